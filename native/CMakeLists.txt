@@ -1,0 +1,51 @@
+cmake_minimum_required(VERSION 3.21)
+project(ascsim_engine LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+set(PACKAGE "${CMAKE_CURRENT_SOURCE_DIR}/../src/ascsim")
+set(GENERATED "${CMAKE_CURRENT_BINARY_DIR}/generated")
+file(GLOB TABLE_SOURCES CONFIGURE_DEPENDS "${PACKAGE}/isa/*.py" templates/* generate.py)
+add_custom_command(
+    OUTPUT "${GENERATED}/stamp"
+    BYPRODUCTS "${GENERATED}/tables.cpp" "${GENERATED}/tables.h" "${GENERATED}/lane_kernels.inc"
+               "${GENERATED}/ascsim/shared_tables.h"
+    COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/generate.py" "${GENERATED}"
+    DEPENDS ${TABLE_SOURCES}
+    VERBATIM)
+add_custom_target(tables DEPENDS "${GENERATED}/stamp")
+
+include_directories(. "${GENERATED}" "${PACKAGE}/toolchain/include")
+# Without fused multiply-adds chosen by the compiler, every build gives the same bits.
+add_compile_options(-Wall -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
+
+file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS */*.cpp)
+list(FILTER ENGINE_SOURCES EXCLUDE REGEX "kernels/kernels.cpp$")
+nanobind_add_module(_engine NOMINSIZE ${ENGINE_SOURCES} "${GENERATED}/tables.cpp")
+add_dependencies(_engine tables)
+target_link_libraries(_engine PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+# Call sites are found by walking frame pointers from these entries.
+set_source_files_properties(bindings/api.cpp PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
+
+function(add_kernels name)
+    add_library(kernels_${name} OBJECT kernels/kernels.cpp)
+    add_dependencies(kernels_${name} tables)
+    target_compile_definitions(kernels_${name} PRIVATE KERNELS=kernels_${name})
+    target_compile_options(kernels_${name} PRIVATE ${ARGN})
+    target_link_libraries(_engine PRIVATE kernels_${name})
+endfunction()
+
+add_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    add_kernels(avx2 -mavx2 -mfma -mf16c)
+    add_kernels(avx512 -mavx512f -mavx512bw -mavx512vl -mavx512dq -mfma -mf16c)
+endif()
+
+install(TARGETS _engine LIBRARY DESTINATION ascsim/device)

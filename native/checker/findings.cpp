@@ -1,0 +1,52 @@
+#include "checker/findings.h"
+
+namespace ascsim {
+
+uint32_t Sites::capture(int op, void* frame, uintptr_t stack_top) {
+    Site site{op};
+    auto* link = static_cast<uintptr_t*>(frame);
+    for (uintptr_t& address : site.frames) {
+        address = link[1];
+        if (link[0] <= uintptr_t(link) || link[0] + 16 > stack_top || link[0] % 8) break;
+        link = reinterpret_cast<uintptr_t*>(link[0]);
+    }
+    return intern(site);
+}
+
+uint32_t Sites::intern(const Site& site) {
+    const auto slot_of = [this](const Site& wanted) -> uint32_t& {
+        uint64_t hash = wanted.op;
+        for (uintptr_t address : wanted.frames) hash = hash * 31 + address;
+        for (size_t i = hash * 0x9E3779B97F4A7C15 >> 32;; ++i)
+            if (uint32_t& slot = table_[i & (table_.size() - 1)]; !slot || sites_[slot] == wanted) return slot;
+    };
+    uint32_t& slot = slot_of(site);
+    if (slot) return slot;
+    slot = sites_.size();
+    sites_.push_back(site);
+    if (sites_.size() * 2 > table_.size()) {
+        table_.assign(table_.size() * 4, 0);
+        for (uint32_t id = 1; id < sites_.size(); ++id) slot_of(sites_[id]) = id;
+    }
+    return sites_.size() - 1;
+}
+
+void Findings::add(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts) {
+    auto found = seen_.find(std::tuple(site, other_site, rule));
+    if (found == seen_.end()) {
+        const Finding first{std::string(rule), site, other_site};
+        found = seen_.emplace(std::tuple(site, other_site, first.rule), first).first;
+        on_first(first, core, facts);
+    }
+    ++found->second.count;
+    found->second.cores.insert(core);
+}
+
+std::vector<Finding> Findings::take() {
+    std::vector<Finding> taken;
+    for (auto& [key, finding] : seen_) taken.push_back(std::move(finding));
+    seen_.clear();
+    return taken;
+}
+
+} // namespace ascsim

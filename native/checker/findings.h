@@ -1,0 +1,55 @@
+// Call sites, and findings as raw facts. Python gives them their severity and their words.
+#pragma once
+#include <functional>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "tables.h"
+
+namespace ascsim {
+
+// An instruction and the return addresses that led to it. Site 0 is nowhere.
+struct Site {
+    int op = -1;
+    std::array<uintptr_t, 10> frames{};
+    bool operator==(const Site&) const = default;
+};
+
+class Sites {
+public:
+    // Walks frame pointers outwards from `frame`, below `stack_top`.
+    uint32_t capture(int op, void* frame, uintptr_t stack_top);
+    uint32_t intern(const Site& site);
+    const Site& operator[](uint32_t id) const { return sites_.at(id); }
+
+private:
+    std::vector<Site> sites_{1};
+    std::vector<uint32_t> table_ = std::vector<uint32_t>(1024);
+};
+inline Sites& sites = *new Sites;
+
+using Facts = std::vector<std::pair<const char*, int64_t>>;
+
+struct Finding {
+    std::string rule;
+    uint32_t site, other_site;
+    int64_t count = 0;
+    std::set<int> cores;
+};
+
+class Findings {
+public:
+    // Called with the first of each finding, so that a later crash cannot lose it.
+    std::function<void(const Finding&, int core, const Facts&)> on_first;
+
+    void add(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts);
+    std::vector<Finding> take();
+
+private:
+    std::map<std::tuple<uint32_t, uint32_t, std::string>, Finding, std::less<>> seen_;
+};
+inline Findings& findings = *new Findings;
+
+} // namespace ascsim

@@ -1,0 +1,105 @@
+// The accesses that could still take part in a race, exact to the byte.
+//
+// Each 512-byte page has a list of writes and a list of reads, newest first. A new access removes what it makes
+// irrelevant, and the lists are capped, so their size depends on the memory touched and not on the instruction count.
+#pragma once
+#include <span>
+#include <vector>
+
+#include "checker/clock.h"
+#include "memory/arena.h"
+
+namespace ascsim {
+
+// `count` runs of `length` bytes, `stride` apart.
+struct Span {
+    int64_t offset, length, count = 1, stride = 0;
+    auto operator<=>(const Span&) const = default;
+};
+using Spans = std::span<const Span>;
+
+struct PageBytes {
+    uint64_t words[PAGE / 64] = {};
+
+    void add(int first, int last);
+    bool any() const;
+    bool has(int byte) const { return words[byte / 64] >> byte % 64 & 1; }
+};
+
+enum AccessFlag : uint8_t {
+    WRITES = 1,
+    ATOMIC = 2,
+    UNSEEN = 4,       // a scalar access that the compiler's automatic synchronisation does not cover
+    CACHED = 8,       // a scalar store through the data cache
+    DIRTY = 16,       // and not yet written back
+    MAY_POLL = 32,    // a small read that goes all the way to GM
+    SELF_ORDERED = 64 // an Mmad large enough for the hardware to order it before the next
+};
+
+struct Access {
+    uint32_t seq, site;
+    uint32_t core : 20, pipe : 4, flags : 8;
+
+    bool same_lane(const Access& other) const { return core == other.core && pipe == other.pipe; }
+    bool happened_before(uint32_t other_core, const Clock& clock) const {
+        if (core == other_core) return seq <= clock.own[pipe];
+        const Counts* counts = counts_of(clock.others, core);
+        return counts && seq <= (*counts)[pipe];
+    }
+};
+
+struct Conflict {
+    Access earlier;
+    Address page;
+    PageBytes bytes;
+};
+
+class History {
+public:
+    // Adds an access. With a clock, also lists the earlier accesses that it may conflict with.
+    void add(const Access& access, Address base, Spans spans, const Clock* clock, std::vector<Conflict>* conflicts);
+    // Whether everything that a scalar access to this page could conflict with has finished.
+    bool is_settled(Address address, bool writes, const Counts& known) const;
+    // Calls `visit(access, bytes)` for each write to a 64-byte line.
+    template <class Visit> void writes_to_line(Address line, Visit visit) const {
+        for (uint32_t i = arena.page(line).writes; i; i = records_[i].next)
+            if (const uint64_t bytes = records_[i].bytes.words[line % PAGE / 64]) visit(records_[i].access, bytes);
+    }
+    void forget(Address start, Address end);
+    // Drops every record. The caller has forgotten every page.
+    void clear() { records_.resize(1), free_ = 0; }
+    size_t size() const { return records_.size() * sizeof(Record); }
+
+private:
+    struct Record {
+        PageBytes bytes;
+        Access access;
+        uint32_t next;
+    };
+
+    void add_to_page(const Access&, Address page, const PageBytes&, const Clock*, std::vector<Conflict>*);
+    void unlink(uint32_t& link);
+
+    std::vector<Record> records_{1};
+    uint32_t free_ = 0;
+};
+inline History& history = *new History;
+
+// Most allocations are only read, and then their reads need no page records. They wait here until the first write.
+class ReadLog {
+public:
+    bool is_open() const { return open_; }
+    void add(const Access& access, Address base, Span span, uint64_t allocation_size);
+    void close();
+    size_t size() const { return reads_.capacity() * sizeof(Read); }
+
+private:
+    struct Read {
+        Span span;
+        Access access;
+    };
+    std::vector<Read> reads_;
+    bool open_ = true;
+};
+
+} // namespace ascsim

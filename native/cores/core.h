@@ -1,0 +1,133 @@
+// The state of one cube or vector core during a launch.
+#pragma once
+#include <csetjmp>
+#include <deque>
+#include <functional>
+#include <unordered_map>
+
+#include "buffers/buffers.h"
+#include "checker/findings.h"
+#include "checker/history.h"
+
+namespace ascsim {
+
+class Launch;
+
+// Unwinds a core whose launch cannot go on. The reason has been reported.
+struct Stop {};
+
+struct Flag {
+    // `balance` counts sets less waits in program order, and `raised` the sets that have executed.
+    int balance = 0, raised = 0;
+    uint32_t set_site = 0;
+    Clock clock;
+};
+
+// An instruction that stands behind a wait whose set has not been issued yet.
+struct HeldWork {
+    std::function<bool()> run;
+    uint32_t site;
+};
+
+struct CacheLine {
+    uint8_t fetched[64];
+    uint64_t dirty = 0;
+    uint32_t fetch_site = 0, store_site = 0;
+    // Another core's write to the line that was not ordered before the fetch.
+    uint64_t foreign_bytes = 0;
+    Access foreign{};
+};
+
+// A write that is harmless if it stores the same values as the unordered write before it.
+struct SuspectWrite {
+    std::string_view rule;
+    uint32_t site, other_site;
+    Facts facts;
+    std::vector<std::pair<Conflict, std::array<uint8_t, PAGE>>> old_pages;
+};
+
+struct Core {
+    Core(Launch& launch, uint32_t id, const CoreInfo& info);
+
+    Launch& launch;
+    const uint32_t id;
+    CoreInfo info;
+    std::jmp_buf exit;
+    uintptr_t stack_top = 0;
+    Registers registers;
+    uint32_t atomic_site = 0, mask_site = 0;
+    int64_t instructions = 0, cycle_reads = 0;
+    Address touched[MEMORY_COUNT] = {}; // the end of what has been used of each memory
+
+    // Ordering. S has no instruction count: its entry rises each time that its work so far is published.
+    Counts issued{1};
+    Clock known[PIPE_COUNT];
+    Flag flags[PIPE_COUNT][PIPE_COUNT][8];
+    std::deque<HeldWork> held[PIPE_COUNT];
+    unsigned held_pipes = 0;
+
+    // One unit flag for each 1024-byte tile of L0C, with the clock of its last change.
+    struct UnitFlag {
+        bool full = false;
+        uint32_t site = 0;
+        Clock clock;
+    };
+    std::vector<UnitFlag> unit_flags;
+
+    Buffers buffers;
+    uint32_t scratch_site = 0; // a Select that overwrote live data in its scratch area
+
+    std::unordered_map<Address, CacheLine> cache;
+    size_t cache_limit = 0;
+    bool cleans_cache = false;
+    // The elements last handed out by operator(), whose raw accesses count as the tensor's.
+    std::array<Operand, 4> references{};
+
+    struct Poll {
+        Address address;
+        uint32_t site;
+        int64_t progress, repeats;
+    };
+    std::array<Poll, 64> polls{};
+    int64_t progress = 1, patience = 0;
+
+    std::vector<Conflict> conflicts;
+    std::vector<SuspectWrite> suspects;
+
+    bool has_pipe(int pipe) const { return (info.is_cube ? CUBE_CORE_PIPES : VECTOR_CORE_PIPES) >> pipe & 1; }
+    Address base(Memory memory) const { return info.base + (int(memory) - int(Memory::UB)) * MEMORY_WINDOW; }
+    Address staging() const { return info.base + STAGING_OFFSET; }
+
+    void report(std::string_view rule, uint32_t site, const Facts& facts = {}, uint32_t other_site = 0);
+    [[noreturn]] void fail(std::string_view rule, uint32_t site, const Facts& facts = {}, uint32_t other_site = 0);
+
+    // ordering.cpp
+    Clock publish(int pipe);
+    SharedClock publish_to_cores(int pipe);
+    bool acquire(int pipe, const Clock& clock);
+    void acquire(int pipe, const SharedClock& clock);
+    void set_flag(int source, int target, int id, uint32_t site);
+    void wait_flag(int source, int target, int id, uint32_t site);
+    void barrier(int pipe, uint32_t site);
+    void require_moving(unsigned pipes, uint32_t site);
+    void release_held();
+    void finish();
+
+    // Runs `work` in its turn on the pipe: now, unless the pipe is held.
+    template <class Work> void submit(int pipe, uint32_t site, Work work) {
+        if ((held_pipes >> pipe & 1) || !work()) return hold(pipe, site, std::move(work));
+        if (held_pipes) release_held();
+    }
+    void hold(int pipe, uint32_t site, std::function<bool()> work);
+
+    // races.cpp
+    void judge_suspects();
+    // scalar.cpp
+    void flush_cache(Address line, bool entire, bool at_exit);
+    // polling.cpp
+    void note_small_read(Address address, uint32_t site, bool uncached);
+};
+
+inline thread_local Core* current_core = nullptr;
+
+} // namespace ascsim

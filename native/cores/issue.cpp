@@ -1,0 +1,140 @@
+// From a call to a running instruction: operands, pipe, parameter limits and types, all by the table.
+#include "cores/step.h"
+
+namespace ascsim {
+namespace {
+
+int find_pipe(Core& core, const OpInfo& info, uint32_t site, const Tensor* operands) {
+    if (info.routes.empty()) return info.pipe;
+    const Memory dst = operands[0].memory, src = operands[info.operands.size() > 1].memory;
+    const Facts facts{{"dst", int(dst)}, {"src", int(src)}};
+    for (const OpInfo::Route& route : info.routes) {
+        if (route.dst != dst || route.src != src) continue;
+        if (route.pipe < 0) core.fail("unsupported.route", site, facts);
+        return route.pipe;
+    }
+    core.fail("operand.route", site, facts);
+}
+
+int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* operands, const int64_t* params) {
+    const int64_t variant = info.variant < 0 ? 0 : params[info.variant];
+    int index = info.first_signature;
+    for (const OpInfo::Signature& signature : info.signatures) {
+        bool matches = signature.variant == variant && chip.legal_signatures[index];
+        for (int i = 0; i < signature.types; ++i) matches &= signature.dtype[i] == operands[i].dtype;
+        if (matches) return index;
+        ++index;
+    }
+    if (info.signatures.empty()) return -1;
+    Facts facts{{"variant", variant}};
+    for (int i = 0; i < info.signatures[0].types; ++i)
+        facts.emplace_back(std::array{"type0", "type1", "type2"}[i], int(operands[i].dtype));
+    core.fail("operand.type", site, facts);
+}
+
+bool execute(Step& step, int64_t* params) {
+    step.answers = params;
+    if (!step.info.handler) {
+        step.result = chip.run_routine(step, params);
+    } else if (!step.info.handler(step, params)) {
+        return false;
+    }
+    step.finish();
+    return true;
+}
+
+} // namespace
+
+Tensor resolve(Core& core, const Operand& operand) {
+    Tensor tensor{operand.address, operand.memory, operand.dtype};
+    if (operand.memory == Memory::GM || operand.memory == Memory::NONE) return tensor;
+    tensor.address += core.base(operand.memory);
+    if (operand.buffer && operand.buffer < core.buffers.all.size()) {
+        tensor.buffer = operand.buffer;
+        tensor.was_freed = !core.buffers.all[operand.buffer].is_leased(operand.lease);
+    }
+    return tensor;
+}
+
+int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* params) {
+    if (!core.suspects.empty()) core.judge_suspects();
+    const OpInfo& info = OPS[int(op)];
+    const int count = info.operands.size();
+    union {
+        char unset = 0;
+        Tensor operands[MAX_OPERANDS];
+    };
+    bool uses_ub = false, uses_cube_memory = false;
+    for (int i = 0; i < count; ++i) {
+        const Memory memory = (new (&operands[i]) Tensor(resolve(core, given[i])))->memory;
+        uses_ub |= memory == Memory::UB, uses_cube_memory |= memory > Memory::UB && memory != Memory::NONE;
+    }
+    const bool is_foreign = info.pipe > PIPE_S ? !core.has_pipe(info.pipe)
+                                               : uses_ub != uses_cube_memory && uses_ub == bool(core.info.is_cube);
+    // In a mixed kernel both kinds of core run every line, and each skips the other's instructions.
+    if (is_foreign && core.launch.cube_cores && core.launch.vector_cores) return 0;
+    for (int i = 0; i < count; ++i)
+        if (!(info.operands[i].memories >> int(operands[i].memory) & 1))
+            core.fail("operand.memory", site, {{"operand", i}, {"memory", int(operands[i].memory)}});
+    if (is_foreign) return core.report("operand.core", site), 0;
+
+    const int pipe = find_pipe(core, info, site, operands);
+    const int signature = find_signature(core, info, site, operands, params);
+    for (const auto& [param, low, high] : info.limits)
+        if (params[param] < low || params[param] > high)
+            core.fail("parameter.range", site, {{"param", param}, {"value", params[param]}});
+    if (info.has_mask) {
+        const int lane_bits = info.traits & LANES16 ? 16 : std::max(operands[0].bits(), operands[count > 1].bits());
+        apply_mask(core, site, params, lane_bits);
+    }
+    core.instructions += pipe != PIPE_S;
+    if (info.traits & ANSWERS) core.require_moving(1 << pipe, site);
+
+    if (!(core.held_pipes >> pipe & 1)) {
+        Step step(core, op, site, pipe, operands, core.registers);
+        step.signature = signature;
+        if (execute(step, params)) {
+            if (core.held_pipes) core.release_held();
+            return step.result;
+        }
+    }
+    core.hold(pipe, site,
+              [=, &core, tensors = std::vector(operands, operands + count),
+               values = std::vector(params, params + info.params), registers = core.registers]() mutable {
+                  Step step(core, op, site, pipe, tensors.data(), registers);
+                  step.signature = signature;
+                  return execute(step, values.data());
+              });
+    return 0;
+}
+
+bool run_hint(Step&, const hint_params&) { return true; }
+
+bool run_set_register(Step& step, const set_register_params& p) {
+    reinterpret_cast<int64_t*>(&step.core.registers)[p.index] = p.value;
+    if (Register(p.index) == Register::mask_counter) step.core.mask_site = step.site;
+    return true;
+}
+
+bool run_get_register(Step& step, const get_register_params& p) {
+    step.result = reinterpret_cast<const int64_t*>(&step.core.registers)[p.index];
+    return true;
+}
+
+bool run_set_atomic(Step& step, const set_atomic_params& p) {
+    using enum DType;
+    const DType dtype = DType(p.dtype);
+    if (dtype != s8 && dtype != s16 && dtype != s32 && dtype != f16 && dtype != bf16 && dtype != f32)
+        step.fail("atomic.type", -1, {{"type0", p.dtype}});
+    step.core.registers.atomic_op = p.operation, step.core.registers.atomic_type = p.dtype;
+    step.core.atomic_site = step.site;
+    return true;
+}
+
+// There is no clock to read, so this counts instructions. It only promises to rise.
+bool run_system_cycle(Step& step, const system_cycle_params&) {
+    step.result = step.core.instructions + ++step.core.cycle_reads;
+    return true;
+}
+
+} // namespace ascsim

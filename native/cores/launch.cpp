@@ -1,0 +1,194 @@
+#include "cores/launch.h"
+
+#include <semaphore.h>
+
+#include <thread>
+
+namespace ascsim {
+
+// A pooled thread with its own on-chip memories. Threads, not fibres, so that gdb and Python see ordinary stacks.
+struct Launch::Worker {
+    Address slot;
+    sem_t turn;
+    Task* task = nullptr;
+};
+
+namespace {
+
+constexpr uint8_t POISON = 0xFF; // NaN in every floating type
+
+std::vector<Launch::Worker*>& idle_workers = *new std::vector<Launch::Worker*>;
+int worker_count = 0;
+sem_t launch_done;
+
+void take_turn(sem_t& turn) {
+    while (sem_wait(&turn) != 0) {}
+}
+
+} // namespace
+
+Core::Core(Launch& launch, uint32_t id, const CoreInfo& info) : launch(launch), id(id), info(info) {}
+
+void Core::report(std::string_view rule, uint32_t site, const Facts& facts, uint32_t other_site) {
+    if (chip.check) findings.add(rule, site, other_site, id, facts);
+}
+
+void Core::fail(std::string_view rule, uint32_t site, const Facts& facts, uint32_t other_site) {
+    findings.add(rule, site, other_site, id, facts);
+    launch.stopped = true;
+    throw Stop();
+}
+
+Launch::Launch(const LaunchPlan& plan)
+    : plan(plan), cube_cores(CUBE_CORES_OF[plan.type]), vector_cores(VECTOR_CORES_OF[plan.type]) {}
+
+Launch::~Launch() {
+    for (Allocation* allocation : allocations) {
+        const Address low = std::min(allocation->reads.low, allocation->writes.low);
+        const Address high = std::max(allocation->reads.high, allocation->writes.high);
+        if (!allocation->log.is_open()) std::fill(&arena.page(low), &arena.page(high - 1) + 1, PageHistory{});
+        allocation->reads = allocation->writes = {}, allocation->log = {}, allocation->in_launch = false;
+    }
+    history.clear();
+}
+
+void Launch::run() {
+    sem_init(&launch_done, 0, 0);
+    wake(pick());
+    take_turn(launch_done);
+    running_thread = 0;
+    if (!stopped) check_counters();
+    for (const auto& [site, useful] : useful_syncs)
+        if (!useful && !stopped) findings.add("sync.redundant", site, 0, -1, {});
+    checker_bytes = history.size();
+    for (const Allocation* allocation : allocations) checker_bytes += allocation->log.size();
+}
+
+Launch::Task* Launch::pick() {
+    const auto first = [this](auto wanted) -> Task* {
+        const auto found = std::ranges::find_if(resident_, wanted);
+        return found == resident_.end() ? nullptr : &*found;
+    };
+    if (stopped) return first([](const Task& task) { return task.worker; });
+    if (Task* task = first([](const Task& t) { return !t.polled_version && (!t.ready || t.ready()); })) return task;
+
+    const int64_t room = std::min(cube_cores ? chip.cube_cores : INT32_MAX,
+                                  vector_cores ? chip.vector_cores / vector_cores : INT32_MAX);
+    if (next_block_ < plan.blocks && std::ssize(unfinished_) < room) {
+        const int64_t block = next_block_++;
+        unfinished_[block] = cores_per_block();
+        for (int i = 0; i < cores_per_block(); ++i) {
+            const bool is_cube = i < cube_cores;
+            const CoreInfo info{block, plan.blocks, is_cube ? 0 : i - cube_cores, is_cube ? 1 : vector_cores, is_cube,
+                                0,     nullptr,     plan.workspace};
+            resident_.emplace_back().core = std::make_unique<Core>(*this, block * cores_per_block() + i, info);
+        }
+        return pick();
+    }
+    if (Task* task = first([this](const Task& t) { return t.polled_version && t.polled_version != global_version; }))
+        return task;
+    if (Task* task = first([](const Task& t) { return t.polled_version; })) return task;
+    if (resident_.empty()) return nullptr;
+    report_deadlock();
+    return pick();
+}
+
+void Launch::report_deadlock() {
+    stopped = true;
+    for (Task& task : resident_) {
+        if (task.rule.empty()) continue;
+        task.facts.insert(task.facts.end(), {{"started", next_block_}, {"resident", std::ssize(resident_)}});
+        findings.add(task.rule, task.site, 0, task.core->id, task.facts);
+    }
+}
+
+void Launch::wake(Task* task) {
+    if (!task) return void(sem_post(&launch_done));
+    if (!task->worker) {
+        if (idle_workers.empty()) {
+            Worker* worker = new Worker{arena.base + SLOT_SIZE * worker_count++};
+            arena.commit(worker->slot, SLOT_USED);
+            sem_init(&worker->turn, 0, 0);
+            std::thread(work, worker).detach();
+            idle_workers.push_back(worker);
+        }
+        task->worker = idle_workers.back();
+        idle_workers.pop_back();
+        task->worker->task = task;
+    }
+    sem_post(&task->worker->turn);
+}
+
+void Launch::work(Worker* worker) {
+    prepare_thread_for_crashes();
+    for (int memory = int(Memory::UB); memory < MEMORY_COUNT; ++memory)
+        std::memset(at(worker->slot + (memory - int(Memory::UB)) * MEMORY_WINDOW), POISON, chip.memory_sizes[memory]);
+    for (;;) {
+        take_turn(worker->turn);
+        Task* task = worker->task;
+        // A core that has not started yet can take over this thread, whose memories are still in the host's cache.
+        do task = task->core->launch.execute(*task, *worker);
+        while (task && !task->worker);
+        idle_workers.push_back(worker);
+        wake(task);
+    }
+}
+
+__attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& worker) {
+    Core& core = *task.core;
+    task.worker = &worker;
+    core.info.base = worker.slot;
+    core.stack_top = uintptr_t(__builtin_frame_address(0));
+    running_thread = pthread_self();
+    current_core = &core;
+    try {
+        if (!_setjmp(core.exit)) (core.info.is_cube ? plan.run_on_cube : plan.run_on_vector)(plan.closure);
+        if (!stopped) core.finish();
+    } catch (const Stop&) {}
+    current_core = nullptr;
+
+    for (int memory = int(Memory::UB); memory < MEMORY_COUNT; ++memory) {
+        const Address start = core.base(Memory(memory)), end = std::max(start, core.touched[memory]);
+        std::memset(at(start), POISON, end - start);
+        set_defined(start, end - start, false);
+        history.forget(start, end);
+    }
+    instructions += core.instructions;
+    if (--unfinished_[core.info.block] == 0) unfinished_.erase(core.info.block);
+    resident_.remove_if([&](const Task& other) { return &other == &task; });
+    return pick();
+}
+
+Launch::Task& Launch::task_of(const Core& core) {
+    const auto found = std::ranges::find_if(resident_, [&](const Task& task) { return task.core.get() == &core; });
+    // To the back, so that the others get their turns first.
+    resident_.splice(resident_.end(), resident_, found);
+    return *found;
+}
+
+void Launch::switch_from(Task& task, Task* next) {
+    if (next != &task) {
+        Worker* worker = task.worker;
+        wake(next);
+        take_turn(worker->turn);
+        running_thread = pthread_self();
+    }
+    task.ready = nullptr, task.rule = {}, task.polled_version = 0;
+    if (stopped) throw Stop();
+}
+
+void Launch::wait(Core& core, std::function<bool()> ready, std::string_view rule, uint32_t site, Facts facts) {
+    if (ready()) return;
+    Task& task = task_of(core);
+    task.ready = std::move(ready), task.rule = rule, task.site = site, task.facts = std::move(facts);
+    switch_from(task, pick());
+}
+
+bool Launch::yield(Core& core) {
+    Task& task = task_of(core);
+    const uint64_t version = task.polled_version = global_version;
+    switch_from(task, pick());
+    return global_version != version;
+}
+
+} // namespace ascsim

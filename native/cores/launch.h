@@ -1,0 +1,125 @@
+// One run of a kernel on all its cores. Exactly one core runs at a time, until it finishes or has to wait.
+#pragma once
+#include <atomic>
+#include <list>
+
+#include "cores/core.h"
+#include "memory/global_memory.h"
+
+namespace ascsim {
+
+struct Chip {
+    int cube_cores = 0, vector_cores = 0;
+    std::vector<uint64_t> memory_sizes;
+    std::vector<bool> legal_signatures;
+    bool check = true, pedantic = false;
+
+    std::function<int64_t(Step&, const int64_t* params)> run_routine;
+    // Whether the site lies in a loop with no fixed end, which is how a program waits for another core.
+    std::function<bool(uint32_t site, bool is_copy)> is_in_waiting_loop;
+};
+inline Chip& chip = *new Chip;
+
+struct LaunchPlan {
+    KernelMetaType type;
+    bool declared, auto_sync;
+    int64_t blocks;
+    void* closure;
+    void (*run_on_vector)(void*);
+    void (*run_on_cube)(void*);
+    uint8_t* workspace;
+};
+
+// Signals that cores wait for. The last waiter removes it.
+struct Signal {
+    int64_t count = 0, waited = 0;
+    SharedClock clock;
+};
+using SignalKey = std::array<int64_t, 3>;
+
+// Completes each time that every member has arrived once more.
+struct Rendezvous {
+    std::map<uint32_t, std::deque<SharedClock>> arrivals;
+    uint32_t site = 0;
+};
+
+struct CrossCoreCounter {
+    int64_t sets = 0, waits = 0;
+    uint32_t set_site = 0;
+    std::deque<SharedClock> clocks;
+    std::array<uint32_t, 16> wait_times{};
+};
+
+class Launch {
+public:
+    explicit Launch(const LaunchPlan& plan);
+    ~Launch();
+    void run();
+
+    const LaunchPlan plan;
+    const int cube_cores, vector_cores; // of each block
+    bool stopped = false;
+    int64_t instructions = 0;
+    size_t checker_bytes = 0;
+    std::vector<Allocation*> allocations;
+
+    int cores_per_block() const { return cube_cores + vector_cores; }
+    int64_t core_count() const { return plan.blocks * cores_per_block(); }
+
+    // Lets other cores run until `ready()`. If it can never be, reports `rule` and stops the launch.
+    void wait(Core& core, std::function<bool()> ready, std::string_view rule, uint32_t site, Facts facts);
+    // Lets other cores run. Returns whether any of them wrote to GM.
+    bool yield(Core& core);
+
+    // cross_core.cpp
+    std::map<SignalKey, Signal> signals;
+    std::map<SignalKey, Rendezvous> rendezvous;
+    std::map<std::pair<uint32_t, int>, CrossCoreCounter> counters;
+    std::map<std::pair<uint32_t, int>, int64_t> sync_all_rounds;
+    void signal(Core& core, const SignalKey& key, int pipe, uint32_t site);
+    void await(Core& core, const SignalKey& key, int64_t count, int64_t waiters, std::string_view rule, uint32_t site);
+    void check_counters();
+
+    // polling.cpp
+    uint64_t global_version = 1;
+    std::unordered_map<uint64_t, Clock> releases; // by core and site: the clock of the latest small write
+    std::unordered_map<uint32_t, bool> polling_sites;
+    std::set<uint32_t> exhausted_sites;
+    std::unordered_map<uint32_t, uint32_t> exit_times;
+    bool is_polling(const Access& read);
+    void note_release(Core& core, int pipe, uint32_t site);
+    void acquire_release(Core& core, int pipe, const Access& write);
+
+    // With --pedantic: whether each barrier or wait has ever ordered anything.
+    std::map<uint32_t, bool> useful_syncs;
+
+    struct Worker;
+    struct Task {
+        std::unique_ptr<Core> core;
+        Worker* worker = nullptr;
+        std::function<bool()> ready;
+        std::string_view rule;
+        uint32_t site = 0;
+        Facts facts;
+        uint64_t polled_version = 0; // nonzero while it polls
+    };
+
+private:
+    Task* pick();
+    Task& task_of(const Core& core);
+    void switch_from(Task& task, Task* next);
+    Task* execute(Task& task, Worker& worker);
+    void report_deadlock();
+    static void work(Worker* worker);
+    static void wake(Task* task);
+
+    std::list<Task> resident_;
+    int64_t next_block_ = 0;
+    std::map<int64_t, int> unfinished_; // cores of each resident block
+};
+
+// For the signal handler: the thread of the core that is running.
+inline std::atomic<pthread_t> running_thread{0};
+void prepare_thread_for_crashes();
+
+} // namespace ascsim

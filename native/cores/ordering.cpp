@@ -1,0 +1,149 @@
+// Flags and barriers between the pipes of one core.
+#include "cores/step.h"
+
+namespace ascsim {
+
+// A program that keeps issuing behind a wait would stall the scalar unit long before this on the chip.
+constexpr size_t MAX_HELD = 1 << 16;
+
+Clock Core::publish(int pipe) {
+    Clock clock = known[pipe];
+    clock.own[pipe] = pipe == PIPE_S ? issued[pipe]++ : issued[pipe];
+    return clock;
+}
+
+// S issues the set itself, so its earlier accesses are published along with the pipe's.
+SharedClock Core::publish_to_cores(int pipe) {
+    Clock clock = publish(pipe);
+    if (pipe != PIPE_S) clock.own[PIPE_S] = issued[PIPE_S]++;
+    return share(id, clock);
+}
+
+bool Core::acquire(int pipe, const Clock& clock) {
+    if (pipe != PIPE_S) return known[pipe].join(clock);
+    // What S has waited for comes before everything that it issues later.
+    const SharedClock before = known[PIPE_S].others;
+    const bool changed = known[PIPE_S].join(clock);
+    for (Clock& other : std::span(known).subspan(1)) {
+        if (other.others == before) other.others = known[PIPE_S].others;
+        other.join(known[PIPE_S]);
+    }
+    return changed;
+}
+
+void Core::acquire(int pipe, const SharedClock& clock) {
+    const Counts* own = counts_of(clock, id);
+    acquire(pipe, Clock{own ? *own : Counts{}, clock});
+}
+
+void Core::hold(int pipe, uint32_t site, std::function<bool()> work) {
+    held[pipe].push_back({std::move(work), site});
+    held_pipes |= 1 << pipe;
+    if (pipe == PIPE_S || held[pipe].size() > MAX_HELD) require_moving(1 << pipe, site);
+}
+
+void Core::release_held() {
+    for (bool moved = true; moved;) {
+        moved = false;
+        for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) {
+            while (!held[pipe].empty() && held[pipe].front().run()) held[pipe].pop_front(), moved = true;
+            if (held[pipe].empty()) held_pipes &= ~(1 << pipe);
+        }
+    }
+}
+
+// Only S could issue the missing set, so S must not wait for a held pipe.
+void Core::require_moving(unsigned pipes, uint32_t site) {
+    if (!(held_pipes & pipes)) return;
+    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
+        if (!held[pipe].empty()) findings.add("deadlock.pipe", held[pipe].front().site, site, id, {{"pipe", pipe}});
+    launch.stopped = true;
+    throw Stop();
+}
+
+static void note_use(Core& core, uint32_t site, bool useful) {
+    if (!chip.pedantic || !chip.check) return;
+    const Op op = Op(sites[site].op);
+    if (op == Op::WaitFlag || op == Op::PipeBarrier) core.launch.useful_syncs[site] |= useful;
+}
+
+void Core::set_flag(int source, int target, int id, uint32_t site) {
+    if (source == target || !has_pipe(source) || !has_pipe(target)) return;
+    Flag& flag = flags[source][target][id];
+    if (flag.balance++ > 0)
+        report("flag.set_twice", site, {{"source", source}, {"target", target}, {"id", id}}, flag.set_site);
+    flag.set_site = site;
+    submit(source, site, [this, &flag, source] {
+        flag.raised++ ? void(flag.clock.join(publish(source))) : void(flag.clock = publish(source));
+        return true;
+    });
+}
+
+void Core::wait_flag(int source, int target, int id, uint32_t site) {
+    if (source == target) return barrier(source, site);
+    if (!has_pipe(source) || !has_pipe(target)) return;
+    Flag& flag = flags[source][target][id];
+    --flag.balance;
+    submit(target, site, [this, &flag, target, site] {
+        if (!flag.raised) return false;
+        --flag.raised;
+        note_use(*this, site, acquire(target, flag.clock));
+        return true;
+    });
+}
+
+void Core::barrier(int pipe, uint32_t site) {
+    if (pipe == PIPE_ALL) {
+        require_moving(~0u, site);
+        bool useful = false;
+        for (int other = PIPE_S + 1; other < PIPE_COUNT; ++other) useful |= known[PIPE_S].join(publish(other));
+        acquire(PIPE_S, publish(PIPE_S));
+        note_use(*this, site, useful);
+    } else if (has_pipe(pipe)) {
+        submit(pipe, site, [this, pipe, site] {
+            note_use(*this, site, std::exchange(known[pipe].own[pipe], issued[pipe]) != issued[pipe]);
+            return true;
+        });
+    }
+}
+
+void Core::finish() {
+    judge_suspects();
+    require_moving(~0u, 0);
+    flush_cache(0, true, true);
+    for (int source = 0; source < PIPE_COUNT; ++source)
+        for (int target = 0; target < PIPE_COUNT; ++target)
+            for (int id = 0; id < 8; ++id)
+                if (const Flag& flag = flags[source][target][id]; flag.balance > 0)
+                    report("flag.left_set", flag.set_site, {{"source", source}, {"target", target}, {"id", id}});
+    if (const auto full = std::ranges::find(unit_flags, true, &UnitFlag::full); full != unit_flags.end())
+        report("flag.unit_left_set", full->site);
+    if (registers.atomic_op) report("leak.atomic", atomic_site);
+    if (!chip.pedantic) return;
+    if (registers.mask_counter && !info.is_cube) report("leak.mask", mask_site);
+    for (const Buffer& buffer : buffers.all)
+        if (buffer.is_queued && buffer.state != AscendC::TBufState::FREE) report("leak.tensor", buffer.alloc_site);
+}
+
+template <class Params> static int event_id(Step& step, const Params& p) {
+    if (uint64_t(p.source) >= PIPE_COUNT || uint64_t(p.target) >= PIPE_COUNT) step.fail("parameter.pipe", -1);
+    if (p.eventID < 0 || p.eventID > 7) step.report("flag.id", -1, {{"id", p.eventID}});
+    return p.eventID & 7;
+}
+
+bool run_set_flag(Step& step, const set_flag_params& p) {
+    step.core.set_flag(p.source, p.target, event_id(step, p), step.site);
+    return true;
+}
+
+bool run_wait_flag(Step& step, const wait_flag_params& p) {
+    step.core.wait_flag(p.source, p.target, event_id(step, p), step.site);
+    return true;
+}
+
+bool run_barrier(Step& step, const barrier_params& p) {
+    p.pipe <= PIPE_S || p.pipe > PIPE_ALL ? step.report("parameter.pipe", -1) : step.core.barrier(p.pipe, step.site);
+    return true;
+}
+
+} // namespace ascsim

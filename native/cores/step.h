@@ -1,0 +1,92 @@
+// One instruction while it executes. Handlers declare the bytes that they touch, and the checks follow from that.
+#pragma once
+#include "cores/launch.h"
+
+namespace ascsim {
+
+struct Tensor {
+    Address address;
+    Memory memory;
+    DType dtype;
+    uint32_t buffer = 0;
+    bool was_freed = false;
+    Allocation* allocation = nullptr;
+
+    int bits() const { return bits_of(dtype); }
+    int size() const { return ceil_div(bits(), 8); }
+};
+
+Tensor resolve(Core& core, const Operand& operand);
+
+class Step {
+public:
+    Step(Core& core, Op op, uint32_t site, int pipe, Tensor* operands, const Registers& registers)
+        : core(core), op(op), info(OPS[int(op)]), site(site), pipe(pipe), operands(operands), registers(registers) {}
+
+    Core& core;
+    const Op op;
+    const OpInfo& info;
+    const uint32_t site;
+    const int pipe;
+    Tensor* const operands;
+    const Registers& registers;
+    int signature = -1;
+    uint8_t access_flags = 0;
+    int64_t result = 0;
+    int64_t* answers = nullptr;
+
+    Tensor& operator[](int operand) const { return operands[operand]; }
+
+    // Offsets count from the operand's address. `read` says whether every byte is initialised.
+    bool read(int operand, Spans spans);
+    bool read(int operand, Span span) { return read(operand, {&span, 1}); }
+    void write(int operand, Spans spans);
+    void write(int operand, Span span) { write(operand, {&span, 1}); }
+    // Moves bytes into operand 0, through the atomic unit if that is on.
+    void deliver(int64_t offset, Address source, int64_t size);
+    void finish();
+
+    void report(std::string_view rule, int operand, Facts facts = {}, uint32_t other_site = 0) {
+        if (chip.check) core.report(rule, site, describe(operand, std::move(facts)), other_site);
+    }
+    [[noreturn]] void fail(std::string_view rule, int operand, Facts facts = {}, uint32_t other_site = 0) {
+        core.fail(rule, site, describe(operand, std::move(facts)), other_site);
+    }
+    void require_alignment(int operand, int alignment);
+    bool is_auto_synced() const { return core.launch.plan.auto_sync && !core.info.is_cube; }
+    // The address from which findings count this operand's bytes.
+    Address origin(int operand) const;
+
+private:
+    struct Hidden {
+        Address address;
+        uint64_t bits;
+        int count;
+    };
+
+    void touch(int operand, Spans spans, bool writes);
+    void check_local_bounds(int operand, Address low, Address high, bool writes);
+    void check_global_bounds(int operand, Address low, Address high, bool writes);
+    void wait_for_buffer(Buffer& buffer, bool writes);
+    void check_races(int operand, Spans spans, bool writes, int64_t size);
+    void judge(int operand, const Access& access, std::span<const Conflict> conflicts);
+    Facts describe(int operand, Facts facts) const;
+
+    uint32_t seq_ = 0;
+    std::vector<Hidden> hidden_;
+    Address written_low_ = ~0ull, written_high_ = 0;
+};
+
+// Checks an instruction against the table and runs it in its turn.
+int64_t issue(Core& core, Op op, uint32_t site, const Operand* operands, int64_t* params);
+void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits);
+// Select keeps a few bytes of its own near the end of UB.
+void note_select_scratch(Step& step);
+
+// `frame` is the caller's; the site is worked out only if it is needed.
+uint64_t load_element(Core& core, const Operand& element, void* frame);
+void store_element(Core& core, const Operand& element, uint64_t value, void* frame);
+void* reference_element(Core& core, const Operand& element, void* frame);
+void raw_access(Core& core, Address address, int64_t size, bool writes, void* frame);
+
+} // namespace ascsim

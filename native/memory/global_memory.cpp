@@ -1,0 +1,119 @@
+#include "memory/global_memory.h"
+
+#include <link.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+
+namespace ascsim {
+
+constexpr uint64_t MIB = 1 << 20, GAP_BEFORE = 2 * MIB;
+
+void Allocation::taint(Address address, int64_t size, uint32_t store_site) {
+    if (!taints) taints.reset(static_cast<Taint*>(std::calloc(ceil_div(end - start, 32), sizeof(Taint))));
+    if (!taints) throw std::bad_alloc();
+    const Address last = std::min<Address>(address + size, end);
+    for (address = std::max(address, start); address < last;) {
+        const int count = std::min<Address>(32 - address % 32, last - address);
+        const uint32_t bytes = (~defined_bits(address, count) & low_bits(count)) << address % 32;
+        Taint& taint = taints[(address - start) / 32];
+        if (bytes) taint = {store_site, taint.bytes | bytes};
+        address += count;
+    }
+}
+
+Allocation* GlobalMemory::allocate(uint64_t size, uint32_t site) {
+    const Address first = arena.base + GM_OFFSET, last = arena.base + ARENA_SIZE;
+    const uint64_t zone = GAP_BEFORE + round_up(size + std::clamp(4 * size, 2 * MIB, 1024 * MIB), 2 * MIB);
+    // Freed addresses are reused as late as possible, so that a stale pointer is recognised.
+    cursor_ = std::max(cursor_, first);
+    for (bool wrapped = false;;) {
+        if (cursor_ + zone > last) {
+            if (std::exchange(wrapped, true)) return nullptr;
+            cursor_ = first;
+        }
+        const auto next = zones_.lower_bound(cursor_);
+        if (next == zones_.end() || next->first >= cursor_ + zone) break;
+        if (next->second.freed) {
+            std::ranges::fill(recent_, nullptr);
+            zones_.erase(next);
+        } else {
+            cursor_ = next->second.zone_end;
+        }
+    }
+    const Address start = cursor_ + GAP_BEFORE, zone_end = cursor_ + zone;
+    if (zone_end > committed_) arena.commit(cursor_, zone), committed_ = zone_end;
+    if (size >= 4 * MIB) madvise(at(start), round_up(size, 2 * MIB), MADV_HUGEPAGE);
+    Allocation& allocation = zones_[cursor_];
+    allocation.start = start, allocation.end = start + size, allocation.site = site;
+    allocation.zone_start = cursor_, allocation.zone_end = cursor_ = zone_end;
+    return &allocation;
+}
+
+void GlobalMemory::free(Allocation& allocation, uint32_t site) {
+    allocation.freed = true, allocation.free_site = site;
+    allocation.taints.reset();
+    arena.release(allocation.zone_start, allocation.zone_end - allocation.zone_start);
+    if (allocation.end - allocation.start >= 4 * MIB)
+        madvise(at(allocation.start), round_up(allocation.end - allocation.start, 2 * MIB), MADV_NOHUGEPAGE);
+}
+
+Allocation* GlobalMemory::find(Address address) {
+    for (Allocation* allocation : recent_)
+        if (allocation && address >= allocation->zone_start && address < allocation->zone_end) return allocation;
+    auto next = zones_.upper_bound(address);
+    if (next == zones_.begin() || address >= (--next)->second.zone_end) return nullptr;
+    return recent_[next_recent_++ % std::size(recent_)] = &next->second;
+}
+
+Address GlobalMemory::mirror_constant(Address address) {
+    struct Segment {
+        Address wanted, start, size;
+    } segment{address, 0, 0};
+    dl_iterate_phdr(
+        [](dl_phdr_info* module, size_t, void* data) {
+            Segment& found = *static_cast<Segment*>(data);
+            for (const auto& header : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+                const Address start = module->dlpi_addr + header.p_vaddr;
+                if (header.p_type == PT_LOAD && !(header.p_flags & PF_W) && found.wanted - start < header.p_memsz)
+                    found.start = start, found.size = header.p_memsz;
+            }
+            return int(found.size != 0);
+        },
+        &segment);
+    if (!segment.size) return 0;
+    Address& copy = mirrors_[segment.start];
+    if (!copy) {
+        const Allocation* allocation = allocate(segment.size, 0);
+        if (!allocation) return 0;
+        std::memcpy(at(copy = allocation->start), at(segment.start), segment.size);
+        set_defined(copy, segment.size, true);
+    }
+    return copy + (address - segment.start);
+}
+
+std::vector<UndefinedBytes> GlobalMemory::undefined_bytes(Address address, int64_t size) {
+    std::vector<UndefinedBytes> found;
+    const Allocation* allocation = find(address);
+    if (!allocation || all_defined(address, size)) return found;
+    const Address last = std::min<Address>(address + size, allocation->end);
+    while (address < last) {
+        const int count = std::min<Address>(32 - address % 32, last - address);
+        const int64_t block = (address - allocation->start) / 32;
+        const uint32_t defined = defined_bits(allocation->start + block * 32, 32);
+        const uint32_t undefined = ~defined & low_bits(count) << address % 32;
+        const Allocation::Taint taint = allocation->taints ? allocation->taints[block] : Allocation::Taint{};
+        for (const auto& [site, bytes] : {std::pair{taint.site, undefined & taint.bytes}, {0, undefined & ~taint.bytes}}) {
+            if (!bytes) continue;
+            auto entry = std::ranges::find(found, site, &UndefinedBytes::site);
+            if (entry == found.end()) entry = found.insert(entry, {site, block * 32 + __builtin_ctz(bytes), 0, 0, true});
+            entry->last = block * 32 + 32 - __builtin_clz(bytes);
+            entry->count += __builtin_popcount(bytes);
+            entry->only_block_tails &= defined != 0 && (defined & (defined + 1)) == 0;
+        }
+        address += count;
+    }
+    return found;
+}
+
+} // namespace ascsim

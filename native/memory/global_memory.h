@@ -1,0 +1,61 @@
+// Device allocations. Wide unused gaps part them, so that an overrun lands in none of the others.
+#pragma once
+#include <cstdlib>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "checker/history.h"
+
+namespace ascsim {
+
+struct Allocation {
+    // What one launch did to the allocation.
+    struct Use {
+        Address low = ~0ull, high = 0;
+        uint32_t site = 0;
+    };
+    // Which store left uninitialised bytes in a 32-byte block.
+    struct Taint {
+        uint32_t site, bytes;
+    };
+
+    Address start, end, zone_start, zone_end;
+    uint32_t site, free_site = 0;
+    bool freed = false, in_launch = false;
+    Use reads, writes;
+    ReadLog log;
+    std::unique_ptr<Taint[], decltype(&std::free)> taints{nullptr, std::free};
+
+    // The runtime rounds an allocation up to 32 bytes and adds 32 more.
+    Address slack_end() const { return round_up(end, 32) + 32; }
+    void taint(Address address, int64_t size, uint32_t store_site);
+};
+
+// A stretch of uninitialised bytes. `site` is the store that put them there, or 0 if nothing was ever stored.
+struct UndefinedBytes {
+    uint32_t site;
+    int64_t first, last, count;
+    bool only_block_tails;
+};
+
+class GlobalMemory {
+public:
+    Allocation* allocate(uint64_t size, uint32_t site);
+    void free(Allocation& allocation, uint32_t site);
+    // The allocation in whose zone the address lies.
+    Allocation* find(Address address);
+    // A kernel's own constant tables lie in its module. Gives the address of a copy in GM, or 0.
+    Address mirror_constant(Address address);
+    std::vector<UndefinedBytes> undefined_bytes(Address address, int64_t size);
+
+private:
+    std::map<Address, Allocation> zones_;
+    std::map<Address, Address> mirrors_;
+    Allocation* recent_[4] = {};
+    unsigned next_recent_ = 0;
+    Address cursor_ = 0, committed_ = 0;
+};
+inline GlobalMemory& global_memory = *new GlobalMemory;
+
+} // namespace ascsim

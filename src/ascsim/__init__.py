@@ -1,0 +1,5 @@
+"""Run and check programs written for Ascend NPUs on an ordinary CPU."""
+
+from ascsim.errors import Error
+
+__all__ = ["Error"]

@@ -1,0 +1,47 @@
+"""The engine's side of TPipe, queues, pools and tensors. Their C++ classes are in toolchain/include/ascsim/."""
+
+from ascsim.isa.model import instruction, native
+
+instruction("TPipe", native("open_pipe"))
+instruction("Reset", native("reset_pool", "pool how"))
+instruction("InitBufPool", native("create_pool", "previous parent memory length maxBuffers shared"))
+instruction("InitQueue", native("create_queue", "previous pool memory source target depth isPlain"))
+instruction("InitBuffer", native("add_buffer", "queue pool address length fromTop"))
+instruction("LocalTensor", native("static_buffer", "memory address length isAllocator"))
+instruction("PopStackBuffer", native("spare_buffer", "memory"))
+instruction("Get", native("get_buffer", "queue offset length hasLength elementBits"))
+instruction("AllocTensor", native("alloc_tensor", "queue"))
+instruction("FreeTensor", native("free_tensor", "queue buffer"))
+instruction("EnQue", native("enqueue", "queue buffer source target"))
+instruction("DeQue", native("dequeue", "queue buffer source target"))
+instruction("FreeAllEvent", native("free_events", "queue"))
+instruction("QueryQueue", native("query_queue", "queue what buffer"))
+instruction("EventID", native("event_id", "source target request id"))
+
+# Scalar accesses have their own entries into the engine. These name them in findings.
+_SCALAR = native("hint")
+for _name in ("GetValue", "SetValue", "Load", "Store"):
+    instruction(_name, _SCALAR, "S", "tensor:GM|UB@1")
+
+# The classes and members that the headers offer, for `ascsim api`.
+CLASSES = {
+    "LocalTensor": "GetValue SetValue operator() operator[] GetPhyAddr ReinterpretCast GetSize SetSize GetLength "
+    "SetBufferLen GetPosition SetUserTag GetUserTag SetShapeInfo GetShapeInfo SetAddrWithOffset",
+    "GlobalTensor": "SetGlobalBuffer GetValue SetValue operator() operator[] GetPhyAddr ReinterpretCast GetSize "
+    "SetShapeInfo GetShapeInfo SetL2CacheHint",
+    "TPipe": "Init InitBuffer InitBufPool AllocEventID FetchEventID ReleaseEventID Reset Destroy DestroyWithoutPipeAll",
+    "TQueBind": "AllocTensor FreeTensor EnQue DeQue VacantInQue HasTensorInQue GetTensorCountInQue HasIdleBuffer "
+    "FreeAllEvent GetState InitStartBufHandle InitBufHandle",
+    "TQue": "",
+    "TSCM": "",
+    "TBuf": "Get GetWithOffset AllocTensor FreeTensor EnQue DeQue GetState",
+    "TBufPool": "InitBuffer InitBufPool Reset",
+    "TQueSync": "SetFlag WaitFlag",
+    "LocalMemAllocator": "Alloc GetCurAddr",
+    "GroupBarrier": "Arrive Wait GetWorkspaceLen",
+    "ListTensorDesc": "Init GetDesc GetDataPtr GetSize",
+    "TensorDesc": "SetShapeAddr GetDim GetIndex GetShape GetDataPtr GetDataObj",
+    "AscendCUtils": "GetBitSize GetC0Size GetC0Count GetDefaultBlockNum SetMask SetMaskCount SetMaskNorm ResetMask "
+    "SetOverflow",
+    "ShapeInfo": "",
+}

@@ -1,0 +1,179 @@
+"""The shapes of the table's entries, and the registries that hold them.
+
+An `Instruction` is what the engine executes. A `Function` is one C++ overload, which issues instructions.
+The headers, the engine's dispatch table, the legal types and `ascsim api` all come from these.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+INSTRUCTIONS: list["Instruction"] = []
+FUNCTIONS: list["Function"] = []
+RECORDS: dict[str, "Record"] = {}
+
+# The pipe of a route that the chip reaches only through a library that is not simulated.
+NOT_SIMULATED = "NOT_SIMULATED"
+
+
+class Param(NamedTuple):
+    name: str
+    limits: tuple[int, int] | None
+
+
+class Handler(NamedTuple):
+    """What executes an instruction: `run_<name>` in native/, or a routine of that name in device/routines/."""
+
+    name: str
+    params: tuple[Param, ...]
+    is_native: bool
+
+
+def _params(text: str) -> tuple[Param, ...]:
+    """Parses "count:4095 stride:1..16 value": a name, then its largest value or its range."""
+    params = []
+    for word in text.split():
+        name, _, limits = word.partition(":")
+        low, _, high = limits.rpartition("..")
+        params.append(Param(name, (int(low or 0), int(high, 0)) if limits else None))
+    return tuple(params)
+
+
+def native(name: str, params: str = "") -> Handler:
+    return Handler(name, _params(params), is_native=True)
+
+
+def routine(name: str, params: str = "") -> Handler:
+    return Handler(name, _params(params), is_native=False)
+
+
+class Operand(NamedTuple):
+    name: str
+    memories: tuple[str, ...]
+    alignment: int  # 0 is the memory's own
+
+
+class Signature(NamedTuple):
+    """One legal combination of operand types."""
+
+    types: tuple[str, ...]  # of the leading operands
+    variant: int | None = None  # the value of the instruction's `variant` parameter
+    intrinsic: str = ""  # the chip must list `token` for this intrinsic; without one, the API manual decides
+    token: str = ""
+
+
+def same(types: str, intrinsic: str = "") -> tuple[Signature, ...]:
+    """Signatures in which the first operand's type decides."""
+    return tuple(Signature((dtype,), None, intrinsic, dtype) for dtype in types.split())
+
+
+def combinations(text: str) -> tuple[Signature, ...]:
+    """Parses "f32,f16 f16,f16": the types of the leading operands, in order."""
+    return tuple(Signature(tuple(word.split(","))) for word in text.split())
+
+
+@dataclass(eq=False)
+class Instruction:
+    name: str
+    handler: Handler
+    pipe: str | dict[tuple[str, str], str]  # or, by the memories of the first two operands
+    operands: tuple[Operand, ...]
+    signatures: tuple[Signature, ...]  # none: any type
+    variant: str  # "parameter:Enum", if a parameter takes part in the signature
+    compute: str  # a lane's result, in C++: see vector.py
+    traits: frozenset[str]  # see vector.py; `answers` marks one whose result the scalar unit waits for
+    index: int
+
+    def __call__(self, **bindings: object) -> "Call":
+        return Call(self, {name: str(value) for name, value in bindings.items()})
+
+
+def instruction(
+    name: str,
+    handler: Handler,
+    pipe: str | dict[tuple[str, str], str] = "S",
+    operands: str = "",
+    types: Iterable[Signature] = (),
+    *,
+    variant: str = "",
+    compute: str = "",
+    traits: str = "",
+) -> Instruction:
+    """`operands` reads "dst:L0C@1024 src:GM|L1": a name, its memories (UB if left out) and its alignment."""
+    parsed = []
+    for word in operands.split():
+        word, _, alignment = word.partition("@")
+        operand, _, memories = word.partition(":")
+        parsed.append(Operand(operand, tuple((memories or "UB").split("|")), int(alignment or 0)))
+    entry = Instruction(
+        name, handler, pipe, tuple(parsed), tuple(types), variant, compute, frozenset(traits.split()), len(INSTRUCTIONS)
+    )
+    INSTRUCTIONS.append(entry)
+    return entry
+
+
+class Call(NamedTuple):
+    """An instruction inside a function. What `bindings` leaves out comes from the argument or field of that name."""
+
+    instruction: Instruction
+    bindings: dict[str, str]
+
+
+class Argument(NamedTuple):
+    type: str
+    name: str
+    suffix: str  # an array's brackets, or a default value
+
+
+def arguments(text: str) -> tuple[Argument, ...]:
+    parsed = []
+    for part in filter(None, re.split(r",\s+(?![^<]*>)", text)):
+        match = re.fullmatch(r"(.+?) (\w+)((?:\[\w*\])?(?: = .+)?)", part)
+        assert match, part
+        parsed.append(Argument(*match.groups()))
+    return tuple(parsed)
+
+
+@dataclass
+class Function:
+    name: str
+    template: str
+    arguments: tuple[Argument, ...]
+    steps: tuple[Call | str, ...]  # text is C++, in which `result` and `words` are those of the call before
+    returns: str
+    is_global: bool
+
+
+def function(
+    names: str, args: str, *steps: Call | str, template: str = "", returns: str = "void", is_global: bool = False
+) -> None:
+    """Adds one overload under each of `names`. In `args`, Local<T> and Global<T> stand for constant tensors."""
+    FUNCTIONS.extend(Function(name, template, arguments(args), steps, returns, is_global) for name in names.split())
+
+
+@dataclass
+class Record:
+    """A parameter struct. Each constructor lists the fields that it takes, in order."""
+
+    name: str
+    fields: tuple[Argument, ...]
+    constructors: tuple[tuple[str, ...], ...]
+    template: str
+    aliases: dict[str, str] = field(default_factory=dict)  # field -> its second spelling
+
+
+def record(name: str, fields: str, *constructors: str, template: str = "", **aliases: str) -> None:
+    """A constructor is a list of field names, or the number of leading fields. Without any, it takes them all."""
+    parsed = arguments(fields)
+    names = tuple(entry.name for entry in parsed)
+    taken = tuple(names[: int(text)] if text.isdigit() else tuple(text.split()) for text in constructors)
+    RECORDS[name] = Record(name, parsed, taken or (names,), template, aliases)
+
+
+def native_handlers() -> list[Handler]:
+    return list({entry.handler.name: entry.handler for entry in INSTRUCTIONS if entry.handler.is_native}.values())
+
+
+def traits() -> list[str]:
+    return sorted({trait for entry in INSTRUCTIONS for trait in entry.traits})

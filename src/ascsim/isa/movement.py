@@ -1,0 +1,150 @@
+"""Copies between memories."""
+
+from ascsim.isa.model import NOT_SIMULATED, function, instruction, native, record, routine, same
+
+T = "class T"
+_IN, _OUT, _LOCAL = "Local<T> dst, Global<T> src", "Global<T> dst, Local<T> src", "Local<T> dst, Local<T> src"
+_ANY = "GM|UB|L1|L0A|L0B|L0C|BT|FB"
+_ENDS = f"dst:{_ANY} src:{_ANY}"
+
+record(
+    "DataCopyParams",
+    "uint16_t blockCount = 1, uint16_t blockLen, uint16_t srcStride, uint16_t dstStride",
+    srcStride="srcGap",
+    dstStride="dstGap",
+)
+record(
+    "DataCopyExtParams",
+    "uint16_t blockCount = 1, uint32_t blockLen, uint32_t srcStride, uint32_t dstStride, uint32_t rsv",
+)
+record("DataCopyPadParams", "bool isPad, uint8_t leftPadding, uint8_t rightPadding, uint64_t paddingValue")
+record("DataCopyPadExtParams", "bool isPad, uint8_t leftPadding, uint8_t rightPadding, T paddingValue", template=T)
+record(
+    "DataCopyEnhancedParams",
+    "BlockMode blockMode, DeqScale deqScale, uint64_t deqValue, uint8_t sidStoreMode, bool isRelu, pad_t padMode, "
+    "uint64_t padValue, uint64_t deqTensorAddr",
+    "7",
+)
+record(
+    "Nd2NzParams",
+    "uint16_t ndNum, uint16_t nValue, uint16_t dValue, uint16_t srcNdMatrixStride, uint16_t srcDValue, "
+    "uint16_t dstNzC0Stride, uint16_t dstNzNStride, uint16_t dstNzMatrixStride",
+)
+record(
+    "Nz2NdParamsFull",
+    "uint16_t ndNum = 1, uint16_t nValue, uint16_t dValue, uint16_t srcNdMatrixStride = 1, uint16_t srcNStride, "
+    "uint16_t dstDStride, uint16_t dstNdMatrixStride = 1",
+)
+record(
+    "SliceInfo",
+    "uint32_t startIndex, uint32_t endIndex = 31, uint32_t stride, uint32_t burstLen = 32, uint32_t shapeValue",
+    "4",
+    "5",
+)
+
+# UB reaches L1 only through the Matmul library's messages.
+_UB_AND_GM = {("UB", "GM"): "MTE2", ("GM", "UB"): "MTE3", ("L1", "UB"): NOT_SIMULATED}
+COPY = instruction(
+    "DataCopy",
+    native("copy", "blockCount:4095 blockLen srcStride dstStride count useCount"),
+    _UB_AND_GM
+    | {("UB", "UB"): "V", ("L1", "GM"): "MTE2", ("GM", "L1"): "MTE3", ("BT", "L1"): "MTE1", ("FB", "L1"): "FIX"},
+    _ENDS,
+)
+for _ends in (_IN, _OUT, _LOCAL):
+    function("DataCopy", f"{_ends}, uint32_t count", COPY(useCount=1), template=T)
+    function("DataCopy", f"{_ends}, DataCopyParams repeatParams", COPY(), template=T)
+    # The enhanced parameters act on routes out of L0C that this chip lacks.
+    function(
+        "DataCopy", f"{_ends}, DataCopyParams intriParams, DataCopyEnhancedParams enhancedParams", COPY(), template=T
+    )
+function(
+    "DataCopy",
+    "Local<T> dst, Local<U> src, DataCopyParams repeatParams",
+    'static_assert(std::is_same_v<T, float> && std::is_same_v<U, half>, "DataCopy converts only a half bias to float");',
+    COPY(),
+    template="class T, class U",
+)
+function(
+    "DataCopyUB2GMImpl",
+    "T* dst, T* src, DataCopyParams intriParams",
+    COPY(dst="::ascsim::global_operand(dst)", src="::ascsim::at<T>(uint64_t(src))"),
+    template=T,
+)
+
+_COPY_PAD = instruction(
+    "DataCopyPad",
+    native(
+        "copy_pad", "blockCount:4095 blockLen:2097151 srcStride dstStride isPad leftPadding rightPadding paddingValue"
+    ),
+    _UB_AND_GM,
+    _ENDS,
+)
+function("DataCopyPad", f"{_IN}, DataCopyParams copyParams, DataCopyPadParams padParams", _COPY_PAD(), template=T)
+function(
+    "DataCopyPad",
+    f"{_IN}, DataCopyExtParams copyParams, const DataCopyPadExtParams<T>& padParams",
+    _COPY_PAD(paddingValue="::ascsim::bits(padParams.paddingValue)"),
+    template=T,
+)
+for _record in ("DataCopyParams", "DataCopyExtParams"):
+    function("DataCopyPad", f"{_OUT}, {_record} copyParams", _COPY_PAD(), template=T)
+    function("DataCopyPad", f"{_LOCAL}, {_record} copyParams, Nd2NzParams nd2nzParams", _COPY_PAD(), template=T)
+
+_TO_NZ = instruction(
+    "DataCopy",
+    native(
+        "nd_to_nz",
+        "ndNum:4095 nValue:16384 dValue srcNdMatrixStride srcDValue dstNzC0Stride:16384 dstNzNStride:16384 "
+        "dstNzMatrixStride",
+    ),
+    {("L1", "GM"): "MTE2", ("UB", "GM"): "MTE2", ("L1", "UB"): NOT_SIMULATED},
+    _ENDS,
+    same("s8 u8 s16 u16 f16 bf16 s32 u32 f32", "data_move_out2l1_nd2nz") + same("s4"),
+)
+for _ends in (_IN, _LOCAL):
+    function("DataCopy", f"{_ends}, Nd2NzParams intriParams", _TO_NZ(), template=T)
+
+function(
+    "DataCopy",
+    f"{_OUT}, Nz2NdParamsFull intriParams",
+    instruction(
+        "DataCopy",
+        routine(
+            "nz_to_nd",
+            "ndNum:4095 nValue:8192 dValue:8192 srcNdMatrixStride srcNStride:4096 dstDStride dstNdMatrixStride",
+        ),
+        "MTE3",
+        "dst:GM src",
+        same("s16 u16 f16 bf16 s32 u32 f32"),
+    )(),
+    template=T,
+)
+
+# The slices travel as host addresses, so the routine runs on S and issues plain copies.
+_SLICES = instruction(
+    "DataCopy", routine("copy_slices", "dstSliceInfo srcSliceInfo dimValue:1..8"), "S", "dst:GM|UB src:GM|UB"
+)
+for _ends in (_IN, _OUT):
+    function(
+        "DataCopy",
+        f"{_ends}, const SliceInfo dstSliceInfo[], const SliceInfo srcSliceInfo[], uint32_t dimValue = 1",
+        _SLICES(),
+        template=T,
+    )
+
+_FILL_GM = instruction(
+    "InitOutput", routine("fill_global", "size value"), "S", "dst:GM", same("s16 u16 f16 bf16 s32 u32 f32")
+)
+function(
+    "InitOutput",
+    "Global<T> dst, uint32_t size, T value = 0",
+    _FILL_GM(value="::ascsim::bits(value)"),
+    template=T,
+)
+function(
+    "InitGlobalMemory Fill",
+    "Global<T> dst, uint64_t size, T value",
+    _FILL_GM(value="::ascsim::bits(value)"),
+    template=T,
+)

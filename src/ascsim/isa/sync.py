@@ -1,0 +1,106 @@
+"""Flags, barriers, synchronisation between cores and cache control."""
+
+from ascsim.isa.model import function, instruction, native, routine
+
+_FLAG = "source target eventID"
+SET_FLAG = instruction("SetFlag", native("set_flag", _FLAG))
+WAIT_FLAG = instruction("WaitFlag", native("wait_flag", _FLAG))
+BARRIER = instruction("PipeBarrier", native("barrier", "pipe"))
+
+for _entry, _raw_name in ((SET_FLAG, "set_flag"), (WAIT_FLAG, "wait_flag")):
+    function(
+        _entry.name,
+        "int32_t eventID",
+        _entry(source="source_of(event)", target="target_of(event)"),
+        template="HardEvent event",
+    )
+    function(_raw_name, "pipe_t source, pipe_t target, int32_t eventID", _entry(), is_global=True)
+function("PipeBarrier", "", BARRIER(pipe="pipe"), template="pipe_t pipe")
+function("pipe_barrier", "pipe_t pipe", BARRIER(), is_global=True)
+
+function(
+    "CrossCoreSetFlag",
+    "uint16_t flagId",
+    instruction("CrossCoreSetFlag", native("cross_core_set", "modeId:2 pipe flagId"))(modeId="modeId", pipe="pipe"),
+    template="uint8_t modeId, pipe_t pipe",
+)
+function(
+    "CrossCoreWaitFlag",
+    "uint16_t flagId",
+    instruction("CrossCoreWaitFlag", native("cross_core_wait", "flagId"))(),
+    template="uint8_t modeId = 0, pipe_t pipe = PIPE_S",
+)
+
+_AIV_ONLY = "bool isAIVOnly = true"
+_WORKSPACES = "Global<int32_t> gmWorkspace, Local<int32_t> ubWorkspace"
+_OPERANDS = "gmWorkspace:GM ubWorkspace"
+function(
+    "SyncAll", "", instruction("SyncAll", native("sync_all", "isAIVOnly"))(isAIVOnly="isAIVOnly"), template=_AIV_ONLY
+)
+function(
+    "SyncAll",
+    f"{_WORKSPACES}, int32_t usedCores = 0",
+    instruction("SyncAll", routine("software_sync_all", "usedCores:65535"), "S", _OPERANDS)(),
+    template=_AIV_ONLY,
+)
+for _name, _routine in (("IBSet", "mailbox_set"), ("IBWait", "mailbox_wait")):
+    function(
+        _name,
+        f"{_WORKSPACES}, int32_t blockIdx, int32_t eventID",
+        instruction(_name, routine(_routine, "blockIdx:65535 eventID:65535"), "S", _OPERANDS)(),
+        template=_AIV_ONLY,
+    )
+for _name, _routine in (
+    ("InitDetermineComputeWorkspace", "start_turns"),
+    ("WaitPreBlock", "wait_turn"),
+    ("NotifyNextBlock", "pass_turn"),
+):
+    function(_name, _WORKSPACES, instruction(_name, routine(_routine), "S", _OPERANDS)())
+
+_GROUP = "index arriveSize:1..65535 waitSize:1..65535 round"
+instruction("Arrive", routine("group_arrive", _GROUP), "S", "groupWorkspace:GM@512")
+instruction("Wait", routine("group_wait", _GROUP), "S", "groupWorkspace:GM@512")
+
+_CLEAN = instruction("DataCacheCleanAndInvalid", native("clean_cache", "address entire"))
+_ENTIRE = "entireType == CacheLine::ENTIRE_DATA_CACHE"
+for _template in ("class T, CacheLine entireType", "class T, CacheLine entireType, DcciDst dcciDst"):
+    function(
+        "DataCacheCleanAndInvalid",
+        "Global<T> dst",
+        _CLEAN(address="dst.GetPhyAddr()", entire=_ENTIRE),
+        template=_template,
+    )
+
+_BYPASS = native("bypass_cache", "store value")
+function(
+    "WriteGmByPassDCache",
+    "T* addr, T value",
+    instruction("WriteGmByPassDCache", _BYPASS, "S", "addr:GM")(
+        addr="::ascsim::global_operand(addr)", store=1, value="::ascsim::bits(value)"
+    ),
+    template="class T",
+)
+function(
+    "ReadGmByPassDCache",
+    "T* addr",
+    instruction("ReadGmByPassDCache", _BYPASS, "S", "addr:GM")(addr="::ascsim::global_operand(addr)"),
+    "return ::ascsim::from_bits<T>(result);",
+    template="class T",
+    returns="T",
+)
+
+# These change only speed on the chip, or nothing at all outside a SuperKernel. Scalar accesses complete in order
+# here, so DataSyncBarrier has nothing left to wait for.
+HINT = instruction("Hint", native("hint"))
+for _names, _arguments, _template in (
+    ("DataSyncBarrier", "", "MemDsbT kind"),
+    ("ICachePreLoad", "int64_t preFetchLen", ""),
+    ("DataCachePreload", "Global<uint64_t> src, T cacheOffset", "class T"),
+    ("SetMMRowMajor SetMMColumnMajor MetricsProfStart MetricsProfStop", "", ""),
+    ("SetMMLayoutTransform", "bool mmLayoutMode", ""),
+    ("SetSyncBaseAddr", "uint64_t config", ""),
+    ("SetNextTaskStart", "", "pipe_t AIV_PIPE = PIPE_MTE3, pipe_t AIC_PIPE = PIPE_FIX, bool FORCE = false"),
+    ("WaitPreTaskEnd", "", "bool FORCE = false"),
+    ("Nop", "", "int count = 1"),
+):
+    function(_names, _arguments, HINT(), template=_template)

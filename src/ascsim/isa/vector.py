@@ -1,0 +1,254 @@
+"""Lane-by-lane vector instructions, and the three ways to call one: count, mask and bit mask.
+
+`compute` gives one lane's result in C++. It may use the sources `a` and `b`, the destination's old value `d`, the
+scalar `s`, the lane's index `i`, the destination's type `D` and the modes in `x` (see native/kernels.h).
+Floating types compute in float and integers in a wider type; the result is then rounded or wrapped once. Traits:
+
+- `reads_dst`: `compute` uses `d`.
+- `accumulates`: later repeats may read the destination as src1, which the manual allows for a few instructions.
+- `bits`: lanes are moved as unsigned integers, so NaN payloads survive.
+- `lanes16`: lanes are 16 bits wide whatever the tensor's type.
+- `saturates`: an integer result is always clamped.
+- `shifts`: the scalar is a shift distance, at most the type's width.
+- `counts_repeat`: in counter mode the mask counts the lanes of each repeat, not of the whole instruction.
+- `converts`: the rounding mode chooses the kernel, and there is no `compute`.
+"""
+
+from collections.abc import Iterable
+
+from ascsim.isa.machine import DTYPES
+from ascsim.isa.model import Instruction, Signature, combinations, function, instruction, native, record, routine, same
+
+MASK = "maskForm mask0 mask1"
+LANES = f"{MASK} repeatTime dense dstBlkStride dstRepStride src0BlkStride src0RepStride src1BlkStride src1RepStride"
+ELEMENTWISE = native("elementwise", f"{LANES} scalar mode")
+
+FLOATS = "f16 f32"
+NUMBERS = "f16 f32 s16 s32"
+B16_B32 = "s16 u16 f16 bf16 s32 u32 f32"
+SCALAR = "::ascsim::bits(scalarValue)"
+
+_RESERVED = "uint32_t blockNumber = 8, bool repeatStrideMode, bool strideSizeMode"
+record(
+    "UnaryRepeatParams",
+    "uint16_t dstBlkStride = 1, uint16_t srcBlkStride = 1, uint8_t dstRepStride = 8, uint8_t srcRepStride = 8, "
+    f"bool halfBlock, {_RESERVED}",
+    "4",
+    "5",
+)
+record(
+    "BinaryRepeatParams",
+    "uint8_t dstBlkStride = 1, uint8_t src0BlkStride = 1, uint8_t src1BlkStride = 1, uint8_t dstRepStride = 8, "
+    f"uint8_t src0RepStride = 8, uint8_t src1RepStride = 8, {_RESERVED}",
+    "6",
+)
+record(
+    "CopyRepeatParams", "uint16_t dstStride, uint16_t srcStride, uint16_t dstRepeatSize = 8, uint16_t srcRepeatSize = 8"
+)
+record("VdeqInfo", "float vdeqScale[16], int16_t vdeqOffset[16], bool vdeqSignMode[16]")
+
+UNARY_STRIDES = {"src0BlkStride": "repeatParams.srcBlkStride", "src0RepStride": "repeatParams.srcRepStride"}
+UNARY_TAIL = "uint8_t repeatTime, UnaryRepeatParams repeatParams"
+BINARY_TAIL = "uint8_t repeatTime, BinaryRepeatParams repeatParams"
+SET_MASK = "bool isSetMask = true"
+
+
+def mask_forms(lanes_type: str = "uint64_t", switch: bool = True) -> list[tuple[str, dict[str, str]]]:
+    """The two mask arguments, with their bindings. With `switch`, isSetMask chooses the mask register instead."""
+
+    def form(name: str) -> str:
+        return f"isSetMask ? MaskForm::{name} : MaskForm::REGISTER" if switch else f"MaskForm::{name}"
+
+    return [
+        (f"{lanes_type} mask", {"maskForm": form("LANES"), "mask0": "mask"}),
+        ("const uint64_t mask[]", {"maskForm": form("BITS"), "mask0": "mask[0]", "mask1": "mask[1]"}),
+    ]
+
+
+def count_form(switch: bool = False) -> dict[str, object]:
+    form = "isSetMask ? MaskForm::COUNT : MaskForm::REGISTER" if switch else "MaskForm::COUNT"
+    return {"maskForm": form, "mask0": "count", "dense": 1, "repeatTime": 1}
+
+
+def vector_forms(
+    names: str,
+    entry: Instruction,
+    head: str,
+    tail: str,
+    *,
+    template: str = "class T",
+    strides: dict[str, str] | None = None,
+    count_switch: bool = False,
+    **bindings: object,
+) -> None:
+    """Adds `names(head, count)` and `names(head, mask, tail)`."""
+    switched = f"{template}, {SET_MASK}"
+    counted = entry(**count_form(count_switch), **bindings)
+    function(names, f"{head}, int32_t count", counted, template=switched if count_switch else template)
+    for mask, how in mask_forms():
+        function(names, f"{head}, {mask}, {tail}", entry(**how, **(strides or {}), **bindings), template=switched)
+
+
+def _elementwise(names: str, operands: str, types: Iterable[Signature], compute: str, traits: str) -> Instruction:
+    return instruction(names.split()[0], ELEMENTWISE, "V", operands, types, compute=compute, traits=traits)
+
+
+def _source(entry: Instruction) -> tuple[str, str]:
+    """The sources' type parameter, and the template head that declares it."""
+    return ("U", "class T, class U") if len(entry.signatures[0].types) > 1 else ("T", "class T")
+
+
+def unary(names: str, types: Iterable[Signature], compute: str, traits: str = "") -> None:
+    entry = _elementwise(names, "dst src", types, compute, traits)
+    vector_forms(names, entry, "Local<T> dst, Local<T> src", UNARY_TAIL, strides=UNARY_STRIDES)
+
+
+def binary(names: str, types: Iterable[Signature], compute: str, traits: str = "") -> None:
+    entry = _elementwise(names, "dst src0 src1", types, compute, traits)
+    source, template = _source(entry)
+    vector_forms(
+        names, entry, f"Local<T> dst, Local<{source}> src0, Local<{source}> src1", BINARY_TAIL, template=template
+    )
+
+
+def with_scalar(names: str, types: Iterable[Signature], compute: str, traits: str = "") -> Instruction:
+    entry = _elementwise(names, "dst src", types, compute, traits)
+    source, template = _source(entry)
+    head = f"Local<T> dst, Local<{source}> src, const {source}& scalarValue"
+    same_type = source == "T"
+    vector_forms(
+        names, entry, head, UNARY_TAIL, template=template, strides=UNARY_STRIDES, count_switch=same_type, scalar=SCALAR
+    )
+    return entry
+
+
+unary("Abs", same(FLOATS, "vabs"), "magnitude(a)")
+unary("Exp", same(FLOATS, "vexp"), "float(__builtin_exp(double(a)))")
+unary("Ln", same(FLOATS, "vln"), "float(__builtin_log(double(a)))")
+unary("Sqrt", same(FLOATS, "vsqrt"), "__builtin_sqrtf(a)")
+unary("Reciprocal", same(FLOATS, "vrec"), "reciprocal_estimate(a)")
+unary("Rsqrt", same(FLOATS, "vrsqrt"), "rsqrt_estimate(a)")
+unary("Relu", same("f16 f32 s32", "vrelu"), "relu(a)")
+unary("Not", same("s16 u16", "vnot"), "~a", "bits")
+
+binary("Add", same(NUMBERS, "vadd"), "a + b", "accumulates")
+binary("Sub", same(NUMBERS, "vsub"), "a - b", "accumulates")
+binary("Mul", same(NUMBERS, "vmul"), "a * b", "accumulates")
+binary("Div", same(FLOATS, "vdiv"), "a / b")
+binary("Max", same(NUMBERS, "vmax"), "larger(a, b)", "accumulates")
+binary("Min", same(NUMBERS, "vmin"), "smaller(a, b)", "accumulates")
+# The manual admits 32-bit tensors here, and says that the count is still one of 16-bit lanes.
+binary("And", same("s16 u16", "vand") + same("s32 u32"), "a & b", "bits lanes16")
+binary("Or", same("s16 u16", "vor") + same("s32 u32"), "a | b", "bits lanes16")
+binary("AddRelu", same("s16 f16 f32", "vaddrelu"), "relu(stored<D>(a + b, x))", "accumulates")
+binary("SubRelu", same("s16 f16 f32"), "relu(stored<D>(a - b, x))", "accumulates")
+binary("FusedMulAdd", same(FLOATS, "vmadd"), "a * d + b", "reads_dst")
+binary("MulAddRelu FusedMulAddRelu", same(FLOATS, "vmaddrelu"), "relu(a * d + b)", "reads_dst")
+binary("MulAddDst", combinations("f16,f16 f32,f32 f32,f16"), "a * b + d", "reads_dst")
+binary("AddReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(a + b)", "saturates")
+binary("SubReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(a - b)", "saturates")
+binary("MulCast", combinations("s8,f16 u8,f16"), "a * b", "saturates")
+binary("AddDeqRelu", combinations("f16,s32"), "relu((a + b) * x.deq)")
+
+with_scalar("Adds", same(NUMBERS, "vadds"), "a + s")
+with_scalar("Muls", same(NUMBERS, "vmuls"), "a * s")
+with_scalar("Maxs", same(NUMBERS, "vmaxs"), "larger(a, s)")
+with_scalar("Mins", same(NUMBERS, "vmins"), "smaller(a, s)")
+with_scalar("LeakyRelu", same(FLOATS, "vlrelu"), "a < 0 ? a * s : a")
+with_scalar("Axpy", combinations("f16,f16 f32,f32 f32,f16"), "a * s + d", "reads_dst")
+with_scalar("ShiftLeft", same("s16 u16 s32 u32", "vshl"), "shift_left<D>(a, s)", "shifts")
+_SHIFT_RIGHT = with_scalar("ShiftRight", same("s16 u16 s32 u32", "vshr"), "shift_right<D>(a, s, x.mode)", "shifts")
+for _mask, _how in mask_forms():
+    function(
+        "ShiftRight",
+        f"Local<T> dst, Local<T> src, const T& scalarValue, {_mask}, {UNARY_TAIL}, bool roundEn",
+        _SHIFT_RIGHT(**_how, **UNARY_STRIDES, scalar=SCALAR, mode="roundEn"),
+        template=f"class T, {SET_MASK}",
+    )
+
+_FILL_TAIL = "uint8_t repeatTime, uint16_t dstBlkStride, uint8_t dstRepStride"
+DUPLICATE = _elementwise("Duplicate", "dst", same(B16_B32), "s", "bits")
+vector_forms("Duplicate", DUPLICATE, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
+_INDEX = _elementwise("CreateVecIndex", "dst", same(NUMBERS), "s + i", "")
+vector_forms("CreateVecIndex", _INDEX, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
+
+_COPY = _elementwise(
+    "Copy", "dst src", same("s16 u16 f16 s32 u32 f32", "vcopy") + same("bf16"), "a", "bits counts_repeat"
+)
+for _mask, _how in mask_forms():
+    function(
+        "Copy",
+        f"Local<T> dst, Local<T> src, {_mask}, uint8_t repeatTime, CopyRepeatParams repeatParams",
+        _COPY(
+            **_how,
+            dstBlkStride="repeatParams.dstStride",
+            src0BlkStride="repeatParams.srcStride",
+            dstRepStride="repeatParams.dstRepeatSize",
+            src0RepStride="repeatParams.srcRepeatSize",
+        ),
+        template=f"class T, {SET_MASK}",
+    )
+
+# The letter that ends a conversion's name in the chip's table, for each rounding mode. "-" is no letter.
+_MODE_LETTERS = "-rfcazo"
+_CASTS = {
+    "s4>f16 s8>f16 u8>f16 s16>f32 f16>f32 bf16>f32 s32>s16 s32>s64 s64>s32": "-",
+    "s16>f16 f16>s4 f16>s8 f16>u8 s32>f32": "-rfcaz",
+    "f16>s16 f16>s32 bf16>s32 f32>s16 f32>bf16 f32>s32 f32>f32 f32>s64 s64>f32": "rfcaz",
+    "f32>f16 s32>f16": "-rfcazo",
+}
+
+
+def _cast_signatures() -> Iterable[Signature]:
+    for pairs, letters in _CASTS.items():
+        for pair in pairs.split():
+            source, target = pair.split(">")
+            for letter in letters:
+                # int32 to half ignores its mode, and the chip's table leaves out int4.
+                token = f"{source}2{target}{'' if pair == 's32>f16' else letter.strip('-')}"
+                yield Signature((target, source), _MODE_LETTERS.index(letter), "" if "s4" in pair else "vconv", token)
+
+
+_CAST = instruction(
+    "Cast", ELEMENTWISE, "V", "dst src", _cast_signatures(), variant="mode:RoundMode", traits="converts"
+)
+vector_forms(
+    "Cast",
+    _CAST,
+    "Local<T> dst, Local<U> src, RoundMode roundMode",
+    UNARY_TAIL,
+    template="class T, class U",
+    strides=UNARY_STRIDES,
+    mode="roundMode",
+)
+
+_DEQUANTIZE = instruction(
+    "CastDequant",
+    routine("dequantize", f"{LANES} isVecDeq halfBlock"),
+    "V",
+    "dst src",
+    combinations("s8,s16 u8,s16 f16,s32"),
+)
+_DEQ_OPTIONS = {"isVecDeq": "isVecDeq", "halfBlock": "halfBlock"}
+_DEQ_TEMPLATE = "bool isVecDeq = true, bool halfBlock = true"
+function(
+    "CastDequant CastDeq",
+    "Local<T> dst, Local<U> src, uint32_t count",
+    _DEQUANTIZE(**count_form(), **_DEQ_OPTIONS),
+    template=f"class T, class U, {_DEQ_TEMPLATE}",
+)
+for _mask, _how in mask_forms("int32_t"):
+    function(
+        "CastDequant CastDeq",
+        f"Local<T> dst, Local<U> src, {_mask}, {UNARY_TAIL}",
+        _DEQUANTIZE(**_how, **UNARY_STRIDES, **_DEQ_OPTIONS),
+        template=f"class T, class U, {SET_MASK}, {_DEQ_TEMPLATE}",
+    )
+
+
+def lane_types(entry: Instruction, signature: Signature) -> tuple[str, str]:
+    """The element types that the engine's kernel is built for: the destination's and the sources'."""
+    target, source = signature.types[0], signature.types[-1]
+    if "bits" in entry.traits:
+        target = source = "u16" if "lanes16" in entry.traits else f"u{DTYPES[target].bits}"
+    return target, source

@@ -1,0 +1,59 @@
+// Where user code and the engine meet: plain data and C functions, so that any two compilers agree.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+
+#include "ascsim/shared_tables.h"
+
+namespace ascsim {
+
+// Raise this with any change below.
+constexpr uint64_t ABI_VERSION = 1;
+
+struct Operand {
+    uint64_t address; // a host address in GM, an offset in any other memory
+    uint32_t buffer;  // the engine's record of a local buffer; 0 if there is none
+    uint16_t lease;   // which AllocTensor of that buffer gave this tensor
+    Memory memory;
+    DType dtype;
+};
+
+struct CoreInfo {
+    int64_t block, blocks, sub_block, ratio;
+    int64_t is_cube;
+    uint64_t base; // the host address of UB; each later memory is MEMORY_WINDOW further on
+    void* pipe;
+    uint8_t* workspace;
+};
+
+constexpr uint64_t MEMORY_WINDOW = 16 << 20;
+
+// A launch as the kernel's host stub describes it. `closure` holds the arguments and belongs to the runtime.
+struct KernelCall {
+    const char* name;
+    int64_t type, declared, auto_sync, blocks;
+    void* stream;
+    void* workspace;
+    void* closure;
+    void (*run)(void* closure);
+    void (*destroy)(void* closure);
+    const char* twin_key; // set when cube cores need their own build of this kernel
+    const char* twin_begin;
+    const char* twin_end;
+};
+
+struct Api {
+    uint64_t arena_base, arena_size;
+    // Instructions that answer with more than one number overwrite `params`.
+    int64_t (*issue)(Op op, const Operand* operands, int64_t* params);
+    uint64_t (*load)(Operand element);
+    void (*store)(Operand element, uint64_t value);
+    void* (*reference)(Operand element);
+    void (*raw_access)(const void* address, size_t size, int is_write);
+    int64_t (*host_call)(const char* name, const int64_t* args, int count);
+    CoreInfo* (*core)(); // null outside a kernel
+};
+
+using Connect = const Api* (*)(uint64_t abi_version, uint64_t table_version);
+
+} // namespace ascsim
