@@ -10,13 +10,13 @@ import multiprocessing
 import os
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import faster_fifo
 import numpy as np
 
-from ascsim.hostqueue import HostQueue
+from ascsim.hostqueue import HostQueue, QueueEmpty
 
 # Label, bytes, depth, timed messages, and the ratio to multiprocessing.Queue to reach.
 CASES = [
@@ -88,6 +88,13 @@ def messages_per_second(contender, size, depth, count):
     return (received - untimed) / elapsed
 
 
+def idle_share_of_a_core(seconds=5):
+    with HostQueue.create(f"benchmark-{os.getpid()}") as queue, suppress(QueueEmpty):
+        start = time.thread_time()
+        queue.get(seconds)
+    return (time.thread_time() - start) / seconds
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
@@ -110,6 +117,7 @@ def main():
             f"{to_fifo:.2f} times the better of faster-fifo (target above 1): {'met' if met else 'MISSED'}",
             flush=True,
         )
+    print(f"A waiting reader uses {idle_share_of_a_core():.2%} of a core")
     return 0 if all_met else 1
 
 

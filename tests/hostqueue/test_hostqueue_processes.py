@@ -254,8 +254,8 @@ def test_a_dead_producers_missing_end_is_an_error(start):
 def test_a_surviving_worker_does_not_hide_its_parents_death(start):
     worker = shared_number()
 
-    def produce():
-        queue.put(batch(0))
+    def loader():
+        yield batch(0)
         if pid := os.fork():
             worker.value = pid
             die()
@@ -263,7 +263,7 @@ def test_a_surviving_worker_does_not_hide_its_parents_death(start):
         os._exit(0)
 
     with HostQueue.create("q") as queue:
-        start(produce)
+        start(lambda: queue.feed(loader()).wait())
         until(lambda: worker.value)
         try:
             assert read_until(PeerDied, queue) == [0]

@@ -216,10 +216,9 @@ def test_a_type_that_numpy_lacks_is_named():
 class Foreign:
     """Converts the way a TensorFlow tensor does."""
 
-    shape = (2,)
-
-    def __array__(self, dtype=None, copy=None):
-        return np.array([1, 2], np.int16)
+    def __init__(self, value):
+        self.shape = np.shape(value)
+        self.numpy = lambda: value
 
 
 @pytest.mark.parametrize(
@@ -232,7 +231,7 @@ class Foreign:
         ("昇腾", ["昇腾".encode()]),
         ([b"a\0", ("b\0", "")], [b"a\0", [b"b\0", b""]]),
         ([np.array([["a", "é"]]), np.array([b"b"])], [[[b"a", "é".encode()]], [b"b"]]),
-        (({"x": np.ones(1), "y": [Foreign(), 3]}, Foreign()), [[1], [1, 2], 3, [1, 2]]),
+        (({"x": np.ones(1), "y": [Foreign(np.arange(2)), 3]}, Foreign(b"a\0")), [[1], [0, 1], 3, b"a\0"]),
         ([], []),
     ],
 )

@@ -99,15 +99,15 @@ def to_array(value: Any) -> Array:
     """An array whose dtype is in CODES, or else an object array of bytes."""
     torch = sys.modules.get("torch")
     try:
-        if isinstance(value, str | bytes):
+        if torch is not None and isinstance(value, torch.Tensor):
+            value = _from_torch(value, torch)
+        elif hasattr(value, "numpy"):
+            # TensorFlow's __array__ fails for a scalar string.
+            value = value.numpy()
+        array = np.array(value, dtype=object) if isinstance(value, str | bytes) else np.asarray(value)
+        if array.dtype.kind in "SU" and isinstance(value, list | tuple):
+            # NumPy's own string types drop trailing zero bytes, and turn numbers among strings into text.
             array = np.array(value, dtype=object)
-        elif torch is not None and isinstance(value, torch.Tensor):
-            array = _from_torch(value, torch)
-        else:
-            array = np.asarray(value)
-            if array.dtype.kind in "SU" and isinstance(value, list | tuple):
-                # NumPy's own string types drop trailing zero bytes, and turn numbers among strings into text.
-                array = np.array(value, dtype=object)
     except (TypeError, ValueError, RuntimeError) as error:
         raise InvalidInput(f"cannot send this {type(value).__name__} as a tensor: {error}") from error
     if array.dtype.kind in "OSUT":
