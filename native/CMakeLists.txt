@@ -32,7 +32,8 @@ nanobind_add_module(_engine NOMINSIZE ${ENGINE_SOURCES} "${GENERATED}/tables.cpp
 add_dependencies(_engine tables)
 target_link_libraries(_engine PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Call sites are found by walking frame pointers from these entries.
-set_source_files_properties(bindings/api.cpp PROPERTIES COMPILE_OPTIONS -fno-omit-frame-pointer)
+set_source_files_properties(bindings/api.cpp PROPERTIES COMPILE_OPTIONS
+                            "-fno-omit-frame-pointer;-fno-optimize-sibling-calls")
 
 function(add_kernels name)
     add_library(kernels_${name} OBJECT kernels/kernels.cpp)

@@ -30,12 +30,14 @@ void wait_and_return_id(Step& step, int source, int target, int& id) {
 
 void wait_for_free_flags(Step& step, const Queue& queue) {
     for (const uint32_t index : queue.buffers)
-        if (int& id = step.core.buffers.all[index].free_id; id >= 0) wait_and_return_id(step, queue.target, queue.source, id);
+        if (int& id = step.core.buffers.all[index].free_id; id >= 0)
+            wait_and_return_id(step, queue.target, queue.source, id);
 }
 
 uint32_t declare(Step& step, Memory memory, int64_t start, int64_t length) {
     Buffers& buffers = step.core.buffers;
-    const auto [entry, is_new] = buffers.declared.try_emplace({int(memory), start, length, step.site}, buffers.all.size());
+    const auto [entry, is_new] =
+        buffers.declared.try_emplace({int(memory), start, length, step.site}, buffers.all.size());
     if (is_new) buffers.all.push_back({memory, start, length, step.site});
     return entry->second;
 }
@@ -43,7 +45,8 @@ uint32_t declare(Step& step, Memory memory, int64_t start, int64_t length) {
 // Answers with the words from which the headers build a LocalTensor.
 bool answer(Step& step, uint32_t index) {
     const Buffer& buffer = step.core.buffers.all[index];
-    step.result = index, step.answers[0] = buffer.start, step.answers[1] = buffer.length, step.answers[2] = buffer.lease;
+    step.result = index, step.answers[0] = buffer.start, step.answers[1] = buffer.length,
+    step.answers[2] = buffer.lease;
     return true;
 }
 
@@ -72,8 +75,9 @@ int64_t carve(Step& step, int64_t pool_id, Memory memory, int64_t length, bool f
     const int64_t size = pool_id ? pool.length : chip.memory_sizes[int(memory)];
     const int64_t taken = used + (!pool_id && memory == Memory::L1 ? top : 0);
     if (taken + length > size)
-        step.fail("capacity.memory", -1,
-                  {{"memory", int(memory)}, {"wanted", length}, {"taken", taken}, {"size", size}, {"in_pool", pool_id != 0}});
+        step.fail(
+            "capacity.memory", -1,
+            {{"memory", int(memory)}, {"wanted", length}, {"taken", taken}, {"size", size}, {"in_pool", pool_id != 0}});
     return from_top ? size - (top += length) : pool.start + std::exchange(used, used + length);
 }
 
@@ -123,7 +127,8 @@ bool run_create_pool(Step& step, const create_pool_params& p) {
     Pool pool{0, round_up(p.length, 32), int(p.maxBuffers)};
     if (p.shared) {
         const Pool& shared = pool_of(step, p.shared);
-        if (pool.length > shared.length) step.fail("capacity.shared_pool", -1, {{"wanted", pool.length}, {"size", shared.length}});
+        if (pool.length > shared.length)
+            step.fail("capacity.shared_pool", -1, {{"wanted", pool.length}, {"size", shared.length}});
         pool.start = shared.start;
     } else {
         pool.start = carve(step, p.parent, Memory(p.memory), pool.length);
@@ -135,8 +140,9 @@ bool run_create_pool(Step& step, const create_pool_params& p) {
 
 bool run_create_queue(Step& step, const create_queue_params& p) {
     if (Memory(p.memory) == Memory::GM || Memory(p.memory) == Memory::NONE) step.fail("unsupported.queue", -1);
-    step.result = renew(step.core.buffers.queues, p.previous,
-                        {uint32_t(p.pool), Memory(p.memory), int(p.source), int(p.target), int(p.depth), bool(p.isPlain), true});
+    step.result =
+        renew(step.core.buffers.queues, p.previous,
+              {uint32_t(p.pool), Memory(p.memory), int(p.source), int(p.target), int(p.depth), bool(p.isPlain), true});
     return true;
 }
 
@@ -146,11 +152,14 @@ bool run_add_buffer(Step& step, const add_buffer_params& p) {
     Queue& queue = buffers.queues[p.queue];
     Pool& pool = pool_of(step, p.pool);
     queue.pool = p.pool;
-    if (++pool.buffers > pool.max_buffers) step.fail("capacity.buffers", -1, {{"limit", pool.max_buffers}, {"in_pool", p.pool != 0}});
+    if (++pool.buffers > pool.max_buffers)
+        step.fail("capacity.buffers", -1, {{"limit", pool.max_buffers}, {"in_pool", p.pool != 0}});
     const int64_t length = round_up(p.length, 32);
     const int64_t start = p.address >= 0 ? p.address : carve(step, p.pool, queue.memory, length, p.fromTop);
     if (const int64_t size = chip.memory_sizes[int(queue.memory)]; start + length > size)
-        step.fail("capacity.memory", -1, {{"memory", int(queue.memory)}, {"wanted", length}, {"taken", start}, {"size", size}, {"in_pool", 0}});
+        step.fail(
+            "capacity.memory", -1,
+            {{"memory", int(queue.memory)}, {"wanted", length}, {"taken", start}, {"size", size}, {"in_pool", 0}});
 
     uint32_t index = declare(step, queue.memory, start, length);
     // Empty buffers can share an address, and still need a state each.
@@ -170,7 +179,8 @@ bool run_add_buffer(Step& step, const add_buffer_params& p) {
 bool run_static_buffer(Step& step, const static_buffer_params& p) {
     if (Memory(p.memory) == Memory::GM) step.fail("operand.position", -1);
     if (const int64_t size = chip.memory_sizes[p.memory]; p.isAllocator && p.address + p.length > size)
-        step.fail("capacity.memory", -1, {{"memory", p.memory}, {"wanted", p.length}, {"taken", p.address}, {"size", size}, {"in_pool", 0}});
+        step.fail("capacity.memory", -1,
+                  {{"memory", p.memory}, {"wanted", p.length}, {"taken", p.address}, {"size", size}, {"in_pool", 0}});
     return answer(step, declare(step, Memory(p.memory), p.address, round_up(p.length, 32)));
 }
 
@@ -210,7 +220,8 @@ bool run_alloc_tensor(Step& step, const alloc_tensor_params& p) {
         buffer.state = State::OCCUPIED, buffer.alloc_site = step.site, ++buffer.lease;
         return answer(step, index);
     }
-    step.fail("deadlock.alloc", -1, {{"buffers", std::ssize(queue.buffers)}}, all[queue.buffers[queue.cursor]].alloc_site);
+    step.fail("deadlock.alloc", -1, {{"buffers", std::ssize(queue.buffers)}},
+              all[queue.buffers[queue.cursor]].alloc_site);
 }
 
 bool run_free_tensor(Step& step, const free_tensor_params& p) {
@@ -269,6 +280,13 @@ bool run_query_queue(Step& step, const query_queue_params& p) {
     case QueueQuery::IDLE: step.result = std::ranges::count_if(queue.buffers, is_idle); break;
     case QueueQuery::STATE: step.result = int(member_of(step, queue, p.buffer).state); break;
     }
+    return true;
+}
+
+bool run_user_tag(Step& step, const user_tag_params& p) {
+    std::vector<Buffer>& all = step.core.buffers.all;
+    if (p.buffer <= 0 || p.buffer >= std::ssize(all)) step.fail("queue.no_buffer", -1);
+    step.result = p.store ? all[p.buffer].user_tag = p.value : all[p.buffer].user_tag;
     return true;
 }
 

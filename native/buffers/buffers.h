@@ -12,6 +12,7 @@ struct Buffer {
     Memory memory = Memory::NONE;
     int64_t start = 0, length = 0;
     uint32_t site = 0;
+    int32_t user_tag = 0;
     Counts last_write{}, last_read{};
 
     bool is_queued = false;
@@ -21,9 +22,7 @@ struct Buffer {
     // The flags that EnQue and FreeTensor have set and that are still to be waited for; -1 if none.
     int ready_id = -1, ready_source = 0, ready_target = 0, free_id = -1, kept_free_id = -1;
 
-    bool is_leased(uint16_t given) const {
-        return !is_queued || (given == lease && state != AscendC::TBufState::FREE);
-    }
+    bool is_leased(uint16_t given) const { return !is_queued || (given == lease && state != AscendC::TBufState::FREE); }
 };
 
 struct Queue {

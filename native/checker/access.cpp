@@ -63,7 +63,9 @@ void Step::touch(int operand, Spans spans, bool writes) {
 void Step::check_local_bounds(int operand, Address low, Address high, bool writes) {
     const Tensor& tensor = operands[operand];
     const Address base = core.base(tensor.memory), size = chip.memory_sizes[int(tensor.memory)];
-    const auto range = [&] { return Facts{{"low", low - base}, {"high", high - base}, {"writes", writes}, {"size", size}}; };
+    const auto range = [&] {
+        return Facts{{"low", low - base}, {"high", high - base}, {"writes", writes}, {"size", size}};
+    };
     Buffer& buffer = core.buffers.all[tensor.buffer];
     if (low - base > size || high - base > size) {
         const bool too_large = tensor.buffer && buffer.start + buffer.length > int64_t(size);
@@ -129,7 +131,8 @@ Facts Step::describe(int operand, Facts facts) const {
     const Tensor& tensor = operands[operand];
     facts.insert(facts.end(), {{"operand", operand}, {"memory", int(tensor.memory)}, {"dtype", int(tensor.dtype)}});
     if (const Allocation* allocation = tensor.allocation) {
-        facts.insert(facts.end(), {{"start", 0}, {"length", allocation->end - allocation->start}, {"origin", allocation->site}});
+        facts.insert(facts.end(),
+                     {{"start", 0}, {"length", allocation->end - allocation->start}, {"origin", allocation->site}});
     } else if (tensor.buffer) {
         const Buffer& buffer = core.buffers.all[tensor.buffer];
         facts.insert(facts.end(), {{"start", buffer.start}, {"length", buffer.length}, {"origin", buffer.site}});

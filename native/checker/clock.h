@@ -15,7 +15,8 @@ static_assert(PIPE_COUNT <= 8);
 
 inline bool raise(Counts& counts, const Counts& other) {
     bool changed = false;
-    for (size_t i = 0; i < counts.size(); ++i) changed |= other[i] > counts[i], counts[i] = std::max(counts[i], other[i]);
+    for (size_t i = 0; i < counts.size(); ++i)
+        changed |= other[i] > counts[i], counts[i] = std::max(counts[i], other[i]);
     return changed;
 }
 

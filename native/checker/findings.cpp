@@ -2,7 +2,7 @@
 
 namespace ascsim {
 
-uint32_t Sites::capture(int op, void* frame, uintptr_t stack_top) {
+Site Sites::walk(int op, void* frame, uintptr_t stack_top) {
     Site site{op};
     auto* link = static_cast<uintptr_t*>(frame);
     for (uintptr_t& address : site.frames) {
@@ -10,7 +10,7 @@ uint32_t Sites::capture(int op, void* frame, uintptr_t stack_top) {
         if (link[0] <= uintptr_t(link) || link[0] + 16 > stack_top || link[0] % 8) break;
         link = reinterpret_cast<uintptr_t*>(link[0]);
     }
-    return intern(site);
+    return site;
 }
 
 uint32_t Sites::intern(const Site& site) {

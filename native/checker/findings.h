@@ -20,7 +20,8 @@ struct Site {
 class Sites {
 public:
     // Walks frame pointers outwards from `frame`, below `stack_top`.
-    uint32_t capture(int op, void* frame, uintptr_t stack_top);
+    static Site walk(int op, void* frame, uintptr_t stack_top);
+    uint32_t capture(int op, void* frame, uintptr_t stack_top) { return intern(walk(op, frame, stack_top)); }
     uint32_t intern(const Site& site);
     const Site& operator[](uint32_t id) const { return sites_.at(id); }
 

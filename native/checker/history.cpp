@@ -67,7 +67,8 @@ void History::add_to_page(const Access& access, Address page, const PageBytes& b
             Record& record = records_[*link];
             const Access& earlier = record.access;
             const bool same_lane = earlier.same_lane(access);
-            const bool same_site = own_list && same_lane && earlier.site == access.site && earlier.flags == access.flags;
+            const bool same_site =
+                own_list && same_lane && earlier.site == access.site && earlier.flags == access.flags;
             bool drop = own_list && ++length > MAX_RECORDS;
             if (same_site && earlier.seq == access.seq) {
                 if (!drop) twin = &record;

@@ -61,7 +61,8 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
     const char* rule = "race.pipes";
     bool equal_values_pass = false;
     if (earlier.core != core.id) {
-        if (launch.is_polling(writes ? earlier : access)) return writes ? void() : launch.acquire_release(core, pipe, earlier);
+        if (launch.is_polling(writes ? earlier : access))
+            return writes ? void() : launch.acquire_release(core, pipe, earlier);
         const bool ordered = earlier.happened_before(core.id, core.known[pipe]);
         if (const auto exit = launch.exit_times.find(earlier.core); ordered && exit != launch.exit_times.end())
             if (Access{exit->second, 0, earlier.core, PIPE_S}.happened_before(core.id, core.known[pipe])) return;
@@ -100,7 +101,8 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
         return core.report(rule, site, facts, earlier.site);
     SuspectWrite& suspect = core.suspects.emplace_back(SuspectWrite{rule, site, earlier.site, std::move(facts)});
     for (const Conflict& conflict : conflicts)
-        std::memcpy(suspect.old_pages.emplace_back(conflict, std::array<uint8_t, PAGE>()).second.data(), at(conflict.page), PAGE);
+        std::memcpy(suspect.old_pages.emplace_back(conflict, std::array<uint8_t, PAGE>()).second.data(),
+                    at(conflict.page), PAGE);
 }
 
 void Core::judge_suspects() {

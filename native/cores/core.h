@@ -14,7 +14,7 @@ namespace ascsim {
 class Launch;
 
 // Unwinds a core whose launch cannot go on. The reason has been reported.
-struct Stop {};
+struct Stop : std::exception {};
 
 struct Flag {
     // `balance` counts sets less waits in program order, and `raised` the sets that have executed.
@@ -73,6 +73,9 @@ struct Core {
         Clock clock;
     };
     std::vector<UnitFlag> unit_flags;
+
+    // How often this core has been through each barrier or mailbox.
+    std::map<std::array<int64_t, 3>, int64_t> rounds;
 
     Buffers buffers;
     uint32_t scratch_site = 0; // a Select that overwrote live data in its scratch area

@@ -64,7 +64,8 @@ bool run_cross_core_set(Step& step, const cross_core_set_params& p) {
     Core& core = step.core;
     const int flag = flag_id(step, p.flagId), mode = p.modeId, pipe = p.pipe;
     if (core.has_pipe(pipe))
-        core.submit(pipe, step.site, [=, &core, site = step.site] { return arrive(core, mode, flag, pipe, site), true; });
+        core.submit(pipe, step.site,
+                    [=, &core, site = step.site] { return arrive(core, mode, flag, pipe, site), true; });
     return true;
 }
 
@@ -87,9 +88,10 @@ bool run_sync_all(Step& step, const sync_all_params& p) {
     if (p.isAIVOnly && core.info.is_cube) return true;
     // The mixed form also waits for the other kind of core, even if the kernel has none.
     const int64_t per_block = p.isAIVOnly ? launch.vector_cores : 1 + std::max(launch.vector_cores, 1);
-    const SignalKey key{SYNC_ALL, p.isAIVOnly, launch.sync_all_rounds[{core.id, p.isAIVOnly}]++};
+    const SignalKey key{SYNC_ALL, p.isAIVOnly, core.rounds[{SYNC_ALL, p.isAIVOnly}]++};
     launch.signal(core, key, PIPE_S, step.site);
-    launch.await(core, key, per_block * launch.plan.blocks, per_block * launch.plan.blocks, "deadlock.barrier", step.site);
+    launch.await(core, key, per_block * launch.plan.blocks, per_block * launch.plan.blocks, "deadlock.barrier",
+                 step.site);
     return true;
 }
 
@@ -101,7 +103,8 @@ void Launch::signal(Core& core, const SignalKey& key, int pipe, uint32_t site) {
     });
 }
 
-void Launch::await(Core& core, const SignalKey& key, int64_t count, int64_t waiters, std::string_view rule, uint32_t site) {
+void Launch::await(Core& core, const SignalKey& key, int64_t count, int64_t waiters, std::string_view rule,
+                   uint32_t site) {
     const auto arrived = [&] {
         const auto found = signals.find(key);
         return found != signals.end() && found->second.count >= count;

@@ -60,13 +60,10 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     if (!core.suspects.empty()) core.judge_suspects();
     const OpInfo& info = OPS[int(op)];
     const int count = info.operands.size();
-    union {
-        char unset = 0;
-        Tensor operands[MAX_OPERANDS];
-    };
+    Tensor operands[MAX_OPERANDS];
     bool uses_ub = false, uses_cube_memory = false;
     for (int i = 0; i < count; ++i) {
-        const Memory memory = (new (&operands[i]) Tensor(resolve(core, given[i])))->memory;
+        const Memory memory = (operands[i] = resolve(core, given[i])).memory;
         uses_ub |= memory == Memory::UB, uses_cube_memory |= memory > Memory::UB && memory != Memory::NONE;
     }
     const bool is_foreign = info.pipe > PIPE_S ? !core.has_pipe(info.pipe)
@@ -84,7 +81,8 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
         if (params[param] < low || params[param] > high)
             core.fail("parameter.range", site, {{"param", param}, {"value", params[param]}});
     if (info.has_mask) {
-        const int lane_bits = info.traits & LANES16 ? 16 : std::max(operands[0].bits(), operands[count > 1].bits());
+        const int lane_bits =
+            info.traits & LANES16 ? 16 : std::max(operands[0].bits(), operands[info.signatures[0].types > 1].bits());
         apply_mask(core, site, params, lane_bits);
     }
     core.instructions += pipe != PIPE_S;

@@ -22,7 +22,8 @@ int worker_count = 0;
 sem_t launch_done;
 
 void take_turn(sem_t& turn) {
-    while (sem_wait(&turn) != 0) {}
+    while (sem_wait(&turn) != 0) {
+    }
 }
 
 } // namespace
@@ -72,15 +73,16 @@ Launch::Task* Launch::pick() {
     if (stopped) return first([](const Task& task) { return task.worker; });
     if (Task* task = first([](const Task& t) { return !t.polled_version && (!t.ready || t.ready()); })) return task;
 
-    const int64_t room = std::min(cube_cores ? chip.cube_cores : INT32_MAX,
-                                  vector_cores ? chip.vector_cores / vector_cores : INT32_MAX);
+    const int64_t room =
+        std::min(cube_cores ? chip.cube_cores : INT32_MAX, vector_cores ? chip.vector_cores / vector_cores : INT32_MAX);
     if (next_block_ < plan.blocks && std::ssize(unfinished_) < room) {
         const int64_t block = next_block_++;
         unfinished_[block] = cores_per_block();
         for (int i = 0; i < cores_per_block(); ++i) {
             const bool is_cube = i < cube_cores;
-            const CoreInfo info{block, plan.blocks, is_cube ? 0 : i - cube_cores, is_cube ? 1 : vector_cores, is_cube,
-                                0,     nullptr,     plan.workspace};
+            const CoreInfo info{
+                block,   plan.blocks,   is_cube ? 0 : i - cube_cores, is_cube ? 1 : vector_cores, is_cube, 0,
+                nullptr, plan.workspace};
             resident_.emplace_back().core = std::make_unique<Core>(*this, block * cores_per_block() + i, info);
         }
         return pick();
@@ -144,7 +146,8 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     try {
         if (!_setjmp(core.exit)) (core.info.is_cube ? plan.run_on_cube : plan.run_on_vector)(plan.closure);
         if (!stopped) core.finish();
-    } catch (const Stop&) {}
+    } catch (const Stop&) {
+    }
     current_core = nullptr;
 
     for (int memory = int(Memory::UB); memory < MEMORY_COUNT; ++memory) {

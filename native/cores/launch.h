@@ -73,9 +73,9 @@ public:
 
     // cross_core.cpp
     std::map<SignalKey, Signal> signals;
+    std::map<SignalKey, int64_t> rounds;
     std::map<SignalKey, Rendezvous> rendezvous;
     std::map<std::pair<uint32_t, int>, CrossCoreCounter> counters;
-    std::map<std::pair<uint32_t, int>, int64_t> sync_all_rounds;
     void signal(Core& core, const SignalKey& key, int pipe, uint32_t site);
     void await(Core& core, const SignalKey& key, int64_t count, int64_t waiters, std::string_view rule, uint32_t site);
     void check_counters();

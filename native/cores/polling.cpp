@@ -24,7 +24,8 @@ void Launch::note_release(Core& core, int pipe, uint32_t site) {
 
 void Launch::acquire_release(Core& core, int pipe, const Access& write) {
     Clock clock;
-    if (const auto found = releases.find(uint64_t(write.core) << 32 | write.site); found != releases.end()) clock = found->second;
+    if (const auto found = releases.find(uint64_t(write.core) << 32 | write.site); found != releases.end())
+        clock = found->second;
     clock.own[write.pipe] = std::max(clock.own[write.pipe], write.seq);
     core.acquire(pipe, share(write.core, clock));
 }

@@ -35,7 +35,8 @@ CacheLine& fetch(Core& core, Address address, uint32_t site) {
     std::memcpy(line.fetched, at(address), LINE);
     line.fetch_site = site;
     history.writes_to_line(address, [&](const Access& write, uint64_t bytes) {
-        if (write.core == core.id || (!(write.flags & DIRTY) && write.happened_before(core.id, core.known[PIPE_S]))) return;
+        if (write.core == core.id || (!(write.flags & DIRTY) && write.happened_before(core.id, core.known[PIPE_S])))
+            return;
         line.foreign_bytes |= bytes;
         if (!(line.foreign.flags & CACHED)) line.foreign = write;
     });
@@ -51,9 +52,10 @@ void use_cache(Step& step, int64_t size, bool writes) {
             line.dirty |= bytes, line.store_site = step.site;
         } else if (const uint64_t stale = changed_bytes(line, start) & bytes) {
             const Access write = last_write(start, stale);
-            step.report("cache.stale_load", 0,
-                        {{"address", address - step.origin(0)}, {"other_core", +write.core}, {"fetch", line.fetch_site}},
-                        write.site);
+            step.report(
+                "cache.stale_load", 0,
+                {{"address", address - step.origin(0)}, {"other_core", +write.core}, {"fetch", line.fetch_site}},
+                write.site);
             std::memcpy(line.fetched + (address - start), at(address), stop - address);
         }
         address = stop;
@@ -75,7 +77,8 @@ void write_back(Core& core, Address address, const CacheLine& line, bool at_exit
         std::vector<Span> spans;
         for (Address i = 0; i < LINE; ++i)
             if (line.dirty >> i & 1) spans.push_back({int64_t(i), 1});
-        history.add({core.issued[PIPE_S], line.store_site, core.id, PIPE_S, WRITES | CACHED}, address, spans, nullptr, nullptr);
+        history.add({core.issued[PIPE_S], line.store_site, core.id, PIPE_S, WRITES | CACHED}, address, spans, nullptr,
+                    nullptr);
     }
     core.launch.note_release(core, PIPE_S, line.store_site);
     ++core.launch.global_version;
@@ -119,7 +122,8 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
 
 // Most accesses to UB can have no finding, and are told apart without finding their call site.
 Address quick_address(Core& core, const Operand& element, bool writes) {
-    if (element.memory != Memory::UB || core.info.is_cube || element.buffer - 1 >= core.buffers.all.size() - 1) return 0;
+    if (element.memory != Memory::UB || core.info.is_cube || element.buffer - 1 >= core.buffers.all.size() - 1)
+        return 0;
     const Buffer& buffer = core.buffers.all[element.buffer];
     const uint64_t size = bits_of(element.dtype) / 8;
     const Address address = core.info.base + element.address;
@@ -141,7 +145,8 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
     return address;
 }
 
-Address element_address(Core& core, Op op, const Operand& element, int64_t size, bool writes, Route route, void* frame) {
+Address element_address(Core& core, Op op, const Operand& element, int64_t size, bool writes, Route route,
+                        void* frame) {
     Tensor tensor = resolve(core, element);
     Step step(core, op, sites.capture(int(op), frame, core.stack_top), PIPE_S, &tensor, core.registers);
     const Address address = access(step, size, writes, route);
@@ -188,7 +193,8 @@ void store_element(Core& core, const Operand& element, uint64_t value, void* fra
 void* reference_element(Core& core, const Operand& element, void* frame) {
     const Address address = resolve(core, element).address;
     if (element.memory == Memory::UB && core.info.is_cube) return at(core.staging());
-    if (!arena.holds(address)) return at(element_address(core, Op::GetValue, element, size_of(element), false, Route::TENSOR, frame));
+    if (!arena.holds(address))
+        return at(element_address(core, Op::GetValue, element, size_of(element), false, Route::TENSOR, frame));
     std::shift_right(core.references.begin(), core.references.end(), 1);
     core.references[0] = element;
     return at(address);

@@ -8,9 +8,9 @@ struct Tensor {
     Address address;
     Memory memory;
     DType dtype;
-    uint32_t buffer = 0;
-    bool was_freed = false;
-    Allocation* allocation = nullptr;
+    uint32_t buffer;
+    bool was_freed;
+    Allocation* allocation;
 
     int bits() const { return bits_of(dtype); }
     int size() const { return ceil_div(bits(), 8); }
@@ -42,8 +42,8 @@ public:
     bool read(int operand, Span span) { return read(operand, {&span, 1}); }
     void write(int operand, Spans spans);
     void write(int operand, Span span) { write(operand, {&span, 1}); }
-    // Moves bytes into operand 0, through the atomic unit if that is on.
-    void deliver(int64_t offset, Address source, int64_t size);
+    // Moves bytes into an operand, through the atomic unit if that is on.
+    void deliver(int64_t offset, Address source, int64_t size, int operand = 0);
     void finish();
 
     void report(std::string_view rule, int operand, Facts facts = {}, uint32_t other_site = 0) {
@@ -52,6 +52,7 @@ public:
     [[noreturn]] void fail(std::string_view rule, int operand, Facts facts = {}, uint32_t other_site = 0) {
         core.fail(rule, site, describe(operand, std::move(facts)), other_site);
     }
+    void check_global_bounds(int operand, Address low, Address high, bool writes);
     void require_alignment(int operand, int alignment);
     bool is_auto_synced() const { return core.launch.plan.auto_sync && !core.info.is_cube; }
     // The address from which findings count this operand's bytes.
@@ -66,7 +67,6 @@ private:
 
     void touch(int operand, Spans spans, bool writes);
     void check_local_bounds(int operand, Address low, Address high, bool writes);
-    void check_global_bounds(int operand, Address low, Address high, bool writes);
     void wait_for_buffer(Buffer& buffer, bool writes);
     void check_races(int operand, Spans spans, bool writes, int64_t size);
     void judge(int operand, const Access& access, std::span<const Conflict> conflicts);

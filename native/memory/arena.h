@@ -16,7 +16,8 @@ constexpr int MAX_SLOTS = 256;
 constexpr uint64_t GM_OFFSET = SLOT_SIZE * MAX_SLOTS, ARENA_SIZE = GM_OFFSET + (1ull << 40);
 // Two more windows follow the real memories of a slot: the cube's sparse indices, and room for an instruction's
 // intermediate values.
-constexpr uint64_t SPARSE_INDEX_OFFSET = MEMORY_WINDOW * MEMORY_COUNT, STAGING_OFFSET = SPARSE_INDEX_OFFSET + MEMORY_WINDOW;
+constexpr uint64_t SPARSE_INDEX_OFFSET = MEMORY_WINDOW * MEMORY_COUNT,
+                   STAGING_OFFSET = SPARSE_INDEX_OFFSET + MEMORY_WINDOW;
 constexpr uint64_t SLOT_USED = STAGING_OFFSET + 4 * MEMORY_WINDOW;
 
 constexpr int PAGE = 512;

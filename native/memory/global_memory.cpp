@@ -103,10 +103,12 @@ std::vector<UndefinedBytes> GlobalMemory::undefined_bytes(Address address, int64
         const uint32_t defined = defined_bits(allocation->start + block * 32, 32);
         const uint32_t undefined = ~defined & low_bits(count) << address % 32;
         const Allocation::Taint taint = allocation->taints ? allocation->taints[block] : Allocation::Taint{};
-        for (const auto& [site, bytes] : {std::pair{taint.site, undefined & taint.bytes}, {0, undefined & ~taint.bytes}}) {
+        for (const auto& [site, bytes] :
+             {std::pair{taint.site, undefined & taint.bytes}, {0, undefined & ~taint.bytes}}) {
             if (!bytes) continue;
             auto entry = std::ranges::find(found, site, &UndefinedBytes::site);
-            if (entry == found.end()) entry = found.insert(entry, {site, block * 32 + __builtin_ctz(bytes), 0, 0, true});
+            if (entry == found.end())
+                entry = found.insert(entry, {site, block * 32 + __builtin_ctz(bytes), 0, 0, true});
             entry->last = block * 32 + 32 - __builtin_clz(bytes);
             entry->count += __builtin_popcount(bytes);
             entry->only_block_tails &= defined != 0 && (defined & (defined + 1)) == 0;

@@ -16,6 +16,7 @@ instruction("EnQue", native("enqueue", "queue buffer source target"))
 instruction("DeQue", native("dequeue", "queue buffer source target"))
 instruction("FreeAllEvent", native("free_events", "queue"))
 instruction("QueryQueue", native("query_queue", "queue what buffer"))
+instruction("UserTag", native("user_tag", "buffer store value"))
 instruction("EventID", native("event_id", "source target request id"))
 
 # Scalar accesses have their own entries into the engine. These name them in findings.

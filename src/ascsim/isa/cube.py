@@ -1,6 +1,8 @@
 """The cube core's instructions: loads into L0, Mmad and Fixpipe."""
 
-from ascsim.isa.model import Signature, combinations, function, instruction, native, record, routine, same
+import functools
+
+from ascsim.isa.model import Signature, combinations, function, instruction, native, record, same
 from ascsim.isa.registers import read_register, set_register
 
 T = "class T"
@@ -25,7 +27,8 @@ for _source in ("Local", "Global"):
 
 record(
     "LoadData2dTransposeParams",
-    "uint16_t startIndex, uint8_t repeatTimes, uint16_t srcStride, uint16_t dstGap, uint16_t dstFracGap, uint8_t addrMode",
+    "uint16_t startIndex, uint8_t repeatTimes, uint16_t srcStride, uint16_t dstGap, uint16_t dstFracGap, "
+    "uint8_t addrMode",
     "5",
     "6",
 )
@@ -226,8 +229,11 @@ _FIXPIPE = native(
     "isChannelSplit nz2ndEn",
 )
 _MODE = "quantPre:QuantMode_t"
-_PLAIN = instruction("Fixpipe", _FIXPIPE, "FIX", "dst:GM|L1 src:L0C", _FIXPIPE_TYPES, variant=_MODE)
-_SCALED = instruction("Fixpipe", _FIXPIPE, "FIX", "dst:GM|L1 src:L0C cbufWorkspace:L1", _FIXPIPE_TYPES, variant=_MODE)
+_SCALED = instruction(
+    "Fixpipe", _FIXPIPE, "FIX", "dst:GM|L1 src:L0C cbufWorkspace:L1|FB", _FIXPIPE_TYPES, variant=_MODE
+)
+# Without a table in L1, the one that SetFixPipeConfig named in the Fixpipe buffer applies.
+_PLAIN = functools.partial(_SCALED, cbufWorkspace="::ascsim::Operand{0, 0, 0, Memory::FB, DType::u64}")
 _CONFIGURED = "class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR"
 _ROW_MAJOR = "config.format == CO2Layout::ROW_MAJOR"
 for _target in ("Global", "Local"):

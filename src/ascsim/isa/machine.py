@@ -29,8 +29,7 @@ MEMORIES = (
 )
 MEMORY_NAMES = tuple(memory.name for memory in MEMORIES)
 
-POSITIONS = ("GM", "A1", "A2", "B1", "B2", "C1", "C2", "CO1", "CO2", "VECIN", "VECOUT", "VECCALC", "SPM", "TSCM")
-POSITIONS += ("C2PIPE2GM",)
+POSITIONS = "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC SPM TSCM C2PIPE2GM".split()
 
 
 class DType(NamedTuple):

@@ -61,7 +61,7 @@ for _ends in (_IN, _OUT, _LOCAL):
 function(
     "DataCopy",
     "Local<T> dst, Local<U> src, DataCopyParams repeatParams",
-    'static_assert(std::is_same_v<T, float> && std::is_same_v<U, half>, "DataCopy converts only a half bias to float");',
+    'static_assert(std::is_same_v<T, float> && std::is_same_v<U, half>, "DataCopy widens only a half bias");',
     COPY(),
     template="class T, class U",
 )
@@ -133,18 +133,11 @@ for _ends in (_IN, _OUT):
         template=T,
     )
 
+_FILL_TYPES = same("s16 u16 f16 bf16 s32 u32 f32")
+STORE_VALUE = instruction("InitOutput", routine("store_value", "size value"), "MTE3", "dst:GM", _FILL_TYPES)
 _FILL_GM = instruction(
-    "InitOutput", routine("fill_global", "size value"), "S", "dst:GM", same("s16 u16 f16 bf16 s32 u32 f32")
+    "InitOutput", routine("fill_global", "size:0x7fffffffff value waits"), "S", "dst:GM", _FILL_TYPES
 )
-function(
-    "InitOutput",
-    "Global<T> dst, uint32_t size, T value = 0",
-    _FILL_GM(value="::ascsim::bits(value)"),
-    template=T,
-)
-function(
-    "InitGlobalMemory Fill",
-    "Global<T> dst, uint64_t size, T value",
-    _FILL_GM(value="::ascsim::bits(value)"),
-    template=T,
-)
+_VALUE = "::ascsim::bits(value)"
+function("InitOutput", "Global<T> dst, uint32_t size, T value = 0", _FILL_GM(value=_VALUE), template=T)
+function("InitGlobalMemory Fill", "Global<T> dst, uint64_t size, T value", _FILL_GM(value=_VALUE, waits=1), template=T)

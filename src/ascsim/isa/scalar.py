@@ -91,3 +91,33 @@ CONSTANTS = {
     "CACHE_LINE_SIZE=64 F32_INF=0x7f800000 F32_NEG_INF=0xff800000 F32_NAN=0x7fc00000 K_MAX_SHAPE_DIM=8",
     "uint64_t": "FULL_MASK=~0ull MASK_PLACEHOLDER=0 MASK_PLACEHOLDER_LIST[2]={} RESERVED_WORKSPACE=16*1024*1024",
 }
+
+TYPE_ALIASES = {"LoadData2dParams": "LoadData2DParams"}
+
+# What AscendC::Std takes from the standard library as it is.
+_TRAITS = (
+    "is_array is_base_of is_const is_convertible is_floating_point is_integral is_pointer is_reference is_same is_void"
+)
+_TRANSFORMS = (
+    "add_const add_cv add_lvalue_reference add_pointer add_rvalue_reference add_volatile conditional enable_if "
+    "remove_const remove_cv remove_pointer remove_reference remove_volatile"
+)
+STANDARD_NAMES = (
+    *(name + suffix for name in _TRAITS.split() for suffix in ("", "_v")),
+    *(name + suffix for name in _TRANSFORMS.split() for suffix in ("", "_t")),
+    *"bool_constant false_type true_type integral_constant index_sequence make_index_sequence forward move".split(),
+    *"tuple tuple_size tuple_element make_tuple forward_as_tuple tie get".split(),
+)
+
+# Written by hand in toolchain/include/ascsim/.
+UTILITIES = (
+    "half bfloat16_t int4b_t float16_t float32_t TPosition QuePosition Hardware HardEvent TEventID TQueConfig "
+    "FixpipeConfig IsResetLoad3dConfig IsSameType Conditional PrimT SupportType Std DivCeil ConstCeil AlignUp "
+    "CeilDivision CeilDiv GetDataBlockSizeInBytes GetScalarBitcodeValue GetShapeSize PopStackBuffer printf PRINTF "
+    "assert ascendc_assert PlatformAscendC PlatformAscendCManager"
+).split()
+
+# Basic functions that the vendor declares for every chip and that dav-2201 lacks.
+OTHER_CHIPS = (
+    "Ands Ors Subs Divs Scatter Interleave DeInterleave Neg Mull Prelu AbsSub ExpSub MulsCast Truncate".split()
+)

@@ -66,7 +66,6 @@ _SELECT = native("select", f"{LANES} scalar selMode:2 useScalar useRegister")
 _SELECT_TYPES = same(FLOATS, "vsel")
 _SELECT_TENSORS = instruction("Select", _SELECT, "V", "dst src0 src1 selMask", _SELECT_TYPES)
 _SELECT_SCALAR = instruction("Select", _SELECT, "V", "dst src0 selMask", _SELECT_TYPES)
-_SELECT_BY_REGISTER = instruction("Select", _SELECT, "V", "dst src0 src1", _SELECT_TYPES)
 _HEAD = "Local<T> dst, Local<U> selMask, Local<T> src0"
 vector_forms("Select", _SELECT_TENSORS, f"{_HEAD}, Local<T> src1, SELMODE selMode", BINARY_TAIL, template=T_U)
 vector_forms(
@@ -87,7 +86,7 @@ function(
 function(
     "Select",
     f"Local<T> dst, Local<T> src0, Local<T> src1, {BINARY_TAIL}",
-    _SELECT_BY_REGISTER(selMode="selMode", useRegister=1),
+    _SELECT_TENSORS(selMode="selMode", selMask="::ascsim::at<uint8_t>(0)", useRegister=1),
     template="class T, SELMODE selMode",
 )
 
@@ -179,12 +178,12 @@ function(
 
 _TO_5HD = "dstHighHalf srcHighHalf repeatTimes dstRepStride srcRepStride"
 _ADDRESSES = [f"{side}{index}" for side in ("dst", "src") for index in range(16)]
-_FROM_LISTS = instruction("TransDataTo5HD", routine("to_5hd", _TO_5HD), "V", " ".join(_ADDRESSES), _B8_TO_B32)
+TO_5HD = instruction("TransDataTo5HD", routine("to_5hd", _TO_5HD), "V", " ".join(_ADDRESSES), _B8_TO_B32)
 for _list, _operand in (("const LocalTensor<T>", "{}"), ("const uint64_t", "::ascsim::at<T>({})")):
     function(
         "TransDataTo5HD",
         f"{_list} dstList[16], {_list} srcList[16], TransDataTo5HDParams nchwconvParams",
-        _FROM_LISTS(**{name: _operand.format(f"{name[:3]}List[{name[3:]}]") for name in _ADDRESSES}),
+        TO_5HD(**{name: _operand.format(f"{name[:3]}List[{name[3:]}]") for name in _ADDRESSES}),
         template="class T",
     )
 function(

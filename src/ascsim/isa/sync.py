@@ -34,9 +34,8 @@ function(
 _AIV_ONLY = "bool isAIVOnly = true"
 _WORKSPACES = "Global<int32_t> gmWorkspace, Local<int32_t> ubWorkspace"
 _OPERANDS = "gmWorkspace:GM ubWorkspace"
-function(
-    "SyncAll", "", instruction("SyncAll", native("sync_all", "isAIVOnly"))(isAIVOnly="isAIVOnly"), template=_AIV_ONLY
-)
+SYNC_ALL = instruction("SyncAll", native("sync_all", "isAIVOnly"))
+function("SyncAll", "", SYNC_ALL(isAIVOnly="isAIVOnly"), template=_AIV_ONLY)
 function(
     "SyncAll",
     f"{_WORKSPACES}, int32_t usedCores = 0",

@@ -1,7 +1,7 @@
 """Lane-by-lane vector instructions, and the three ways to call one: count, mask and bit mask.
 
 `compute` gives one lane's result in C++. It may use the sources `a` and `b`, the destination's old value `d`, the
-scalar `s`, the lane's index `i`, the destination's type `D` and the modes in `x` (see native/kernels.h).
+scalar `s`, the lane's index `i`, the destination's type `D` and the modes in `x` (see native/kernels/).
 Floating types compute in float and integers in a wider type; the result is then rounded or wrapped once. Traits:
 
 - `reads_dst`: `compute` uses `d`.
@@ -123,8 +123,8 @@ def with_scalar(names: str, types: Iterable[Signature], compute: str, traits: st
 
 
 unary("Abs", same(FLOATS, "vabs"), "magnitude(a)")
-unary("Exp", same(FLOATS, "vexp"), "float(__builtin_exp(double(a)))")
-unary("Ln", same(FLOATS, "vln"), "float(__builtin_log(double(a)))")
+unary("Exp", same(FLOATS, "vexp"), "exponential(a)")
+unary("Ln", same(FLOATS, "vln"), "logarithm(a)")
 unary("Sqrt", same(FLOATS, "vsqrt"), "__builtin_sqrtf(a)")
 unary("Reciprocal", same(FLOATS, "vrec"), "reciprocal_estimate(a)")
 unary("Rsqrt", same(FLOATS, "vrsqrt"), "rsqrt_estimate(a)")
@@ -226,10 +226,10 @@ _DEQUANTIZE = instruction(
     "CastDequant",
     routine("dequantize", f"{LANES} isVecDeq halfBlock"),
     "V",
-    "dst src",
+    "dst src table",
     combinations("s8,s16 u8,s16 f16,s32"),
 )
-_DEQ_OPTIONS = {"isVecDeq": "isVecDeq", "halfBlock": "halfBlock"}
+_DEQ_OPTIONS = {"isVecDeq": "isVecDeq", "halfBlock": "halfBlock", "table": "::ascsim::at<uint64_t>(0)"}
 _DEQ_TEMPLATE = "bool isVecDeq = true, bool halfBlock = true"
 function(
     "CastDequant CastDeq",

@@ -1,0 +1,92 @@
+// The C table that users' compiled code calls. No exception passes through their frames.
+#include <pthread.h>
+
+#include "bindings/python.h"
+
+namespace ascsim {
+namespace {
+
+// Leaves the kernel without running its destructors, as a stopped core would.
+template <class Call> auto guarded(Core& core, Call call) {
+    try {
+        return call();
+    } catch (const Stop&) {
+    }
+    _longjmp(core.exit, 1);
+}
+
+int64_t call_host(const char* name, const int64_t* args, int count, void* frame) {
+    Core* core = current_core;
+    const Site site = Sites::walk(-1, frame, core ? core->stack_top : stack_top());
+    return core ? guarded(*core, [&] { return host_call(name, args, count, site); })
+                : host_call(name, args, count, site);
+}
+
+Core& running_core(void* frame) {
+    // This host call ends the program.
+    if (!current_core) call_host("device_call_on_host", nullptr, 0, frame);
+    return *current_core;
+}
+
+#define FRAME __builtin_frame_address(0)
+
+int64_t api_issue(Op op, const Operand* operands, int64_t* params) {
+    void* frame = FRAME;
+    Core& core = running_core(frame);
+    return guarded(core,
+                   [&] { return issue(core, op, sites.capture(int(op), frame, core.stack_top), operands, params); });
+}
+
+uint64_t api_load(Operand element) {
+    void* frame = FRAME;
+    Core& core = running_core(frame);
+    return guarded(core, [&] { return load_element(core, element, frame); });
+}
+
+void api_store(Operand element, uint64_t value) {
+    void* frame = FRAME;
+    Core& core = running_core(frame);
+    guarded(core, [&] { store_element(core, element, value, frame); });
+}
+
+void* api_reference(Operand element) {
+    void* frame = FRAME;
+    Core& core = running_core(frame);
+    return guarded(core, [&] { return reference_element(core, element, frame); });
+}
+
+void api_raw_access(const void* address, size_t size, int is_write) {
+    void* frame = FRAME;
+    if (Core* core = current_core)
+        return guarded(*core, [&] { raw_access(*core, Address(address), size, is_write, frame); });
+    const int64_t args[] = {int64_t(address), is_write};
+    call_host("device_memory_on_host", args, 2, frame);
+}
+
+int64_t api_host_call(const char* name, const int64_t* args, int count) { return call_host(name, args, count, FRAME); }
+
+CoreInfo* api_core() { return current_core ? &current_core->info : nullptr; }
+
+} // namespace
+
+uintptr_t stack_top() {
+    thread_local const uintptr_t top = [] {
+        pthread_attr_t attributes;
+        void* low = nullptr;
+        size_t size = 0;
+        if (pthread_getattr_np(pthread_self(), &attributes) != 0) return uintptr_t(0);
+        pthread_attr_getstack(&attributes, &low, &size);
+        pthread_attr_destroy(&attributes);
+        return uintptr_t(low) + size;
+    }();
+    return top;
+}
+
+extern "C" __attribute__((visibility("default"))) const Api* ascsim_connect(uint64_t abi_version,
+                                                                            uint64_t table_version) {
+    static const Api api{arena.base,    ARENA_SIZE,     api_issue,     api_load, api_store,
+                         api_reference, api_raw_access, api_host_call, api_core};
+    return abi_version == ABI_VERSION && table_version == TABLE_VERSION ? &api : nullptr;
+}
+
+} // namespace ascsim

@@ -1,0 +1,18 @@
+// What the two halves of the bindings share: users' C++ on one side, Python on the other.
+#pragma once
+#include <functional>
+
+#include "cores/step.h"
+
+namespace ascsim {
+
+// Carries a call from a program's host code, or from a kernel, to Python.
+inline auto& host_call =
+    *new std::function<int64_t(const char* name, const int64_t* args, int count, const Site& site)>;
+
+// The top of the calling thread's stack.
+uintptr_t stack_top();
+// From now on a crash or SIGXCPU writes its place to `fd`, as a line of JSON, before the process ends.
+void report_crashes_to(int fd);
+
+} // namespace ascsim

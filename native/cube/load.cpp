@@ -1,0 +1,207 @@
+// Loads into L0A and L0B. A fractal is 16 rows of 32 bytes.
+#include "cores/step.h"
+
+namespace ascsim {
+namespace {
+
+constexpr int64_t FRACTAL = 512;
+
+// The 32-byte rows of a square block of elements: fractals are stacked for narrow types, and side by side for b32.
+struct Square {
+    Address start;
+    int64_t fractal_stride;
+
+    template <int bits> Address place(int row, int column) const {
+        const int fractal = bits == 32 ? column / 8 : row / 16;
+        return start + fractal * fractal_stride + row % 16 * 32 + column * bits / 8 % 32;
+    }
+};
+
+template <int bits> void transpose(Square to, Square from, bool defined) {
+    constexpr int side = bits == 32 ? 16 : 256 / bits, size = (bits + 7) / 8;
+    for (int row = 0; row < side; ++row) {
+        for (int column = 0; column < side; ++column) {
+            const Address source = from.place<bits>(column, row), target = to.place<bits>(row, column);
+            if constexpr (bits == 4) {
+                const int nibble = *at(source) >> row % 2 * 4 & 15;
+                *at(target) = column % 2 ? *at(target) | nibble << 4 : nibble;
+            } else {
+                std::memcpy(at(target), at(source), size);
+            }
+        }
+    }
+    for (int fractal = 0; fractal < side * side * bits / 8 / FRACTAL; ++fractal)
+        set_defined(to.start + fractal * to.fractal_stride, FRACTAL, true);
+    for (int row = 0; row < side && !defined; ++row)
+        for (int column = 0; column < side; ++column)
+            if (!all_defined(from.place<bits>(column, row), size))
+                set_defined(to.place<bits>(row, column), size, false);
+}
+
+void transpose(int bits, Square to, Square from, bool defined) {
+    (bits == 4    ? transpose<4>
+     : bits == 8  ? transpose<8>
+     : bits == 16 ? transpose<16>
+                  : transpose<32>)(to, from, defined);
+}
+
+// The feature map in L1, unfolded into a matrix: a row for each window, and columns in the order (c1, kh, kw, c0).
+class Unfolded {
+public:
+    Unfolded(Step& step, const load_3d_params& p)
+        : step_(step), p_(p), bits_(step[1].bits()), filter_width_(p.filterW + 256 * p.filterSizeW),
+          filter_height_(p.filterH + 256 * p.filterSizeH) {
+        const uint64_t shape = p.fMatrixCtrl ? step.registers.fmatrix_right : step.registers.fmatrix_left;
+        width_ = uint16_t(shape), height_ = uint16_t(shape >> 16), left_ = uint8_t(shape >> 32),
+        top_ = uint8_t(shape >> 48);
+        const auto windows = [](int64_t room, int64_t filter, int64_t dilation, int64_t stride) {
+            return std::max<int64_t>(room - dilation * (filter - 1) - 1, 0) / std::max<int64_t>(stride, 1) + 1;
+        };
+        across_ = windows(width_ + left_ + uint8_t(shape >> 40), filter_width_, p.dilationFilterW, p.strideW);
+        down_ = windows(height_ + top_ + uint8_t(shape >> 56), filter_height_, p.dilationFilterH, p.strideH);
+    }
+
+    bool is_empty() const { return !width_ || !height_ || !p_.channelSize || !filter_width_ || !filter_height_; }
+
+    // Calls `use(offset in L1, position in the 32 bytes, size)` for each piece of one row of one fractal.
+    // The offset is PADDING outside the feature map.
+    static constexpr int64_t PADDING = INT64_MIN;
+    template <class Use> void for_each_piece(int64_t row, int64_t column, Use use) const {
+        if (row >= across_ * down_) return;
+        const int64_t taps = filter_width_ * filter_height_, pixel = p_.channelSize * bits_ / 8;
+        for (int64_t position = 0, first = column * bits_ / 8; position < 32 && first + position < taps * pixel;) {
+            // The last plane may be narrower than 32 bytes.
+            const int64_t plane = (first + position) / (taps * 32), depth = std::min<int64_t>(32, pixel - plane * 32);
+            const int64_t inside = (first + position) % (taps * 32), tap = inside / depth;
+            const int64_t size = std::min(depth - inside % depth, 32 - position);
+            const int64_t y = row / across_ * p_.strideH - top_ + tap / filter_width_ * p_.dilationFilterH;
+            const int64_t x = row % across_ * p_.strideW - left_ + tap % filter_width_ * p_.dilationFilterW;
+            int64_t offset = plane * height_ * width_ * 32 + (y * width_ + x) * depth + inside % depth;
+            const int64_t boundary = step_.registers.load_boundary;
+            if (boundary && int64_t(step_[1].address - step_.origin(1)) + offset >= boundary) offset -= boundary;
+            use(y < 0 || y >= height_ || x < 0 || x >= width_ ? PADDING : offset, position, size);
+            position += size;
+        }
+    }
+
+private:
+    Step& step_;
+    const load_3d_params& p_;
+    const int64_t bits_, filter_width_, filter_height_;
+    int64_t width_, height_, left_, top_, across_, down_;
+};
+
+} // namespace
+
+bool run_load_2d(Step& step, const load_2d_params& p) {
+    if (p.ifTranspose && (step[0].bits() != 16 || step[1].memory != Memory::L1)) step.fail("parameter.transpose", 1);
+    const Span from{p.startIndex * FRACTAL, FRACTAL, p.repeatTimes, (p.addrMode ? -FRACTAL : FRACTAL) * p.srcStride};
+    const Span to{0, FRACTAL, p.repeatTimes, (1 + p.dstGap) * FRACTAL};
+    const bool defined = step.read(1, from);
+    step.write(0, to);
+    for (int64_t i = 0; i < p.repeatTimes; ++i) {
+        const Address source = step[1].address + from.offset + i * from.stride,
+                      target = step[0].address + i * to.stride;
+        p.ifTranspose ? transpose<16>({target}, {source}, defined) : copy_bytes(target, source, FRACTAL);
+    }
+    return true;
+}
+
+bool run_load_transposed(Step& step, const load_transposed_params& p) {
+    const int bits = step[0].bits(), fractals = bits == 16 ? 1 : bits == 4 ? 4 : 2;
+    const int64_t square = fractals * FRACTAL, fractal_stride = (1 + p.dstFracGap) * FRACTAL;
+    const Span from{p.startIndex * square, square, p.repeatTimes, (p.addrMode ? -square : square) * p.srcStride};
+    std::vector<Span> to;
+    for (int i = 0; i < fractals; ++i)
+        to.push_back({i * fractal_stride, FRACTAL, p.repeatTimes, (1 + p.dstGap) * FRACTAL});
+    const bool defined = step.read(1, from);
+    step.write(0, to);
+    for (int64_t i = 0; i < p.repeatTimes; ++i)
+        transpose(bits, {step[0].address + i * to[0].stride, fractal_stride},
+                  {step[1].address + from.offset + i * from.stride, FRACTAL}, defined);
+    return true;
+}
+
+bool run_load_sparse(Step& step, const load_sparse_params& p) {
+    // Each element has a 2-bit index, which goes to a memory of its own beside L0B.
+    constexpr int64_t INDICES = FRACTAL / 4;
+    step.read(1, {p.startIndex * FRACTAL, p.repeatTimes * FRACTAL});
+    step.read(2, {p.startIndex * INDICES, p.repeatTimes * INDICES});
+    step.write(0, {0, p.repeatTimes * FRACTAL});
+    if (!p.repeatTimes) return true;
+    copy_bytes(step[0].address, step[1].address + p.startIndex * FRACTAL, p.repeatTimes * FRACTAL);
+    copy_bytes(step.core.info.base + SPARSE_INDEX_OFFSET + (step[0].address - step.origin(0)) / 4,
+               step[2].address + p.startIndex * INDICES, p.repeatTimes * INDICES);
+    return true;
+}
+
+bool run_load_3d(Step& step, const load_3d_params& p) {
+    const Registers& registers = step.registers;
+    const Unfolded map(step, p);
+    if (map.is_empty() || !p.mExtension || !p.kExtension || !registers.load_repeat_times) return true;
+    const int bits = step[0].bits(), c0 = 256 / bits;
+    const bool to_b = step[0].memory == Memory::L0B, transposes = to_b || p.enTranspose;
+    if (transposes && bits < 16) step.fail("parameter.transpose_3d", 0);
+    if (p.channelSize * bits % 32 || p.kStartPt % c0) step.fail("parameter.channels", -1, {{"unit", c0}});
+
+    // Repeats lie side by side in one larger matrix.
+    const bool repeats_columns = registers.load_repeat_mode;
+    const int64_t own_rows = ceil_div(p.mExtension, 16), own_columns = ceil_div(p.kExtension, c0);
+    const int64_t rows = own_rows * (repeats_columns ? 1 : registers.load_repeat_times);
+    const int64_t columns = own_columns * (repeats_columns ? registers.load_repeat_times : 1);
+    // A b32 square takes two fractals. L0B gets only as many rows of 8 as the extension covers.
+    const int64_t pair = transposes ? bits / 16 : 1, squares = ceil_div(columns, pair);
+    const bool drops_last = to_b && pair == 2 && (p.mExtension - 1) % 16 < 8;
+    step.write(0, {0, (rows * pair - drops_last) * squares * FRACTAL});
+
+    const auto for_each_piece = [&](auto use) {
+        for (int64_t column = 0; column < columns; ++column) {
+            const int64_t k =
+                p.kStartPt + (column % own_columns + column / own_columns * registers.load_repeat_stride) * c0;
+            for (int64_t row = 0; row < rows * 16; ++row) {
+                const int64_t own = row % (own_rows * 16),
+                              m = p.mStartPt + own + row / (own_rows * 16) * registers.load_repeat_stride * 16;
+                const int64_t place = (row / 16 * squares * pair + column) * FRACTAL + row % 16 * 32;
+                if (own < p.mExtension)
+                    map.for_each_piece(m, k, [&](int64_t offset, int64_t position, int64_t size) {
+                        use(offset, place + position, size);
+                    });
+            }
+        }
+    };
+    struct Piece {
+        int64_t offset, place, size;
+    };
+    std::vector<Piece> pieces;
+    std::vector<Span> spans;
+    for_each_piece([&](int64_t offset, int64_t place, int64_t size) {
+        pieces.push_back({offset, place, size});
+        if (offset == Unfolded::PADDING) return;
+        const bool follows = !spans.empty() && spans.back().offset + spans.back().length == offset;
+        follows ? void(spans.back().length += size) : spans.push_back({offset, size});
+    });
+    const bool defined = step.read(1, spans);
+
+    const Address matrix = transposes ? step.core.staging() : step[0].address;
+    const int64_t size = rows * squares * pair * FRACTAL;
+    std::memset(at(matrix), 0, size);
+    set_defined(matrix, size, true);
+    const int64_t padding = bits == 4 ? (registers.load_pad & 15) * 0x11 : registers.load_pad, element = step[0].size();
+    for (const auto& [offset, place, length] : pieces) {
+        if (offset != Unfolded::PADDING) copy_bytes(matrix + place, step[1].address + offset, length);
+        for (int64_t i = 0; offset == Unfolded::PADDING && i < length; i += element)
+            std::memcpy(at(matrix + place + i), &padding, element);
+    }
+    for (int64_t row = 0; row < rows && transposes; ++row) {
+        for (int64_t column = 0; column < squares; ++column) {
+            const Address turned = matrix + size;
+            transpose(bits, {turned, FRACTAL}, {matrix + (row * squares + column) * pair * FRACTAL, FRACTAL}, defined);
+            for (int64_t part = row * pair; part < std::min((row + 1) * pair, rows * pair - drops_last); ++part)
+                copy_bytes(step[0].address + (to_b ? part * squares + column : column * rows * pair + part) * FRACTAL,
+                           turned + part % pair * FRACTAL, FRACTAL);
+        }
+    }
+    return true;
+}
+
+} // namespace ascsim

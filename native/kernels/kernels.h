@@ -1,0 +1,38 @@
+// The arithmetic loops. One source is compiled for each instruction set, and every build gives the same bits.
+#pragma once
+#include "ascsim/abi.h"
+
+namespace ascsim {
+
+struct LaneArgs {
+    void* dst;
+    const void* sources[2];
+    int64_t count, first_index;
+    uint64_t scalar;
+    float deq;
+    int mode;
+    bool saturate_float, saturate_cast;
+};
+using LaneKernel = void (*)(const LaneArgs&);
+
+// All sizes but `k` count tiles. `scratch` has room for both inputs as floats.
+struct MatrixArgs {
+    DType dtype;
+    void* c;
+    const void *a, *b;
+    int64_t m_tiles, n_tiles, k, a_k_tiles;
+    bool accumulate, hf32, hf32_ties_to_zero;
+    float* scratch;
+};
+
+struct Kernels {
+    const LaneKernel* lanes; // by signature
+    void (*widen)(DType dtype, const void* src, float* dst, int64_t count);
+    void (*narrow)(DType dtype, const float* src, void* dst, int64_t count, bool saturate);
+    void (*multiply)(const MatrixArgs&);
+};
+
+extern const Kernels kernels_portable, kernels_avx2, kernels_avx512;
+extern const Kernels* kernels;
+
+} // namespace ascsim

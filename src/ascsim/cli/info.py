@@ -1,0 +1,90 @@
+"""The commands that only tell: soc, explain, api and env."""
+
+import difflib
+import json
+import shlex
+from collections.abc import Iterable, Mapping
+from typing import Annotated
+
+import typer
+
+from ascsim.errors import InvalidInput, Unsupported
+from ascsim.platform import Platform, catalog
+from ascsim.platform.chip import select
+from ascsim.report import KINDS
+
+
+def _unknown(what: str, name: str, known: Iterable[str], listing: str) -> InvalidInput:
+    spellings = {entry.lower(): entry for entry in known}
+    close = difflib.get_close_matches(name.lower(), spellings, n=1)
+    return InvalidInput(f"unknown {what} {name!r}; {f'did you mean {spellings[close[0]]}? ' if close else ''}{listing}")
+
+
+def _device_info(platform: Platform) -> dict[str, str | None]:
+    return {key: platform.figure(*place) for key, place in catalog.device_keys().items()}
+
+
+def soc(
+    name: Annotated[str, typer.Argument(help="A chip, or the path of a platform ini file.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the chips, or show one's figures and instruction types."""
+    if name:
+        platform = select(name)
+        tables = {core: platform.instructions(core) for core in catalog.INSTRUCTION_SECTIONS}
+        if as_json:
+            return print(
+                json.dumps(
+                    {"name": platform.name, "device_info": _device_info(platform), "instructions": tables}, indent=1
+                )
+            )
+        sections: dict[str, Mapping[str, str | None]] = {platform.name: _device_info(platform), **tables}
+        for title, table in sections.items():
+            print(title, *(f"  {key:32} {value or '-'}" for key, value in table.items()), sep="\n")
+        return
+    chips = {name: _device_info(Platform(name)) for name in Platform.names()}
+    if as_json:
+        return print(json.dumps([{"name": name, "device_info": info} for name, info in chips.items()], indent=1))
+    columns = ("NPU_ARCH", "AICORE_CNT", "VECTOR_CORE_CNT", "AICORE_UB_SIZE")
+    print(f"{'NAME':20}", *(f"{column:>15}" for column in columns))
+    for name, info in chips.items():
+        print(
+            f"{name:20}",
+            *(f"{info[column] or '-':>15}" for column in columns),
+            *["  runs kernels"] * (info["NPU_ARCH"] == "2201"),
+        )
+
+
+def explain(kind: Annotated[str, typer.Argument(help="A kind of finding, such as race.")] = "") -> None:
+    """Say what a kind of finding means, with a broken kernel and its repair."""
+    from ascsim.report import explanations
+
+    if not kind:
+        return print(*(f"{name:18} {explanations.summary(name)}" for name in KINDS), sep="\n")
+    if kind.lower() not in KINDS:
+        raise _unknown("kind", kind, KINDS, "`ascsim explain` lists them all")
+    print(explanations.page(kind.lower()))
+
+
+def api(name: Annotated[str, typer.Argument(help="A function, class or struct, such as DataCopyPad.")] = "") -> None:
+    """List what is simulated, or show one name's overloads and types."""
+    from ascsim.toolchain import api_listing, diagnostics
+
+    name = name.removeprefix("AscendC::")
+    if not name:
+        return print(api_listing.overview())
+    if text := api_listing.describe(name):
+        return print(text)
+    if name in diagnostics.vendor_names():
+        raise Unsupported(f"{name} is not simulated yet")
+    raise _unknown("name", name, api_listing.names(), "`ascsim api` lists what is simulated")
+
+
+def env() -> None:
+    """Print shell settings under which a project's own cmake and bisheng commands use ascsim.
+
+    Use it as: eval "$(ascsim env)"
+    """
+    from ascsim.toolchain.home import home
+
+    print(*(f"export {name}={shlex.quote(value)}" for name, value in home().settings().items()), sep="\n")

@@ -1,0 +1,73 @@
+"""`ascsim run`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import typer.core
+
+from ascsim.cli.outcome import carry_out
+from ascsim.device.options import Options
+from ascsim.platform.chip import DEFAULT_SOC
+from ascsim.toolchain.program import Request
+
+MAX_TIMEOUT = 10**6
+
+
+class RunCommand(typer.core.TyperCommand):
+    """Keeps what follows `--` for the program."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        end = args.index("--") if "--" in args else len(args)
+        ctx.meta["program_arguments"] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+
+def _seconds(value: float | None) -> float | None:
+    if value is not None and not 0 < value <= MAX_TIMEOUT:
+        raise typer.BadParameter(f"give more than 0 seconds, and at most {MAX_TIMEOUT}")
+    return value
+
+
+def run(
+    context: typer.Context,
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="PATH... [-- PROGRAM ARGS]", readable=False, help="C++ sources, or a folder with a CMakeLists.txt."
+        ),
+    ],
+    defines: Annotated[
+        list[str] | None,
+        typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro, or a variable that the CMake project uses."),
+    ] = None,
+    includes: Annotated[
+        list[Path] | None, typer.Option("-I", metavar="DIR", help="Search this folder for headers.")
+    ] = None,
+    soc: Annotated[
+        str, typer.Option(metavar="NAME", help="The chip, or the path of a platform ini file.")
+    ] = DEFAULT_SOC,
+    no_check: Annotated[bool, typer.Option("--no-check", help="Compute values only.")] = False,
+    no_auto_sync: Annotated[
+        bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")
+    ] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Make warnings errors.")] = False,
+    pedantic: Annotated[
+        bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")
+    ] = False,
+    timeout: Annotated[
+        float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="Stop the program after this long.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="F.json", readable=False, help="Write the report here, whatever the outcome.")
+    ] = None,
+    target: Annotated[
+        str, typer.Option(metavar="NAME", help="The executable to run, if the project has several.")
+    ] = "",
+    gdb: Annotated[bool, typer.Option("--gdb", help="Build with full debug information, and run under gdb.")] = False,
+) -> None:
+    """Build a program, run it and report its bugs."""
+    options = Options(check=not no_check, auto_sync=not no_auto_sync, pedantic=pedantic)
+    arguments = context.meta["program_arguments"]
+    request = Request(paths, arguments, defines or (), includes or (), target, soc, options, strict, timeout, gdb)
+    raise typer.Exit(carry_out(request, report))

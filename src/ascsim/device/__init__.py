@@ -1,0 +1,1 @@
+"""Memory, streams and launches, over the native engine."""

@@ -1,0 +1,185 @@
+"""One simulated device: its memory and its launches. A process has one at a time."""
+
+import dataclasses
+import os
+import time
+from typing import Any, NamedTuple
+
+from ascsim.device import locations, routines
+from ascsim.device.findings import Findings, Sink
+from ascsim.device.native import engine
+from ascsim.device.options import Options
+from ascsim.device.wording import Running, lines_of
+from ascsim.errors import InvalidInput, Unsupported
+from ascsim.isa import INSTRUCTIONS, machine
+from ascsim.isa.legality import Legality
+from ascsim.platform import Platform
+from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
+from ascsim.platform.chip import number
+from ascsim.report import Launch
+
+MAX_BLOCKS = 65535
+MAX_CORES = 256  # the engine's slots
+MAX_LOCAL_MEMORY = 2 << 20
+DEFAULT_MEMORY = 64 << 30  # for a chip whose file gives none
+FIXPIPE_BUFFER = 7 << 10
+
+
+class Use(NamedTuple):
+    """The stretch of one allocation that some work read or wrote."""
+
+    allocation: int
+    low: int
+    high: int
+    writes: bool
+    site: int
+
+
+class Allocation(NamedTuple):
+    start: int
+    end: int
+    site: int
+    freed: bool
+    free_site: int
+
+    def facts(self, low: int, high: int) -> dict[str, int]:
+        span = {"low": low - self.start, "high": high - self.start}
+        return {**span, "start": 0, "length": self.end - self.start, "origin": self.site}
+
+
+class Kernel(NamedTuple):
+    name: str
+    type: int  # an index into KERNEL_TYPES
+    is_declared: bool
+    auto_sync: bool
+    run_on_vector: int
+    run_on_cube: int
+
+
+def allocation_at(address: int) -> Allocation | None:
+    found = engine.find_allocation(address)
+    return Allocation(*found) if found else None
+
+
+def _instruction_set() -> int:
+    names: list[str] = engine.INSTRUCTION_SETS
+    wanted = os.environ.get("ASCSIM_ISA") or names[-1]
+    if wanted not in names:
+        raise InvalidInput(f"ASCSIM_ISA is {wanted!r}, and this machine runs {', '.join(names)}")
+    return names.index(wanted)
+
+
+class Device:
+    def __init__(self, platform: Platform, options: Options, sink: Sink) -> None:
+        self.platform, self.options, self.sink = platform, options, sink
+        self._legality = Legality(platform)
+        self.findings = Findings(sink, self._legality)
+        # As on the chip, nothing more runs once a kernel has been stopped.
+        self.is_stopped = False
+        self.memory_size = number(platform, "SoCInfo", "memory_size") or DEFAULT_MEMORY
+        self.allocated = 0
+        self._live: set[int] = set()
+        self._is_configured = False
+
+    def callbacks(self) -> tuple[object, ...]:
+        """What the engine calls during a launch."""
+        return (
+            routines.run,
+            self.findings.first,
+            lambda site, is_copy: locations.is_in_waiting_loop(lines_of(site), is_copy),
+        )
+
+    def _configure(self) -> None:
+        chip = PlatformAscendC(self.platform)
+        if chip.arch != machine.ARCH:
+            raise Unsupported(
+                f"kernels run only on dav-{machine.ARCH} chips, and {self.platform.name} is dav-{chip.arch}"
+            )
+        figures = ("UB", "L1", "L0_A", "L0_B", "L0_C", "BT")
+        sizes = [number(self.platform, *MEMORY_FIGURES[memory]) for memory in figures]
+        cube, vector = chip.core_num_aic(), chip.core_num_aiv()
+        if not cube or vector < 2 or cube + vector > MAX_CORES or max(sizes) > MAX_LOCAL_MEMORY or sizes[0] < 8 << 10:
+            raise InvalidInput(
+                f"{self.platform.name} cannot run kernels: a chip needs a cube core, 2 vector cores and 8 KiB of UB, "
+                f"and may have {MAX_CORES} cores in all and {MAX_LOCAL_MEMORY >> 20} MiB in each on-chip memory"
+            )
+        legal = [self._legality.allows(signature) for entry in INSTRUCTIONS for signature in entry.signatures]
+        check, pedantic = self.options.check, self.options.pedantic
+        engine.configure(cube, vector, [0, *sizes, FIXPIPE_BUFFER], legal, check, pedantic, _instruction_set())
+        self._is_configured = True
+
+    def launch(self, kernel: Kernel, blocks: int, closure: int, workspace: int, site: int) -> list[Use]:
+        if not self._is_configured:
+            self._configure()
+        if not 1 <= blocks <= MAX_BLOCKS:
+            self.findings.add("parameter.blocks", site, value=blocks)
+            self.is_stopped = True
+        if self.is_stopped:
+            return []
+        self.findings.running = Running(kernel.name, machine.KERNEL_TYPES[kernel.type], blocks)
+        auto_sync = kernel.auto_sync and self.options.auto_sync
+        result = engine.launch(
+            kernel.type,
+            kernel.is_declared,
+            auto_sync,
+            blocks,
+            closure,
+            kernel.run_on_vector,
+            kernel.run_on_cube,
+            workspace,
+        )
+        self.findings.running = None
+        for counted in result["counts"]:
+            self.findings.count(*counted)
+        self.is_stopped = result["stopped"]
+        launch = Launch(kernel.name, result["cores"], result["instructions"], result["checker_bytes"])
+        self.sink({"launch": dataclasses.asdict(launch)})
+        return [Use(*use) for use in result["uses"]]
+
+    def time_us(self) -> float:
+        """What events record: the host's clock, so their differences say nothing about the chip."""
+        return time.perf_counter() * 1e6
+
+    def allocate(self, size: int, site: int) -> int:
+        """Returns 0 when the chip's memory is full."""
+        address: int = engine.allocate(size, site) if self.allocated + size <= self.memory_size else 0
+        if address:
+            self.allocated += size
+            self._live.add(address)
+        return address
+
+    def free(self, allocation: Allocation, site: int) -> None:
+        self.allocated -= allocation.end - allocation.start
+        self._live.discard(allocation.start)
+        engine.free(allocation.start, site)
+
+    def check_host_access(self, address: int, size: int, writes: bool, site: int, op: str) -> list[Use] | None:
+        """What a copy or fill by the host would use of device memory, or None if it must not go ahead."""
+        allocation = allocation_at(address)
+        if not allocation:
+            return []
+        facts: dict[str, Any] = allocation.facts(address, address + size) | {"writes": writes, "op": op}
+        if allocation.freed:
+            self.findings.add("lifetime.global", site, allocation.free_site, **facts)
+        elif address < allocation.start or address + size > -(-allocation.end // 32) * 32 + 32:
+            self.findings.add("bounds.host", site, **facts)
+        else:
+            return [Use(allocation.start, address, address + size, writes, site)]
+        return None
+
+    def copy(self, dst: int, src: int, size: int, site: int) -> None:
+        """What reaches the host is the program's output, and must be initialised."""
+        allocation = allocation_at(src)
+        if allocation and not allocation_at(dst) and self.options.check and not self.is_stopped:
+            for store, first, last, count, _ in engine.undefined_bytes(src, size):
+                facts = allocation.facts(allocation.start + first, allocation.start + last) | {"bytes": count}
+                if store:
+                    self.findings.add("uninitialized.output", store, site, operand=0, **facts)
+                else:
+                    self.findings.add("uninitialized.unwritten", site, **facts)
+        engine.copy(dst, src, size)
+
+    def report_leaks(self) -> None:
+        if self.options.check and self.options.pedantic and not self.is_stopped:
+            for allocation in filter(None, map(allocation_at, sorted(self._live))):
+                self.findings.add("leak.memory", allocation.site)

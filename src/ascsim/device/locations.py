@@ -1,0 +1,112 @@
+"""From return addresses to lines of the user's code, and what the text there says."""
+
+import functools
+import os
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from ascsim.report import Location, Site, source
+
+MAX_CALLERS = 4
+# Modules that hold user code carry this string, so that libc and Python are never searched for lines.
+MODULE_MARK = b"ascsim_connect"
+_OWN_HEADERS = re.compile(r"/ascsim-[0-9a-f]{16}/|/include/c\+\+/|^/usr/(include|lib)/")
+_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
+
+
+@functools.cache
+def _holds_user_code(module: bytes) -> bool:
+    path = Path(os.fsdecode(module))
+    return (
+        not path.name.startswith(("_engine.", "libpython", "libc."))
+        and path.is_file()
+        and MODULE_MARK in path.read_bytes()
+    )
+
+
+@functools.cache
+def _lines_at(module: bytes, offsets: tuple[int, ...]) -> list[Location]:
+    # A return address lies just past its call.
+    command = [b"addr2line", b"-i", b"-e", module, *(b"%#x" % (offset - 1) for offset in offsets)]
+    output = os.fsdecode(subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout)
+    found = re.findall(r"^(.+):([1-9]\d*)(?: \(discriminator \d+\))?$", output, re.MULTILINE)
+    return [Location(shorten(file), int(line)) for file, line in found if not _OWN_HEADERS.search(file)]
+
+
+_STARTED_IN = Path.cwd()
+
+
+def shorten(file: str) -> str:
+    path = Path(os.path.normpath(file))
+    return str(path.relative_to(_STARTED_IN) if path.is_relative_to(_STARTED_IN) else path)
+
+
+def user_lines(frames: Iterable[tuple[bytes, int]]) -> list[Location]:
+    """The user's lines among a site's (module, offset) frames, innermost first."""
+    by_module: dict[bytes, list[int]] = {}
+    for module, offset in frames:
+        if _holds_user_code(module):
+            by_module.setdefault(module, []).append(offset)
+    lines = [line for module, offsets in by_module.items() for line in _lines_at(module, tuple(offsets))]
+    return list(dict.fromkeys(lines))
+
+
+def site_at(lines: list[Location], label: str = "") -> list[Site]:
+    """A list of one, or of none if the code has no line information."""
+    return [Site(line.file, line.line, label, lines[1 : 1 + MAX_CALLERS]) for line in lines[:1]]
+
+
+@functools.cache
+def _code(file: str) -> list[str]:
+    """The file's lines without comments and literals."""
+    text = "\n".join(source.lines(str(_STARTED_IN / file)))
+    return _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
+
+
+def _closing(text: str, start: int) -> int:
+    """Just past the bracket that closes the one at `start`."""
+    depth = 0
+    for bracket in re.compile(r"[(\[{]|([)\]}])").finditer(text, start):
+        depth += -1 if bracket[1] else 1
+        if not depth:
+            return bracket.end()
+    return len(text)
+
+
+def call_at(location: Location, names: Iterable[str]) -> tuple[str, str, list[str]] | None:
+    """The call to one of `names` on this line: its name, the object that it is called on, and its arguments."""
+    code = _code(location.file)[location.line - 1 : location.line + 15]
+    text = "\n".join(code)
+    call = re.search(rf"(?:(\w+)(?:\[[^\]]*\])?(?:\.|->))?\b({'|'.join(names)})\s*(?:<[^;()]*>)?\s*\(", text)
+    if not call or call.start() > len(code[0]):
+        return None
+    inside = text[call.end() : _closing(text, call.end() - 1) - 1]
+    while (flat := re.sub(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[\w\s:,]*>", "", inside)) != inside:
+        inside = flat
+    return call[2], call[1] or "", [argument.strip() for argument in inside.split(",")]
+
+
+@functools.cache
+def _waiting_loops(file: str) -> list[tuple[int, int, str]]:
+    """The first line, last line and text of each loop whose head counts nothing."""
+    text = "\n".join(_code(file))
+    loops = []
+    for head in re.finditer(r"\bdo\b|\bwhile\s*(?=\()|\bfor\s*(?=\([^;]*;\s*;)", text):
+        body = head.end() if head[0] == "do" else _closing(text, head.end())
+        opening = re.compile(r"\s*\{").match(text, body)
+        end = _closing(text, opening.end() - 1) if opening else text.find(";", body)
+        if head[0] == "do":
+            end = text.find(";", end)
+        loops.append((text.count("\n", 0, head.start()) + 1, text.count("\n", 0, end) + 1, text[head.start() : end]))
+    return loops
+
+
+def is_in_waiting_loop(lines: list[Location], is_copy: bool) -> bool:
+    """A copy can be waiting for something only if its loop then looks at the value."""
+    return any(
+        first <= location.line <= last and (not is_copy or "GetValue" in text)
+        for location in lines
+        for first, last, text in _waiting_loops(location.file)
+    )

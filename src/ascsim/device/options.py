@@ -1,0 +1,9 @@
+"""How a run is checked."""
+
+from typing import NamedTuple
+
+
+class Options(NamedTuple):
+    check: bool = True
+    auto_sync: bool = True  # model the synchronisation that the vendor's compiler inserts
+    pedantic: bool = False  # also report what is harmless as it stands: leaks and needless synchronisation

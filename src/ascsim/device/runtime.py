@@ -1,0 +1,84 @@
+"""What a C++ program's host code talks to: the device, its streams, and the handles given out for them."""
+
+import contextlib
+import ctypes
+import itertools
+import os
+import threading
+from typing import Any, NoReturn, TypeVar
+
+from ascsim.device.device import Device
+from ascsim.device.host_calls import HOST_FUNCTIONS, AclError
+from ascsim.device.native import engine, libc
+from ascsim.device.streams import Stream, Streams
+from ascsim.errors import Error, Unsupported
+
+Kind = TypeVar("Kind")
+
+
+class Runtime:
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.streams = Streams(device)
+        self.site = 0  # of the exclusive call that is running
+        self.is_initialized = False
+        self.device_id: int | None = None
+        self.context = 0
+        self.last_error: AclError | None = None
+        self.cube_twins: dict[bytes, int] = {}
+        self._handles: dict[int, Any] = {}
+        self._numbers = itertools.count(0x1000, 16)
+        self._texts: dict[bytes, ctypes.Array[ctypes.c_char]] = {}
+        self._lock = threading.RLock()
+        engine.connect(self._dispatch, *device.callbacks())
+
+    def _dispatch(self, name: str, arguments: list[int], frames: list[int]) -> int:
+        function = HOST_FUNCTIONS[name]
+        try:
+            if not function.is_exclusive:
+                return function.run(self, *arguments) or 0
+            # The thread that launched a kernel holds the lock on its behalf.
+            with contextlib.nullcontext() if engine.in_kernel() else self._lock:
+                self.site = engine.intern_site(frames)
+                return function.run(self, *arguments) or 0
+        except AclError as error:
+            error.args = (f"{name}: {error}",)
+            self.last_error = error
+            self.device.sink({"last_error": str(error)})
+            return error.code if function.returns == "aclError" else 0
+        except Error as error:
+            self.end("unsupported" if isinstance(error, Unsupported) else "invalid", str(error))
+
+    def end(self, status: str, message: str) -> NoReturn:
+        """Ends the program, for a call that it cannot be allowed to get past."""
+        self.device.findings.end(status, message, self.site)
+        libc.fflush(None)
+        os._exit(1)
+
+    def handle_for(self, target: object) -> int:
+        handle = next(self._numbers)
+        self._handles[handle] = target
+        return handle
+
+    def resolve(self, handle: int, kind: type[Kind], *, release: bool = False) -> Kind:
+        target = self._handles.get(handle)
+        if not isinstance(target, kind):
+            raise AclError("RT_PARAM_INVALID", f"{handle:#x} is not a live {kind.__name__.lower()}")
+        if release:
+            del self._handles[handle]
+        return target
+
+    def stream(self, handle: int) -> Stream:
+        return self.resolve(handle, Stream) if handle else self.streams.default
+
+    def lasting_text(self, text: bytes) -> int:
+        """The address of a C string that is never freed."""
+        return ctypes.addressof(self._texts.setdefault(text, ctypes.create_string_buffer(text)))
+
+    def require_device(self) -> None:
+        if self.device_id is None:
+            raise AclError("RT_CONTEXT_NULL", "there is no current context; call aclrtSetDevice first")
+
+    def require_health(self) -> None:
+        if self.device.is_stopped:
+            raise AclError("RT_AICORE_EXCEPTION", "a kernel was stopped")

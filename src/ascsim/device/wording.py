@@ -1,0 +1,226 @@
+"""Turns the engine's facts into the phrases that rules.py uses, and so into a finding."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ascsim.device import locations
+from ascsim.device.native import engine
+from ascsim.device.rules import RULES
+from ascsim.isa import FUNCTIONS, INSTRUCTIONS, machine
+from ascsim.isa.legality import Legality
+from ascsim.isa.model import Call, Instruction, Signature
+from ascsim.report import Finding, Location
+
+_DTYPES = list(machine.DTYPES.values())
+
+
+class Running(NamedTuple):
+    """The launch that a finding belongs to."""
+
+    kernel: str
+    type: machine.KernelType
+    blocks: int
+
+    def core_name(self, core: int) -> str:
+        block, index = divmod(core, self.type.cube_cores + self.type.vector_cores)
+        if index < self.type.cube_cores:
+            return f"cube core {block}"
+        return f"vector core {block * self.type.vector_cores + index - self.type.cube_cores}"
+
+
+def lines_of(site: int) -> list[Location]:
+    return locations.user_lines(engine.site(site)[1])
+
+
+def describe_types(entry: Instruction, signature: Signature) -> str:
+    target, *sources = (machine.DTYPES[dtype].cpp for dtype in signature.types)
+    text = f"{' and '.join(dict.fromkeys(sources))} to {target}" if sources else target
+    if not entry.variant:
+        return text
+    enum = entry.variant.partition(":")[2]
+    names = {value: name for name, value in machine.enum_values((machine.ENUMS | machine.GLOBAL_ENUMS)[enum]).items()}
+    return f"{text} with {names.get(signature.variant or 0, signature.variant)}"
+
+
+class Wording:
+    """Fields are looked up first among the methods here, then among the facts."""
+
+    def __init__(
+        self, site: int, other_site: int, core: int, facts: Mapping[str, Any], running: Running | None, legal: Legality
+    ) -> None:
+        self._facts, self._core, self._running, self._legal = facts, core, running, legal
+        self._lines, self._other_lines = lines_of(site), lines_of(other_site)
+        opcode = engine.site(site)[0]
+        self._entry = INSTRUCTIONS[opcode] if opcode >= 0 else None
+        self._op, self._argument = self._read_call()
+
+    def __getitem__(self, field: str) -> object:
+        phrase: Callable[[], object] | None = getattr(self, field, None)
+        return phrase() if phrase else self._facts[field]
+
+    def finding(self, rule_name: str) -> Finding:
+        rule = RULES[rule_name]
+        sites = locations.site_at(self._lines, rule.label.format_map(self))
+        if self._other_lines:
+            sites += locations.site_at(self._other_lines, rule.other_label.format_map(self))
+        return Finding(
+            rule.kind,
+            rule.severity,
+            rule.message.format_map(self),
+            rule.fix.format_map(self),
+            count=0,
+            sites=sites,
+            buffer=self._buffer(),
+            kernel=self._running.kernel if self._running else "",
+            core=self.core() if self._running and self._core >= 0 else "",
+        )
+
+    def _read_call(self) -> tuple[str, str]:
+        """The name by which the user called the instruction, and the user's name for the operand."""
+        entry = self._entry
+        if not entry:
+            return self._facts.get("op", "this call"), ""
+        forms = [f for f in FUNCTIONS if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
+        call = locations.call_at(self._lines[0], {entry.name, *(form.name for form in forms)}) if self._lines else None
+        if not call:
+            return {"Load": "a pointer", "Store": "a pointer"}.get(entry.name, entry.name), ""
+        name, owner, arguments = call
+        if owner or not 0 <= self._facts.get("operand", -1) < len(entry.operands):
+            return name, owner
+        operand = entry.operands[self._facts["operand"]].name
+        positions = (i for form in forms for i, given in enumerate(form.arguments) if given.name == operand)
+        position = next(positions, len(arguments))
+        text = "".join(arguments[position : position + 1]).removeprefix("this->")
+        return name, text.split(".ReinterpretCast")[0].split(".template")[0].split(".Get")[0]
+
+    def _buffer(self) -> str:
+        if "origin" not in self._facts:
+            return ""
+        parts = [self.name()] if self._argument else []
+        if "dtype" in self._facts and self._entry and self._entry.name not in ("Load", "Store"):
+            dtype = _DTYPES[self._facts["dtype"]]
+            parts.append(f"{dtype.cpp}[{self._facts['length'] * 8 // dtype.bits}]")
+        parts.append(f"{self._facts['length']} bytes")
+        if self._facts.get("memory"):
+            parts[-1] += f" at {self.memory()} {self._facts['start']:#x}"
+        if "bytes" in self._facts:
+            parts.append(f"{self._facts['bytes']} of them affected")
+        parts += [f"allocated at {origin.file}:{origin.line}" for origin in lines_of(self._facts["origin"])[:1]]
+        return ", ".join(parts)
+
+    def op(self) -> str:
+        return self._op
+
+    def name(self) -> str:
+        return f"`{self._argument}`" if self._argument else "a tensor"
+
+    def line(self) -> str:
+        return f"line {self._lines[0].line}" if self._lines else "this call"
+
+    def other_line(self) -> str:
+        if not self._other_lines:
+            return "the earlier call"
+        other = self._other_lines[0]
+        if self._lines[:1] == [other]:
+            return f"the last pass through line {other.line}"
+        return (
+            f"line {other.line}" if self._lines and self._lines[0].file == other.file else f"{other.file}:{other.line}"
+        )
+
+    def core(self) -> str:
+        return self._running.core_name(self._core) if self._running else "the host"
+
+    def core_kind(self) -> str:
+        return self.core().split()[0]
+
+    def other_core(self) -> str:
+        return self._running.core_name(self._facts["other_core"]) if self._running else ""
+
+    def pipe(self) -> str:
+        return str(machine.PIPES[self._facts["pipe"]])
+
+    def other_pipe(self) -> str:
+        return str(machine.PIPES[self._facts["other_pipe"]])
+
+    def event(self) -> str:
+        return f"{machine.PIPES[self._facts['source']]}_{machine.PIPES[self._facts['target']]}"
+
+    def order_pipes(self) -> str:
+        if f"{self.other_pipe()}_{self.pipe()}" in machine.EVENTS:
+            return RULES["race.scalar_store"].fix.format_map(self)
+        return f"between {self.other_line()} and {self.line()}, add\nPipeBarrier<PIPE_ALL>();"
+
+    def verb(self) -> str:
+        return "write" if self._facts["writes"] else "read"
+
+    def other_verb(self) -> str:
+        return "write" if self._facts["wrote"] else "read"
+
+    def other_verbing(self) -> str:
+        return "writing" if self._facts["wrote"] else "reading"
+
+    def _memory(self, fact: str) -> str:
+        return str((*machine.MEMORY_NAMES, "no memory")[self._facts.get(fact, 0)])
+
+    def memory(self) -> str:
+        return self._memory("memory")
+
+    def src(self) -> str:
+        return self._memory("src")
+
+    def dst(self) -> str:
+        return self._memory("dst")
+
+    def pool(self) -> str:
+        return "this pool" if self._facts["in_pool"] else self.memory()
+
+    def range(self) -> str:
+        return f"{self.memory()} bytes [{self._facts['low']:#x}, {self._facts['high']:#x})"
+
+    def overrun(self) -> str:
+        start, low, high = (self._facts[fact] for fact in ("start", "low", "high"))
+        if low < start:
+            return f"{start - low} bytes before the start"
+        return f"{high - start - self._facts['length']} bytes past the end"
+
+    def dropped(self) -> int:
+        return int(self._facts["wanted"] % self._facts["unit"])
+
+    def cached(self) -> str:
+        return "" if self._facts["uncached"] else " in its data cache"
+
+    def waves(self) -> str:
+        if not self._running or self._facts["started"] == self._running.blocks:
+            return ""
+        return f"; only {self._facts['started']} of the {self._running.blocks} blocks could start, so launch fewer"
+
+    def memories(self) -> str:
+        if self.memory() == "no memory":
+            return "get it from AllocTensor, DeQue or Get first"
+        assert self._entry
+        return f"give it a tensor in {' or '.join(self._entry.operands[self._facts['operand']].memories)}"
+
+    def parameter(self) -> str:
+        assert self._entry
+        return str(self._entry.handler.params[self._facts["param"]].name)
+
+    def limits(self) -> str:
+        assert self._entry
+        return " to ".join(map(str, self._entry.handler.params[self._facts["param"]].limits or ()))
+
+    def _signature(self) -> Signature:
+        given = [self._facts[fact] for fact in ("type0", "type1", "type2") if fact in self._facts]
+        return Signature(tuple(_DTYPES[index].name for index in given), self._facts.get("variant"))
+
+    def types(self) -> str:
+        assert self._entry
+        return describe_types(self._entry, self._signature())
+
+    def legal_types(self) -> str:
+        assert self._entry
+        given, legal = self._signature(), self._legal.signatures(self._entry)
+        if close := [signature for signature in legal if signature.types == given.types]:
+            return "use " + ", or ".join(describe_types(self._entry, signature) for signature in close)
+        close = [signature for signature in legal if signature.types[-1] == given.types[-1]] or legal
+        texts = dict.fromkeys(describe_types(self._entry, signature).partition(" with ")[0] for signature in close)
+        return f"it exists for {', '.join(texts) or 'no type'}; go through one of those with Cast"

@@ -1,0 +1,81 @@
+"""A report as text for a person."""
+
+import os
+import re
+
+from rich.console import Console
+from rich.text import Text
+
+from ascsim.report import source
+from ascsim.report.model import Finding, Location, Report, Site
+
+MAX_SHOWN = 20
+_STYLES = {"error": "bold red", "warning": "bold yellow"}
+
+
+def _place(location: Site | Location) -> str:
+    return f"{location.file}:{location.line}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}" + ("" if number == 1 else "es" if noun.endswith("h") else "s")
+
+
+def _excerpts(text: Text, sites: list[Site], style: str, core: str = "") -> None:
+    if not sites:
+        return
+    first = sites[0]
+    width = max(len(str(site.line)) for site in sites)
+    text.append(f"{'':{width}}--> ", "blue").append(_place(first) + (f", {core}" if core else "") + "\n")
+    file = first.file
+    for site in sorted(sites, key=lambda site: (site.file != first.file, site.file, site.line)):
+        if site.file != file:
+            text.append(f"{'':{width}}::: ", "blue").append(_place(site) + "\n")
+            file = site.file
+        code = "".join(source.lines(site.file)[site.line - 1 : site.line]).expandtabs(4).strip()
+        call = re.search(r"[\w:.]+(?=(<[^()]*>)?\()", code)
+        start, end = call.span() if call and not re.match(r"(if|for|while)\b", code) else (0, len(code))
+        text.append(f"{site.line:{width}} | ", "blue").append(f"  {code}\n").append(f"{'':{width}} | ", "blue")
+        mark, mark_style = ("^", style) if site is first else ("-", "blue")
+        text.append(f"  {'':{start}}{mark * (end - start)} {site.label}".rstrip() + "\n", mark_style)
+        if site.callers:
+            text.append(f"{'':{width}} | ", "blue").append(f"  called from {', '.join(map(_place, site.callers))}\n")
+
+
+def _finding(finding: Finding) -> Text:
+    style = _STYLES[finding.severity]
+    text = Text().append(f"{finding.severity}[{finding.kind}]", style).append(f": {finding.message}\n", "bold")
+    _excerpts(text, finding.sites, style, finding.core)
+    if finding.buffer:
+        text.append("  buffer: ", "bold").append(finding.buffer + "\n")
+    text.append("  fix: ", "bold").append(finding.fix.replace("\n", "\n   +   ") + "\n")
+    seen = "once" if finding.count == 1 else f"{finding.count} times"
+    cores = f" on {finding.cores} cores" if finding.cores > 1 else ""
+    return text.append(f"  seen {seen}{cores}; more: ascsim explain {finding.kind}\n", "dim")
+
+
+def _summary(report: Report) -> Text:
+    errors = len(report.errors)
+    warnings = len(report.findings) - errors
+    found = [_count(number, noun) for number, noun in ((errors, "error"), (warnings, "warning")) if number]
+    ran = f"{_count(len(report.launches), 'launch')} on {report.soc}"
+    instructions = _count(sum(launch.instructions for launch in report.launches), "instruction")
+    return Text(f"ascsim: {', '.join(found) or 'no findings'} in {ran} ({instructions})", "bold")
+
+
+def show(report: Report, *, checked: bool = True) -> None:
+    """Writes to standard error, errors first."""
+    parts = [_finding(found) for found in sorted(report.findings, key=lambda found: found.severity)[:MAX_SHOWN]]
+    if len(report.findings) > MAX_SHOWN:
+        parts.append(Text(f"... and {len(report.findings) - MAX_SHOWN} more; --report FILE lists them all\n"))
+    if report.message:
+        parts.append(Text().append(f"ascsim: {report.status}", _STYLES["error"]).append(f": {report.message}\n"))
+        _excerpts(parts[-1], report.sites, _STYLES["error"])
+        parts[-1].rstrip()
+    if report.launches or report.findings or not report.message:
+        parts.append(_summary(report).append("" if checked else "; checks were off"))
+    console = Console(stderr=True, soft_wrap=True, no_color="NO_COLOR" in os.environ)
+    for part in parts:
+        # A source line or a path must not drive the terminal.
+        part.plain = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", part.plain)
+        console.print(part)

@@ -1,0 +1,63 @@
+"""What `ascsim api` says, from the same tables that the headers come from."""
+
+import textwrap
+
+from ascsim.device.host_calls import HOST_FUNCTIONS
+from ascsim.device.wording import describe_types
+from ascsim.isa import FUNCTIONS, RECORDS, buffers, machine, scalar
+from ascsim.isa.catalog import simulated_names
+from ascsim.isa.model import NOT_SIMULATED, Call, Instruction
+from ascsim.toolchain import host_families, signatures  # noqa: F401 - the import fills HOST_FUNCTIONS
+
+
+def _host_names() -> list[str]:
+    return [name for name, entry in HOST_FUNCTIONS.items() if entry.header]
+
+
+def names() -> set[str]:
+    return {*simulated_names(), *_host_names()}
+
+
+def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
+    return textwrap.fill(f"{title}: {separator.join(dict.fromkeys(words))}", 110, subsequent_indent="    ")
+
+
+def overview() -> str:
+    groups = {
+        "Functions": [function.name for function in FUNCTIONS],
+        "Classes": list(buffers.CLASSES),
+        "Parameter structs": [*RECORDS, *scalar.TYPE_ALIASES],
+        "Enumerations": [*machine.ENUMS, *machine.GLOBAL_ENUMS],
+        "Other names": scalar.UTILITIES,
+        "Host functions": _host_names(),
+    }
+    return "\n\n".join(_paragraph(title, sorted(words)) for title, words in groups.items())
+
+
+def _pipes(entry: Instruction) -> list[str]:
+    if isinstance(entry.pipe, str):
+        return [entry.pipe]
+    return [f"{pipe} ({src} to {dst})" for (dst, src), pipe in entry.pipe.items() if pipe != NOT_SIMULATED]
+
+
+def describe(name: str) -> str:
+    """Empty for a name that is not simulated."""
+    overloads = [function for function in FUNCTIONS if function.name == name]
+    entries = [step.instruction for function in overloads for step in function.steps if isinstance(step, Call)]
+    lines = [signatures.declaration(function) for function in overloads]
+    if entries:
+        lines.append(_paragraph("Pipe", [pipe for entry in entries for pipe in _pipes(entry)]))
+    if types := [describe_types(entry, signature) for entry in entries for signature in entry.signatures]:
+        lines.append(_paragraph("Types", types, "; "))
+    if record := RECORDS.get(scalar.TYPE_ALIASES.get(name, name)):
+        lines.append(_paragraph(f"struct {name}", [f"{f.type} {f.name}{f.suffix}" for f in record.fields], "; "))
+    if enumerators := (machine.ENUMS | machine.GLOBAL_ENUMS).get(name):
+        lines.append(_paragraph(f"enum {name}", list(machine.enum_values(enumerators))))
+    if members := buffers.CLASSES.get(name):
+        lines.append(_paragraph(f"class {name}", members.split()))
+    if owners := [owner for owner, members in buffers.CLASSES.items() if name in members.split()]:
+        lines.append(_paragraph("A member of", owners))
+    if name in _host_names():
+        host = HOST_FUNCTIONS[name]
+        lines.append(f"{host.returns} {name}({', '.join(host.parameters)})  // {host.header}")
+    return "\n".join(lines) or (f"{name} is simulated" if name in names() else "")

@@ -1,0 +1,12 @@
+# Makes ordinary C++ targets fit to be loaded by ascsim, and links their executables with its driver.
+get_filename_component(ASCSIM_HOME "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+list(APPEND CMAKE_MODULE_PATH "${ASCSIM_HOME}/cmake")
+get_property(ASCSIM_IS_PROBE GLOBAL PROPERTY IN_TRY_COMPILE)
+if(NOT ASCSIM_IS_PROBE)
+    set(CMAKE_CXX_COMPILE_OBJECT
+        "<CMAKE_CXX_COMPILER> -g1 -gdwarf-4 <DEFINES> <INCLUDES> <FLAGS> -fPIC -fno-omit-frame-pointer -isystem \"${ASCSIM_HOME}/include\" -o <OBJECT> -c <SOURCE>")
+    set(CMAKE_CXX_LINK_EXECUTABLE "\"${ASCSIM_HOME}/bin/bisheng\" <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
+    set(CMAKE_CXX_CREATE_SHARED_LIBRARY
+        "\"${ASCSIM_HOME}/bin/bisheng\" -shared <LINK_FLAGS> <SONAME_FLAG><TARGET_SONAME> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
+    set(CMAKE_LINK_DEPENDS_USE_LINKER OFF)
+endif()

@@ -1,0 +1,143 @@
+"""Compiling and linking, through a cache that is keyed by content."""
+
+import contextlib
+import os
+import re
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ascsim.errors import InvalidInput
+from ascsim.toolchain import diagnostics, processes, rewrite
+from ascsim.toolchain.home import digest, home, quoted
+
+MAX_SOURCE_BYTES = 64 << 20
+DEBUG_FLAGS = ("-O0", "-g")
+_DEPENDS_ON_CORE = re.compile(rb"__DAV_(C220_)?(VEC|CUBE)__|g_coreType")
+_CORE_MACROS = {
+    "vector": ("__DAV_C220_VEC__", "__DAV_VEC__", "g_coreType=::AscendC::AIV"),
+    "cube": ("__DAV_C220_CUBE__", "__DAV_CUBE__", "g_coreType=::AscendC::AIC"),
+}
+
+
+class Settings(NamedTuple):
+    defines: Sequence[str] = ()  # NAME or NAME=VALUE
+    preprocessor_flags: Sequence[str] = ()
+    code_flags: Sequence[str] = ()  # these come after ours, and so override them
+    auto_sync: bool = True
+
+
+class Compiled(NamedTuple):
+    object: Path
+    kernels: list[rewrite.Kernel]
+    files: set[str]  # the user's files that went into it
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Inside the cache, so that a finished file can be moved into place in one step."""
+    with tempfile.TemporaryDirectory(prefix="work-", dir=home().path) as folder:
+        yield Path(folder)
+
+
+def _run(scratch: Path, *arguments: str | Path) -> None:
+    succeeded, output = processes.capture([*home().compiler, *arguments], {"TMPDIR": str(scratch)})
+    if not succeeded:
+        raise diagnostics.error_for(output)
+
+
+def _cached(name: str) -> Path:
+    (home().path / "built").mkdir(exist_ok=True)
+    return home().path / "built" / name
+
+
+def _macro(define: str) -> str:
+    name, has_value, value = define.partition("=")
+    if not re.fullmatch(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", name) or re.search(r"[\r\n]|\\$", value):
+        raise InvalidInput(f"-D takes NAME or NAME=VALUE on one line, not {define!r}")
+    return f"#define {name} {value if has_value else 1}\n"
+
+
+def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> str:
+    # The user's macros come after the precompiled header, so that they can neither spoil nor invalidate it.
+    macros = "".join(map(_macro, (*_CORE_MACROS[core], *settings.defines)))
+    macro_file = _cached(f"{digest(macros)}.h")
+    if not macro_file.exists():
+        (scratch / "macros.h").write_bytes(os.fsencode(macros))
+        (scratch / "macros.h").replace(macro_file)
+    precompiled = [] if home().is_clang or settings.code_flags else ["-fpch-preprocess"]
+    flags = [*home().code_flags(), *settings.code_flags, *precompiled, *settings.preprocessor_flags]
+    _run(
+        scratch,
+        *flags,
+        "-include",
+        home().include / "ascsim/prelude.h",
+        "-include",
+        macro_file,
+        "-E",
+        "-xc++",
+        source,
+        "-o",
+        scratch / "in.ii",
+    )
+    return (scratch / "in.ii").read_bytes().decode("latin-1")
+
+
+def _compile_text(text: str, settings: Settings, scratch: Path) -> Path:
+    target = _cached(f"{digest(text.encode('latin-1'), *settings.code_flags)}.o")
+    if not target.exists():
+        (scratch / "out.ii").write_bytes(text.encode("latin-1"))
+        _run(scratch, *home().code_flags(), *settings.code_flags, "-c", scratch / "out.ii", "-o", scratch / "out.o")
+        (scratch / "out.o").replace(target)
+    return target
+
+
+def _check_readable(source: Path) -> None:
+    try:
+        if not source.is_file():
+            raise InvalidInput(f"cannot read {source}: {'it is not a file' if source.exists() else 'no such file'}")
+        if source.stat().st_size > MAX_SOURCE_BYTES:
+            raise InvalidInput(f"{source} is larger than the limit of {MAX_SOURCE_BYTES >> 20} MiB for a source file")
+        if b"\0" in source.read_bytes()[:4096]:
+            raise InvalidInput(f"{source} is UTF-16 or binary; save it as UTF-8")
+    except OSError as error:
+        raise InvalidInput(f"cannot read {source}: {error.strerror}") from None
+
+
+def compile_source(source: Path, settings: Settings) -> Compiled:
+    _check_readable(source)
+    source = source.absolute()
+    with scratch_folder() as scratch:
+        text = _preprocess(source, settings, "vector", scratch)
+        files = {
+            file for name in rewrite.user_files(text) if os.path.isfile(file := os.fsdecode(name.encode("latin-1")))
+        }
+        if any(_DEPENDS_ON_CORE.search(Path(file).read_bytes()) for file in files):
+            result = _with_twin(text, _preprocess(source, settings, "cube", scratch), settings, scratch)
+        else:
+            result = rewrite.rewrite(text, auto_sync=settings.auto_sync)
+        return Compiled(_compile_text(result.text, settings, scratch), result.kernels, files)
+
+
+def _with_twin(text: str, text_for_cube: str, settings: Settings, scratch: Path) -> rewrite.Rewritten:
+    """The vendor builds a source once for each kind of core. The cube's build travels inside the vector's."""
+    cube = rewrite.rewrite(text_for_cube, is_twin=True)
+    twin = link([_compile_text(cube.text, settings, scratch)], is_executable=False)
+    result = rewrite.rewrite(text, auto_sync=settings.auto_sync, twin=cube)
+    assembly = f".pushsection .rodata\nascsim_twin_begin: .incbin {quoted(twin)}\nascsim_twin_end:\n.popsection"
+    return result._replace(text=f"{result.text}\n__asm__({quoted(assembly)});\n")
+
+
+def link_to(target: Path, inputs: Sequence[str | Path], *, is_executable: bool) -> None:
+    with scratch_folder() as scratch:
+        _run(scratch, *inputs, *home().link_flags(is_executable=is_executable), "-o", target)
+
+
+def link(objects: Sequence[Path], *, is_executable: bool) -> Path:
+    target = _cached(f"{digest(*objects, str(is_executable))}.so")
+    if not target.exists():
+        with scratch_folder() as scratch:
+            link_to(scratch / "out.so", objects, is_executable=is_executable)
+            (scratch / "out.so").replace(target)
+    return target

@@ -1,0 +1,53 @@
+"""Tells a program that is wrong from one that needs a real API which is not simulated yet."""
+
+import functools
+import re
+from pathlib import Path
+
+from ascsim.errors import Error, InvalidInput, Unsupported
+
+MAX_LINES = 60
+_UNKNOWN_NAME = re.compile(
+    r"""'(?:\w+::)*(\w+)'\ (?:is\ not\ a\ (?:member|type|template|namespace)|was\ not\ declared|has\ not\ been\ declared
+                            |(?:in\ namespace\ '[\w:]+'\ )?does\ not\ name)
+    | (?:no\ (?:member|type|template)\ named|undeclared\ identifier|unknown\ type\ name|no\ arguments\ to)\ '(\w+)'
+    | fatal\ error:\ '?([\w./-]+?)(?::\ No\ such\ file|'\ file\ not\ found)
+    | Unknown\ CMake\ command\ "(\w+)"
+    | cannot\ find\ -l(\w+)""",
+    re.VERBOSE,
+)
+
+
+@functools.cache
+def vendor_names() -> frozenset[str]:
+    """Names and headers of the vendor's API, whether simulated or not."""
+    text = Path(__file__).with_name("vendor_names.txt").read_text()
+    return frozenset(re.sub(r"#.*", "", text).split())
+
+
+def _missing(output: str) -> list[str]:
+    from ascsim.isa.catalog import simulated_names
+
+    names = dict.fromkeys(next(filter(None, match)) for match in _UNKNOWN_NAME.findall(output))
+    # A simulated name that the compiler does not know has only lost its namespace or its header.
+    return [name for name in names if name in vendor_names() and name not in simulated_names()]
+
+
+def _tidy(output: str) -> str:
+    """Leaves out the notes about our own headers, and the lines that quote them."""
+    kept, is_ours = [], False
+    for line in output.replace(f"{Path.cwd()}/", "").splitlines():
+        if not re.match(r"\s", line):
+            is_ours = "/ascsim-" in line and not re.search(r"error|undefined|static assert", line)
+        if not is_ours:
+            kept.append(re.sub(r"(/[^/:]+)*/ascsim-[0-9a-f]{16}/(include/)?", "", line))
+    return "\n".join(kept[:MAX_LINES] + [f"... and {len(kept) - MAX_LINES} more lines"] * (len(kept) > MAX_LINES))
+
+
+def error_for(output: str) -> Error:
+    if missing := _missing(output):
+        first = next(line for line in _tidy(output).splitlines() if missing[0] in line)
+        return Unsupported(f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} not simulated yet\n{first}")
+    if re.search(r"undefined (reference to|symbol:) [`']?main\b", output):
+        return InvalidInput("the program has no main function")
+    return InvalidInput(f"the program does not build\n{_tidy(output)}")

@@ -1,0 +1,97 @@
+"""`bisheng`: the vendor compiler's command line, for CMake and for users' own scripts."""
+
+import re
+import shutil
+import sys
+from pathlib import Path
+
+from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.report import EXIT_CODES
+from ascsim.toolchain import compiler
+
+SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
+_WITH_VALUE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-L", "-l", "-isystem", "-iquote", "-include", "-Xlinker")
+# Optimisation, debugging, warnings and the vendor's tools make no difference to a simulated run.
+_IGNORED = re.compile(
+    r"-(O|g|W(?!l,)|w$|x|M|f|m|std=(c|gnu)\+\+1|dc$|pedantic|pipe|rdynamic|pie$|-sanitizer|-cce-|-asc-|-run-mode)"
+)
+
+
+class Command:
+    def __init__(self, arguments: list[str]) -> None:
+        self.sources: list[Path] = []
+        self.link_inputs: list[str | Path] = []
+        self.values: dict[str, str] = {}
+        self.switches: set[str] = set()
+        defines: list[str] = []
+        preprocessor: list[str] = []
+        code: list[str] = []
+        remaining = iter(arguments)
+        for argument in remaining:
+            option = next((name for name in _WITH_VALUE if argument.startswith(name)), "")
+            value = self.values[option] = option and (argument.removeprefix(option) or next(remaining, ""))
+            self.switches.add(argument)
+            if option == "-D":
+                defines.append(value)
+            elif option == "-U":
+                defines = [define for define in defines if define.partition("=")[0] != value]
+            elif option in ("-I", "-isystem", "-iquote", "-include"):
+                preprocessor += [option, value if option == "-include" else str(Path(value).absolute())]
+            elif option in ("-L", "-l", "-Xlinker"):
+                self.link_inputs += [option, value]
+            elif argument.startswith(("--npu-arch=", "--cce-aicore-arch=")):
+                if not re.match(r"dav-(2201|c220)", argument.partition("=")[2]):
+                    raise Unsupported(f"{argument} is not simulated; kernels run for dav-2201")
+            elif argument == "--ascsim-debug":
+                code += compiler.DEBUG_FLAGS
+            elif argument.startswith("-std=") and not _IGNORED.match(argument):
+                code.append(argument)
+            elif argument.lower().endswith(SOURCE_SUFFIXES) and not argument.startswith("-"):
+                self.sources.append(Path(argument))
+                self.link_inputs.append(self.sources[-1])
+            elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared")):
+                self.link_inputs.append(argument)
+        auto_sync = not self.switches & {"--cce-auto-sync=off", "--cce-auto-sync=false"}
+        self.settings = compiler.Settings(defines, preprocessor, code, auto_sync)
+
+
+def _for_make(path: str) -> str:
+    return re.sub(r"([ #])", r"\\\1", path).replace("$", "$$")
+
+
+def run(arguments: list[str]) -> None:
+    if "--version" in arguments:
+        print("bisheng, as ascsim simulates it")
+        return
+    command = Command(arguments)
+    if not command.link_inputs:
+        raise InvalidInput("no input files")
+    compiled = {source: compiler.compile_source(source, command.settings) for source in command.sources}
+    if not command.switches & {"-c", "-dc"}:
+        inputs = [compiled[item].object if isinstance(item, Path) else item for item in command.link_inputs]
+        compiler.link_to(
+            Path(command.values.get("-o", "a.out")), inputs, is_executable="-shared" not in command.switches
+        )
+        return
+    for source, result in compiled.items():
+        target = command.values.get("-o", f"{source.stem}.o")
+        shutil.copyfile(result.object, target)
+        if "-MF" in command.values:
+            rule = f"{_for_make(command.values.get('-MT', target))}: {' '.join(map(_for_make, sorted(result.files)))}\n"
+            Path(command.values["-MF"]).write_text(rule, errors="surrogateescape")
+
+
+def main() -> int:
+    try:
+        run(sys.argv[1:])
+    except (Error, OSError) as error:
+        status = "unsupported" if isinstance(error, Unsupported) else "invalid"
+        print(f"ascsim: {status}: {error}", file=sys.stderr)
+        return EXIT_CODES[status]
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,6 @@
+"""Every room that offers C functions to programs. Importing one registers them."""
+
+from ascsim.device import acl
+from ascsim.toolchain import rtc
+
+FAMILIES = (acl, rtc)

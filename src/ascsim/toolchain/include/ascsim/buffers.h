@@ -1,0 +1,219 @@
+// TPipe, queues, buffers and pools. Their state is the engine's; these objects hold only its numbers for them.
+#pragma once
+#include <tuple>
+
+#include "ascsim/instructions.h"
+
+namespace AscendC {
+
+using TEventID = int8_t;
+using TBufHandle = uint8_t*;
+using QuePosition = TPosition;
+
+// It tells the vendor's compiler what to fold away.
+struct TQueConfig {
+    bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
+    uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
+    TPosition consumer[8] = {};
+    bool enableStaticEvtId = false, enableLoopQueue = false;
+};
+
+} // namespace AscendC
+
+namespace ascsim {
+
+struct QueueBase {
+    const Route route_;
+    const AscendC::TPosition position_;
+    const int32_t depth_;
+    const bool is_plain_;
+    int64_t id_ = 0;
+
+    ASCSIM_API void open(int64_t pool) {
+        id_ = control(Op::InitQueue, id_, pool, route_.memory, route_.source, route_.target, depth_, is_plain_).result;
+    }
+    // A negative address takes the pool's next free bytes.
+    ASCSIM_API void add(int64_t pool, int64_t address, uint32_t length) {
+        control(Op::InitBuffer, id_, pool, address, length, position_ == AscendC::TPosition::TSCM);
+    }
+    template <class T> AscendC::LocalTensor<T> tensor(const Answer& answer) const {
+        return AscendC::LocalTensor<T>(view_of(answer, position_, route_.memory));
+    }
+    ASCSIM_API int64_t query(QueueQuery what, uint32_t buffer = 0) const {
+        return control(Op::QueryQueue, id_, what, buffer).result;
+    }
+
+    void InitStartBufHandle(AscendC::TBufHandle, uint8_t, uint32_t) { open(0); }
+    template <class Pool>
+    void InitBufHandle(Pool* pool, uint32_t, AscendC::TBufHandle, uint32_t address, uint32_t length) {
+        add(pool->ascsim_pool_.id_, address, length);
+    }
+    template <class T> AscendC::TBufState GetState(const AscendC::LocalTensor<T>& tensor) const {
+        return AscendC::TBufState(query(QueueQuery::STATE, tensor.view_.place.buffer));
+    }
+};
+
+// A TPipe, which is pool 0, or a pool carved out of another.
+struct PoolBase {
+    int64_t id_;
+    Memory memory_ = Memory::NONE;
+    uint32_t max_buffers_ = 0, address_ = 0, buffers_ = 0;
+
+    ASCSIM_API bool InitBuffer(QueueBase& queue, uint8_t count, uint32_t length) {
+        queue.open(id_);
+        for (int i = 0; i < count; ++i) queue.add(id_, -1, length);
+        return true;
+    }
+    template <class Buffer, class = std::enable_if_t<Buffer::is_plain>>
+    bool InitBuffer(Buffer& buffer, uint32_t length) {
+        return InitBuffer(buffer, 1, length);
+    }
+    template <class... Addresses, class... Lengths>
+    bool InitBuffer(QueueBase& queue, const std::tuple<Addresses, Lengths>&... places) {
+        queue.open(id_);
+        (queue.add(id_, std::get<0>(places), std::get<1>(places)), ...);
+        return true;
+    }
+    template <class Pool> bool InitBufPool(Pool& pool, uint32_t length) { return carve(pool.ascsim_pool_, length, 0); }
+    template <class Pool, class Shared> bool InitBufPool(Pool& pool, uint32_t length, Shared& shared) {
+        return carve(pool.ascsim_pool_, length, shared.ascsim_pool_.id_);
+    }
+    ASCSIM_API void Reset() { control(Op::Reset, id_, PoolReset::RESET), buffers_ = 0, address_ = start_; }
+
+    ASCSIM_API bool carve(PoolBase& pool, uint32_t length, int64_t shared) {
+        const Answer answer = control(Op::InitBufPool, pool.id_, id_, pool.memory_, length, pool.max_buffers_, shared);
+        pool.id_ = answer.result, pool.address_ = pool.start_ = answer.words[0], pool.buffers_ = 0;
+        return true;
+    }
+    uint32_t start_ = 0;
+};
+
+} // namespace ascsim
+
+namespace AscendC {
+
+template <TPosition src, TPosition dst, int32_t depth, auto config = 0> class TQueBind : public ascsim::QueueBase {
+    using Op = ascsim::Op;
+    static constexpr ascsim::Route route = ascsim::route_of(src, dst);
+
+public:
+    TQueBind() : QueueBase{route, ascsim::memory_of(src) == route.memory ? src : dst, depth, false} {}
+
+    template <class T> ASCSIM_API LocalTensor<T> AllocTensor() {
+        return tensor<T>(ascsim::control(Op::AllocTensor, id_));
+    }
+    template <class T> void AllocTensor(LocalTensor<T>& tensor) { tensor = AllocTensor<T>(); }
+    template <class T> ASCSIM_API void FreeTensor(const LocalTensor<T>& tensor) {
+        ascsim::control(Op::FreeTensor, id_, tensor.view_.place.buffer);
+    }
+    template <TPosition from, TPosition to, class T> ASCSIM_API bool EnQue(const LocalTensor<T>& tensor) {
+        constexpr ascsim::Route given = ascsim::route_of(from, to);
+        return ascsim::control(Op::EnQue, id_, tensor.view_.place.buffer, given.source, given.target), true;
+    }
+    template <class T> bool EnQue(const LocalTensor<T>& tensor) { return EnQue<src, dst>(tensor); }
+    template <TPosition from, TPosition to, class T> ASCSIM_API LocalTensor<T> DeQue() {
+        constexpr ascsim::Route given = ascsim::route_of(from, to);
+        return tensor<T>(ascsim::control(Op::DeQue, id_, 0, given.source, given.target));
+    }
+    template <class T> LocalTensor<T> DeQue() { return DeQue<src, dst, T>(); }
+    template <class T> ASCSIM_API void DeQue(LocalTensor<T>& given) {
+        given = tensor<T>(ascsim::control(Op::DeQue, id_, given.view_.place.buffer, route.source, route.target));
+    }
+    int32_t GetTensorCountInQue() { return query(ascsim::QueueQuery::ENQUEUED); }
+    bool VacantInQue() { return GetTensorCountInQue() < depth; }
+    bool HasTensorInQue() { return GetTensorCountInQue(); }
+    bool HasIdleBuffer() { return query(ascsim::QueueQuery::IDLE); }
+    ASCSIM_API void FreeAllEvent() { ascsim::control(Op::FreeAllEvent, id_); }
+};
+
+template <TPosition position, int32_t depth, auto config = 0> class TQue
+    : public TQueBind<ascsim::ends_of(position).first, ascsim::ends_of(position).second, depth, config> {};
+
+template <TPosition position, int32_t depth = 1, auto config = 0> using TSCM =
+    TQueBind<position, TPosition::TSCM, depth, config>;
+
+template <TPosition position = TPosition::LCM> class TBuf : public ascsim::QueueBase {
+public:
+    static constexpr bool is_plain = true;
+    TBuf() : QueueBase{{ascsim::memory_of(position), PIPE_S, PIPE_S}, position, 0, true} {}
+
+    template <class T> LocalTensor<T> Get() { return get<T>(0, 0, 0); }
+    template <class T> LocalTensor<T> Get(uint32_t count) {
+        LocalTensor<T> part = get<T>(0, count, 1);
+        return part.SetSize(count), part;
+    }
+    // The vendor counts a whole byte for each int4b_t here.
+    template <class T> LocalTensor<T> GetWithOffset(uint32_t count, uint32_t offset) {
+        LocalTensor<T> part = get<T>(offset, count, 2);
+        return part.view_.place.address += offset, part.SetBufferLen(count * sizeof(T)), part;
+    }
+    template <class T> LocalTensor<T> AllocTensor() { return Get<T>(); }
+    template <class T> LocalTensor<T> DeQue() { return Get<T>(); }
+    // A TBuf has no state and no synchronisation, on the chip too.
+    template <class T> void EnQue(const LocalTensor<T>&) {}
+    template <class T> void FreeTensor(const LocalTensor<T>&) {}
+
+private:
+    template <class T> ASCSIM_API LocalTensor<T> get(uint32_t offset, uint64_t count, int form) {
+        constexpr int bits = ascsim::element_bits<T>;
+        return tensor<T>(ascsim::control(ascsim::Op::Get, id_, offset, count * bits / 8, form, bits));
+    }
+};
+
+template <TPosition position, uint32_t bufIDSize = 4> class TBufPool : public ascsim::PoolBase {
+    static_assert(bufIDSize <= 16, "a TBufPool holds at most 16 buffers");
+
+public:
+    TBufPool() : PoolBase{-1, ascsim::memory_of(position), bufIDSize} {}
+    PoolBase& ascsim_pool_ = *this;
+};
+
+class TPipe : public ascsim::PoolBase {
+public:
+    TPipe() : PoolBase{0} { Init(); }
+    TPipe(const TPipe&) = delete;
+    ~TPipe() { Destroy(); }
+
+    ASCSIM_API void Init() {
+        if (std::exchange(is_live_, true)) return Reset();
+        ascsim::control(ascsim::Op::TPipe);
+        InitSocState();
+        ascsim::core().pipe = this;
+    }
+    void Destroy() { close(ascsim::PoolReset::DESTROY); }
+    void DestroyWithoutPipeAll() { close(ascsim::PoolReset::DESTROY_WITHOUT_BARRIER); }
+    template <HardEvent event> TEventID AllocEventID() { return request(event, ascsim::EventRequest::ALLOC); }
+    template <HardEvent event> void ReleaseEventID(TEventID id) { request(event, ascsim::EventRequest::RELEASE, id); }
+    template <HardEvent event> TEventID FetchEventID() { return FetchEventID(event); }
+    TEventID FetchEventID(HardEvent event) { return request(event, ascsim::EventRequest::FETCH); }
+
+private:
+    ASCSIM_API static TEventID request(HardEvent event, ascsim::EventRequest what, TEventID id = 0) {
+        return ascsim::control(ascsim::Op::EventID, ascsim::source_of(event), ascsim::target_of(event), what, id)
+            .result;
+    }
+    ASCSIM_API void close(ascsim::PoolReset how) {
+        if (std::exchange(is_live_, false)) ascsim::control(ascsim::Op::Reset, 0, how), ascsim::core().pipe = nullptr;
+    }
+    bool is_live_ = false;
+};
+
+template <class T, TPosition position> ASCSIM_API bool PopStackBuffer(LocalTensor<T>& tensor) {
+    constexpr ascsim::Memory memory = ascsim::memory_of(position);
+    tensor.view_ = ascsim::view_of(ascsim::control(ascsim::Op::PopStackBuffer, memory), position, memory);
+    return true;
+}
+
+} // namespace AscendC
+
+// Makes the user's class a pool that lays out its own buffers.
+#define EXTERN_IMPL_BUFPOOL(Class, position, bufIDSize)                                                                \
+public:                                                                                                                \
+    ::ascsim::PoolBase ascsim_pool_{-1, ::ascsim::memory_of(position), bufIDSize};                                     \
+    void Init() { ascsim_pool_.buffers_ = 0; }                                                                         \
+    void Reset() { ascsim_pool_.Reset(); }                                                                             \
+    ::AscendC::TBufHandle GetBufHandle(uint8_t) { return reinterpret_cast<::AscendC::TBufHandle>(this); }              \
+    void SetCurAddr(uint32_t address) { ascsim_pool_.address_ = address; }                                             \
+    uint32_t GetCurAddr() { return ascsim_pool_.address_; }                                                            \
+    void SetCurBufSize(uint8_t count) { ascsim_pool_.buffers_ = count; }                                               \
+    uint8_t GetCurBufSize() { return ascsim_pool_.buffers_; }

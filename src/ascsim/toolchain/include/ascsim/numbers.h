@@ -1,0 +1,76 @@
+// The element types that a host compiler lacks, and printf for them.
+#pragma once
+#include <stdio.h>
+
+#include <type_traits>
+
+#include "ascsim/float16_bits.h"
+
+namespace ascsim::numbers {
+
+// Arithmetic happens in float, by way of the conversions.
+template <bool is_brain> class Float16 {
+public:
+    Float16() = default;
+    template <class T, class = std::enable_if_t<std::is_arithmetic_v<T> || std::is_enum_v<T>>>
+    constexpr Float16(T value) : bits_(is_brain ? float_to_bfloat(float(value)) : float_to_half(float(value))) {}
+    template <bool other> constexpr explicit Float16(Float16<other> value) : Float16(float(value)) {}
+
+    constexpr operator float() const { return is_brain ? bfloat_to_float(bits_) : half_to_float(bits_); }
+    constexpr Float16 operator-() const { return -float(*this); }
+    constexpr Float16& operator+=(float other) { return *this = *this + other; }
+    constexpr Float16& operator-=(float other) { return *this = *this - other; }
+    constexpr Float16& operator*=(float other) { return *this = *this * other; }
+    constexpr Float16& operator/=(float other) { return *this = *this / other; }
+
+private:
+    uint16_t bits_;
+};
+
+// With two operands of one type the result has that type, so that a template can deduce it.
+#define ASCSIM_OPERATOR(op)                                                                                            \
+    template <bool is_brain> constexpr Float16<is_brain> operator op(Float16<is_brain> a, Float16<is_brain> b) {       \
+        return float(a) op float(b);                                                                                   \
+    }
+ASCSIM_OPERATOR(+)
+ASCSIM_OPERATOR(-)
+ASCSIM_OPERATOR(*)
+ASCSIM_OPERATOR(/)
+#undef ASCSIM_OPERATOR
+
+// One element of a packed tensor. Its size says nothing about the tensor's.
+template <int bits> struct Packed {
+    int8_t storage;
+    Packed() = default;
+    constexpr Packed(int value) : storage(value & ((1 << bits) - 1)) {}
+    constexpr operator int8_t() const { return bits == 1 ? storage & 1 : int8_t(storage << (8 - bits)) >> (8 - bits); }
+};
+
+// The device's printf takes any width of number for %d and %f.
+template <class T> auto printable(const T& value) {
+    if constexpr (std::is_same_v<T, Float16<false>> || std::is_same_v<T, Float16<true>>) {
+        return double(value);
+    } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
+        return (long long)value;
+    } else {
+        return +value;
+    }
+}
+
+template <class... Arguments> int printf(const char* format, const Arguments&... arguments) {
+    return fprintf(stdout, format, printable(arguments)..., 0);
+}
+
+} // namespace ascsim::numbers
+
+using half = ascsim::numbers::Float16<false>;
+using bfloat16_t = ascsim::numbers::Float16<true>;
+using float16_t = half;
+using float32_t = float;
+using int4b_t = ascsim::numbers::Packed<4>;
+
+namespace AscendC {
+using ::bfloat16_t, ::half, ::int4b_t, ascsim::numbers::printf;
+using int2b_t = ascsim::numbers::Packed<2>;
+using uint1b_t = ascsim::numbers::Packed<1>;
+} // namespace AscendC

@@ -1,0 +1,108 @@
+// Linked into every module: the hooks that -fsanitize=thread calls, in place of its runtime, and an executable's entry.
+#include <string.h>
+#include <unistd.h>
+
+#include "ascsim/connect.h"
+
+#define HOOK extern "C" __attribute__((visibility("hidden")))
+
+namespace {
+
+const ascsim::Api* engine;
+uint64_t arena_base, arena_size;
+
+__attribute__((always_inline)) inline void see(const volatile void* address, size_t size, bool writes) {
+    if (__builtin_expect(uint64_t(address) - arena_base < arena_size, 0) && size)
+        engine->raw_access((const void*)address, size, writes);
+}
+
+} // namespace
+
+// Before an executable has started Python there is no engine, and nothing to watch.
+HOOK void __tsan_init() {
+    if (!ascsim::find_symbol(nullptr, "ascsim_connect")) return;
+    engine = &ascsim::api(), arena_base = engine->arena_base, arena_size = engine->arena_size;
+}
+
+#define ACCESSES(prefix, size)                                                                                         \
+    HOOK void __tsan_##prefix##read##size(void* address) { see(address, size, false); }                                \
+    HOOK void __tsan_##prefix##write##size(void* address) { see(address, size, true); }
+#define SIZES(prefix)                                                                                                  \
+    ACCESSES(prefix, 1) ACCESSES(prefix, 2) ACCESSES(prefix, 4) ACCESSES(prefix, 8) ACCESSES(prefix, 16)
+SIZES()
+SIZES(unaligned_)
+HOOK void __tsan_read_range(void* address, size_t size) { see(address, size, false); }
+HOOK void __tsan_write_range(void* address, size_t size) { see(address, size, true); }
+HOOK void __tsan_vptr_update(void**, void*) {}
+HOOK void __tsan_vptr_read(void**) {}
+HOOK void __tsan_func_entry(void*) {}
+HOOK void __tsan_func_exit() {}
+HOOK void __tsan_ignore_thread_begin() {}
+HOOK void __tsan_ignore_thread_end() {}
+HOOK void __tsan_atomic_thread_fence(int) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
+HOOK void __tsan_atomic_signal_fence(int) {}
+
+// Host code's atomics are redirected too, and only have to work.
+#define UPDATE(bits, name, builtin)                                                                                    \
+    HOOK uint##bits##_t __tsan_atomic##bits##_##name(uint##bits##_t* address, uint##bits##_t value, int) {             \
+        return __atomic_##builtin(address, value, __ATOMIC_SEQ_CST);                                                   \
+    }
+#define EXCHANGE(bits, strength)                                                                                       \
+    HOOK int __tsan_atomic##bits##_compare_exchange_##strength(uint##bits##_t* address, uint##bits##_t* old,           \
+                                                               uint##bits##_t value, int, int) {                       \
+        return __atomic_compare_exchange_n(address, old, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);            \
+    }
+#define FETCH(bits, name) UPDATE(bits, fetch_##name, fetch_##name)
+#define ATOMICS(bits)                                                                                                  \
+    HOOK uint##bits##_t __tsan_atomic##bits##_load(uint##bits##_t* address, int) {                                     \
+        return __atomic_load_n(address, __ATOMIC_SEQ_CST);                                                             \
+    }                                                                                                                  \
+    HOOK void __tsan_atomic##bits##_store(uint##bits##_t* address, uint##bits##_t value, int) {                        \
+        __atomic_store_n(address, value, __ATOMIC_SEQ_CST);                                                            \
+    }                                                                                                                  \
+    HOOK uint##bits##_t __tsan_atomic##bits##_compare_exchange_val(uint##bits##_t* address, uint##bits##_t old,        \
+                                                                   uint##bits##_t value, int, int) {                   \
+        return __sync_val_compare_and_swap(address, old, value);                                                       \
+    }                                                                                                                  \
+    UPDATE(bits, exchange, exchange_n)                                                                                 \
+    EXCHANGE(bits, strong) EXCHANGE(bits, weak) FETCH(bits, add) FETCH(bits, sub) FETCH(bits, and) FETCH(bits, or)     \
+        FETCH(bits, xor) FETCH(bits, nand)
+ATOMICS(8)
+ATOMICS(16)
+ATOMICS(32)
+ATOMICS(64)
+
+// The linker sends the module's calls here, and newer compilers call the __tsan_ names themselves.
+extern "C" void *__real_memmove(void*, const void*, size_t), *__real_memset(void*, int, size_t);
+HOOK void* __wrap_memmove(void* dst, const void* src, size_t size) {
+    return see(src, size, false), see(dst, size, true), __real_memmove(dst, src, size);
+}
+HOOK void* __wrap_memset(void* dst, int value, size_t size) {
+    return see(dst, size, true), __real_memset(dst, value, size);
+}
+HOOK void* __wrap_memcpy(void*, const void*, size_t) __attribute__((alias("__wrap_memmove")));
+HOOK void* __tsan_memcpy(void*, const void*, size_t) __attribute__((alias("__wrap_memmove")));
+HOOK void* __tsan_memmove(void*, const void*, size_t) __attribute__((alias("__wrap_memmove")));
+HOOK void* __tsan_memset(void*, int, size_t) __attribute__((alias("__wrap_memset")));
+
+// An executable is a shared object that can also be started. It then has ascsim load it and call its main.
+#ifdef ASCSIM_LOADER
+HOOK const char ascsim_loader[] __attribute__((section(".interp"))) = ASCSIM_LOADER;
+
+HOOK __attribute__((used)) void ascsim_relaunch(char** stack) {
+    const size_t count = size_t(stack[0]);
+    const char* command[count + 6] = {ASCSIM_PYTHON, "-P", "-m", "ascsim.cli.executable",
+                                      realpath("/proc/self/exe", nullptr)};
+    for (size_t i = 1; i < count; ++i) command[4 + i] = stack[1 + i];
+    execv(command[0], const_cast<char**>(command));
+    perror("ascsim: " ASCSIM_PYTHON);
+    _exit(2);
+}
+
+#ifdef __x86_64__
+__asm__(".pushsection .text\n.globl ascsim_start\nascsim_start: mov %rsp, %rdi\nand $-16, %rsp\ncall "
+        "ascsim_relaunch\n.popsection");
+#else
+__asm__(".pushsection .text\n.globl ascsim_start\nascsim_start: mov x0, sp\nbl ascsim_relaunch\n.popsection");
+#endif
+#endif

@@ -1,0 +1,205 @@
+// LocalTensor and GlobalTensor, and how they become an instruction's operands.
+#pragma once
+#include "ascsim/kernel.h"
+#include "ascsim/machine.h"
+
+namespace ascsim {
+
+template <class T> constexpr int element_bits = DTYPE_BITS[int(dtype_of<T>)];
+
+template <class T> ASCSIM_API int64_t bits(const T& value) {
+    int64_t word = 0;
+    __builtin_memcpy(&word, &value, sizeof value);
+    return word;
+}
+
+template <class T> ASCSIM_API T from_bits(int64_t word) {
+    std::remove_cv_t<T> value;
+    __builtin_memcpy(static_cast<void*>(&value), &word, sizeof value);
+    return value;
+}
+
+struct Answer {
+    int64_t result, words[8];
+};
+
+// Issues an instruction that has no operands.
+template <class... Params> ASCSIM_API Answer control(Op op, Params... params) {
+    Answer answer{0, {(int64_t)params...}};
+    answer.result = api().issue(op, nullptr, answer.words);
+    return answer;
+}
+
+// The low 32 bits of a UB pointer are its address on the chip.
+template <class T> Operand at(uint64_t address) { return {uint32_t(address), 0, 0, Memory::UB, dtype_of<T>}; }
+template <class T> Operand global_operand(const T* pointer) {
+    return {uint64_t(pointer), 0, 0, Memory::GM, dtype_of<T>};
+}
+template <class T> Operand pointer_operand(const T* pointer) {
+    const uint64_t offset = uint64_t(pointer) - core().base, window = offset / MEMORY_WINDOW + int(Memory::UB);
+    return window < int(Memory::NONE) ? Operand{offset % MEMORY_WINDOW, 0, 0, Memory(window), dtype_of<T>}
+                                      : global_operand(pointer);
+}
+
+} // namespace ascsim
+
+namespace AscendC {
+
+struct ShapeInfo {
+    uint8_t shapeDim = 0, originalShapeDim = 0;
+    uint32_t shape[8] = {}, originalShape[8] = {};
+    DataFormat dataFormat = DataFormat::ND;
+
+    ShapeInfo() = default;
+    ShapeInfo(uint8_t dims, const uint32_t sizes[], uint8_t originalDims, const uint32_t originalSizes[],
+              DataFormat format)
+        : shapeDim(dims < 8 ? dims : 8), originalShapeDim(originalDims < 8 ? originalDims : 8), dataFormat(format) {
+        for (int i = 0; i < shapeDim; ++i) shape[i] = sizes[i];
+        for (int i = 0; i < originalShapeDim; ++i) originalShape[i] = originalSizes[i];
+    }
+    ShapeInfo(uint8_t dims, const uint32_t sizes[], DataFormat format = DataFormat::ND)
+        : ShapeInfo(dims, sizes, dims, sizes, format) {}
+};
+
+inline uint64_t GetShapeSize(const ShapeInfo& info) {
+    uint64_t size = 1;
+    for (int i = 0; i < info.shapeDim; ++i) size *= info.shape[i];
+    return size;
+}
+
+} // namespace AscendC
+
+namespace ascsim {
+
+// What a tensor is apart from its element type. `length` is in bytes.
+struct View {
+    Operand place{0, 0, 0, Memory::NONE, DType::u8};
+    uint64_t length = 0;
+    AscendC::TPosition position = AscendC::TPosition::GM;
+    AscendC::ShapeInfo shape;
+};
+
+template <class T, template <class> class Tensor> class TensorOf {
+public:
+    using PrimType = T;
+    View view_;
+
+    ASCSIM_API T GetValue(uint64_t index) const {
+        const uint64_t word = api().load(element(index));
+        return from_bits<T>(element_bits<T> == 4 ? word >> index % 2 * 4 & 15 : word);
+    }
+    template <class U> ASCSIM_API void SetValue(uint64_t index, U value) const {
+        uint64_t word = bits(static_cast<T>(value));
+        // The other half of the byte may be uninitialised, so it is read without a check.
+        if (element_bits<T> == 4)
+            word = (*static_cast<uint8_t*>(api().reference(element(index))) & (index % 2 ? 0x0F : 0xF0)) |
+                   word << index % 2 * 4;
+        api().store(element(index), word);
+    }
+    ASCSIM_API T& operator()(uint64_t index) { return *static_cast<T*>(api().reference(element(index))); }
+    ASCSIM_API T operator()(uint64_t index) const { return GetValue(index); }
+    template <class U> ASCSIM_API Tensor<U> ReinterpretCast() const { return moved<U>(0); }
+    void SetShapeInfo(const AscendC::ShapeInfo& shape) { view_.shape = shape; }
+    AscendC::ShapeInfo GetShapeInfo() const { return view_.shape; }
+
+protected:
+    static constexpr int64_t bytes(int64_t elements) { return elements * element_bits<T> >> 3; }
+    ASCSIM_API Operand element(uint64_t index) const {
+        return {view_.place.address + bytes(index), view_.place.buffer, view_.place.lease, view_.place.memory,
+                dtype_of<T>};
+    }
+    template <class U> ASCSIM_API Tensor<U> moved(int64_t offset) const {
+        Tensor<U> tensor;
+        tensor.view_ = view_;
+        tensor.view_.place.address += offset,
+            tensor.view_.length -= uint64_t(offset) < view_.length ? offset : view_.length;
+        return tensor;
+    }
+
+    template <class U, template <class> class Other> friend Operand operand(const TensorOf<U, Other>& tensor);
+};
+
+template <class T, template <class> class Tensor> inline Operand operand(const TensorOf<T, Tensor>& tensor) {
+    return tensor.element(0);
+}
+inline Operand operand(const Operand& given) { return given; }
+
+// A buffer as the engine describes it.
+ASCSIM_API View view_of(const Answer& answer, AscendC::TPosition position, Memory memory) {
+    return {{uint64_t(answer.words[0]), uint32_t(answer.result), uint16_t(answer.words[2]), memory, DType::u8},
+            uint64_t(answer.words[1]),
+            position};
+}
+
+} // namespace ascsim
+
+namespace AscendC {
+
+template <class T> class LocalTensor : public ascsim::TensorOf<T, LocalTensor> {
+public:
+    LocalTensor() = default;
+    explicit LocalTensor(const ascsim::View& view) { this->view_ = view; }
+    ASCSIM_API LocalTensor(TPosition position, uint32_t address, uint32_t count, bool isAllocator = false) {
+        const ascsim::Memory memory = ascsim::memory_of(position);
+        const auto answer = ascsim::control(ascsim::Op::LocalTensor, memory, address, this->bytes(count), isAllocator);
+        this->view_ = ascsim::view_of(answer, position, memory);
+        SetSize(count);
+    }
+
+    ASCSIM_API LocalTensor operator[](uint32_t offset) const {
+        return this->template moved<T>(this->bytes(int32_t(offset)));
+    }
+    ASCSIM_API uint64_t GetPhyAddr(uint32_t offset = 0) const {
+        const ascsim::Operand place = this->element(offset);
+        return ascsim::core().base + (int(place.memory) - int(ascsim::Memory::UB)) * ascsim::MEMORY_WINDOW +
+               place.address;
+    }
+    uint32_t GetSize() const { return this->view_.length * 8 / ascsim::element_bits<T>; }
+    uint32_t GetLength() const { return this->view_.length; }
+    void SetSize(uint32_t count) { this->view_.length = this->bytes(count); }
+    void SetBufferLen(uint32_t length) { this->view_.length = length; }
+    int32_t GetPosition() const { return int32_t(this->view_.position); }
+    ASCSIM_API void SetUserTag(int32_t tag) const {
+        ascsim::control(ascsim::Op::UserTag, this->view_.place.buffer, 1, tag);
+    }
+    ASCSIM_API int32_t GetUserTag() const {
+        return ascsim::control(ascsim::Op::UserTag, this->view_.place.buffer).result;
+    }
+    template <class U> void SetAddrWithOffset(const LocalTensor<U>& other, uint32_t offset) {
+        this->view_ = other[offset].view_;
+    }
+};
+
+template <class T> class GlobalTensor : public ascsim::TensorOf<T, GlobalTensor> {
+public:
+    GlobalTensor() { this->view_.place.memory = ascsim::Memory::GM; }
+
+    void SetGlobalBuffer(T* buffer, uint64_t count = 0) {
+        this->view_.place.address = uint64_t(buffer), this->view_.length = this->bytes(count);
+    }
+    ASCSIM_API GlobalTensor operator[](uint64_t offset) const { return this->template moved<T>(this->bytes(offset)); }
+    T* GetPhyAddr(uint64_t offset = 0) const { return reinterpret_cast<T*>(this->element(offset).address); }
+    uint64_t GetSize() const { return this->view_.length * 8 / ascsim::element_bits<T>; }
+    // The L2 cache changes only speed.
+    template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode) {}
+};
+
+using TTagType = int32_t;
+
+template <Hardware hard = Hardware::UB> class LocalMemAllocator {
+public:
+    uint32_t GetCurAddr() const { return head_; }
+    template <TPosition position, class T> ASCSIM_API LocalTensor<T> Alloc(uint32_t count) {
+        static_assert(ascsim::memory_of(position) == ascsim::memory_of(hard),
+                      "this position is not in the allocator's memory");
+        return LocalTensor<T>(position, std::exchange(head_, head_ + count * ascsim::element_bits<T> / 8), count, true);
+    }
+    template <TPosition position, class T, uint32_t count> LocalTensor<T> Alloc() { return Alloc<position, T>(count); }
+    template <class T> LocalTensor<T> Alloc(uint32_t count) { return Alloc<ascsim::position_of(hard), T>(count); }
+    template <class T, uint32_t count> LocalTensor<T> Alloc() { return Alloc<T>(count); }
+
+private:
+    uint32_t head_ = 0;
+};
+
+} // namespace AscendC

@@ -1,0 +1,130 @@
+// The small classes, traits and macros that come with kernel_operator.h.
+#pragma once
+#include <algorithm>
+
+#include "ascsim/buffers.h"
+
+extern "C" double sqrt(double) noexcept;
+
+namespace AscendC {
+
+template <class T, class U> using IsSameType = std::is_same<T, U>;
+template <bool condition, class T, class U> using Conditional = std::conditional<condition, T, U>;
+template <class T> using PrimT = T;
+template <class T, class... Others> constexpr bool SupportType() { return (std::is_same_v<T, Others> || ...); }
+
+constexpr uint32_t DivCeil(uint32_t a, uint32_t b) { return (a + b - 1) / b; }
+constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
+constexpr uint32_t ConstCeil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
+constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
+constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
+template <class T, class U> constexpr auto CeilDiv(T a, U b) { return b ? (a + b - 1) / b : a; }
+constexpr int16_t GetDataBlockSizeInBytes() { return 32; }
+template <class T, class U = uint64_t> U GetScalarBitcodeValue(T value) {
+    return ascsim::from_bits<U>(ascsim::bits(value));
+}
+
+template <class... Arguments> int PRINTF(const char* format, const Arguments&... arguments) {
+    return ascsim::numbers::printf(format, arguments...);
+}
+
+struct AscendCUtils {
+    static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
+    static constexpr int32_t GetC0Size() { return 32; }
+    static constexpr int32_t GetC0Count(int32_t elementSize) { return 32 / elementSize; }
+    static constexpr int32_t GetDefaultBlockNum() { return 8; }
+    template <class T, bool isSetMask = true, class... Mask> static void SetMask(Mask... mask) {
+        if (isSetMask) SetVectorMask<T>(mask...);
+    }
+    template <class T> static void SetMaskCount() { AscendC::SetMaskCount(); }
+    template <class T> static void SetMaskNorm() { AscendC::SetMaskNorm(); }
+    static void ResetMask() { AscendC::ResetMask(); }
+    static void SetOverflow(uint64_t keepsInfinity) { SetCtrlSpr<48, 48>(keepsInfinity); }
+};
+
+template <pipe_t source, pipe_t target> struct TQueSync {
+    void SetFlag(TEventID id) { set_flag(source, target, id); }
+    void WaitFlag(TEventID id) { wait_flag(source, target, id); }
+};
+
+template <PipeMode mode> class GroupBarrier {
+public:
+    GroupBarrier(uint8_t* workspace, uint32_t arriveSize, uint32_t waitSize)
+        : workspace_(workspace), arrivers_(arriveSize), waiters_(waitSize) {}
+    void Arrive(uint32_t index) { issue(ascsim::Op::Arrive, index, arrivals_++); }
+    void Wait(uint32_t index) { issue(ascsim::Op::Wait, index, waits_++); }
+    uint64_t GetWorkspaceLen() { return std::max(arrivers_, waiters_) * 512; }
+
+private:
+    ASCSIM_API void issue(ascsim::Op op, int64_t index, int64_t round) {
+        const ascsim::Operand workspace = ascsim::global_operand(workspace_);
+        int64_t params[] = {index, arrivers_, waiters_, round};
+        ascsim::api().issue(op, &workspace, params);
+    }
+    uint8_t* workspace_;
+    int64_t arrivers_, waiters_, arrivals_ = 0, waits_ = 0;
+};
+
+template <class T> struct TensorDesc {
+    void SetShapeAddr(uint64_t* shape) { shape_ = shape; }
+    uint64_t GetDim() { return dimensions_; }
+    uint64_t GetIndex() { return index_; }
+    uint64_t GetShape(uint32_t dimension) { return shape_[dimension]; }
+    T* GetDataPtr() { return data_; }
+    GlobalTensor<T> GetDataObj() {
+        uint64_t count = 1;
+        for (uint32_t i = 0; i < dimensions_; ++i) count *= shape_[i];
+        GlobalTensor<T> tensor;
+        return tensor.SetGlobalBuffer(data_, count), tensor;
+    }
+
+    uint32_t dimensions_ = 0, index_ = 0;
+    uint64_t* shape_ = nullptr;
+    T* data_ = nullptr;
+};
+
+// In GM: the offset of the pointers; for each tensor its rank, its index and its shape; and then the pointers.
+class ListTensorDesc {
+public:
+    ListTensorDesc() = default;
+    ListTensorDesc(void* data, uint32_t = ~0u, uint32_t = ~0u) { Init(data); }
+    void Init(void* data, uint32_t = ~0u, uint32_t = ~0u) { words_ = static_cast<uint64_t*>(data); }
+    template <class T> T* GetDataPtr(uint32_t index) { return reinterpret_cast<T*>(words_[words_[0] / 8 + index]); }
+    uint32_t GetSize() { return (words_[0] / 8 - 1) / record_words(); }
+    template <class T> void GetDesc(TensorDesc<T>& desc, uint32_t index) {
+        const uint64_t* record = words_ + 1 + index * record_words();
+        desc.dimensions_ = uint32_t(record[0]), desc.index_ = record[0] >> 32, desc.data_ = GetDataPtr<T>(index);
+        std::copy_n(record + 1, desc.dimensions_, desc.shape_);
+    }
+
+private:
+    uint32_t record_words() { return 1 + std::max(uint32_t(words_[1]), 1u); }
+    uint64_t* words_ = nullptr;
+};
+
+} // namespace AscendC
+
+namespace ascsim {
+
+template <class... Arguments> ASCSIM_API void fail_assertion(const char* file, int line, const char* condition,
+                                                             const char* format = "", const Arguments&... arguments) {
+    fprintf(stdout, "[ASSERT] %s:%d: Assertion `%s' failed. ", file, line, condition);
+    numbers::printf(format, arguments...);
+    puts("");
+    api().core() ? AscendC::Trap() : abort();
+}
+
+} // namespace ascsim
+
+#define ASCSIM_ASSERT(condition, ...)                                                                                  \
+    ((condition) ? void() : ::ascsim::fail_assertion(__FILE__, __LINE__, #condition, ##__VA_ARGS__))
+#define ascendc_assert(...) ASCSIM_ASSERT(__VA_ARGS__)
+#undef assert
+#define assert(...) ASCSIM_ASSERT(__VA_ARGS__)
+// On the chip these expand to nothing, so their arguments need not even compile.
+#define ASSERT(...)
+#define ASCENDC_ASSERT(...)
+#define ASCENDC_DEBUG_ASSERT(...)
+#define KERNEL_LOG(...)
+#define likely(condition) __builtin_expect(!!(condition), 1)
+#define unlikely(condition) __builtin_expect(!!(condition), 0)

@@ -1,0 +1,35 @@
+"""Child processes that never outlive us."""
+
+import contextlib
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+# Set below the first process that we start, whose group takes in all the rest.
+_IN_GROUP = "ASCSIM_IN_PROCESS_GROUP"
+
+Command = Sequence[str | os.PathLike[str]]
+
+
+@contextlib.contextmanager
+def started(command: Command, env: dict[str, str] | None = None, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    """Kills the process, and all that it has started, on the way out."""
+    leads_group = _IN_GROUP not in os.environ
+    environment = {**os.environ, **(env or {}), _IN_GROUP: "1"}
+    with subprocess.Popen(command, env=environment, start_new_session=leads_group, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL) if leads_group else process.kill()
+
+
+def capture(command: Command, env: dict[str, str] | None = None) -> tuple[bool, str]:
+    """Whether the command succeeded, and all that it printed."""
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    # Diagnostics are searched for names, so they must be in English.
+    with started(command, {"LC_ALL": "C", **(env or {})}, **streams) as process:
+        output = process.communicate()[0]
+    return process.returncode == 0, output.decode(errors="replace")

@@ -1,0 +1,90 @@
+"""The table's records and functions as C++."""
+
+import re
+
+from ascsim.isa import FUNCTIONS, RECORDS, cpp, scalar
+from ascsim.isa.model import Argument, Call, Function, Record
+
+
+def _record_of(argument: Argument) -> Record | None:
+    return RECORDS.get(re.sub(r"^const |<.*|&$", "", argument.type))
+
+
+def _parameter(argument: Argument) -> str:
+    declared = re.sub(r"^(Local|Global)(<.+>)$", r"const \1Tensor\2&", argument.type)
+    return f"{f'const {declared}&' if declared in RECORDS else declared} {argument.name}{argument.suffix}"
+
+
+def record(entry: Record) -> str:
+    fields = {field.name: field for field in entry.fields}
+    members = []
+    for field in entry.fields:
+        member = f"{field.type} {field.name}{field.suffix}{'' if '=' in field.suffix else '{}'};"
+        alias = entry.aliases.get(field.name)
+        members.append(f"union {{ {member} {field.type} {alias}; }};" if alias else member)
+    for names in entry.constructors:
+        taken = [fields[name] for name in names]
+        # An array is taken as a pointer.
+        parameters = ", ".join(f"const {f.type} {f.name}_{'[]' if '[' in f.suffix else ''}" for f in taken)
+        copies = (
+            f"__builtin_memcpy({f.name}, {f.name}_, sizeof {f.name});" if "[" in f.suffix else f"{f.name} = {f.name}_;"
+            for f in taken
+        )
+        members.append(f"constexpr {entry.name}({parameters}) {{ {' '.join(copies)} }}")
+    template = f"template <{entry.template}> " if entry.template else ""
+    return f"{template}struct {entry.name} {{ constexpr {entry.name}() {{}} {' '.join(members)} }};"
+
+
+def _binding(function: Function, call: Call, name: str) -> str:
+    if name in call.bindings:
+        return call.bindings[name]
+    for argument in function.arguments:
+        if argument.name == name:
+            return name
+        entry = _record_of(argument)
+        if entry and any(field.name == name for field in entry.fields):
+            return f"{argument.name}.{name}"
+    return "0"
+
+
+def _call(function: Function, call: Call) -> str:
+    entry = call.instruction
+    operands = ", ".join(f"::ascsim::operand({_binding(function, call, slot.name)})" for slot in entry.operands)
+    words = "".join(f"(int64_t)({_binding(function, call, param.name)}), " for param in entry.handler.params)
+    return (
+        f"{{ const Operand operands[] = {{{operands or '{}'}}}; int64_t words[] = {{{words}0}}; "
+        f"result = ::ascsim::api().issue(Op::{cpp.opcode_names()[entry.index]}, operands, words); }}"
+    )
+
+
+def declaration(entry: Function, specifier: str = "") -> str:
+    template = f"template <{entry.template}> " if entry.template else ""
+    return f"{template}{specifier}{entry.returns} {entry.name}({', '.join(map(_parameter, entry.arguments))})"
+
+
+def function(entry: Function) -> str:
+    steps = " ".join(step if isinstance(step, str) else _call(entry, step) for step in entry.steps)
+    head = declaration(entry, "ASCSIM_API ")
+    text = f"{head} {{ using namespace ::ascsim; using namespace ::AscendC; [[maybe_unused]] int64_t result; {steps} }}"
+    return text if entry.is_global else f"namespace AscendC {{ {text} }}"
+
+
+def _absent(name: str) -> str:
+    """Other chips' functions are declared on this one too, so a program may name them in code that never runs."""
+    body = f'(const Arguments&...) {{ ::ascsim::call_host("unsupported", "{name}"); }}'
+    heads = ("class... Types", "class T, auto first, auto... rest", "auto first, auto... rest")
+    return " ".join(f"template <{head}, class... Arguments> ASCSIM_API void {name}{body}" for head in heads)
+
+
+def header() -> str:
+    return "\n".join(
+        [
+            '// Generated from the isa table.\n#pragma once\n#include "ascsim/tensors.h"\nnamespace AscendC {',
+            *map(record, RECORDS.values()),
+            *(f"using {alias} = {name};" for alias, name in scalar.TYPE_ALIASES.items()),
+            *map(_absent, scalar.OTHER_CHIPS),
+            "}",
+            *map(function, FUNCTIONS),
+            "",
+        ]
+    )
