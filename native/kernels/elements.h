@@ -66,7 +66,7 @@ template <class S, class C> ASCSIM_INLINE void widen(const S* src, C* __restrict
             _mm256_storeu_ps(dst + i, _mm256_cvtph_ps(_mm_loadu_si128((const __m128i*)(src + i))));
 #endif
     }
-    for (; i < count; ++i) {
+    for (s64 left = count - i; left > 0; --left, ++i) {
         if constexpr (is<S, s4>) {
             dst[i] = s8(src[i / 2] << (i % 2 ? 0 : 4)) >> 4;
         } else {

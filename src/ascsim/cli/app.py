@@ -1,8 +1,10 @@
 """The commands, put together."""
 
+import sys
+
 import typer
 
-from ascsim.cli import info, queue, run
+from ascsim.cli import info, run
 
 app = typer.Typer(
     help="Run and check programs written for Ascend NPUs on an ordinary CPU.",
@@ -15,4 +17,8 @@ app = typer.Typer(
 app.command(cls=run.RunCommand)(run.run)
 for _command in (info.soc, info.explain, info.api, info.env):
     app.command()(_command)
-app.add_typer(queue.app, name="queue")
+# The queue commands bring in NumPy, which would double the time that a small program takes to run.
+if sys.argv[1:2] != ["run"]:
+    from ascsim.cli import queue
+
+    app.add_typer(queue.app, name="queue")

@@ -1,0 +1,38 @@
+"""Gives this process over to a compiled program's `main`."""
+
+import ctypes
+import json
+import os
+import signal
+from typing import Any, NoReturn
+
+from ascsim.device.device import Device
+from ascsim.device.native import engine, libc
+from ascsim.device.options import Options
+from ascsim.device.runtime import Runtime
+from ascsim.platform import Platform
+
+_PR_SET_PDEATHSIG = 1
+
+
+def run_main(descriptor: int, platform: Platform, options: Options, module: str, arguments: list[str]) -> NoReturn:
+    """The run's records go to `descriptor`."""
+    libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+
+    def send(record: dict[str, Any]) -> None:
+        os.write(descriptor, f"{json.dumps(record)}\n".encode())
+
+    runtime = Runtime(Device(platform, options, send))
+    engine.report_crashes_to(descriptor)
+    try:
+        entry = ctypes.CDLL(module, os.RTLD_GLOBAL).main
+    except (OSError, AttributeError) as error:
+        runtime.end("invalid", f"cannot load the program: {error}")
+    argv = (ctypes.c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments))
+    status = entry(len(arguments), argv, ctypes.c_void_p.in_dll(libc, "environ"))
+    runtime.device.report_leaks()
+    # Not Python's own exit: the program's destructors may still call the runtime.
+    libc.exit(status)
+    raise AssertionError("exit returned")
