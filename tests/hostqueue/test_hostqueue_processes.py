@@ -11,6 +11,7 @@ import sys
 import time
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -375,3 +376,9 @@ for size in (1 << 20, 3 << 20, 5 << 20, 50_000, 100):
 """
     run = python(code, *private_tmpfs)
     assert (run.returncode, run.stdout.split()) == (0, ["3", "1", "0", "50", "refused", "50"]), run.stderr
+
+
+def test_a_reader_that_has_not_imported_ml_dtypes_gets_bfloat16():
+    with HostQueue.create("q") as queue:
+        queue.put([np.array([1.5], ml_dtypes.bfloat16)])
+        assert python("[x] = HostQueue.attach('q').get(); print(x.dtype, x)").stdout == "bfloat16 [1.5]\n"

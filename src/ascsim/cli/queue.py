@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ascsim.errors import InvalidInput
-from ascsim.hostqueue import HostQueue, listing
+from ascsim.hostqueue import listing
 
 app = typer.Typer(help="List, inspect and remove this user's host queues.")
 
@@ -103,7 +103,7 @@ def remove(
                 f"the queue {queue.name!r} is open in process {queue.handles[0].pid}; pass --force to remove it anyway"
             )
     for queue in named:
-        HostQueue.destroy(queue.name)
+        listing.remove(queue)
         typer.echo(f"removed {_shown(queue.name)}")
     for queue in _readable_queues() if unused else []:
         if listing.remove_unused(queue):

@@ -26,6 +26,13 @@ def run_main(descriptor: int, platform: Platform, options: Options, module: str,
 
     runtime = Runtime(Device(platform, options, send))
     engine.report_crashes_to(descriptor)
+
+    def after_destructors(status: int, _: int) -> None:
+        runtime.run_exit_actions(f"the program exited with status {status}" if status else None)
+
+    # Registered before the program is loaded, so that it runs last.
+    exit_handler = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_void_p)(after_destructors)
+    libc.on_exit(exit_handler, None)
     try:
         entry = ctypes.CDLL(module, os.RTLD_GLOBAL).main
     except (OSError, AttributeError) as error:

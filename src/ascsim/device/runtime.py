@@ -5,6 +5,7 @@ import ctypes
 import itertools
 import os
 import threading
+from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
 from ascsim.device.device import Device
@@ -26,6 +27,8 @@ class Runtime:
         self.context = 0
         self.last_error: AclError | None = None
         self.cube_twins: dict[bytes, int] = {}
+        # Each is called as the program ends, with why it failed, or None.
+        self.exit_actions: list[Callable[[str | None], None]] = []
         self._handles: dict[int, Any] = {}
         self._numbers = itertools.count(0x1000, 16)
         self._texts: dict[bytes, ctypes.Array[ctypes.c_char]] = {}
@@ -52,8 +55,13 @@ class Runtime:
     def end(self, status: str, message: str) -> NoReturn:
         """Ends the program, for a call that it cannot be allowed to get past."""
         self.device.findings.end(status, message, self.site)
+        self.run_exit_actions(message)
         libc.fflush(None)
         os._exit(1)
+
+    def run_exit_actions(self, failure: str | None) -> None:
+        for action in list(self.exit_actions):
+            action(failure)
 
     def handle_for(self, target: object) -> int:
         handle = next(self._numbers)

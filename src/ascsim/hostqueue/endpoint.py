@@ -17,6 +17,7 @@ from ascsim.errors import InvalidInput
 from ascsim.hostqueue import files, linux, seats, wire
 from ascsim.hostqueue import layout as at
 from ascsim.hostqueue.errors import MessageTooLarge, PeerDied, QueueClosed, QueueEmpty, QueueError, QueueFull
+from ascsim.hostqueue.head import END_FLAG, KINDS, Kind, encode_head
 from ascsim.hostqueue.segment import DeadlinePassed, Segment
 from ascsim.hostqueue.tensors import Array
 
@@ -47,8 +48,9 @@ class Endpoint:
         self._consuming = False
         self._spares: list[int] = []
         self._finished_blocks: list[int] = []
-        # Each reading thread is told of an ending once.
-        self._told = threading.local()
+        self._may_wait = True
+        # The threads that know of the latest ending. A threading.local would forget a C++ thread after each call.
+        self._told: dict[int, set[int]] = {}
 
     def set_producing(self, state: int) -> None:
         self.control[self._producing] = state
@@ -69,7 +71,7 @@ class Endpoint:
         except DeadlinePassed:
             raise self._full() from None
 
-    def send_ending(self, kind: wire.Kind, cause: str, timeout: float | None) -> None:
+    def send_ending(self, kind: Kind, cause: str, timeout: float | None) -> None:
         deadline = None if timeout is None else deadline_after(timeout)
         try:
             self._submit(self._commit_ending, self._fill_ending(kind, cause, deadline), deadline)
@@ -103,11 +105,11 @@ class Endpoint:
         words[block + at.END_FLAG] = 0
         return block
 
-    def _fill_ending(self, kind: wire.Kind, cause: str, deadline: float | None) -> int:
+    def _fill_ending(self, kind: Kind, cause: str, deadline: float | None) -> int:
         pieces, size = wire.ending(kind, self.heterogeneous)
         text = cause.encode(errors="backslashreplace")[: at.MAX_CAUSE_BYTES]
         block = self._fill([*pieces, text], size, len(text), deadline)
-        self.segment.words[block + at.END_FLAG] = wire.END_FLAG if kind == "end_of_sequence" else 0
+        self.segment.words[block + at.END_FLAG] = END_FLAG if kind == "end_of_sequence" else 0
         return block
 
     def _reserve(self, needed: int, unfit_spare: int, deadline: float | None) -> int:
@@ -188,7 +190,7 @@ class Endpoint:
             cause = self.cause(block)
             segment.control_bytes[at.CAUSE_OFFSET : at.CAUSE_OFFSET + len(cause)] = cause
             control[at.ENDING_CAUSE_BYTES] = len(cause)
-            control[at.ENDING_KIND] = wire.KINDS.index("abnormal" if abnormal else "end_of_sequence")
+            control[at.ENDING_KIND] = KINDS.index("abnormal" if abnormal else "end_of_sequence")
             control[at.ENDING_TRANS_ID] = control[at.LAST_TRANS_ID]
             control[at.LOST_PRODUCER] = 0
         control[at.ENDED_PRODUCERS] = 0 if last_producer else control[at.ENDED_PRODUCERS] + 1
@@ -228,19 +230,23 @@ class Endpoint:
         if control[at.COUNT]:
             block = segment.dequeue(self._token)
             if not control[at.COUNT] and control[at.ENDING_TRANS_ID] == control[at.LAST_TRANS_ID]:
-                self._told.trans_id = control[at.ENDING_TRANS_ID]
+                self._mark_told(control[at.ENDING_TRANS_ID])
             return block
         trans_id = control[at.ENDING_TRANS_ID]
         if (
             trans_id != control[at.LAST_TRANS_ID]
-            or trans_id == getattr(self._told, "trans_id", 0)
+            or not trans_id
+            or threading.get_native_id() in self._told.get(trans_id, ())
             or (not control[at.DESTROYED] and self._others_are(at.PRODUCING, at.MID_SEQUENCE))
         ):
             return _NOTHING
-        self._told.trans_id = trans_id
-        kind = wire.KINDS[control[at.ENDING_KIND]]
+        self._mark_told(trans_id)
+        kind = KINDS[control[at.ENDING_KIND]]
         cause = segment.control_bytes[at.CAUSE_OFFSET : at.CAUSE_OFFSET + control[at.ENDING_CAUSE_BYTES]]
-        return wire.Message(kind, [], wire.encode_head(kind, trans_id), cause.decode(errors="ignore"))
+        return wire.Message(kind, [], encode_head(kind, trans_id), cause.decode(errors="ignore"))
+
+    def _mark_told(self, trans_id: int) -> None:
+        self._told = {trans_id: self._told.get(trans_id, set()) | {threading.get_native_id()}}
 
     def payload_range(self, block: int) -> tuple[int, int]:
         """The offsets of a block's items, without the prefix."""
@@ -274,6 +280,12 @@ class Endpoint:
         self.segment.locked(discard, self.segment)
         self.segment.wake(at.WRITERS_WAIT)
 
+    def stop_waiting(self) -> None:
+        """Makes calls that are waiting, and all later ones, behave as if their time had run out."""
+        self._may_wait = False
+        self.segment.wake(at.READERS_WAIT)
+        self.segment.wake(at.WRITERS_WAIT)
+
     def _wait_to_write(self, attempt: Callable[[int], int], argument: int, deadline: float | None) -> None:
         self._wait(attempt, argument, at.WRITERS_WAIT, deadline)
 
@@ -291,7 +303,7 @@ class Endpoint:
         now = time.monotonic()
         next_check = now + _PEER_CHECK_SECONDS
         while True:
-            late = deadline is not None and now >= deadline
+            late = not self._may_wait or (deadline is not None and now >= deadline)
             check_peers = late or now >= next_check
             result = segment.locked(attempt_or_enlist, check_peers, deadline)
             if isinstance(result, QueueError):
@@ -338,9 +350,7 @@ class Endpoint:
         control[self._seat.word + at.LEFT] = 1
         if self.is_owner or not (seats.owner_is_alive(segment) or seats.open_seats(segment)):
             segment.destroy()
-        # Other threads may be asleep in this handle.
-        segment.wake(at.READERS_WAIT)
-        segment.wake(at.WRITERS_WAIT)
+        self.stop_waiting()
 
     def _report(self, failure: str) -> None:
         control = self.control

@@ -1,6 +1,6 @@
 """Where things lie in a queue's file: a control area, then blocks. Positions count 64-bit words."""
 
-from ascsim.hostqueue import wire
+from ascsim.hostqueue import head
 
 # Change the last byte with any change to this file, so that other versions refuse the queue instead of misreading it.
 MAGIC = int.from_bytes(b"ascsimq1", "little")
@@ -44,9 +44,9 @@ CONTROL_BYTES = 8 * (SEATS + MAX_SEATS * SEAT_WORDS)
 # head, the payload, and after an abnormal payload the cause.
 SIZE_CLASS, HOLDER, NEXT, BACKED_BYTES, PAYLOAD_BYTES, CAUSE_BYTES = range(6)
 HEAD_OFFSET = 64
-END_FLAG = (HEAD_OFFSET + wire.END_FLAG_OFFSET) // 8
-TRANS_ID = (HEAD_OFFSET + wire.TRANS_ID_OFFSET) // 8
-PAYLOAD_OFFSET = HEAD_OFFSET + wire.HEAD_BYTES
+END_FLAG = (HEAD_OFFSET + head.END_FLAG_OFFSET) // 8
+TRANS_ID = (HEAD_OFFSET + head.TRANS_ID_OFFSET) // 8
+PAYLOAD_OFFSET = HEAD_OFFSET + head.HEAD_BYTES
 # Values of HOLDER. Any other is the token of the seat that is writing or reading the block.
 FREE, QUEUED = 0, 1
 # The owner takes the first seat, and tokens are never used twice.

@@ -49,6 +49,10 @@ def all_statuses() -> tuple[list[QueueStatus], list[QueueError]]:
     return sorted(statuses, key=lambda queue: queue.name), errors
 
 
+def remove(queue: QueueStatus) -> None:
+    Segment.open(Path(queue.path), queue.name).destroy()
+
+
 def remove_unused(queue: QueueStatus) -> bool:
     """Destroys a queue if no process has it open, and says whether it did."""
     segment = Segment.open(Path(queue.path), queue.name)

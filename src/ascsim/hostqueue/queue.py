@@ -92,7 +92,9 @@ class HostQueue:
         Segment.open(files.path_of(name), name).destroy()
 
     def _join(self) -> Endpoint:
-        """Takes a seat: at the start, and again on first use in a forked child."""
+        """This process's endpoint. A forked child takes a seat of its own on first use."""
+        if self._endpoint is not None:
+            return self._endpoint
         if self._segment is None:
             raise QueueClosed(f"this handle of the queue {self.name!r} is closed")
         endpoint = self._endpoint = Endpoint(self._segment)
@@ -105,22 +107,22 @@ class HostQueue:
 
     def put(self, tensors: object, timeout: float | None = None) -> None:
         """Copies a batch into the queue as one message. QueueFull means that nothing was sent."""
-        endpoint = self._endpoint or self._join()
+        endpoint = self._join()
         pieces, size = wire.data_pieces(flatten(tensors, self._key_orders), endpoint.heterogeneous)
         endpoint.send(pieces, size, timeout)
 
     def end(self, timeout: float | None = None) -> None:
         """Sends end-of-sequence. Another sequence may follow."""
-        (self._endpoint or self._join()).send_ending("end_of_sequence", "", timeout)
+        self._join().send_ending("end_of_sequence", "", timeout)
 
     def abort(self, cause: str | BaseException = "") -> None:
         """Sends an abnormal message, even into a full queue. The reader raises SourceFailed with the cause."""
         text = describe(cause) if isinstance(cause, BaseException) else str(cause)
-        (self._endpoint or self._join()).send_ending("abnormal", text, None)
+        self._join().send_ending("abnormal", text, None)
 
     def feed(self, source: Iterable[object]) -> Feeder:
         """Sends each batch of `source` from a background thread, then end-of-sequence, or abnormal if it raises."""
-        endpoint = self._endpoint or self._join()
+        endpoint = self._join()
         if not isinstance(source, Iterable) and not hasattr(source, "__getitem__"):
             raise InvalidInput(f"feed needs an iterable of batches, not a {type(source).__name__}")
         # The feeder has a seat of its own, and takes over the sequence.
@@ -131,14 +133,14 @@ class HostQueue:
 
     def drain(self, timeout: float | None = None) -> None:
         """Waits until readers have taken every message. QueueFull means that time ran out."""
-        (self._endpoint or self._join()).drain(timeout)
+        self._join().drain(timeout)
 
     def get(self, timeout: float | None = None, *, copy: bool = True) -> list[Array]:
         """The tensors of the next message. Raises EndOfSequence or SourceFailed for the other two kinds.
 
         With `copy=False` they are read-only views of shared memory, which is not reused while any view of it lives.
         """
-        endpoint = self._endpoint or self._join()
+        endpoint = self._join()
         taken = endpoint.receive(timeout)
         if isinstance(taken, int):
             kind, items = wire.parse(endpoint.segment.memory, *endpoint.payload_range(taken))
@@ -151,7 +153,7 @@ class HostQueue:
 
     def get_message(self, timeout: float | None = None, *, copy: bool = True) -> Message:
         """The next message, whatever its kind, with its head."""
-        endpoint = self._endpoint or self._join()
+        endpoint = self._join()
         taken = endpoint.receive(timeout)
         return _message(endpoint, taken, copy) if isinstance(taken, int) else taken
 
@@ -168,7 +170,7 @@ class HostQueue:
 
     def qsize(self) -> int:
         """The number of queued messages."""
-        endpoint = self._endpoint or self._join()
+        endpoint = self._join()
         return endpoint.segment.locked(endpoint.control.__getitem__, at.COUNT)
 
     def close(self) -> None:

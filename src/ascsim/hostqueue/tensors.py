@@ -4,7 +4,6 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,30 +11,30 @@ from ascsim.errors import InvalidInput
 
 Array = NDArray[Any]
 
-# aclDataType values.
+# Element types go by their aclDataType values.
 BOOL = 12
 STRING = 13
-DTYPES: dict[int, np.dtype[Any]] = {
-    0: np.dtype("float32"),
-    1: np.dtype("float16"),
-    2: np.dtype("int8"),
-    3: np.dtype("int32"),
-    4: np.dtype("uint8"),
-    6: np.dtype("int16"),
-    7: np.dtype("uint16"),
-    8: np.dtype("uint32"),
-    9: np.dtype("int64"),
-    10: np.dtype("uint64"),
-    11: np.dtype("float64"),
-    BOOL: np.dtype("bool"),
-    16: np.dtype("complex64"),
-    17: np.dtype("complex128"),
-    27: np.dtype(ml_dtypes.bfloat16),
-    35: np.dtype(ml_dtypes.float8_e5m2),
-    36: np.dtype(ml_dtypes.float8_e4m3fn),
-    37: np.dtype(ml_dtypes.float8_e8m0fnu),
+# Name and bytes of an element.
+NUMERIC = {
+    0: ("float32", 4),
+    1: ("float16", 2),
+    2: ("int8", 1),
+    3: ("int32", 4),
+    4: ("uint8", 1),
+    6: ("int16", 2),
+    7: ("uint16", 2),
+    8: ("uint32", 4),
+    9: ("int64", 8),
+    10: ("uint64", 8),
+    11: ("float64", 8),
+    BOOL: ("bool", 1),
+    16: ("complex64", 8),
+    17: ("complex128", 16),
+    27: ("bfloat16", 2),
+    35: ("float8_e5m2", 1),
+    36: ("float8_e4m3fn", 1),
+    37: ("float8_e8m0fnu", 1),
 }
-CODES = {dtype: code for code, dtype in DTYPES.items()}
 # These are packed below a byte or have no NumPy type.
 WITHOUT_DTYPE = {
     29: "int4",
@@ -48,10 +47,24 @@ WITHOUT_DTYPE = {
     41: "float4_e1m2",
 }
 
-_EXTENDED_FLOATS = {f"torch.{DTYPES[code].name}": DTYPES[code] for code in (27, 35, 36, 37)}
+_FROM_ML_DTYPES = {NUMERIC[code][0]: code for code in (27, 35, 36, 37)}
+# The types from ml_dtypes join these two on first use, because importing it can take most of a second.
+DTYPES: dict[int, np.dtype[Any]] = {
+    code: np.dtype(name) for code, (name, _) in NUMERIC.items() if name not in _FROM_ML_DTYPES
+}
+CODES = {dtype: code for code, dtype in DTYPES.items()}
+
 _MAX_NESTING = 100
 
 KeyOrders = dict[frozenset[Any], list[Any]]
+
+
+def load_dtype(code: int) -> np.dtype[Any]:
+    import ml_dtypes
+
+    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, NUMERIC[code][0]))
+    DTYPES[code], CODES[dtype] = dtype, code
+    return dtype
 
 
 def flatten(batch: object, key_orders: KeyOrders) -> list[Any]:
@@ -114,15 +127,18 @@ def to_array(value: Any) -> Array:
         return np.array([_to_bytes(element) for element in array.flat], dtype=object).reshape(array.shape)
     if not array.dtype.isnative:
         array = array.astype(array.dtype.newbyteorder("="))
+    if array.dtype not in CODES and array.dtype.name in _FROM_ML_DTYPES:
+        load_dtype(_FROM_ML_DTYPES[array.dtype.name])
     if array.dtype not in CODES:
         raise InvalidInput(f"a message cannot carry the element type {array.dtype}")
     return array
 
 
 def _from_torch(tensor: Any, torch: Any) -> Array:
-    extended = _EXTENDED_FLOATS.get(str(tensor.dtype))
-    if extended is None:
+    code = _FROM_ML_DTYPES.get(str(tensor.dtype).removeprefix("torch."))
+    if code is None:
         return np.asarray(tensor.numpy(force=True))
+    extended = load_dtype(code)
     bits = tensor.detach().view(torch.int16 if extended.itemsize == 2 else torch.uint8)
     return np.asarray(bits.numpy(force=True)).view(extended)
 

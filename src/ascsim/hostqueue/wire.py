@@ -1,4 +1,4 @@
-"""The wire format of a message: its payload and its private head. docs/host-queue.md has the layout."""
+"""The wire format of a message's payload. docs/host-queue.md has the layout."""
 
 import math
 import struct
@@ -6,23 +6,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from mmap import mmap
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.hostqueue.errors import MalformedMessage
-from ascsim.hostqueue.tensors import BOOL, CODES, DTYPES, STRING, WITHOUT_DTYPE, Array, flatten, to_array
+from ascsim.hostqueue.head import KINDS, Kind, check_kind, decode_head
+from ascsim.hostqueue.tensors import (
+    BOOL,
+    CODES,
+    DTYPES,
+    NUMERIC,
+    STRING,
+    WITHOUT_DTYPE,
+    Array,
+    flatten,
+    load_dtype,
+    to_array,
+)
 
-Kind = Literal["data", "end_of_sequence", "abnormal"]
-KINDS: tuple[Kind, ...] = ("data", "end_of_sequence", "abnormal")
 PREFIX_BYTES = 1024
 MAX_RANK = 128
-
-HEAD_BYTES = 256
-END_FLAG_OFFSET = 128
-END_FLAG = 0x5A
-TRANS_ID_OFFSET = 192
 
 # version, kind, index, count, element type, rank, reserved, data bytes
 _ITEM = struct.Struct("<iiIIiI32xQ")
@@ -50,14 +55,9 @@ class Message:
         return None if self.head is None else decode_head(self.head).trans_id
 
 
-class Head(NamedTuple):
-    end_of_sequence: bool
-    trans_id: int
-
-
 def encode(tensors: object = (), kind: Kind = "data", heterogeneous: bool = False) -> bytes:
     """The payload of a message. The kinds other than "data" ignore `tensors`."""
-    _check_kind(kind)
+    check_kind(kind)
     pieces, _ = data_pieces(flatten(tensors, {}), heterogeneous) if kind == "data" else ending(kind, heterogeneous)
     return b"".join(piece if isinstance(piece, bytes) else piece.tobytes() for piece in pieces)
 
@@ -77,29 +77,6 @@ def decode(payload: bytes | bytearray | memoryview, heterogeneous: bool | None =
         raise MalformedMessage(f"the payload has {len(view)} bytes, and its prefix alone needs {PREFIX_BYTES}")
     kind, items = parse(view, PREFIX_BYTES if heterogeneous else 0, len(view))
     return Message(kind, arrays(view, items, copy=True))
-
-
-def encode_head(kind: Kind, trans_id: int) -> bytes:
-    """The 256-byte private head of a message."""
-    _check_kind(kind)
-    if not isinstance(trans_id, int) or not 0 <= trans_id < 2**64:
-        raise InvalidInput(f"a transaction id is an unsigned 64-bit integer, not {trans_id!r}")
-    head = bytearray(HEAD_BYTES)
-    head[END_FLAG_OFFSET] = END_FLAG if kind == "end_of_sequence" else 0
-    struct.pack_into("<Q", head, TRANS_ID_OFFSET, trans_id)
-    return bytes(head)
-
-
-def decode_head(head: bytes) -> Head:
-    """The end flag and the transaction id in a private head."""
-    if len(head) != HEAD_BYTES:
-        raise MalformedMessage(f"a private head has {HEAD_BYTES} bytes, not {len(head)}")
-    return Head(head[END_FLAG_OFFSET] == END_FLAG, struct.unpack_from("<Q", head, TRANS_ID_OFFSET)[0])
-
-
-def _check_kind(kind: str) -> None:
-    if kind not in KINDS:
-        raise InvalidInput(f"{kind!r} is not a message kind; the kinds are {', '.join(KINDS)}")
 
 
 @lru_cache(maxsize=1024)
@@ -191,10 +168,11 @@ def check_item(code: int, dims: tuple[int, ...], data_bytes: int) -> None:
     """Refuses an item whose type, dims and size disagree."""
     if any(dim < 0 for dim in dims):
         raise MalformedMessage(f"an item has the negative dims {list(dims)}")
-    if code in DTYPES:
-        needed = math.prod(dims) * DTYPES[code].itemsize
+    if code in NUMERIC:
+        name, element_bytes = NUMERIC[code]
+        needed = math.prod(dims) * element_bytes
         if needed != data_bytes:
-            raise MalformedMessage(f"{DTYPES[code]}{list(dims)} takes {needed} bytes, but its item has {data_bytes}")
+            raise MalformedMessage(f"{name}{list(dims)} takes {needed} bytes, but its item has {data_bytes}")
     elif code == STRING:
         if dims and math.prod(dims) * _STRING_HEAD_BYTES > data_bytes:
             raise MalformedMessage(f"the table of string{list(dims)} does not fit in its item's {data_bytes} bytes")
@@ -207,8 +185,8 @@ def arrays(source: Buffer, items: list[Item], copy: bool) -> list[Array]:
     tensors: list[Array] = []
     for code, dims, start, data_bytes in items:
         try:
-            if code in DTYPES:
-                view: Array = np.ndarray(dims, DTYPES[code], source, start)
+            if code in NUMERIC:
+                view: Array = np.ndarray(dims, DTYPES[code] if code in DTYPES else load_dtype(code), source, start)
                 tensors.append(view.copy() if copy else view)
             elif code == STRING:
                 tensors.append(_unpack_strings(bytes(source[start : start + data_bytes]), dims))

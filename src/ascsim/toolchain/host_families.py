@@ -1,6 +1,7 @@
 """Every room that offers C functions to programs. Importing one registers them."""
 
 from ascsim.device import acl
+from ascsim.hostqueue import acltdt
 from ascsim.toolchain import rtc
 
-FAMILIES = (acl, rtc)
+FAMILIES = (acl, acltdt, rtc)
