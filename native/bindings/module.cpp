@@ -216,7 +216,7 @@ void copy(Address dst, Address src, int64_t size) {
     copy_bytes(dst, src, size);
     // The store that first left them uninitialised stays to blame.
     const auto stored = std::ranges::find_if(before, [](const UndefinedBytes& bytes) { return bytes.site; });
-    if (stored != before.end()) global_memory.find(dst)->taint(dst, size, stored->site);
+    if (stored != before.end()) global_memory.find(dst)->taint(dst, size, stored->site, stored->is_filler);
 }
 
 void bind_memory(nb::module_& module) {
@@ -238,7 +238,7 @@ void bind_memory(nb::module_& module) {
     module.def("undefined_bytes", [](Address address, int64_t size) {
         nb::list found;
         for (const UndefinedBytes& bytes : global_memory.undefined_bytes(address, size))
-            found.append(nb::make_tuple(bytes.site, bytes.first, bytes.last, bytes.count, bytes.only_block_tails));
+            found.append(nb::make_tuple(bytes.site, bytes.first, bytes.last, bytes.count, bytes.is_filler));
         return found;
     });
 }

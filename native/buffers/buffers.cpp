@@ -181,7 +181,9 @@ bool run_static_buffer(Step& step, const static_buffer_params& p) {
     if (const int64_t size = chip.memory_sizes[p.memory]; p.isAllocator && p.address + p.length > size)
         step.fail("capacity.memory", -1,
                   {{"memory", p.memory}, {"wanted", p.length}, {"taken", p.address}, {"size", size}, {"in_pool", 0}});
-    return answer(step, declare(step, Memory(p.memory), p.address, round_up(p.length, 32)));
+    const uint32_t index = declare(step, Memory(p.memory), p.address, round_up(p.length, 32));
+    step.core.buffers.all[index].is_placed = !p.isAllocator;
+    return answer(step, index);
 }
 
 bool run_spare_buffer(Step& step, const spare_buffer_params& p) {

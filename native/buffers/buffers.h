@@ -15,6 +15,7 @@ struct Buffer {
     int32_t user_tag = 0;
     Counts last_write{}, last_read{};
 
+    bool is_placed = false; // at an address that the program chose
     bool is_queued = false;
     AscendC::TBufState state = AscendC::TBufState::FREE;
     uint16_t lease = 0;

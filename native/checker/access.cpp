@@ -83,7 +83,16 @@ void Step::check_local_bounds(int operand, Address low, Address high, bool write
     if (!tensor.buffer) return;
     if (tensor.was_freed) report("lifetime.freed", operand, {{"writes", writes}}, buffer.free_site);
     const Address end = base + buffer.start + buffer.length;
-    if (low < base + buffer.start || high > end) {
+    const bool overruns = low < base + buffer.start || high > end;
+    // The cube's instructions take whole fractals, and a hand-placed tensor's size is only the author's own note.
+    if (overruns && buffer.is_placed && tensor.memory != Memory::UB &&
+        std::ranges::none_of(core.buffers.all, [&](const Buffer& other) {
+            const Address start = base + other.start;
+            return other.memory == buffer.memory && other.start != buffer.start && start < high &&
+                   start + other.length > low;
+        })) {
+        report("bounds.unclaimed", operand, range());
+    } else if (overruns) {
         report(writes ? "bounds.buffer_write" : "bounds.buffer_read", operand, range());
         // What lies past the buffer counts as uninitialised, until this instruction ends.
         for (Address address = std::max(low, end); !writes && address < high; address += 32) {

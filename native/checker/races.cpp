@@ -76,7 +76,9 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
     } else if (earlier.pipe == pipe) {
         if (pipe == PIPE_V && is_auto_synced()) return void(core.known[pipe].own[pipe] = seq_ - 1);
         if (earlier.flags & SELF_ORDERED) return;
-        const bool is_minor = pipe == PIPE_V ? writes : seq_ - earlier.seq > QUEUE_DEPTH;
+        // The manual puts a barrier between loading Fixpipe's table and using it, and the vendor's samples do without.
+        const bool reads_table = operands[operand].memory == Memory::FB && !writes;
+        const bool is_minor = pipe == PIPE_V ? writes : seq_ - earlier.seq > QUEUE_DEPTH || reads_table;
         rule = is_minor && pipe != PIPE_M ? "race.same_pipe_unlikely" : "race.same_pipe";
         equal_values_pass = pipe != PIPE_V && pipe != PIPE_M;
     }

@@ -85,7 +85,9 @@ bool run_fixpipe(Step& step, const fixpipe_params& p) {
     if (has_table(QuantMode_t(p.quantPre))) {
         const int64_t offset = step[2].memory == Memory::FB ? step.registers.quant_address : 0;
         defined &= step.read(2, {offset, p.nSize * 8}) && p.nSize % 16 == 0;
-        table = at<uint64_t>(step[2].address + offset);
+        // The whole table is loaded first, so the result may overwrite it.
+        table = at<uint64_t>(step.core.staging() + MEMORY_WINDOW);
+        copy_bytes(Address(table), step[2].address + offset, strips * 16 * 8);
     }
     const int size = step[0].size();
     spans.clear();

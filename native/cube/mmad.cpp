@@ -44,10 +44,9 @@ bool run_mmad(Step& step, const mmad_params& p) {
     const bool is_vector = p.m == 1;
     bool defined = step.read(1, is_vector ? Span{0, line} : Span{0, k_tiles * FRACTAL, m_tiles, a_k_tiles * FRACTAL});
     defined &= step.read(2, {0, (p.sparse ? ceil_div(k_tiles, 2) : k_tiles) * n_tiles * FRACTAL});
-    const bool has_bias = step.info.operands.size() > 3;
-    const bool from_table = has_bias && step[3].memory == Memory::BT;
-    if (!has_bias && p.cmatrixSource && !p.cmatrixInitVal) step.fail("unsupported.bias_source", -1);
-    const bool accumulates = has_bias || p.isBias || !p.cmatrixInitVal;
+    // Without a bias tensor, cmatrixSource takes the start of the bias table.
+    const bool from_table = p.hasBias ? step[3].memory == Memory::BT : p.cmatrixSource && !p.cmatrixInitVal;
+    const bool accumulates = p.hasBias || p.isBias || !p.cmatrixInitVal;
     if (from_table) step.read(3, {0, p.n * 4});
     if (m_tiles * n_tiles >= SELF_ORDERING_TILES) step.access_flags |= SELF_ORDERED;
     step.write(0, result);

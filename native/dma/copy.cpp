@@ -49,9 +49,19 @@ void fill(Address target, int64_t bytes, uint64_t value, int size, bool defined)
 void Step::deliver(int64_t offset, Address source, int64_t size, int operand) {
     const Tensor& dst = operands[operand];
     const Address target = dst.address + offset;
-    dst.allocation&& registers.atomic_op ? deliver_atomically(registers, target, source, size)
-                                         : copy_bytes(target, source, size);
-    if (dst.allocation && chip.check && !all_defined(target, size)) dst.allocation->taint(target, size, site);
+    const bool is_atomic = dst.allocation && registers.atomic_op;
+    if (is_atomic && !all_defined(target, size)) {
+        // Fresh device memory tends to hold zeros, and programs do get by on that.
+        for (const UndefinedBytes& bytes : global_memory.undefined_bytes(target, size)) {
+            if (bytes.site) continue;
+            report("uninitialized.atomic", operand, {{"low", bytes.first}, {"high", bytes.last}});
+            set_defined(dst.allocation->start + bytes.first, bytes.last - bytes.first, true);
+        }
+    }
+    is_atomic ? deliver_atomically(registers, target, source, size) : copy_bytes(target, source, size);
+    if (!dst.allocation || !chip.check || all_defined(target, size)) return;
+    const uint32_t defined = size == 32 && !is_atomic && op == Op::DataCopy ? defined_bits(target, 32) : 0;
+    dst.allocation->taint(target, size, site, defined && !(defined & (defined + 1)));
 }
 
 bool run_copy(Step& step, const copy_params& p) {
@@ -120,12 +130,13 @@ bool run_copy_pad(Step& step, const copy_pad_params& p) {
 }
 
 bool run_nd_to_nz(Step& step, const nd_to_nz_params& p) {
-    const int bits = step[0].bits();
-    const int64_t row = ceil_div(p.dValue * bits, 8), strips = ceil_div(row, 32), src_stride = p.srcDValue * bits / 8;
+    // Pairs of int4 elements are counted as one.
+    const int size = step[0].size();
+    const int64_t row = p.dValue * size, strips = ceil_div(row, 32), src_stride = p.srcDValue * size;
     if (!row || !p.nValue) return true;
     std::vector<Span> spans(strips);
     for (int64_t matrix = 0; matrix < p.ndNum; ++matrix) {
-        const int64_t from = matrix * p.srcNdMatrixStride * bits / 8, to = matrix * p.dstNzMatrixStride * bits / 8;
+        const int64_t from = matrix * p.srcNdMatrixStride * size, to = matrix * p.dstNzMatrixStride * size;
         const bool defined = step.read(1, {from, row, p.nValue, src_stride});
         for (int64_t strip = 0; strip < strips; ++strip)
             spans[strip] = {to + strip * p.dstNzC0Stride * 32, 32, p.nValue, p.dstNzNStride * 32};
@@ -135,10 +146,13 @@ bool run_nd_to_nz(Step& step, const nd_to_nz_params& p) {
             for (int64_t strip = 0; strip < strips; ++strip) {
                 const Address source = step[1].address + from + n * src_stride + strip * 32;
                 const Address place = step[0].address + spans[strip].offset + n * spans[strip].stride;
-                const int64_t size = std::min<int64_t>(32, row - strip * 32);
-                if (size < 32) fill(place, 32, 0, 8, true);
-                marks_strips&& size == 32 ? void(std::memcpy(at(place), at(source), 32))
-                                          : copy_bytes(place, source, size);
+                const int64_t length = std::min<int64_t>(32, row - strip * 32);
+                if (length < 32) fill(place, 32, 0, 8, true);
+                if (marks_strips && length == 32) {
+                    std::memcpy(at(place), at(source), 32);
+                } else {
+                    copy_bytes(place, source, length);
+                }
             }
         }
         for (int64_t strip = 0; strip < strips && marks_strips; ++strip)

@@ -9,7 +9,7 @@ namespace ascsim {
 
 constexpr uint64_t MIB = 1 << 20, GAP_BEFORE = 2 * MIB;
 
-void Allocation::taint(Address address, int64_t size, uint32_t store_site) {
+void Allocation::taint(Address address, int64_t size, uint32_t store_site, bool is_filler) {
     if (!taints) taints.reset(static_cast<Taint*>(std::calloc(ceil_div(end - start, 32), sizeof(Taint))));
     if (!taints) throw std::bad_alloc();
     const Address last = std::min<Address>(address + size, end);
@@ -17,7 +17,7 @@ void Allocation::taint(Address address, int64_t size, uint32_t store_site) {
         const int count = std::min<Address>(32 - address % 32, last - address);
         const uint32_t bytes = (~defined_bits(address, count) & low_bits(count)) << address % 32;
         Taint& taint = taints[(address - start) / 32];
-        if (bytes) taint = {store_site, taint.bytes | bytes};
+        if (bytes) taint = {store_site, is_filler, taint.bytes | bytes};
         address += count;
     }
 }
@@ -111,7 +111,7 @@ std::vector<UndefinedBytes> GlobalMemory::undefined_bytes(Address address, int64
                 entry = found.insert(entry, {site, block * 32 + __builtin_ctz(bytes), 0, 0, true});
             entry->last = block * 32 + 32 - __builtin_clz(bytes);
             entry->count += __builtin_popcount(bytes);
-            entry->only_block_tails &= defined != 0 && (defined & (defined + 1)) == 0;
+            entry->is_filler &= taint.is_filler;
         }
         address += count;
     }

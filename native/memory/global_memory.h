@@ -17,7 +17,7 @@ struct Allocation {
     };
     // Which store left uninitialised bytes in a 32-byte block.
     struct Taint {
-        uint32_t site, bytes;
+        uint32_t site : 31, is_filler : 1, bytes;
     };
 
     Address start, end, zone_start, zone_end;
@@ -29,14 +29,15 @@ struct Allocation {
 
     // The runtime rounds an allocation up to 32 bytes and adds 32 more.
     Address slack_end() const { return round_up(end, 32) + 32; }
-    void taint(Address address, int64_t size, uint32_t store_site);
+    // Filler is the rest of the one block that a short result has to be copied in.
+    void taint(Address address, int64_t size, uint32_t store_site, bool is_filler = false);
 };
 
 // A stretch of uninitialised bytes. `site` is the store that put them there, or 0 if nothing was ever stored.
 struct UndefinedBytes {
     uint32_t site;
     int64_t first, last, count;
-    bool only_block_tails;
+    bool is_filler;
 };
 
 class GlobalMemory {

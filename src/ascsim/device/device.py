@@ -171,10 +171,11 @@ class Device:
         """What reaches the host is the program's output, and must be initialised."""
         allocation = allocation_at(src)
         if allocation and not allocation_at(dst) and self.options.check and not self.is_stopped:
-            for store, first, last, count, _ in engine.undefined_bytes(src, size):
+            for store, first, last, count, is_filler in engine.undefined_bytes(src, size):
                 facts = allocation.facts(allocation.start + first, allocation.start + last) | {"bytes": count}
                 if store:
-                    self.findings.add("uninitialized.output", store, site, operand=0, **facts)
+                    rule = "uninitialized.filler" if is_filler else "uninitialized.output"
+                    self.findings.add(rule, store, site, operand=0, **facts)
                 else:
                     self.findings.add("uninitialized.unwritten", site, **facts)
         engine.copy(dst, src, size)

@@ -131,6 +131,8 @@ _rules(
     "warning",
     {
         "bounds.buffer_read": f"{{op}} reads {{overrun}} of {{name}} | {_SHORTEN}, or enlarge the buffer | {_ACCESS}",
+        "bounds.unclaimed": "{op} {verb}s {overrun} of {name}, where no other tensor lies | "
+        f"give the tensor a size in whole fractals | {_ACCESS}",
         "bounds.slack": "{op} writes {overrun} of the allocation behind {name}, into its padding | "
         f"store the tail with DataCopyPad: in a view of a larger tensor, this would damage the next one | {_ACCESS}",
     },
@@ -168,6 +170,11 @@ _rules(
     {
         "uninitialized.unwritten": "the host copies back {bytes} bytes that nothing has written | "
         "store every element in the kernel, or clear the buffer with aclrtMemset | they lie in {range}",
+        "uninitialized.filler": "a short result is copied out with {bytes} bytes after it that were never written | "
+        "store only the result, with DataCopyPad | stores uninitialised values in {range} | "
+        "the host copies them back here",
+        "uninitialized.atomic": "this atomic {op} builds on bytes of {name} that were never written | "
+        "clear the destination first, with aclrtMemset or with InitOutput and SyncAll | updates {range}",
         "uninitialized.scalar": "{op} reads an element of {name} that was never written | write it first | "
         "reads {memory} byte {address:#x}",
         "uninitialized.pattern": "{op} takes its pattern from bytes of {name} that were never written | "
@@ -375,7 +382,6 @@ _rules(
     {
         "unsupported.route": "{op} from {src} to {dst} is not simulated yet",
         "unsupported.queue": "a queue between these positions is not simulated yet",
-        "unsupported.bias_source": "Mmad with cmatrixSource but no bias tensor is not simulated yet",
     },
 )
 _rules("failed", "", {"trap": "the kernel stopped at a failed assertion or Trap, on {core}"})

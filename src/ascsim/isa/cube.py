@@ -136,32 +136,36 @@ record(
     "8",
     "m n k unitFlag cmatrixSource cmatrixInitVal",
 )
-_MMAD = native("mmad", "m:4095 n:4095 k:4095 isBias unitFlag:3 cmatrixSource cmatrixInitVal kDirectionAlign sparse")
-_MATRICES = "dst:L0C@1024 fm:L0A filter:L0B"
+_MMAD = native(
+    "mmad", "m:4095 n:4095 k:4095 isBias unitFlag:3 cmatrixSource cmatrixInitVal kDirectionAlign sparse hasBias"
+)
+_MATRICES = "dst:L0C@1024 fm:L0A filter:L0B bias:BT|L0C"
+_NO_BIAS = "::ascsim::Operand{0, 0, 0, Memory::BT, DType::f32}"
 _MMAD_TYPES = (
     Signature(("f32", "f16", "f16"), None, "mmad", "f32f16f16"),
     Signature(("f32", "f32", "f32"), None, "mmad", "f32f32f32"),
     Signature(("s32", "s8", "s8"), None, "mmad", "s32s8s8"),
     *combinations("f32,bf16,bf16 s32,s4,s4"),
 )
+_DENSE = instruction("Mmad", _MMAD, "M", _MATRICES, _MMAD_TYPES)
 _HEAD = "Local<T> dst, Local<U> fm, Local<S> filter"
 _T_U_S = "class T, class U, class S"
 function(
     "Mmad",
     f"{_HEAD}, MmadParams mmadParams",
-    instruction("Mmad", _MMAD, "M", _MATRICES, _MMAD_TYPES)(),
+    _DENSE(bias=_NO_BIAS),
     template=_T_U_S,
 )
 function(
     "Mmad",
     f"{_HEAD}, Local<V> bias, MmadParams mmadParams",
-    instruction("Mmad", _MMAD, "M", f"{_MATRICES} bias:BT|L0C", _MMAD_TYPES)(),
+    _DENSE(hasBias=1),
     template=f"{_T_U_S}, class V",
 )
 function(
     "MmadWithSparse",
     "Local<T> dst, Local<U> fm, Local<U> filter, MmadParams mmadParams",
-    instruction("MmadWithSparse", _MMAD, "M", _MATRICES, combinations("s32,s8,s8"))(sparse=1),
+    instruction("MmadWithSparse", _MMAD, "M", _MATRICES, combinations("s32,s8,s8"))(sparse=1, bias=_NO_BIAS),
     template="class T = int32_t, class U = int8_t",
 )
 function(

@@ -25,7 +25,7 @@ _LIBRARIES = (
     "acl_rt acl_rtc acl_tdt_channel ascendalog ascendcl c_sec graph_base nnopbase platform register runtime "
     "tiling_api unified_dlog"
 )
-_MEMORY_CALLS = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"
+_WRAPPED_CALLS = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=__assert_fail"
 
 
 def cache_folder() -> Path:
@@ -113,7 +113,7 @@ class Home:
         return [
             "-shared",
             str(support),
-            _MEMORY_CALLS,
+            _WRAPPED_CALLS,
             "-Wl,-Bsymbolic-functions",
             *entry,
             f"-L{self.path / 'lib64'}",

@@ -65,8 +65,9 @@ HOOK void __tsan_atomic_signal_fence(int) {}
         return __sync_val_compare_and_swap(address, old, value);                                                       \
     }                                                                                                                  \
     UPDATE(bits, exchange, exchange_n)                                                                                 \
-    EXCHANGE(bits, strong) EXCHANGE(bits, weak) FETCH(bits, add) FETCH(bits, sub) FETCH(bits, and) FETCH(bits, or)     \
-        FETCH(bits, xor) FETCH(bits, nand)
+    EXCHANGE(bits, strong)                                                                                             \
+    EXCHANGE(bits, weak) FETCH(bits, add) FETCH(bits, sub) FETCH(bits, and) FETCH(bits, or) FETCH(bits, xor)           \
+        FETCH(bits, nand)
 ATOMICS(8)
 ATOMICS(16)
 ATOMICS(32)
@@ -84,6 +85,14 @@ HOOK void* __wrap_memcpy(void*, const void*, size_t) __attribute__((alias("__wra
 HOOK void* __tsan_memcpy(void*, const void*, size_t) __attribute__((alias("__wrap_memmove")));
 HOOK void* __tsan_memmove(void*, const void*, size_t) __attribute__((alias("__wrap_memmove")));
 HOOK void* __tsan_memset(void*, int, size_t) __attribute__((alias("__wrap_memset")));
+
+// <cassert> brings back the C library's assert, which in a kernel must end only the kernel.
+extern "C" void __real___assert_fail(const char*, const char*, unsigned, const char*);
+HOOK void __wrap___assert_fail(const char* condition, const char* file, unsigned line, const char* function) {
+    if (!engine || !engine->core()) return __real___assert_fail(condition, file, line, function);
+    printf("[ASSERT] %s:%u: Assertion `%s' failed.\n", file, line, condition);
+    engine->issue(ascsim::Op::Trap, nullptr, nullptr);
+}
 
 // An executable is a shared object that can also be started. It then has ascsim load it and call its main.
 #ifdef ASCSIM_LOADER
