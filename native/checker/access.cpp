@@ -79,6 +79,7 @@ void Step::check_local_bounds(int operand, Address low, Address high, bool write
         if (!writes) report("uninitialized.scratch", operand, range(), core.scratch_site);
         core.scratch_site = 0;
     }
+    if (!writes && !core.unread_races.empty()) core.report_unread_races(low, high);
     if (writes) written_low_ = std::min(written_low_, low), written_high_ = std::max(written_high_, high);
     if (!tensor.buffer) return;
     if (tensor.was_freed) report("lifetime.freed", operand, {{"writes", writes}}, buffer.free_site);

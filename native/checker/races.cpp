@@ -101,18 +101,36 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
                                      {"other_core", +earlier.core}});
     if (!(equal_values_pass && writes && wrote) || ((access.flags | earlier.flags) & ATOMIC))
         return core.report(rule, site, facts, earlier.site);
-    SuspectWrite& suspect = core.suspects.emplace_back(SuspectWrite{rule, site, earlier.site, std::move(facts)});
+    SuspectWrite& suspect =
+        core.suspects.emplace_back(SuspectWrite{{rule, site, earlier.site, std::move(facts), low, high}});
     for (const Conflict& conflict : conflicts)
         std::memcpy(suspect.old_pages.emplace_back(conflict, std::array<uint8_t, PAGE>()).second.data(),
                     at(conflict.page), PAGE);
+}
+
+void Core::report_unread_races(Address low, Address high) {
+    std::erase_if(unread_races, [&](const WriteRace& race) {
+        const bool is_read = low < race.high && race.low < high;
+        if (is_read) report(race.rule, race.site, race.facts, race.other_site);
+        return is_read;
+    });
 }
 
 void Core::judge_suspects() {
     for (const SuspectWrite& suspect : std::exchange(suspects, {})) {
         bool changed = false;
         for (const auto& [conflict, old] : suspect.old_pages)
-            for (int i = 0; i < PAGE; ++i) changed |= conflict.bytes.has(i) && old[i] != at(conflict.page)[i];
-        if (changed) {
+            for (int i = 0; i < PAGE && !changed; ++i)
+                changed = conflict.bytes.has(i) && old[i] != at(conflict.page)[i];
+        const Address low = suspect.low, high = suspect.high;
+        if (changed && !arena.is_global(low)) {
+            const auto is_alike = [&](const WriteRace& race) {
+                return race.site == suspect.site && race.other_site == suspect.other_site && race.rule == suspect.rule;
+            };
+            auto race = std::ranges::find_if(unread_races, is_alike);
+            if (race == unread_races.end()) race = unread_races.insert(race, suspect);
+            race->low = std::min(race->low, low), race->high = std::max(race->high, high);
+        } else if (changed) {
             report(suspect.rule, suspect.site, suspect.facts, suspect.other_site);
         } else if (chip.pedantic && suspect.rule == "race.cores") {
             report("race.equal_values", suspect.site, suspect.facts, suspect.other_site);

@@ -38,11 +38,15 @@ struct CacheLine {
     Access foreign{};
 };
 
-// A write that is harmless if it stores the same values as the unordered write before it.
-struct SuspectWrite {
+struct WriteRace {
     std::string_view rule;
     uint32_t site, other_site;
     Facts facts;
+    Address low, high;
+};
+
+// A write that is harmless if it stores the same values as the unordered write before it.
+struct SuspectWrite : WriteRace {
     std::vector<std::pair<Conflict, std::array<uint8_t, PAGE>>> old_pages;
 };
 
@@ -96,6 +100,8 @@ struct Core {
 
     std::vector<Conflict> conflicts;
     std::vector<SuspectWrite> suspects;
+    // On the chip's own memories, which of two writes wins matters only once something reads those bytes.
+    std::vector<WriteRace> unread_races;
 
     bool has_pipe(int pipe) const { return (info.is_cube ? CUBE_CORE_PIPES : VECTOR_CORE_PIPES) >> pipe & 1; }
     Address base(Memory memory) const { return info.base + (int(memory) - int(Memory::UB)) * MEMORY_WINDOW; }
@@ -125,6 +131,7 @@ struct Core {
 
     // races.cpp
     void judge_suspects();
+    void report_unread_races(Address low, Address high);
     // scalar.cpp
     void flush_cache(Address line, bool entire, bool at_exit);
     // polling.cpp

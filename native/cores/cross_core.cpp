@@ -77,7 +77,8 @@ bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
                      {{"id", flag}, {"sets", counter.sets}});
     core.acquire(PIPE_S, counter.clocks.front());
     counter.wait_times[counter.waits++ % 16] = core.issued[PIPE_S];
-    if (std::ssize(counter.clocks) > counter.sets - counter.waits) counter.clocks.pop_front();
+    // After an overflow the last clock stands for several sets.
+    if (counter.clocks.size() > 1 || counter.sets == counter.waits) counter.clocks.pop_front();
     return true;
 }
 

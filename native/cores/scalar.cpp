@@ -132,7 +132,9 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
         return 0;
     if (chip.check) {
         const Counts& known = core.known[PIPE_S].own;
-        if (!buffer.is_leased(element.lease) || core.scratch_site || !core.suspects.empty()) return 0;
+        if (!buffer.is_leased(element.lease) || core.scratch_site || !core.suspects.empty() ||
+            !core.unread_races.empty())
+            return 0;
         if (writes ? !core.launch.plan.auto_sync : !all_defined(address, size)) return 0;
         if (known[PIPE_V] != core.issued[PIPE_V] || known[PIPE_MTE2] != core.issued[PIPE_MTE2] ||
             known[PIPE_MTE3] != core.issued[PIPE_MTE3]) {

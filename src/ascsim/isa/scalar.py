@@ -121,3 +121,7 @@ UTILITIES = (
 OTHER_CHIPS = (
     "Ands Ors Subs Divs Scatter Interleave DeInterleave Neg Mull Prelu AbsSub ExpSub MulsCast Truncate".split()
 )
+# The same for overloads: the parameter struct, the function that takes it, and its fields.
+OTHER_CHIPS_FORMS = (
+    ("LoadData2DParamsV2", "LoadData", "mStartPosition kStartPosition mStep kStep srcStride dstStride ifTranspose sid"),
+)

@@ -76,6 +76,12 @@ def _absent(name: str) -> str:
     return " ".join(f"template <{head}, class... Arguments> ASCSIM_API void {name}{body}" for head in heads)
 
 
+def _absent_form(name: str, function_name: str, fields: str) -> str:
+    body = f'{{ ::ascsim::call_host("unsupported", "{function_name} with {name}"); }}'
+    overload = f"template <class Dst, class Src> ASCSIM_API void {function_name}(const Dst&, const Src&, const {name}&)"
+    return f"struct {name} {{ int32_t {', '.join(fields.split())}; }}; {overload} {body}"
+
+
 def header() -> str:
     return "\n".join(
         [
@@ -83,6 +89,7 @@ def header() -> str:
             *map(record, RECORDS.values()),
             *(f"using {alias} = {name};" for alias, name in scalar.TYPE_ALIASES.items()),
             *map(_absent, scalar.OTHER_CHIPS),
+            *(_absent_form(*form) for form in scalar.OTHER_CHIPS_FORMS),
             "}",
             *map(function, FUNCTIONS),
             "",
