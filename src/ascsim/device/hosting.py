@@ -35,7 +35,9 @@ def run_main(descriptor: int, platform: Platform, options: Options, module: str,
     libc.on_exit(exit_handler, None)
     try:
         entry = ctypes.CDLL(module, os.RTLD_GLOBAL).main
-    except (OSError, AttributeError) as error:
+    except AttributeError:
+        runtime.end("invalid", "the program has no main function")
+    except OSError as error:
         runtime.end("invalid", f"cannot load the program: {error}")
     argv = (ctypes.c_char_p * (len(arguments) + 1))(*map(os.fsencode, arguments))
     status = entry(len(arguments), argv, ctypes.c_void_p.in_dll(libc, "environ"))

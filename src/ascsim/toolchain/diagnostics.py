@@ -48,6 +48,4 @@ def error_for(output: str) -> Error:
     if missing := _missing(output):
         first = next(line for line in _tidy(output).splitlines() if missing[0] in line)
         return Unsupported(f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} not simulated yet\n{first}")
-    if re.search(r"undefined (reference to|symbol:) [`']?main\b", output):
-        return InvalidInput("the program has no main function")
     return InvalidInput(f"the program does not build\n{_tidy(output)}")

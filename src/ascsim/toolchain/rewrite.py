@@ -146,7 +146,8 @@ class _Source:
         if closing + 3 not in self.partner:
             raise self.fail(closing, "the kernel's arguments have no closing `)`")
         first = self.callee_start(opening)
-        self.edits[first] = f"(::ascsim::configure({self.joined(opening + 1, closing)}), {words[first]}"
+        given = self.text[self.tokens[opening + 1].start : self.tokens[closing].start]
+        self.edits[first] = f"(::ascsim::configure({' '.join(_MARKER.sub('', given).splitlines())}), {words[first]}"
         self.erase(opening, closing + 3)
         self.edits[self.partner[closing + 3]] = "))"
 

@@ -100,9 +100,9 @@ HOOK const char ascsim_loader[] __attribute__((section(".interp"))) = ASCSIM_LOA
 
 HOOK __attribute__((used)) void ascsim_relaunch(char** stack) {
     const size_t count = size_t(stack[0]);
-    const char* command[count + 6] = {ASCSIM_PYTHON, "-P", "-m", "ascsim.cli.executable",
-                                      realpath("/proc/self/exe", nullptr)};
-    for (size_t i = 1; i < count; ++i) command[4 + i] = stack[1 + i];
+    const char* head[] = {ASCSIM_PYTHON, "-P", "-m", "ascsim.cli.executable", realpath("/proc/self/exe", nullptr)};
+    const char** command = static_cast<const char**>(calloc(count + 6, sizeof(char*)));
+    for (size_t i = 0; i < 5 || i < count + 4; ++i) command[i] = i < 5 ? head[i] : stack[i - 3];
     execv(command[0], const_cast<char**>(command));
     perror("ascsim: " ASCSIM_PYTHON);
     _exit(2);

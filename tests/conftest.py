@@ -1,0 +1,68 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+CASES = Path(__file__).with_name("cases")
+HEAD = '#include "harness.h"\n#include "kernel_operator.h"\nusing namespace AscendC;\n'
+
+
+class Outcome(NamedTuple):
+    code: int
+    out: str
+    err: str
+    report: dict | None
+
+    @property
+    def kinds(self):
+        return [finding["kind"] for finding in self.report["findings"]]
+
+
+class Workspace:
+    """A folder in which to write programs and to run the command line, as a user would."""
+
+    command = (sys.executable, "-m", "ascsim")
+    includes = CASES
+
+    def __init__(self, path):
+        self.path = path
+
+    def write(self, name, text):
+        (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+        (self.path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+
+    def line_of(self, name, text):
+        [number] = [
+            n for n, line in enumerate((self.path / name).read_bytes().split(b"\n"), 1) if text.encode() in line
+        ]
+        return number
+
+    def call(self, *command, env=None, stdin=""):
+        done = subprocess.run(
+            command, cwd=self.path, env=os.environ | (env or {}), input=stdin.encode(), capture_output=True, timeout=300
+        )
+        file = self.path / "report.json"
+        report = json.loads(file.read_text()) if file.exists() else None
+        file.unlink(missing_ok=True)
+        assert b"Traceback" not in done.stderr, done.stderr.decode(errors="replace")
+        return Outcome(done.returncode, *(text.decode(errors="replace") for text in (done.stdout, done.stderr)), report)
+
+    def ascsim(self, *arguments, **options):
+        return self.call(*self.command, *arguments, **options)
+
+    def run(self, *arguments, **options):
+        return self.ascsim("run", "--report", "report.json", "-I", CASES, *arguments, **options)
+
+    def program(self, text, *arguments, **options):
+        """Runs `text` after the usual includes."""
+        self.write("main.asc", HEAD + text)
+        return self.run("main.asc", *arguments, **options)
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    return Workspace(tmp_path)
