@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 RACE = (Path(__file__).parents[2] / "examples/race.asc").read_text()
+COMMENTED = RACE.replace(";\n", "; // 搬入数据\n")
 COMPILERS = ["g++", pytest.param("clang++", marks=pytest.mark.skipif(not shutil.which("clang++"), reason="no clang++"))]
 
 DIALECT = """
@@ -80,9 +81,9 @@ def test_each_kind_of_core_gets_its_own_build(workspace, compiler):
         ("race.asc", RACE.encode()),
         (
             "with space/RACE 副本.ASC",
-            b"\xef\xbb\xbf" + RACE.replace(";\n", "; // 搬入数据\n").replace("\n", "\r\n").encode(),
+            COMMENTED.replace("\n", "\r\n").encode("utf-8-sig"),
         ),
-        ("gbk $x.cpp", RACE.replace(";\n", "; // 搬入数据\n").encode("gbk")),
+        ("gbk $x.cpp", COMMENTED.encode("gbk")),
     ],
     ids=["clean", "windows", "gbk"],
 )

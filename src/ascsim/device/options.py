@@ -7,3 +7,5 @@ class Options(NamedTuple):
     check: bool = True
     auto_sync: bool = True  # model the synchronisation that the vendor's compiler inserts
     pedantic: bool = False  # also report what is harmless as it stands: leaks and needless synchronisation
+    timing: bool = True
+    timeline: bool = False  # give each launch a profile, for the trace and the page

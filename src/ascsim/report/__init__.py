@@ -1,5 +1,5 @@
 """Findings and launches as data, and their renderings."""
 
-from ascsim.report.model import EXIT_CODES, KINDS, Finding, Launch, Location, Report, Site
+from ascsim.report.model import EXIT_CODES, KINDS, Advice, Finding, Launch, Location, Report, Site
 
-__all__ = ["EXIT_CODES", "KINDS", "Finding", "Launch", "Location", "Report", "Site"]
+__all__ = ["EXIT_CODES", "KINDS", "Advice", "Finding", "Launch", "Location", "Report", "Site"]

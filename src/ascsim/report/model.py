@@ -2,7 +2,10 @@
 
 import dataclasses
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from ascsim.report.profile import Profile
 
 SCHEMA = 1
 EXIT_CODES = {"ok": 0, "findings": 1, "invalid": 2, "unsupported": 3, "failed": 4}
@@ -56,15 +59,45 @@ class Finding:
 
 
 @dataclass
+class Advice:
+    kind: str  # bank-conflict, small-copy, misaligned-copy, single-buffer, barrier or uneven-cores
+    message: str
+    fix: str
+    time_us: float  # the most that following it could save
+    sites: list[Site] = field(default_factory=list)
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(**_known(cls, record, sites=[Site.from_json(site) for site in record["sites"]]))
+
+
+@dataclass
 class Launch:
     kernel: str
     cores: int
     instructions: int
     checker_bytes: int = 0  # the memory that the race checker held at the end
+    type: str = ""  # AIV_ONLY, AIC_ONLY, MIX_AIC_1_2 and so on
+    blocks: int = 0
+
+    # The rest is the timing model's estimate. A launch that was stopped has none.
+    task_us: float | None = None
+    start_us: float = 0  # launches follow one another
+    mhz: int = 0
+    # Means over the cores of a kind: the time of `aic` and `aiv`, and the busy time of `aiv_vec`, `aic_mac` and so on.
+    cores_us: dict[str, float] = field(default_factory=dict)
+    pipes_us: dict[str, float] = field(default_factory=dict)
+    bound: str = ""  # what limits the kernel, in words
+    advice: list[Advice] = field(default_factory=list)
+    # For a roofline. `work` has `cube_ops`, `vector_ops`, `gm_bytes` and `hbm_bytes`; `peaks` has the most of each
+    # that the whole chip could do in a microsecond, for the types that the kernel uses.
+    work: dict[str, float] = field(default_factory=dict)
+    peaks: dict[str, float] = field(default_factory=dict)
+    record_bytes: int = 0  # the memory of the record that the model replayed
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
-        return cls(**_known(cls, record))
+        return cls(**_known(cls, record, advice=[Advice.from_json(advice) for advice in record.get("advice", ())]))
 
 
 @dataclass
@@ -75,6 +108,8 @@ class Report:
     launches: list[Launch] = field(default_factory=list)
     message: str = ""  # why the run was invalid, unsupported or failed
     sites: list[Site] = field(default_factory=list)  # and where
+    # By index into `launches`, if a timeline was asked for. They are no part of the JSON form.
+    profiles: dict[int, "Profile"] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def errors(self) -> list[Finding]:
@@ -85,7 +120,9 @@ class Report:
         return EXIT_CODES[self.status]
 
     def to_json(self) -> dict[str, Any]:
-        return {"schema": SCHEMA, **dataclasses.asdict(self)}
+        record = dataclasses.asdict(dataclasses.replace(self, profiles={}))
+        del record["profiles"]
+        return {"schema": SCHEMA, **record}
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:

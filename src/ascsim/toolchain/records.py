@@ -1,7 +1,7 @@
 """Reads what the child process wrote: one JSON object on each line, told apart by a key.
 
 - `finding`, with `index`: a finding; a later one with the same index replaces it
-- `launch`: a launch that has ended
+- `launch`, perhaps with `profile`: a launch that has ended
 - `status`, with `message` and `sites`: why the run cannot succeed; the first counts
 - `last_error`: an acl call that returned an error
 - `signal`, with `in_kernel` and `frames`: where a crash or the time limit found the program
@@ -13,6 +13,7 @@ from collections.abc import Iterable
 
 from ascsim.device import locations
 from ascsim.report import Finding, Launch, Report, Site
+from ascsim.report.profile import Profile
 
 _CAUSES = {
     signal.SIGSEGV: "a wild pointer or a stack overflow",
@@ -47,6 +48,8 @@ def read(report: Report, lines: Iterable[bytes], exit_code: int, cut_short: str 
         if "finding" in record:
             findings[record["index"]] = Finding.from_json(record["finding"])
         elif "launch" in record:
+            if "profile" in record:
+                report.profiles[len(report.launches)] = Profile.from_json(record["profile"])
             report.launches.append(Launch.from_json(record["launch"]))
         elif "status" in record and report.status == "ok":
             report.status, report.message = record["status"], record["message"]

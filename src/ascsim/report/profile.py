@@ -1,0 +1,67 @@
+"""Where a launch's predicted time goes, in the detail that the trace and the page need. Times are in microseconds."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Self
+
+from ascsim.report.model import Site
+
+# A run's timelines hold this many events in all. Past it, neighbouring instructions are drawn as one.
+MAX_EVENTS = 200_000
+
+
+class Event(NamedTuple):
+    """An instruction, or on pipe S a stretch of scalar code. Its start counts from the start of the launch."""
+
+    core: int  # an index into Profile.cores
+    pipe: str  # S, V, M, MTE1, MTE2, MTE3 or FIX
+    site: int  # an index into Profile.sites; of the first instruction, if there are several
+    start_us: float
+    duration_us: float
+    instructions: int  # more than 1 where the timeline was thinned
+    block: int
+    bytes: int  # moved to or from GM
+    waited_us: float  # how long its pipe stood idle for the instruction at `waited_site`
+    waited_site: int  # -1 if it waited for none
+
+
+class LineTime(NamedTuple):
+    """One site's instructions on one pipe. Exact, whether or not the events were thinned."""
+
+    site: int
+    pipe: str  # a key of Launch.pipes_us, such as aiv_vec
+    instructions: int  # on all cores
+    busy_us: float  # the mean over the cores of that kind
+    waited_us: float
+
+
+class Buffer(NamedTuple):
+    """A stretch of on-chip memory that the first block declared. Buffers may overlap."""
+
+    memory: str
+    start: int
+    length: int
+    site: int
+
+
+@dataclass
+class Profile:
+    cores: list[str] = field(default_factory=list)  # the chip's, named like core0.veccore1 and core0.cubecore0
+    # A label is the instruction's name. A site with no line information has an empty file.
+    sites: list[Site] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)  # those of one core and pipe are in order, and do not overlap
+    lines: list[LineTime] = field(default_factory=list)
+    buffers: list[Buffer] = field(default_factory=list)
+    memory_sizes: dict[str, int] = field(default_factory=dict)
+    thinned: str = ""  # says how, if the events were
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            record["cores"],
+            [Site.from_json(site) for site in record["sites"]],
+            [Event(*event) for event in record["events"]],
+            [LineTime(*line) for line in record["lines"]],
+            [Buffer(*buffer) for buffer in record["buffers"]],
+            record["memory_sizes"],
+            record["thinned"],
+        )
