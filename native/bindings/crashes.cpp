@@ -17,6 +17,8 @@ constexpr size_t SIGNAL_STACK = 4 << 20;
 int crash_fd = -1;
 thread_local uintptr_t known_stack_top = 0;
 
+} // namespace
+
 Site site_of(const ucontext_t& context) {
     const mcontext_t& machine = context.uc_mcontext;
 #ifdef __x86_64__
@@ -31,6 +33,8 @@ Site site_of(const ucontext_t& context) {
     site.frames[0] = pc + 1; // as a return address would be
     return site;
 }
+
+namespace {
 
 // The heap may be damaged, so this allocates nothing. Paths go in hexadecimal, which needs no quoting.
 void write_place(int number, const Site& site) {

@@ -255,6 +255,7 @@ NB_MODULE(_engine, module) {
     nb::exception<Stop>(module, "Stop", PyExc_BaseException);
     bind_step(module);
     bind_memory(module);
+    bind_python_kernels(module);
     module.def("configure", configure).def("connect", connect).def("launch", launch).def("site", describe_site);
     module.def("report_crashes_to", report_crashes_to);
     module.def("in_kernel", [] { return current_core != nullptr; });

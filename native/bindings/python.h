@@ -1,8 +1,14 @@
 // What the two halves of the bindings share: users' C++ on one side, Python on the other.
 #pragma once
+#include <ucontext.h>
+
 #include <functional>
 
 #include "cores/step.h"
+
+namespace nanobind {
+class module_;
+}
 
 namespace ascsim {
 
@@ -14,5 +20,8 @@ inline auto& host_call =
 uintptr_t stack_top();
 // From now on a crash or SIGXCPU writes its place to `fd`, as a line of JSON, before the process ends.
 void report_crashes_to(int fd);
+// Where a signal found the thread.
+Site site_of(const ucontext_t& context);
+void bind_python_kernels(nanobind::module_& module);
 
 } // namespace ascsim

@@ -20,6 +20,8 @@ constexpr uint8_t POISON = 0xFF; // NaN in every floating type
 std::vector<Launch::Worker*>& idle_workers = *new std::vector<Launch::Worker*>;
 int worker_count = 0;
 sem_t launch_done;
+// A forked process has none of the threads.
+const int forgets_workers = pthread_atfork(nullptr, nullptr, [] { idle_workers.clear(), worker_count = 0; });
 
 void take_turn(sem_t& turn) {
     while (sem_wait(&turn) != 0) {

@@ -1,5 +1,46 @@
 """Run and check programs written for Ascend NPUs on an ordinary CPU."""
 
-from ascsim.errors import Error
+import importlib
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["Error"]
+from ascsim.errors import Error, InvalidInput, KernelError, Unsupported
+
+if TYPE_CHECKING:
+    from ascsim.api import load_kernel, run, simulate
+    from ascsim.device.session import FindingsError, FindingWarning
+    from ascsim.report import Finding, Launch, Location, Report, Site
+
+__all__ = [
+    "Error",
+    "Finding",
+    "FindingWarning",
+    "FindingsError",
+    "InvalidInput",
+    "KernelError",
+    "Launch",
+    "Location",
+    "Report",
+    "Site",
+    "Unsupported",
+    "load_kernel",
+    "run",
+    "simulate",
+]
+
+# Imported at first use, since every command and every child process passes through here.
+_HOMES = {
+    **dict.fromkeys(("load_kernel", "run", "simulate"), "api"),
+    **dict.fromkeys(("FindingsError", "FindingWarning"), "device.session"),
+    **dict.fromkeys(("Finding", "Launch", "Location", "Report", "Site"), "report"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ascsim' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"ascsim.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

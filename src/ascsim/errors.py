@@ -11,3 +11,7 @@ class InvalidInput(Error):
 
 class Unsupported(Error):
     """A real API or chip that is not simulated yet."""
+
+
+class KernelError(Error):
+    """A kernel that was launched from Python raised an exception, trapped or crashed."""

@@ -34,7 +34,7 @@ def run(
     paths: Annotated[
         list[Path],
         typer.Argument(
-            metavar="PATH... [-- PROGRAM ARGS]", readable=False, help="C++ sources, or a folder with a CMakeLists.txt."
+            metavar="PATH... [-- PROGRAM ARGS]", readable=False, help="C++ sources, a CMake folder or a Python script."
         ),
     ],
     defines: Annotated[

@@ -23,6 +23,11 @@ class Findings:
         self._folded: dict[Hashable, tuple[int, Finding]] = {}
         self._keys: dict[tuple[str, int, int], Hashable] = {}
 
+    def forget(self) -> None:
+        """From now on, a finding that has been seen before counts as new."""
+        self._folded.clear()
+        self._keys.clear()
+
     def first(self, rule: str, site: int, other_site: int, core: int, facts: Mapping[str, Any]) -> None:
         """Words a finding and sends it at once, so that a later crash cannot lose it."""
         if (rule, site, other_site) in self._keys:

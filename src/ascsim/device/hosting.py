@@ -15,9 +15,13 @@ from ascsim.platform import Platform
 _PR_SET_PDEATHSIG = 1
 
 
+def end_with_parent() -> None:
+    libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
 def run_main(descriptor: int, platform: Platform, options: Options, module: str, arguments: list[str]) -> NoReturn:
     """The run's records go to `descriptor`."""
-    libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    end_with_parent()
     for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
 

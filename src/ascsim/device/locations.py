@@ -7,6 +7,7 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from ascsim.device import python_sites
 from ascsim.report import Location, Site, source
 
 MAX_CALLERS = 4
@@ -77,6 +78,8 @@ def _closing(text: str, start: int) -> int:
 
 def call_at(location: Location, names: Iterable[str]) -> tuple[str, str, list[str]] | None:
     """The call to one of `names` on this line: its name, the object that it is called on, and its arguments."""
+    if python_sites.is_python(location):
+        return python_sites.call_at(location, names)
     code = _code(location.file)[location.line - 1 : location.line + 15]
     text = "\n".join(code)
     call = re.search(rf"(?:(\w+)(?:\[[^\]]*\])?(?:\.|->))?\b({'|'.join(names)})\s*(?:<[^;()]*>)?\s*\(", text)
@@ -105,6 +108,8 @@ def _waiting_loops(file: str) -> list[tuple[int, int, str]]:
 
 def is_in_waiting_loop(lines: list[Location], is_copy: bool) -> bool:
     """A copy can be waiting for something only if its loop then looks at the value."""
+    if lines and python_sites.is_python(lines[0]):
+        return python_sites.is_in_waiting_loop(lines, is_copy)
     return any(
         first <= location.line <= last and (not is_copy or "GetValue" in text)
         for location in lines

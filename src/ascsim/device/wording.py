@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ascsim.device import locations
+from ascsim.device import locations, python_sites
 from ascsim.device.native import engine
 from ascsim.device.rules import RULES
 from ascsim.isa import FUNCTIONS, INSTRUCTIONS, machine
@@ -29,7 +29,7 @@ class Running(NamedTuple):
 
 
 def lines_of(site: int) -> list[Location]:
-    return locations.user_lines(engine.site(site)[1])
+    return python_sites.user_lines(engine.python_frames(site)) or locations.user_lines(engine.site(site)[1])
 
 
 def describe_types(entry: Instruction, signature: Signature) -> str:
@@ -63,7 +63,7 @@ class Wording:
         sites = locations.site_at(self._lines, rule.label.format_map(self))
         if self._other_lines:
             sites += locations.site_at(self._other_lines, rule.other_label.format_map(self))
-        return Finding(
+        finding = Finding(
             rule.kind,
             rule.severity,
             rule.message.format_map(self),
@@ -74,6 +74,7 @@ class Wording:
             kernel=self._running.kernel if self._running else "",
             core=self.core() if self._running and self._core >= 0 else "",
         )
+        return python_sites.reworded(finding)
 
     def _read_call(self) -> tuple[str, str]:
         """The name by which the user called the instruction, and the user's name for the operand."""

@@ -63,8 +63,7 @@ def _summary(report: Report) -> Text:
     return Text(f"ascsim: {', '.join(found) or 'no findings'} in {ran} ({instructions})", "bold")
 
 
-def show(report: Report, *, checked: bool = True) -> None:
-    """Writes to standard error, errors first."""
+def _parts(report: Report, checked: bool) -> list[Text]:
     parts = [_finding(found) for found in sorted(report.findings, key=lambda found: found.severity)[:MAX_SHOWN]]
     if len(report.findings) > MAX_SHOWN:
         parts.append(Text(f"... and {len(report.findings) - MAX_SHOWN} more; --report FILE lists them all\n"))
@@ -74,8 +73,18 @@ def show(report: Report, *, checked: bool = True) -> None:
         parts[-1].rstrip()
     if report.launches or report.findings or not report.message:
         parts.append(_summary(report).append("" if checked else "; checks were off"))
-    console = Console(stderr=True, soft_wrap=True, no_color="NO_COLOR" in os.environ)
     for part in parts:
         # A source line or a path must not drive the terminal.
         part.plain = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", part.plain)
+    return parts
+
+
+def plain(report: Report) -> str:
+    return "\n".join(part.plain for part in _parts(report, checked=True))
+
+
+def show(report: Report, *, checked: bool = True) -> None:
+    """Writes to standard error, errors first."""
+    console = Console(stderr=True, soft_wrap=True, no_color="NO_COLOR" in os.environ)
+    for part in _parts(report, checked):
         console.print(part)

@@ -53,8 +53,18 @@ def _is_linked_by_us(path: Path) -> bool:
     )
 
 
+def _is_script(path: Path) -> bool:
+    return path.suffix.lower() == ".py" and not path.is_dir()
+
+
 def _build(request: Request) -> Path:
     first = request.paths[0]
+    if any(map(_is_script, request.paths)):
+        if len(request.paths) > 1 or request.defines or request.includes:
+            raise InvalidInput("a Python script runs alone, with no -D or -I; put its own arguments after --")
+        if not os.access(first, os.R_OK):
+            raise InvalidInput(f"cannot read {first}: {'permission denied' if first.exists() else 'no such file'}")
+        return first
     if len(request.paths) == 1 and _is_linked_by_us(first):
         return first
     for folder in request.includes:
@@ -67,8 +77,6 @@ def _build(request: Request) -> Path:
 
         return projects.build(first, settings, request.target)
     for path in request.paths:
-        if path.suffix.lower() == ".py" and path.exists():
-            raise Unsupported(f"{path}: Python kernels are not simulated yet")
         if path.suffix.lower() not in SOURCE_SUFFIXES and path.exists():
             raise InvalidInput(
                 f"{path} is not a source file ({', '.join(SOURCE_SUFFIXES)}); give sources, or one CMake folder"
@@ -105,7 +113,8 @@ def _debug(command: list[str], descriptor: int) -> int:
 
 def _execute(module: Path, request: Request, report: Report) -> None:
     with tempfile.TemporaryFile() as log:
-        command = [sys.executable, "-P", "-m", "ascsim.toolchain.child", str(log.fileno()), request.soc]
+        child = "ascsim.compat.script" if _is_script(module) else "ascsim.toolchain.child"
+        command = [sys.executable, "-P", "-m", child, str(log.fileno()), request.soc]
         command += [json.dumps(request.options), str(module.absolute()), request.paths[0].stem, *request.arguments]
         if request.debugger:
             exit_code, cut_short = _debug(command, log.fileno()), ""

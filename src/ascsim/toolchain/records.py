@@ -4,7 +4,8 @@
 - `launch`, perhaps with `profile`: a launch that has ended
 - `status`, with `message` and `sites`: why the run cannot succeed; the first counts
 - `last_error`: an acl call that returned an error
-- `signal`, with `in_kernel` and `frames`: where a crash or the time limit found the program
+- `signal`, with `in_kernel` and `frames` or `sites`: where a crash or the time limit found the program
+- `soc`: the chip that a Python script chose
 """
 
 import json
@@ -58,6 +59,8 @@ def read(report: Report, lines: Iterable[bytes], exit_code: int, cut_short: str 
             where = " in a kernel" if record["in_kernel"] else " in host code"
             frames = [(bytes.fromhex(module), offset) for module, offset in record["frames"]]
             stopped_at = locations.site_at(locations.user_lines(frames), "it was here")
+            stopped_at += [Site.from_json(site) for site in record.get("sites", ())]
+        report.soc = record.get("soc", report.soc)
         last_error = record.get("last_error", last_error)
     report.findings = list(findings.values())
     if report.status == "ok" and (exit_code or cut_short):

@@ -1,0 +1,211 @@
+// Kernels that are launched from Python: running a Python function on a core, and what that function may call.
+#include <dlfcn.h>
+#include <nanobind/nanobind.h>
+#include <signal.h>
+
+#include "bindings/python.h"
+
+namespace nb = nanobind;
+
+namespace ascsim {
+namespace {
+
+// A Python call stack, innermost first. In a Site it stands as one made-up return address, which no module can hold.
+using Stack = std::vector<std::pair<PyCodeObject*, int>>;
+constexpr uintptr_t STACK_MARK = uintptr_t(1) << 63;
+constexpr size_t MAX_DEPTH = 64;
+
+struct StackHash {
+    size_t operator()(const Stack& stack) const {
+        size_t hash = 0;
+        for (const auto& [code, offset] : stack) hash = (hash + uintptr_t(code) + offset) * 0x9E3779B97F4A7C15;
+        return hash;
+    }
+};
+
+// The interpreter's lock guards all of these.
+auto& stack_numbers = *new std::unordered_map<Stack, uintptr_t, StackHash>;
+auto& stacks = *new std::vector<const Stack*>;
+auto& python_cores = *new std::map<unsigned long, Core*>; // by thread
+nb::handle outside_kernel_error;
+
+uintptr_t current_stack() {
+    static Stack& stack = *new Stack;
+    stack.clear();
+    nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
+    while (frame && stack.size() < MAX_DEPTH) {
+        auto* raw = reinterpret_cast<PyFrameObject*>(frame.ptr());
+        stack.emplace_back(PyFrame_GetCode(raw), PyFrame_GetLasti(raw));
+        Py_DECREF(stack.back().first);
+        frame = nb::steal(reinterpret_cast<PyObject*>(PyFrame_GetBack(raw)));
+    }
+    const auto [known, is_new] = stack_numbers.try_emplace(stack, STACK_MARK | stacks.size());
+    if (is_new) {
+        for (const auto& [code, offset] : stack) Py_INCREF(code);
+        stacks.push_back(&known->first);
+    }
+    return known->second;
+}
+
+// Looks to Sites::walk like the outermost frame of compiled code.
+struct Frame {
+    uintptr_t caller = 0, return_address = current_stack();
+    uint32_t site(int op) { return sites.capture(op, this, 0); }
+};
+
+nb::list python_frames(uint32_t site) {
+    nb::list frames;
+    if (const uintptr_t number = sites[site].frames[0] ^ STACK_MARK; number < stacks.size())
+        for (const auto& [code, offset] : *stacks[number])
+            frames.append(nb::make_tuple(nb::handle(reinterpret_cast<PyObject*>(code)), offset));
+    return frames;
+}
+
+Core& running_core() {
+    if (!current_core) outside_kernel_error();
+    // The kernel may have caught the first Stop.
+    if (current_core->launch.stopped) throw Stop();
+    return *current_core;
+}
+
+// `body` must catch its own exceptions. What is left is an interruption that arrived as it ended.
+void run_python(void* body) {
+    thread_local bool has_state = false;
+    if (!std::exchange(has_state, true)) PyGILState_Ensure(), PyEval_SaveThread();
+    nb::gil_scoped_acquire lock;
+    const unsigned long thread = PyThread_get_thread_ident();
+    python_cores[thread] = current_core;
+    Py_XDECREF(PyObject_CallNoArgs(static_cast<PyObject*>(body)));
+    if (PyErr_Occurred()) PyErr_Clear(), current_core->launch.stopped = true;
+    python_cores.erase(thread);
+    PyThreadState_SetAsyncExc(thread, nullptr);
+}
+
+// An integer's low 64 bits, or the address of a bytes object's contents.
+uint64_t word_of(nb::handle value) {
+    if (PyBytes_Check(value.ptr())) return uintptr_t(PyBytes_AS_STRING(value.ptr()));
+    const uint64_t word = PyLong_AsUnsignedLongLongMask(value.ptr());
+    if (word == ~0ull && PyErr_Occurred()) throw nb::python_error();
+    return word;
+}
+
+// `tag` is the second half of an Operand.
+Operand operand_of(nb::handle address, nb::handle tag) {
+    const uint64_t word = word_of(tag);
+    return {word_of(address), uint32_t(word), uint16_t(word >> 32), Memory(word >> 48 & 0xFF), DType(word >> 56)};
+}
+
+using Params = std::array<int64_t, 32>;
+
+// `words` are an address and a tag for each operand, and then the parameters. Those left out are 0.
+int64_t issue_words(size_t op, size_t site_op, const nb::args& words, Params& params) {
+    Core& core = running_core();
+    const size_t count = OPS.at(op).operands.size();
+    if (words.size() < 2 * count || words.size() > 2 * count + params.size())
+        throw nb::type_error("wrong number of words for this instruction");
+    Operand operands[MAX_OPERANDS];
+    for (size_t i = 0; i < count; ++i) operands[i] = operand_of(words[2 * i], words[2 * i + 1]);
+    for (size_t i = 2 * count; i < words.size(); ++i) params[i - 2 * count] = word_of(words[i]);
+    const uint32_t site = Frame().site(site_op);
+    nb::gil_scoped_release unlocked;
+    return issue(core, Op(op), site, operands, params.data());
+}
+
+uint64_t load(nb::handle address, nb::handle tag) {
+    Core& core = running_core();
+    const Operand element = operand_of(address, tag);
+    Frame frame;
+    nb::gil_scoped_release unlocked;
+    return load_element(core, element, &frame);
+}
+
+// `kept` marks bits of the element's byte that stay as they are. They may be uninitialised, so they are not checked.
+void store(nb::handle address, nb::handle tag, uint64_t value, uint8_t kept) {
+    Core& core = running_core();
+    const Operand element = operand_of(address, tag);
+    Frame frame;
+    nb::gil_scoped_release unlocked;
+    if (kept) value |= *static_cast<uint8_t*>(reference_element(core, element, &frame)) & kept;
+    store_element(core, element, value, &frame);
+}
+
+// A compiled kernel shares the caller's process, which must outlive its crash and its endless loop.
+constexpr int CONTAINED[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU};
+struct sigaction outer_actions[NSIG];
+std::atomic<bool> is_containing = false;
+int crash_signal = 0;
+uint32_t crash_site = 0;
+
+void* module_of(const void* address) {
+    Dl_info info;
+    return dladdr(address, &info) ? info.dli_fbase : nullptr;
+}
+
+void on_contained_signal(int number, siginfo_t* info, void* context) {
+    Core* core = current_core;
+    if (!core && number == SIGXCPU) return;
+    if (!core) return sigaction(number, &outer_actions[number], nullptr), void(::raise(number));
+    const Site site = site_of(*static_cast<ucontext_t*>(context));
+    const LaunchPlan& plan = core->launch.plan;
+    const auto run = core->info.is_cube ? plan.run_on_cube : plan.run_on_vector;
+    // Only the kernel's own code is safe to leave at any point. The caller tries again.
+    if (number == SIGXCPU && module_of((void*)site.frames[0]) != module_of((void*)run)) return;
+    core->launch.stopped = true;
+    if (number == SIGSEGV || number == SIGBUS) {
+        findings.add("bounds.pointer", sites.intern(site), 0, core->id, {{"address", int64_t(info->si_addr)}});
+    } else if (number != SIGXCPU) {
+        crash_signal = number, crash_site = sites.intern(site);
+    }
+    _longjmp(core->exit, 1);
+}
+
+// Returns the signal that ended a kernel since the last call, or 0, and its site.
+nb::tuple contain_crashes(bool on) {
+    struct sigaction action{};
+    action.sa_sigaction = on_contained_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    for (const int number : CONTAINED)
+        on ? sigaction(number, &action, &outer_actions[number]) : sigaction(number, &outer_actions[number], nullptr);
+    is_containing = on;
+    return nb::make_tuple(std::exchange(crash_signal, 0), crash_site);
+}
+
+// From any thread. It may take several calls to end a launch.
+void interrupt(nb::handle exception_type) {
+    for (const auto& [thread, core] : python_cores) {
+        core->launch.stopped = true;
+        PyThreadState_SetAsyncExc(thread, exception_type.ptr());
+    }
+    if (const pthread_t thread = running_thread; thread && is_containing) pthread_kill(thread, SIGXCPU);
+}
+
+} // namespace
+
+void bind_python_kernels(nb::module_& module) {
+    module.attr("RUN_PYTHON") = uintptr_t(&run_python);
+    module.def("on_call_outside_kernel", [](nb::handle raise_error) { outside_kernel_error = raise_error.inc_ref(); });
+    module.def("issue", [](size_t op, const nb::args& words) {
+        Params params{};
+        return issue_words(op, op, words, params);
+    });
+    // For the instructions that answer with more than one number.
+    module.def("ask", [](size_t op, const nb::args& words) {
+        Params params{};
+        const int64_t result = issue_words(op, op, words, params);
+        return nb::make_tuple(result, params[0], params[1], params[2]);
+    });
+    // For what the user did not write, and so must not be blamed for.
+    module.def("insert", [](size_t op, const nb::args& words) {
+        Params params{};
+        return issue_words(op, size_t(Op::Hint), words, params);
+    });
+    module.def("load", load).def("store", store).def("interrupt", interrupt).def("contain_crashes", contain_crashes);
+    module.def("python_frames", python_frames).def("python_site", [] { return Frame().site(-1); });
+    module.def("running_thread", [] { return (unsigned long)running_thread.load(); });
+    module.def("stop_launch", [] { current_core->launch.stopped = true; });
+    module.def("core_info", [] {
+        const CoreInfo& info = running_core().info;
+        return nb::make_tuple(info.block, info.blocks, info.sub_block, info.ratio, bool(info.is_cube), info.base);
+    });
+}
+
+} // namespace ascsim

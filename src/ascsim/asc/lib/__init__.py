@@ -1,0 +1,5 @@
+"""pyasc's host-side libraries."""
+
+from ascsim.asc.lib import host, runtime
+
+__all__ = ["host", "runtime"]

@@ -1,0 +1,43 @@
+"""The chip that launches run on, and the kinds of kernel."""
+
+import enum
+from typing import Any
+
+from ascsim.asc.lib import runtime
+from ascsim.errors import InvalidInput
+
+_CHIPS = "B1 B2 B2C B3 B4 B4-1 _9362 _9372 _9381 _9382 _9391 _9392"
+
+
+class Backend(enum.Enum):
+    """Both are simulated."""
+
+    Model = "Model"
+    NPU = "NPU"
+
+
+Platform: Any = enum.Enum(  # type: ignore[misc]
+    "Platform", {f"Ascend910{chip.replace('-', '_')}": f"Ascend910{chip}" for chip in _CHIPS.split()}
+)
+
+
+class KernelType(enum.Enum):
+    AIV_ONLY = 0
+    AIC_ONLY = 1
+    MIX_AIV_HARD_SYNC = 2
+    MIX_AIC_HARD_SYNC = 3
+    MIX_AIV_1_0 = 4
+    MIX_AIC_1_0 = 5
+    MIX_AIC_1_1 = 6
+    MIX_AIC_1_2 = 7
+
+
+def set_platform(
+    backend: Backend | str, soc_version: Any = None, device_id: int | None = None, check: bool = True
+) -> None:
+    if backend not in (*Backend, *Backend.__members__):
+        raise InvalidInput(f"the backend is Model or NPU, not {backend!r}")
+    runtime.use_model() if Backend(backend) is Backend.Model else runtime.use_npu()
+    runtime.set_soc_version(soc_version or Platform.Ascend910B1)
+    if device_id is not None:
+        runtime.set_device(device_id)

@@ -1,0 +1,81 @@
+"""`torch.npu`. There is one device, and no work is ever pending on it."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from ascsim.asc import missing
+from ascsim.asc.lib import runtime
+from ascsim.asc.lib.runtime import current_device, device_count, is_available, is_initialized
+
+__all__ = ["current_device", "device_count", "is_available", "is_initialized"]
+
+
+class Stream(runtime.Stream):
+    def __init__(self, device: Any = None, priority: int = 0) -> None:
+        self.npu_stream = self
+
+    def wait_stream(self, stream: "Stream") -> None:
+        """Its work has ended already."""
+
+
+_default_stream = Stream()
+
+
+def current_stream(device: Any = None) -> Stream:
+    return _default_stream
+
+
+default_stream = current_stream
+
+
+def stream(stream: Stream | None) -> contextlib.AbstractContextManager[None]:
+    return contextlib.nullcontext()
+
+
+def set_device(device: Any) -> None:
+    runtime.set_device(device if isinstance(device, int) else torch.device(device).index or 0)
+
+
+@contextlib.contextmanager
+def device(device: Any) -> Iterator[None]:
+    set_device(device)
+    yield
+
+
+def get_device_name(device: Any = None) -> str:
+    return runtime.current_platform()
+
+
+def synchronize(device: Any = None) -> None:
+    """No work is ever pending."""
+
+
+def empty_cache() -> None:
+    """Nothing is cached."""
+
+
+def manual_seed(seed: int) -> None:
+    """Random tensors on this device come from the CPU's generator."""
+    torch.default_generator.manual_seed(int(seed))
+
+
+manual_seed_all = manual_seed
+
+
+def get_rng_state(device: Any = None) -> torch.Tensor:
+    return torch.get_rng_state()
+
+
+def set_rng_state(new_state: torch.Tensor, device: Any = None) -> None:
+    torch.set_rng_state(new_state)
+
+
+def _is_in_bad_fork() -> bool:
+    """torch.manual_seed asks every device."""
+    return False
+
+
+__getattr__ = missing.members_of("torch.npu")

@@ -1,0 +1,80 @@
+"""A launch's arrays: NumPy's and torch's, as stretches of host memory that the device gets a copy of."""
+
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ascsim.device.embedded import HostBytes
+from ascsim.errors import InvalidInput
+from ascsim.kernel import scalars
+from ascsim.kernel.scalars import DataType
+from ascsim.kernel.tensors import GlobalAddress
+
+
+def is_array(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return isinstance(value, np.ndarray) or (torch is not None and isinstance(value, torch.Tensor))
+
+
+class _Array(NamedTuple):
+    name: str
+    dtype: DataType
+    bytes: HostBytes
+    owner: object  # keeps the bytes alive
+
+
+def _element_type(name: str, dtype_name: str) -> DataType:
+    if dtype_name in ("int4", "int2"):
+        raise InvalidInput(f"`{name}` holds one {dtype_name} in each byte; pack them, and pass the bytes as uint8")
+    try:
+        return scalars.uint8 if dtype_name == "bool" else DataType(dtype_name)
+    except InvalidInput:
+        raise InvalidInput(f"`{name}` has elements of type {dtype_name}, which the chip does not have") from None
+
+
+def _describe(name: str, array: Any) -> _Array:
+    """An input may have any layout, since it can be copied into the right one."""
+    if isinstance(array, np.ndarray):
+        dtype = _element_type(name, array.dtype.name)
+        plain = np.require(array, array.dtype.newbyteorder("="), "C")
+        address, fault = plain.ctypes.data, "" if array.flags.writeable else "is read-only"
+        if address != array.ctypes.data:
+            fault = "is not contiguous" if array.dtype.isnative else "is not in this machine's byte order"
+    else:
+        dtype = _element_type(name, str(array.dtype).removeprefix("torch."))
+        if str(array.layout) != "torch.strided" or array.device.type not in ("cpu", "npu"):
+            raise InvalidInput(f"`{name}` must be a dense tensor on the cpu or the npu")
+        plain = array.resolve_neg().contiguous()
+        address, fault = plain.data_ptr(), "" if array.is_contiguous() and not array.is_neg() else "is not contiguous"
+    refusal = fault and f"the kernel writes to `{name}`, which {fault}; no argument was changed"
+    return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal), plain)
+
+
+class Arrays:
+    """Arrays that overlap on the host share an allocation, so that they overlap on the device too."""
+
+    def __init__(self, arrays: Mapping[str, Any]) -> None:
+        self._arrays = sorted((_describe(*entry) for entry in arrays.items()), key=lambda array: array.bytes)
+        self.regions: list[HostBytes] = []
+        self._region_of: list[int] = []
+        for array in self._arrays:
+            start, size, refusal = self.regions[-1] if self.regions else (0, 0, "")
+            if array.bytes.address < start + size:
+                size = max(size, array.bytes.address + array.bytes.size - start)
+                # A read-only view of an output does not make the output read-only.
+                self.regions[-1] = HostBytes(start, size, array.bytes.refusal and refusal)
+            else:
+                self.regions.append(array.bytes)
+            self._region_of.append(len(self.regions) - 1)
+
+    def dtype_of(self, name: str) -> DataType:
+        return next(array.dtype for array in self._arrays if array.name == name)
+
+    def on_device(self, addresses: list[int]) -> dict[str, GlobalAddress]:
+        """`addresses` are those of the regions' copies."""
+        return {
+            array.name: GlobalAddress(addresses[index] + array.bytes.address - self.regions[index].address, array.dtype)
+            for array, index in zip(self._arrays, self._region_of, strict=True)
+        }

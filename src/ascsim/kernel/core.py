@@ -1,0 +1,59 @@
+"""The core that the calling thread runs: its identity, its state on the Python side, and its way to the engine."""
+
+import threading
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+from ascsim.device import embedded
+from ascsim.isa import cpp
+
+# Each instruction's number, by its identifier in the headers.
+Op = SimpleNamespace(**{name: index for index, name in enumerate(cpp.opcode_names())})
+
+
+class Core:
+    def __init__(self) -> None:
+        self.block, self.blocks, self.sub_block, self.ratio, self.is_cube, self.base = embedded.core_info()
+        self.pipe: Any = None
+        self.workspace: Any = None
+        # These take the words that native/bindings/python_kernels.cpp describes.
+        self.issue: Callable[..., int] = embedded.issue
+        self.load: Callable[..., int] = embedded.load
+        self.store: Callable[..., None] = embedded.store
+        self.inserts_sync = False
+        self.may_insert_sync = True  # unless the launch says insert_sync=False
+        self.auto_buffers: dict[object, Any] = {}
+        self.unrolled: list[int] = []  # the index of each static_range that is running
+        self.addressed_dtype: Any = None  # of the last local tensor whose address was taken
+
+
+_thread = threading.local()
+
+
+def start() -> Core:
+    core = _thread.core = Core()
+    return core
+
+
+def finish() -> None:
+    del _thread.core
+
+
+def current() -> Core:
+    try:
+        return _thread.core  # type: ignore[no-any-return]
+    except AttributeError:
+        return start()  # outside a kernel this raises
+
+
+def static_range(*bounds: int) -> Iterator[int]:
+    """A loop that the chip's compiler unrolls: its index is a plain int."""
+    unrolled = current().unrolled if embedded.in_kernel() else []
+    depth = len(unrolled)
+    try:
+        for index in range(*bounds):
+            unrolled[depth:] = [index]
+            yield index
+    finally:
+        del unrolled[depth:]

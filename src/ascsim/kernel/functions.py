@@ -1,0 +1,55 @@
+"""The table's functions under their Python names. Each call picks its overload by the types of its arguments."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ascsim.device.python_names import spelled
+from ascsim.errors import InvalidInput
+from ascsim.isa import FUNCTIONS, model
+from ascsim.kernel.overloads import MISMATCH, Overload
+
+
+def _shown(value: Any) -> str:
+    dtype = getattr(value, "dtype", None)
+    kind = str(dtype) if type(value).__name__ == "Scalar" else type(value).__name__
+    return f"{kind}[{dtype}]" if dtype and kind != str(dtype) else kind
+
+
+def overloads_of(entries: Sequence[model.Function]) -> list[Overload]:
+    # Of those that differ only in what they return, the fullest. The compiler's own built-ins come last.
+    ranked = sorted(entries, key=lambda entry: entry.is_global)
+    return sorted(map(Overload, ranked), key=lambda overload: -len(overload.outputs))
+
+
+def _function(name: str, entries: Sequence[model.Function]) -> Callable[..., Any]:
+    by_shape: dict[tuple[object, ...], list[Callable[..., Any]]] = {}
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        shape: tuple[object, ...] = tuple(map(type, arguments))
+        if keywords:
+            keywords = {keyword: value for keyword, value in keywords.items() if value is not None}
+            shape += (*keywords, *map(type, keywords.values()))
+        candidates = by_shape.get(shape)
+        if candidates is None:
+            kinds = [*map(type, arguments)], {keyword: type(value) for keyword, value in keywords.items()}
+            candidates = by_shape[shape] = [made for form in overloads_of(entries) if (made := form.bind(*kinds))]
+        for candidate in candidates:
+            result = candidate(*arguments, **keywords)
+            if result is not MISMATCH:
+                return result
+        given = ", ".join((*map(_shown, arguments), *(f"{key}={_shown(value)}" for key, value in keywords.items())))
+        if candidates:
+            raise InvalidInput(f"the element types or list lengths in {name}({given}) do not go together")
+        forms = "".join(dict.fromkeys(f"\n  {form}" for form in overloads_of(entries)))
+        raise InvalidInput(f"{name}({given}) matches none of its forms:{forms}\n")
+
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = f"Ascend C's {entries[0].name}. `ascsim api {entries[0].name}` lists its forms and types."
+    return call
+
+
+ENTRIES: dict[str, list[model.Function]] = defaultdict(list)
+for _entry in FUNCTIONS:
+    ENTRIES[spelled(_entry.name)].append(_entry)
+PUBLIC = {name: _function(name, entries) for name, entries in ENTRIES.items()}

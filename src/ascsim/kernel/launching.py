@@ -1,0 +1,75 @@
+"""Runs a Python function as a kernel."""
+
+import copy
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ascsim.device import embedded
+from ascsim.errors import InvalidInput
+from ascsim.isa import machine
+from ascsim.kernel import core, inserted_sync, scalars
+from ascsim.kernel.arguments import Arrays, is_array
+from ascsim.kernel.structs import Struct
+
+_KERNEL_TYPES = [kind.name for kind in machine.KERNEL_TYPES]
+
+
+def block_count(blocks: Any) -> int:
+    try:
+        return int(scalars.int64.narrow(operator.index(blocks)))
+    except TypeError:
+        raise InvalidInput(f"the number of cores in kernel[cores] must be an int, not {blocks!r}") from None
+
+
+def _by_value(name: str, value: Any) -> Any:
+    if isinstance(value, Struct | scalars.Scalar):
+        return value
+    if not isinstance(value, int | float | np.generic):
+        raise InvalidInput(
+            f"`{name}` is a {type(value).__name__}; a kernel takes NumPy arrays, torch tensors, numbers and Structs, "
+            "and anything else only as a ConstExpr"
+        )
+    try:
+        if isinstance(value, bool):
+            return scalars.int8(value)
+        return scalars.at_run_time(int(value) if isinstance(value, int) else value)
+    except InvalidInput as error:
+        raise InvalidInput(f"`{name}`: {error}") from None
+
+
+def launch(
+    name: str,
+    function: Callable[[dict[str, Any]], object],
+    blocks: int,
+    arguments: Mapping[str, Any],
+    *,
+    kernel_type: str = "AIV_ONLY",
+    auto_sync: bool = True,
+    insert_sync: bool | None = None,
+) -> None:
+    """Calls `function` on every core, with the arguments as a kernel sees them.
+
+    Without `insert_sync`, synchronisation is inserted from the first LocalTensorAuto on.
+    """
+    arrays = Arrays({key: value for key, value in arguments.items() if is_array(value)})
+    values = {key: _by_value(key, value) for key, value in arguments.items() if not is_array(value)}
+
+    def run_core() -> None:
+        running = core.start()
+        try:
+            running.may_insert_sync = insert_sync is not False
+            if insert_sync:
+                inserted_sync.turn_on(running)
+            function(pointers | {key: copy.copy(v) if isinstance(v, Struct) else v for key, v in values.items()})
+            # As its destructor does in C++.
+            if running.pipe:
+                running.pipe.destroy()
+        finally:
+            core.finish()
+
+    with embedded.visit(arrays.regions) as visit:
+        pointers = arrays.on_device(visit.addresses)
+        visit.run_python(name, _KERNEL_TYPES.index(kernel_type), auto_sync, block_count(blocks), run_core)
