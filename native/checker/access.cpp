@@ -95,8 +95,16 @@ void Step::check_local_bounds(int operand, Address low, Address high, bool write
         report("bounds.unclaimed", operand, range());
     } else if (overruns) {
         report(writes ? "bounds.buffer_write" : "bounds.buffer_read", operand, range());
-        // What lies past the buffer counts as uninitialised, until this instruction ends.
+        // What lies past the buffer counts as uninitialised, until this instruction ends. Another source keeps its own.
+        const auto is_another_source = [&](Address address) {
+            return std::any_of(operands + 1, operands + info.operands.size(), [&](const Tensor& other) {
+                const Buffer& own = core.buffers.all[other.buffer];
+                return other.buffer && other.memory == tensor.memory &&
+                       address - base - own.start < Address(own.length);
+            });
+        };
         for (Address address = std::max(low, end); !writes && address < high; address += 32) {
+            if (is_another_source(address)) continue;
             const int count = std::min<Address>(32, high - address);
             hidden_.push_back({address, defined_bits(address, count), count});
             set_defined(address, count, false);
