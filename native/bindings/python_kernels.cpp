@@ -201,6 +201,7 @@ void bind_python_kernels(nb::module_& module) {
     module.def("load", load).def("store", store).def("interrupt", interrupt).def("contain_crashes", contain_crashes);
     module.def("python_frames", python_frames).def("python_site", [] { return Frame().site(-1); });
     module.def("running_thread", [] { return (unsigned long)running_thread.load(); });
+    module.def("pad", [](Address start, uint32_t bytes) { global_memory.find(start)->padding = bytes; });
     module.def("stop_launch", [] { current_core->launch.stopped = true; });
     module.def("core_info", [] {
         const CoreInfo& info = running_core().info;

@@ -28,7 +28,9 @@ struct Allocation {
     std::unique_ptr<Taint[], decltype(&std::free)> taints{nullptr, std::free};
 
     // The runtime rounds an allocation up to 32 bytes and adds 32 more.
-    Address slack_end() const { return round_up(end, 32) + 32; }
+    // aclrtMalloc always leaves some bytes after the end. An allocator on top of it may leave more.
+    uint32_t padding = 0;
+    Address slack_end() const { return std::max<Address>(round_up(end, 32) + 32, end + padding); }
     // Filler is the rest of the one block that a short result has to be copied in.
     void taint(Address address, int64_t size, uint32_t store_site, bool is_filler = false);
 };

@@ -1,4 +1,4 @@
-"""`pytest --ascsim`: runs pyasc tests here, and fails those with an error finding. Without that flag it does nothing."""
+"""`pytest --ascsim`: runs pyasc tests here, and fails those with an error finding. Otherwise it does nothing."""
 
 import contextlib
 from collections.abc import Generator, Iterator

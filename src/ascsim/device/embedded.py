@@ -40,6 +40,7 @@ class HostBytes(NamedTuple):
     address: int
     size: int
     refusal: str  # why a kernel must not write to them, if so
+    padding: int = 0  # what the allocator leaves after their copy
 
 
 class _Device(Device):
@@ -204,6 +205,7 @@ class Visit:
             if not address:
                 raise InvalidInput(f"the arguments do not fit in the {self._device.memory_size} bytes of the chip")
             self.addresses.append(address)
+            engine.pad(address, region.padding)
             engine.copy(address, region.address, region.size)
 
     def copy_out(self, regions: Sequence[HostBytes]) -> None:

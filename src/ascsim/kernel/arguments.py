@@ -34,7 +34,12 @@ def _element_type(name: str, dtype_name: str) -> DataType:
         raise InvalidInput(f"`{name}` has elements of type {dtype_name}, which the chip does not have") from None
 
 
-def _describe(name: str, array: Any) -> _Array:
+def _padding(array: Any) -> int:
+    """The bytes after an array that pyasc's launcher, or for a tensor on the npu torch_npu's allocator, leaves free."""
+    return int(-(array.nbytes + 32) % 512 + 32) if getattr(array, "is_npu", False) else 512
+
+
+def _describe(name: str, array: Any, is_padded: bool) -> _Array:
     """An input may have any layout, since it can be copied into the right one."""
     if isinstance(array, np.ndarray):
         dtype = _element_type(name, array.dtype.name)
@@ -49,22 +54,22 @@ def _describe(name: str, array: Any) -> _Array:
         plain = array.resolve_neg().contiguous()
         address, fault = plain.data_ptr(), "" if array.is_contiguous() and not array.is_neg() else "is not contiguous"
     refusal = fault and f"the kernel writes to `{name}`, which {fault}; no argument was changed"
-    return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal), plain)
+    return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal, _padding(array) if is_padded else 0), plain)
 
 
 class Arrays:
     """Arrays that overlap on the host share an allocation, so that they overlap on the device too."""
 
-    def __init__(self, arrays: Mapping[str, Any]) -> None:
-        self._arrays = sorted((_describe(*entry) for entry in arrays.items()), key=lambda array: array.bytes)
+    def __init__(self, arrays: Mapping[str, Any], *, is_padded: bool = False) -> None:
+        self._arrays = sorted((_describe(*entry, is_padded) for entry in arrays.items()), key=lambda array: array.bytes)
         self.regions: list[HostBytes] = []
         self._region_of: list[int] = []
         for array in self._arrays:
-            start, size, refusal = self.regions[-1] if self.regions else (0, 0, "")
+            start, size, refusal, padding = self.regions[-1] if self.regions else HostBytes(0, 0, "")
             if array.bytes.address < start + size:
                 size = max(size, array.bytes.address + array.bytes.size - start)
                 # A read-only view of an output does not make the output read-only.
-                self.regions[-1] = HostBytes(start, size, array.bytes.refusal and refusal)
+                self.regions[-1] = HostBytes(start, size, array.bytes.refusal and refusal, padding)
             else:
                 self.regions.append(array.bytes)
             self._region_of.append(len(self.regions) - 1)

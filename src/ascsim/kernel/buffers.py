@@ -3,6 +3,7 @@
 import collections
 import math
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 from ascsim.device.embedded import ask, current_site, issue
@@ -11,7 +12,7 @@ from ascsim.isa import machine
 from ascsim.kernel import core, functions, inserted_sync
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, EVENT_PIPES, HardEvent, Memory, TPosition, memory_of, pipes_of
-from ascsim.kernel.scalars import NUMBERS, DataType, Number, Scalar, int1, int8, int32, uint8, uint32
+from ascsim.kernel.scalars import DataType, Number, Scalar, int1, int8, int32, uint8, uint32
 from ascsim.kernel.tensors import LocalTensor, checked_dtype, from_answer
 
 _Reset, _Query, _Request = ENUMS["PoolReset"], ENUMS["QueueQuery"], ENUMS["EventRequest"]
@@ -131,7 +132,7 @@ class TBuf(TQueBind):
         tensor = dtype if isinstance(dtype, LocalTensor) else tensor
         return self.get(dtype) if tensor is None else tensor._become(self.get(tensor.dtype))
 
-    def deque(self, dtype: Any = None, *positions: Any, tensor: Any = None) -> LocalTensor:  # type: ignore[override]
+    def deque(self, dtype: Any = None, *positions: Any, tensor: Any = None) -> LocalTensor:
         return self.alloc_tensor(dtype, tensor=tensor)
 
     def enque(self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None) -> None:
@@ -175,7 +176,8 @@ class TPipe(_Pool):
     def init(self) -> None:
         running = core.current()
         if running.pipe is self:
-            return self.reset()
+            self.reset()
+            return
         # LocalTensorAuto may have opened one already.
         if not isinstance(running.pipe, _ImplicitPipe):
             issue(Op.TPipe)
@@ -216,7 +218,7 @@ def pop_stack_buffer(dtype: DataType, position: Any = TPosition.VECCALC) -> Loca
 
 
 def _shape(shape: Any) -> tuple[int, ...]:
-    return tuple(map(operator.index, [shape] if isinstance(shape, NUMBERS) else shape))
+    return tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
 
 
 class LocalTensorAuto(LocalTensor):

@@ -53,7 +53,8 @@ class InsertedSync:
         embedded.store(address, tag, value, kept)
 
     def _order(self, pipe: int, operands: Sequence[int], writes: bool = True) -> None:
-        earlier, uses = set(), {}
+        earlier = set()
+        uses: dict[object, tuple[int, bool]] = {}
         for position, (address, tag) in enumerate(zip(operands[::2], operands[1::2], strict=True)):
             is_global = _memory(tag) == Memory.GM
             allocation = allocation_at(address) if is_global and address > 0 else None

@@ -54,7 +54,7 @@ def launch(
 
     Without `insert_sync`, synchronisation is inserted from the first LocalTensorAuto on.
     """
-    arrays = Arrays({key: value for key, value in arguments.items() if is_array(value)})
+    arrays = Arrays({key: value for key, value in arguments.items() if is_array(value)}, is_padded=True)
     values = {key: _by_value(key, value) for key, value in arguments.items() if not is_array(value)}
 
     def run_core() -> None:

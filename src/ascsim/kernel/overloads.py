@@ -107,7 +107,7 @@ class Parameter(NamedTuple):
         """The type in its angle brackets, or the one that it points at."""
         return self.type.removesuffix("*").removesuffix(">").rpartition("<")[2]
 
-    def accepts(self, kind: type) -> bool:
+    def accepts(self, kind: Any) -> bool:
         if self.length is not None:
             return issubclass(kind, list | tuple | Array | np.ndarray)
         if self.type.endswith("*"):
@@ -175,8 +175,9 @@ class Overload:
         # C++ accepts isSetMask on only some forms, pyasc on all.
         if not any(template.name == "isSetMask" for template in optional) and "count" in str(self):
             optional.append(Parameter("isSetMask", "is_set_mask", "bool", "true", None))
-        orders = ([*self._inputs, *self._explicit], [*required, *self._inputs, *optional])
-        for order in (*orders, [*self._inputs, *required, *optional]):
+        orders = [[*self._inputs, *self._explicit], [*self._inputs, *required, *optional]]
+        orders += [[*required[:n], *self._inputs, *required[n:], *optional] for n in range(len(required), 0, -1)]
+        for order in orders:
             if (given := _match(order, positional, named)) is not None:
                 return self.function(given[: len(positional)], dict(zip(named, given[len(positional) :], strict=True)))
         return None

@@ -225,7 +225,7 @@ class Scalar:
         return dtype(self)
 
     def ceildiv(self, other: Number) -> "Scalar":
-        return (self + other - 1) // other
+        return self.dtype((self + other - 1) // other)
 
     def logical_and(self, other: Number) -> "Scalar":
         return int1(self and other)

@@ -34,6 +34,7 @@ KEYWORDS = {
 DEFAULTS: dict[str, dict[str, Any]] = {
     "set_flag": {"event_id": 0},
     "wait_flag": {"event_id": 0},
+    "sort": {"is_full_sort": "false"},
 }
 
 # A record's constructor, where pyasc's has another order or other defaults. Fields that it leaves out follow.

@@ -163,7 +163,7 @@ class GlobalTensor(Tensor):
         self._place(buffer.dtype, buffer.address, tag_of(Memory.GM, buffer.dtype), length, TPosition.GM)
 
     def get_phy_addr(self, offset: Number = 0) -> GlobalAddress:
-        return GlobalAddress(self.address, self.dtype) + offset
+        return GlobalAddress(self[offset].address, self.dtype)
 
     def set_l2_cache_hint(self, mode: Any = None, rw_mode: Any = None) -> None:
         """The L2 cache changes only speed."""

@@ -29,7 +29,8 @@ namespace ascsim_loaded {
 using namespace ::AscendC;
 template <class T> constexpr int64_t number_type() {
     if constexpr (std::is_enum_v<T>) return number_type<std::underlying_type_t<T>>();
-    else if constexpr (std::is_arithmetic_v<T> || SupportType<T, half, bfloat16_t>()) return int64_t(::ascsim::dtype_of<T>);
+    else if constexpr (std::is_arithmetic_v<T> || SupportType<T, half, bfloat16_t>())
+        return int64_t(::ascsim::dtype_of<T>);
     else return -1;
 }
 template <class... P> int64_t describe(void (*)(P...), int64_t* words) {

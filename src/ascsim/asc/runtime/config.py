@@ -5,6 +5,7 @@ from typing import Any
 
 from ascsim.asc.lib import runtime
 from ascsim.errors import InvalidInput
+from ascsim.platform.chip import DEFAULT_SOC
 
 _CHIPS = "B1 B2 B2C B3 B4 B4-1 _9362 _9372 _9381 _9382 _9391 _9392"
 
@@ -38,6 +39,6 @@ def set_platform(
     if backend not in (*Backend, *Backend.__members__):
         raise InvalidInput(f"the backend is Model or NPU, not {backend!r}")
     runtime.use_model() if Backend(backend) is Backend.Model else runtime.use_npu()
-    runtime.set_soc_version(soc_version or Platform.Ascend910B1)
+    runtime.set_soc_version(soc_version or DEFAULT_SOC)
     if device_id is not None:
         runtime.set_device(device_id)
