@@ -12,6 +12,7 @@ sys.path.insert(0, str(HERE.parent / "src"))
 
 def main(target: Path) -> None:
     modules = {name: importlib.import_module(f"ascsim.isa.{name}") for name in ("cpp", "machine", "model", "vector")}
+    modules["timing"] = importlib.import_module("ascsim.platform.timing")
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
         trim_blocks=True,

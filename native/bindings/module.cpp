@@ -7,6 +7,7 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/python.h"
@@ -93,10 +94,10 @@ void configure(int cube_cores, int vector_cores, std::vector<uint64_t> memory_si
 }
 
 nb::dict launch(int type, bool declared, bool auto_sync, int64_t blocks, uintptr_t closure, uintptr_t run_on_vector,
-                uintptr_t run_on_cube, uintptr_t workspace) {
+                uintptr_t run_on_cube, uintptr_t workspace, uint32_t site) {
     using Run = void (*)(void*);
     Launch launch({KernelMetaType(type), declared, auto_sync, blocks, (void*)closure, Run(run_on_vector),
-                   Run(run_on_cube), at(workspace)});
+                   Run(run_on_cube), at(workspace), site});
     {
         nb::gil_scoped_release unlocked;
         launch.run();
@@ -114,6 +115,7 @@ nb::dict launch(int type, bool declared, bool auto_sync, int64_t blocks, uintptr
     result["stopped"] = launch.stopped, result["cores"] = launch.core_count(),
     result["instructions"] = launch.instructions;
     result["checker_bytes"] = launch.checker_bytes, result["uses"] = uses, result["counts"] = counts;
+    result["recording"] = std::move(launch.recording);
     return result;
 }
 
@@ -256,6 +258,7 @@ NB_MODULE(_engine, module) {
     bind_step(module);
     bind_memory(module);
     bind_python_kernels(module);
+    bind_timing(module);
     module.def("configure", configure).def("connect", connect).def("launch", launch).def("site", describe_site);
     module.def("report_crashes_to", report_crashes_to);
     module.def("in_kernel", [] { return current_core != nullptr; });

@@ -44,6 +44,8 @@ void Step::touch(int operand, Spans spans, bool writes) {
         if (!writes && !arena.holds(tensor.address))
             if (const Address copy = global_memory.mirror_constant(tensor.address)) tensor.address = copy;
         check_global_bounds(operand, tensor.address + first, tensor.address + last, writes);
+        for (const Span& span : pipe == PIPE_S ? Spans() : spans)
+            work.note_global(tensor.address + span.offset, span, writes * STORES | tensor.bypasses_l2 * BYPASSES_L2);
         if (writes) {
             ++core.launch.global_version, ++core.progress;
         } else if (pipe != PIPE_S && size <= 64 * core.launch.core_count() && size <= 4096) {
@@ -52,6 +54,8 @@ void Step::touch(int operand, Spans spans, bool writes) {
         }
     } else {
         check_local_bounds(operand, tensor.address + first, tensor.address + last, writes);
+        (writes ? work.written : work.read) += size;
+        if (tensor.buffer) wait_for_buffer(core.buffers.all[tensor.buffer], writes);
     }
     if (!chip.check) return;
     const int alignment = info.operands[operand].alignment;
@@ -110,7 +114,6 @@ void Step::check_local_bounds(int operand, Address low, Address high, bool write
             set_defined(address, count, false);
         }
     }
-    wait_for_buffer(buffer, writes);
 }
 
 void Step::check_global_bounds(int operand, Address low, Address high, bool writes) {
@@ -132,6 +135,7 @@ void Step::check_global_bounds(int operand, Address low, Address high, bool writ
 }
 
 void Step::finish() {
+    if (seq_ && pipe != PIPE_S && core.record) core.record->add(*this, core.known[pipe].own);
     for (auto hidden = hidden_.rbegin(); hidden != hidden_.rend(); ++hidden)
         if (hidden->address >= written_high_ || hidden->address + hidden->count <= written_low_)
             set_defined_bits(hidden->address, hidden->count, hidden->bits);

@@ -136,14 +136,15 @@ void ReadLog::add(const Access& access, Address base, Span span, uint64_t alloca
         }
     }
     reads_.push_back({span, access});
-    const size_t limit = std::max<size_t>(1 << 12, allocation_size / 128);
-    if (reads_.size() < limit) return;
+    // Repeats are dropped each time that the log has doubled, so its size follows the distinct reads.
+    if (reads_.size() < std::max<size_t>({1 << 12, allocation_size >> 12, 2 * distinct_})) return;
     const auto place = [](const Read& read) { return std::tuple(read.span, +read.access.core, +read.access.pipe); };
     std::ranges::reverse(reads_);
     std::ranges::stable_sort(reads_, {}, place);
     reads_.erase(std::ranges::unique(reads_, {}, place).begin(), reads_.end());
     std::ranges::stable_sort(reads_, {}, [](const Read& read) { return read.access.seq; });
-    if (reads_.size() > limit / 2) close();
+    distinct_ = reads_.size();
+    if (distinct_ > std::max<size_t>(1 << 11, allocation_size / 256)) close();
 }
 
 void ReadLog::close() {

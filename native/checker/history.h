@@ -99,6 +99,7 @@ private:
         Access access;
     };
     std::vector<Read> reads_;
+    size_t distinct_ = 0;
     bool open_ = true;
 };
 

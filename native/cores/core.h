@@ -7,7 +7,7 @@
 
 #include "buffers/buffers.h"
 #include "checker/findings.h"
-#include "checker/history.h"
+#include "timeline/record.h"
 
 namespace ascsim {
 
@@ -60,7 +60,9 @@ struct Core {
     uintptr_t stack_top = 0;
     Registers registers;
     uint32_t atomic_site = 0, mask_site = 0;
-    int64_t instructions = 0, cycle_reads = 0;
+    int64_t instructions = 0, last_tick = 0;
+    CoreRecord* record = nullptr; // for the timing model, if that is on
+    uint32_t current_site = 0;
     Address touched[MEMORY_COUNT] = {}; // the end of what has been used of each memory
 
     // Ordering. S has no instruction count: its entry rises each time that its work so far is published.
@@ -112,9 +114,10 @@ struct Core {
 
     // ordering.cpp
     Clock publish(int pipe);
-    SharedClock publish_to_cores(int pipe);
+    // `gate` is the timing model's name for what the other cores wait for; 0 asks for a new one.
+    SharedClock publish_to_cores(int pipe, uint32_t& gate);
     bool acquire(int pipe, const Clock& clock);
-    void acquire(int pipe, const SharedClock& clock);
+    void acquire(int pipe, const SharedClock& clock, uint32_t gate = 0);
     void set_flag(int source, int target, int id, uint32_t site);
     void wait_flag(int source, int target, int id, uint32_t site);
     void barrier(int pipe, uint32_t site);

@@ -8,7 +8,7 @@ constexpr int COUNTER_LIMIT = 15;
 // Python's routines use keys that begin with an address.
 enum KeyKind { SYNC_ALL = -3, ALL_OF_A_KIND, VECTOR_CORES_OF_A_BLOCK };
 
-void increment(Core& setter, uint32_t core, int flag, const SharedClock& clock, uint32_t site) {
+void increment(Core& setter, uint32_t core, int flag, const SharedClock& clock, uint32_t gate, uint32_t site) {
     CrossCoreCounter& counter = setter.launch.counters[{core, flag}];
     // This increment needs the room that an earlier wait made, and must be ordered after it.
     if (const int64_t needed = counter.sets - COUNTER_LIMIT; needed >= 0) {
@@ -16,7 +16,7 @@ void increment(Core& setter, uint32_t core, int flag, const SharedClock& clock, 
         if (counter.waits <= needed || !known || (*known)[PIPE_S] < counter.wait_times[needed % 16])
             setter.report("capacity.counter", site, {{"id", flag}});
     }
-    ++counter.sets, counter.set_site = site;
+    ++counter.sets, counter.set_site = site, counter.gates.push_back(gate);
     if (counter.clocks.size() > COUNTER_LIMIT) {
         counter.clocks.back() = merge(counter.clocks.back(), clock);
     } else {
@@ -28,23 +28,30 @@ void arrive(Core& core, int mode, int flag, int pipe, uint32_t site) {
     Launch& launch = core.launch;
     const uint32_t first_of_block = core.info.block * launch.cores_per_block();
     const uint32_t first_vector = first_of_block + launch.cube_cores;
-    SharedClock clock = core.publish_to_cores(pipe);
     if (core.info.is_cube && mode != 0) {
-        for (int i = 0; i < launch.vector_cores && mode == 2; ++i) increment(core, first_vector + i, flag, clock, site);
+        uint32_t gate = 0;
+        const SharedClock clock = core.publish_to_cores(pipe, gate);
+        for (int i = 0; i < launch.vector_cores && mode == 2; ++i)
+            increment(core, first_vector + i, flag, clock, gate, site);
         return;
     }
     const SignalKey key = mode == 0 ? SignalKey{ALL_OF_A_KIND, core.info.is_cube, flag}
                                     : SignalKey{VECTOR_CORES_OF_A_BLOCK, core.info.block, flag * 4 + mode};
     const int64_t members = core.info.ratio * (mode == 0 ? launch.plan.blocks : 1);
     Rendezvous& rendezvous = launch.rendezvous[key];
-    rendezvous.arrivals[core.id].push_back(clock), rendezvous.site = site;
+    std::deque<SharedClock>& own = rendezvous.arrivals[core.id];
+    if (own.size() == rendezvous.gates.size()) rendezvous.gates.push_back(0);
+    SharedClock clock = core.publish_to_cores(pipe, rendezvous.gates[own.size()]);
+    own.push_back(clock), rendezvous.site = site;
     if (std::ssize(rendezvous.arrivals) < members) return;
+    const uint32_t gate = rendezvous.gates.front();
+    rendezvous.gates.pop_front();
 
     for (auto& [member, clocks] : rendezvous.arrivals) clock = merge(clock, clocks.front()), clocks.pop_front();
     if (mode != 2) {
-        for (auto& [member, clocks] : rendezvous.arrivals) increment(core, member, flag, clock, site);
+        for (auto& [member, clocks] : rendezvous.arrivals) increment(core, member, flag, clock, gate, site);
     } else if (launch.cube_cores) {
-        increment(core, first_of_block, flag, clock, site);
+        increment(core, first_of_block, flag, clock, gate, site);
     }
     std::erase_if(rendezvous.arrivals, [](const auto& entry) { return entry.second.empty(); });
 }
@@ -75,7 +82,8 @@ bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
     CrossCoreCounter& counter = core.launch.counters[{core.id, flag}];
     core.launch.wait(core, [&] { return counter.sets > counter.waits; }, "deadlock.cross_core", step.site,
                      {{"id", flag}, {"sets", counter.sets}});
-    core.acquire(PIPE_S, counter.clocks.front());
+    core.acquire(PIPE_S, counter.clocks.front(), counter.gates.front());
+    counter.gates.pop_front();
     counter.wait_times[counter.waits++ % 16] = core.issued[PIPE_S];
     // After an overflow the last clock stands for several sets.
     if (counter.clocks.size() > 1 || counter.sets == counter.waits) counter.clocks.pop_front();
@@ -99,7 +107,7 @@ bool run_sync_all(Step& step, const sync_all_params& p) {
 void Launch::signal(Core& core, const SignalKey& key, int pipe, uint32_t site) {
     core.submit(pipe, site, [=, this, &core] {
         Signal& signal = signals[key];
-        signal.clock = merge(signal.clock, core.publish_to_cores(pipe)), ++signal.count;
+        signal.clock = merge(signal.clock, core.publish_to_cores(pipe, signal.gate)), ++signal.count;
         return true;
     });
 }
@@ -112,7 +120,7 @@ void Launch::await(Core& core, const SignalKey& key, int64_t count, int64_t wait
     };
     wait(core, arrived, rule, site, {{"needed", count}});
     Signal& signal = signals[key];
-    core.acquire(PIPE_S, signal.clock);
+    core.acquire(PIPE_S, signal.clock, signal.gate);
     if (++signal.waited == waiters) signals.erase(key);
 }
 

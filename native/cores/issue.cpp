@@ -47,6 +47,7 @@ bool execute(Step& step, int64_t* params) {
 
 Tensor resolve(Core& core, const Operand& operand) {
     Tensor tensor{operand.address, operand.memory, operand.dtype};
+    tensor.bypasses_l2 = operand.lease == BYPASS_L2;
     if (operand.memory == Memory::GM || operand.memory == Memory::NONE) return tensor;
     tensor.address += core.base(operand.memory);
     if (operand.buffer && operand.buffer < core.buffers.all.size()) {
@@ -58,6 +59,8 @@ Tensor resolve(Core& core, const Operand& operand) {
 
 int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* params) {
     if (!core.suspects.empty()) core.judge_suspects();
+    core.current_site = site;
+    if (core.record && core.launch.recording->entries > Recording::MAX_ENTRIES) core.launch.drop_recording();
     const OpInfo& info = OPS[int(op)];
     const int count = info.operands.size();
     Tensor operands[MAX_OPERANDS];
@@ -86,6 +89,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
         apply_mask(core, site, params, lane_bits);
     }
     core.instructions += pipe != PIPE_S;
+    if (core.record) core.record->scalar_cycles += pricing.rates.call_cycles;
     if (info.traits & ANSWERS) core.require_moving(1 << pipe, site);
 
     if (!(core.held_pipes >> pipe & 1)) {
@@ -129,9 +133,12 @@ bool run_set_atomic(Step& step, const set_atomic_params& p) {
     return true;
 }
 
-// There is no clock to read, so this counts instructions. It only promises to rise.
+// The true prediction needs the whole launch, so this is the core's busiest pipe so far, in ticks of 50 MHz.
 bool run_system_cycle(Step& step, const system_cycle_params&) {
-    step.result = step.core.instructions + ++step.core.cycle_reads;
+    Core& core = step.core;
+    const double ticks = core.record ? core.record->cycles_so_far() * 50 / pricing.mhz : 0;
+    // It always rises, so that a loop that waits on it ends.
+    step.result = core.last_tick = std::max<int64_t>(ticks, core.last_tick + 1);
     return true;
 }
 

@@ -15,6 +15,7 @@ struct Launch::Worker {
 
 namespace {
 
+constexpr size_t MAX_DRAWN_BUFFERS = 512;
 constexpr uint8_t POISON = 0xFF; // NaN in every floating type
 
 std::vector<Launch::Worker*>& idle_workers = *new std::vector<Launch::Worker*>;
@@ -56,6 +57,11 @@ Launch::~Launch() {
 }
 
 void Launch::run() {
+    if (pricing.is_on) {
+        recording = std::make_unique<Recording>();
+        recording->cube_cores = cube_cores, recording->vector_cores = vector_cores;
+        recording->room = std::min(room(), plan.blocks);
+    }
     sem_init(&launch_done, 0, 0);
     wake(pick());
     take_turn(launch_done);
@@ -63,8 +69,22 @@ void Launch::run() {
     if (!stopped) check_counters();
     for (const auto& [site, useful] : useful_syncs)
         if (!useful && !stopped) findings.add("sync.redundant", site, 0, -1, {});
+    if (stopped) drop_recording();
+    for (const Allocation* allocation : recording ? std::span(allocations) : std::span<Allocation*>())
+        recording->footprint.emplace_back(std::min(allocation->reads.low, allocation->writes.low),
+                                          std::max(allocation->reads.high, allocation->writes.high));
     checker_bytes = history.size();
     for (const Allocation* allocation : allocations) checker_bytes += allocation->log.size();
+}
+
+int64_t Launch::room() const {
+    return std::min(cube_cores ? chip.cube_cores : INT32_MAX,
+                    vector_cores ? chip.vector_cores / vector_cores : INT32_MAX);
+}
+
+void Launch::drop_recording() {
+    for (Task& task : resident_) task.core->record = nullptr;
+    recording.reset();
 }
 
 Launch::Task* Launch::pick() {
@@ -75,9 +95,7 @@ Launch::Task* Launch::pick() {
     if (stopped) return first([](const Task& task) { return task.worker; });
     if (Task* task = first([](const Task& t) { return !t.polled_version && (!t.ready || t.ready()); })) return task;
 
-    const int64_t room =
-        std::min(cube_cores ? chip.cube_cores : INT32_MAX, vector_cores ? chip.vector_cores / vector_cores : INT32_MAX);
-    if (next_block_ < plan.blocks && std::ssize(unfinished_) < room) {
+    if (next_block_ < plan.blocks && std::ssize(unfinished_) < room()) {
         const int64_t block = next_block_++;
         unfinished_[block] = cores_per_block();
         for (int i = 0; i < cores_per_block(); ++i) {
@@ -86,6 +104,8 @@ Launch::Task* Launch::pick() {
                 block,   plan.blocks,   is_cube ? 0 : i - cube_cores, is_cube ? 1 : vector_cores, is_cube, 0,
                 nullptr, plan.workspace};
             resident_.emplace_back().core = std::make_unique<Core>(*this, block * cores_per_block() + i, info);
+            if (recording)
+                resident_.back().core->record = &recording->cores.emplace_back(*recording, is_cube, plan.site);
         }
         return pick();
     }
@@ -158,6 +178,12 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
         set_defined(start, end - start, false);
         history.forget(start, end);
     }
+    if (core.record) core.record->close();
+    for (size_t i = 1; core.record && core.info.block == 0 && !core.info.sub_block &&
+                       i < std::min<size_t>(core.buffers.all.size(), MAX_DRAWN_BUFFERS);
+         ++i)
+        if (const Buffer& buffer = core.buffers.all[i]; (buffer.memory != Memory::UB) == bool(core.info.is_cube))
+            recording->buffers.push_back({int(buffer.memory), buffer.start, buffer.length, buffer.site});
     instructions += core.instructions;
     if (--unfinished_[core.info.block] == 0) unfinished_.erase(core.info.block);
     resident_.remove_if([&](const Task& other) { return &other == &task; });

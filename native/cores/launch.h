@@ -28,18 +28,21 @@ struct LaunchPlan {
     void (*run_on_vector)(void*);
     void (*run_on_cube)(void*);
     uint8_t* workspace;
+    uint32_t site = 0;
 };
 
 // Signals that cores wait for. The last waiter removes it.
 struct Signal {
     int64_t count = 0, waited = 0;
     SharedClock clock;
+    uint32_t gate = 0;
 };
 using SignalKey = std::array<int64_t, 3>;
 
 // Completes each time that every member has arrived once more.
 struct Rendezvous {
     std::map<uint32_t, std::deque<SharedClock>> arrivals;
+    std::deque<uint32_t> gates; // one for each round that has begun
     uint32_t site = 0;
 };
 
@@ -47,6 +50,7 @@ struct CrossCoreCounter {
     int64_t sets = 0, waits = 0;
     uint32_t set_site = 0;
     std::deque<SharedClock> clocks;
+    std::deque<uint32_t> gates;
     std::array<uint32_t, 16> wait_times{};
 };
 
@@ -62,6 +66,8 @@ public:
     int64_t instructions = 0;
     size_t checker_bytes = 0;
     std::vector<Allocation*> allocations;
+    std::unique_ptr<Recording> recording;
+    void drop_recording();
 
     int cores_per_block() const { return cube_cores + vector_cores; }
     int64_t core_count() const { return plan.blocks * cores_per_block(); }
@@ -105,6 +111,7 @@ public:
     };
 
 private:
+    int64_t room() const;
     Task* pick();
     Task& task_of(const Core& core);
     void switch_from(Task& task, Task* next);

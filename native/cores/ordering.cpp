@@ -13,8 +13,9 @@ Clock Core::publish(int pipe) {
 }
 
 // S issues the set itself, so its earlier accesses are published along with the pipe's.
-SharedClock Core::publish_to_cores(int pipe) {
+SharedClock Core::publish_to_cores(int pipe, uint32_t& gate) {
     Clock clock = publish(pipe);
+    if (record) record->add_post(pipe, clock.own, gate);
     if (pipe != PIPE_S) clock.own[PIPE_S] = issued[PIPE_S]++;
     return share(id, clock);
 }
@@ -24,6 +25,7 @@ bool Core::acquire(int pipe, const Clock& clock) {
     // What S has waited for comes before everything that it issues later.
     const SharedClock before = known[PIPE_S].others;
     const bool changed = known[PIPE_S].join(clock);
+    if (record) record->add_wait(known[PIPE_S].own, current_site);
     for (Clock& other : std::span(known).subspan(1)) {
         if (other.others == before) other.others = known[PIPE_S].others;
         other.join(known[PIPE_S]);
@@ -31,7 +33,8 @@ bool Core::acquire(int pipe, const Clock& clock) {
     return changed;
 }
 
-void Core::acquire(int pipe, const SharedClock& clock) {
+void Core::acquire(int pipe, const SharedClock& clock, uint32_t gate) {
+    if (record && gate) record->add_wait(known[PIPE_S].own, current_site, gate);
     const Counts* own = counts_of(clock, id);
     acquire(pipe, Clock{own ? *own : Counts{}, clock});
 }

@@ -100,6 +100,10 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
         step.fail("operand.memory", 0);
     }
     const bool is_global = tensor.memory == Memory::GM, is_cached = is_global && route != Route::BYPASS;
+    core.current_site = step.site;
+    if (core.record && is_global)
+        route == Route::BYPASS ? void(core.record->scalar_cycles += pricing.rates.read_latency)
+                               : core.record->add_global_access(tensor.address);
     if (route != Route::TENSOR) step.access_flags |= UNSEEN;
     if (is_cached && writes) step.access_flags |= CACHED | DIRTY;
     if (is_global && !writes && global_memory.find(tensor.address)) {
@@ -116,6 +120,7 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
         step.report("uninitialized.scalar", 0, {{"address", tensor.address - step.origin(0)}});
     }
     if (route != Route::RAW && !is_global) step.require_alignment(0, size);
+    if (core.record) core.record->scalar_cycles += pricing.rates.access_cycles * ceil_div(size, 8);
     if (is_cached && chip.check) use_cache(step, size, writes);
     return tensor.address;
 }
@@ -130,20 +135,21 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
     if (element.address - buffer.start >= uint64_t(buffer.length) || address >= core.touched[int(Memory::UB)] ||
         !size || (address & (size - 1)))
         return 0;
+    const Counts& known = core.known[PIPE_S].own;
     if (chip.check) {
-        const Counts& known = core.known[PIPE_S].own;
         if (!buffer.is_leased(element.lease) || core.scratch_site || !core.suspects.empty() ||
             !core.unread_races.empty())
             return 0;
         if (writes ? !core.launch.plan.auto_sync : !all_defined(address, size)) return 0;
-        if (known[PIPE_V] != core.issued[PIPE_V] || known[PIPE_MTE2] != core.issued[PIPE_MTE2] ||
-            known[PIPE_MTE3] != core.issued[PIPE_MTE3]) {
-            for (const int pipe : {PIPE_V, PIPE_MTE2, PIPE_MTE3})
-                if (std::max(buffer.last_write[pipe], writes ? buffer.last_read[pipe] : 0) > known[pipe]) return 0;
-            if (!history.is_settled(address, writes, known)) return 0;
-        }
+    }
+    if (known[PIPE_V] != core.issued[PIPE_V] || known[PIPE_MTE2] != core.issued[PIPE_MTE2] ||
+        known[PIPE_MTE3] != core.issued[PIPE_MTE3]) {
+        for (const int pipe : {PIPE_V, PIPE_MTE2, PIPE_MTE3})
+            if (std::max(buffer.last_write[pipe], writes ? buffer.last_read[pipe] : 0) > known[pipe]) return 0;
+        if (!history.is_settled(address, writes, known)) return 0;
     }
     if (writes) set_defined_bits(address, size, ~0ull);
+    if (core.record) core.record->scalar_cycles += pricing.rates.access_cycles;
     return address;
 }
 

@@ -9,7 +9,7 @@ struct Tensor {
     Memory memory;
     DType dtype;
     uint32_t buffer;
-    bool was_freed;
+    bool was_freed, bypasses_l2;
     Allocation* allocation;
 
     int bits() const { return bits_of(dtype); }
@@ -34,6 +34,7 @@ public:
     uint8_t access_flags = 0;
     int64_t result = 0;
     int64_t* answers = nullptr;
+    Work work;
 
     Tensor& operator[](int operand) const { return operands[operand]; }
 

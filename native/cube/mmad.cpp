@@ -41,6 +41,10 @@ bool run_mmad(Step& step, const mmad_params& p) {
     const UnitFlags flags(step, p.unitFlag, 0, {&result, 1});
     if (!flags.acquire()) return false;
 
+    // A float tile takes two cycles, unless it is rounded to hf32.
+    step.work.tile_steps = m_tiles * n_tiles * k_tiles * (1 + (step[1].dtype == DType::f32 && !step.registers.hf32));
+    step.work.operations = 2.0 * p.m * p.n * p.k;
+
     const bool is_vector = p.m == 1;
     bool defined = step.read(1, is_vector ? Span{0, line} : Span{0, k_tiles * FRACTAL, m_tiles, a_k_tiles * FRACTAL});
     defined &= step.read(2, {0, (p.sparse ? ceil_div(k_tiles, 2) : k_tiles) * n_tiles * FRACTAL});

@@ -7,6 +7,7 @@ constexpr int64_t TILE = 1024;
 UnitFlags::UnitFlags(Step& step, int64_t mode, int operand, Spans spans) : step_(step), mode_(mode) {
     if (mode == 1) step.fail("parameter.unit_flag", -1);
     if (!mode) return;
+    step.work.transfer.flags = FOLLOWS;
     std::vector<Core::UnitFlag>& flags = step.core.unit_flags;
     flags.resize(chip.memory_sizes[int(Memory::L0C)] / TILE);
     for (const Span& span : spans) {

@@ -135,6 +135,7 @@ bool run_nd_to_nz(Step& step, const nd_to_nz_params& p) {
     const int64_t row = p.dValue * size, strips = ceil_div(row, 32), src_stride = p.srcDValue * size;
     if (!row || !p.nValue) return true;
     std::vector<Span> spans(strips);
+    step.work.transfer.flags = TO_NZ;
     for (int64_t matrix = 0; matrix < p.ndNum; ++matrix) {
         const int64_t from = matrix * p.srcNdMatrixStride * size, to = matrix * p.dstNzMatrixStride * size;
         const bool defined = step.read(1, {from, row, p.nValue, src_stride});

@@ -87,7 +87,17 @@ Spans Strided::spans() const {
     return found;
 }
 
+void Strided::note(bool writes) const {
+    Work& work = step.work;
+    work.repeats = lanes.repeats, work.lane_bits = REPEAT_BYTES * 8 / lanes.per_repeat;
+    work.lanes = (lanes.repeats - 1) * lanes_up_to_last(lanes.mask) + lanes_up_to_last(lanes.last_mask);
+    const int blocks = std::min<int>(ceil_div(lanes_up_to_last(lanes.active(0)) * bits, 256), 8);
+    if (work.layout_count < std::ssize(work.layouts))
+        work.layouts[work.layout_count++] = {start(0), block_stride, repeat_stride, blocks, writes};
+}
+
 void Strided::write() const {
+    note(true);
     const LaneBits active = lanes.active(0);
     if (block_stride == 0 && first_lane(active) * bits / 256 != (lanes_up_to_last(active) - 1) * bits / 256)
         step.report("parameter.block_stride", operand);

@@ -51,7 +51,7 @@ public:
     }
 
     // These two declare the access. `read` says whether every active lane is initialised.
-    bool read() const { return step.read(operand, spans()); }
+    bool read() const { return note(false), step.read(operand, spans()); }
     void write() const;
 
     // These move one repeat between its blocks and 256 contiguous bytes.
@@ -63,6 +63,8 @@ public:
 
 private:
     Spans spans() const;
+    // Tells the timing model which banks the lanes lie in.
+    void note(bool writes) const;
 };
 
 // Reports a destination that overlaps a source against the manual's rules. Returns whether they overlap at all,

@@ -2,13 +2,13 @@
 
 import dataclasses
 import os
-import time
 from typing import Any, NamedTuple
 
-from ascsim.device import locations, routines
+from ascsim.device import advice, locations, routines
 from ascsim.device.findings import Findings, Sink
 from ascsim.device.native import engine
 from ascsim.device.options import Options
+from ascsim.device.timing import Timing
 from ascsim.device.wording import Running, lines_of
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.isa import INSTRUCTIONS, machine
@@ -78,6 +78,7 @@ class Device:
         self.is_stopped = False
         self.memory_size = number(platform, "SoCInfo", "memory_size") or DEFAULT_MEMORY
         self.allocated = 0
+        self.time_us = 0.0  # the predicted time of all launches so far, which is what events record
         self._live: set[int] = set()
         self._is_configured = False
 
@@ -106,6 +107,9 @@ class Device:
         legal = [self._legality.allows(signature) for entry in INSTRUCTIONS for signature in entry.signatures]
         check, pedantic = self.options.check, self.options.pedantic
         engine.configure(cube, vector, [0, *sizes, FIXPIPE_BUFFER], legal, check, pedantic, _instruction_set())
+        on_chip = dict(zip(machine.MEMORY_NAMES[1:], [*sizes, FIXPIPE_BUFFER], strict=True))
+        self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector})
+        self._timing.configure(self.options.timing)
         self._is_configured = True
 
     def launch(self, kernel: Kernel, blocks: int, closure: int, workspace: int, site: int) -> list[Use]:
@@ -127,18 +131,27 @@ class Device:
             kernel.run_on_vector,
             kernel.run_on_cube,
             workspace,
+            site,
         )
         self.findings.running = None
         for counted in result["counts"]:
             self.findings.count(*counted)
         self.is_stopped = result["stopped"]
         launch = Launch(kernel.name, result["cores"], result["instructions"], result["checker_bytes"])
-        self.sink({"launch": dataclasses.asdict(launch)})
+        launch.type, launch.blocks, launch.start_us = machine.KERNEL_TYPES[kernel.type].name, blocks, self.time_us
+        profile = self._predict(launch, result["recording"], site) if result["recording"] else {}
+        self.sink({"launch": dataclasses.asdict(launch), **profile})
         return [Use(*use) for use in result["uses"]]
 
-    def time_us(self) -> float:
-        """What events record: the host's clock, so their differences say nothing about the chip."""
-        return time.perf_counter() * 1e6
+    def _predict(self, launch: Launch, recording: object, site: int) -> dict[str, Any]:
+        """Fills in the launch's times. Returns its profile as part of a record, if one is wanted."""
+        timing = self._timing
+        replayed = timing.replay(recording, timeline=self.options.timeline)
+        task_us = timing.fill_in(launch, replayed)
+        launch.bound = advice.bound(replayed, task_us, timing.rates)
+        launch.advice = advice.advise(replayed, task_us, timing.rates, site)
+        self.time_us += task_us
+        return {"profile": timing.profile(replayed).to_json()} if self.options.timeline else {}
 
     def allocate(self, size: int, site: int) -> int:
         """Returns 0 when the chip's memory is full."""

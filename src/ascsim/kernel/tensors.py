@@ -166,7 +166,9 @@ class GlobalTensor(Tensor):
         return GlobalAddress(self[offset].address, self.dtype)
 
     def set_l2_cache_hint(self, mode: Any = None, rw_mode: Any = None) -> None:
-        """The L2 cache changes only speed."""
+        """The engine keeps the hint where a local tensor has its lease."""
+        bypasses = mode is not None and mode == ENUMS["CacheMode"].CACHE_MODE_DISABLE
+        self.tag = tag_of(Memory.GM, self.dtype, lease=bypasses)
 
 
 class LocalTensor(Tensor):

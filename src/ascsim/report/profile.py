@@ -1,6 +1,6 @@
 """Where a launch's predicted time goes, in the detail that the trace and the page need. Times are in microseconds."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
 from ascsim.report.model import Site
@@ -53,6 +53,9 @@ class Profile:
     buffers: list[Buffer] = field(default_factory=list)
     memory_sizes: dict[str, int] = field(default_factory=dict)
     thinned: str = ""  # says how, if the events were
+
+    def to_json(self) -> dict[str, Any]:
+        return vars(self) | {"sites": [asdict(site) for site in self.sites]}
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:

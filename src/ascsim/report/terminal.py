@@ -7,9 +7,10 @@ from rich.console import Console
 from rich.text import Text
 
 from ascsim.report import source
-from ascsim.report.model import Finding, Location, Report, Site
+from ascsim.report.model import Finding, Launch, Location, Report, Site
 
 MAX_SHOWN = 20
+MAX_KERNELS = 5
 _STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 
@@ -54,6 +55,37 @@ def _finding(finding: Finding) -> Text:
     return text.append(f"  seen {seen}{cores}; more: ascsim explain {finding.kind}\n", "dim")
 
 
+def _microseconds(time: float) -> str:
+    return f"{time:.3g} us" if time < 1000 else f"{time:,.0f} us"
+
+
+def _estimate(launches: list[Launch]) -> Text:
+    """Of the slowest of one kernel's launches."""
+    launch = max(launches, key=lambda launch: launch.task_us or 0)
+    task_us = launch.task_us or 0
+    among = f" (slowest of {len(launches)} launches)" if len(launches) > 1 else ""
+    text = Text().append(f"{launch.kernel}: {_microseconds(task_us)}, estimated", "bold")
+    text.append(f"{among}, on {_count(launch.cores, 'core')}; bound by {launch.bound}\n")
+    shares = (f"{pipe} {busy / task_us:.0%}" for pipe, busy in launch.pipes_us.items() if busy >= 0.005 * task_us)
+    text.append(f"  busy: {', '.join(shares) or 'no pipe'}\n")
+    for advice in launch.advice:
+        text.append(f"advice[{advice.kind}]", "bold cyan")
+        text.append(f": {advice.message}; up to {_microseconds(advice.time_us)} at stake\n")
+        _excerpts(text, advice.sites, "bold cyan")
+        text.append("  fix: ", "bold").append(advice.fix + "\n")
+    text.rstrip()
+    return text
+
+
+def _estimates(report: Report) -> list[Text]:
+    kernels: dict[str, list[Launch]] = {}
+    for launch in report.launches:
+        if launch.task_us is not None:
+            kernels.setdefault(launch.kernel, []).append(launch)
+    slowest = sorted(kernels.values(), key=lambda launches: -sum(launch.task_us or 0 for launch in launches))
+    return [_estimate(launches) for launches in slowest[:MAX_KERNELS]]
+
+
 def _summary(report: Report) -> Text:
     errors = len(report.errors)
     warnings = len(report.findings) - errors
@@ -71,6 +103,8 @@ def _parts(report: Report, checked: bool) -> list[Text]:
         parts.append(Text().append(f"ascsim: {report.status}", _STYLES["error"]).append(f": {report.message}\n"))
         _excerpts(parts[-1], report.sites, _STYLES["error"])
         parts[-1].rstrip()
+    # A kernel with a bug has to be mended before it is tuned.
+    parts += [] if report.errors else _estimates(report)
     if report.launches or report.findings or not report.message:
         parts.append(_summary(report).append("" if checked else "; checks were off"))
     for part in parts:

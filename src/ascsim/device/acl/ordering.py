@@ -75,7 +75,7 @@ def destroy_event(runtime: Runtime, event: int) -> None:
 @host_function("aclError aclrtRecordEvent(aclrtEvent event, aclrtStream stream)")
 def record_event(runtime: Runtime, handle: int, stream: int) -> None:
     event, source = runtime.resolve(handle, Event), runtime.stream(stream)
-    event.clock, event.capture, event.time_us = dict(source.clock), source.capture, runtime.device.time_us()
+    event.clock, event.capture, event.time_us = dict(source.clock), source.capture, runtime.device.time_us
 
 
 @host_function("aclError aclrtResetEvent(aclrtEvent event, aclrtStream stream)")

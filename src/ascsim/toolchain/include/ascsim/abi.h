@@ -18,6 +18,9 @@ struct Operand {
     DType dtype;
 };
 
+// A tensor in GM has no lease, and keeps its cache hint in that place.
+constexpr uint16_t BYPASS_L2 = 1;
+
 struct CoreInfo {
     int64_t block, blocks, sub_block, ratio;
     int64_t is_cube;

@@ -180,8 +180,9 @@ public:
     ASCSIM_API GlobalTensor operator[](uint64_t offset) const { return this->template moved<T>(this->bytes(offset)); }
     T* GetPhyAddr(uint64_t offset = 0) const { return reinterpret_cast<T*>(this->element(offset).address); }
     uint64_t GetSize() const { return this->view_.length * 8 / ascsim::element_bits<T>; }
-    // The L2 cache changes only speed.
-    template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode) {}
+    template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode mode) {
+        this->view_.place.lease = mode == CacheMode::CACHE_MODE_DISABLE ? ascsim::BYPASS_L2 : 0;
+    }
 };
 
 using TTagType = int32_t;

@@ -1,0 +1,58 @@
+// The timing model as Python sees it.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/python.h"
+#include "timeline/replay.h"
+
+namespace nb = nanobind;
+
+namespace ascsim {
+namespace {
+
+using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
+
+nb::dict replay_for_python(const Recording& recording, const RateList& rates, int64_t max_events) {
+    Timeline timeline;
+    {
+        nb::gil_scoped_release unlocked;
+        timeline = replay(recording, std::bit_cast<Rates>(rates), max_events);
+    }
+    nb::list cores, lines, events;
+    double cube_operations = 0, vector_operations = 0, tile_steps = 0, repeats = 0;
+    size_t size = 0;
+    for (size_t i = 0; i < timeline.cores.size(); ++i) {
+        const CoreRecord& record = recording.cores[i];
+        const Timeline::Core& core = timeline.cores[i];
+        cores.append(nb::make_tuple(core.place, record.is_cube, core.start, core.end, core.busy));
+        cube_operations += record.cube_operations, vector_operations += record.vector_operations;
+        tile_steps += record.tile_steps, repeats += record.repeats, size += record.size();
+    }
+    for (size_t i = 0; i < timeline.lines.size(); ++i)
+        if (const Timeline::Line& line = timeline.lines[i]; line.instructions)
+            lines.append(nb::make_tuple(i / 4, bool(i & 2), line.pipe, line.instructions, line.busy, line.waited,
+                                        line.conflicts, line.small, line.misaligned));
+    for (const Timeline::Event& e : timeline.events)
+        events.append(nb::make_tuple(e.core, e.pipe, e.site, e.start, e.duration, e.instructions, e.block, e.bytes,
+                                     e.waited, e.waited_site));
+    nb::dict result;
+    result["cores"] = cores, result["lines"] = lines, result["events"] = events, result["buffers"] = recording.buffers;
+    result["end"] = timeline.end, result["group"] = timeline.group, result["hbm_cycles"] = timeline.hbm_cycles;
+    result["gm_bytes"] = timeline.gm_bytes, result["hbm_bytes"] = timeline.hbm_bytes, result["record_bytes"] = size;
+    result["cube_ops"] = cube_operations, result["vector_ops"] = vector_operations;
+    result["tile_steps"] = tile_steps, result["repeats"] = repeats, result["room"] = recording.room;
+    return result;
+}
+
+} // namespace
+
+void bind_timing(nb::module_& module) {
+    nb::class_<Recording>(module, "Recording").def("replay", replay_for_python);
+    module.def("configure_timing", [](bool is_on, const RateList& rates, double mhz, int64_t l2_size,
+                                      std::vector<std::array<double, 2>> repeat_cycles) {
+        pricing = {is_on, std::bit_cast<Rates>(rates), mhz, l2_size, std::move(repeat_cycles)};
+    });
+}
+
+} // namespace ascsim

@@ -1,0 +1,92 @@
+#include "timeline/memory_system.h"
+
+namespace ascsim {
+
+constexpr uint64_t LINE = 512, SECTOR = 128;
+
+MemorySystem::MemorySystem(const Recording& recording, const Rates& rates)
+    : rates_(rates), capacity_(pricing.l2_size / SECTOR), entered_(capacity_ + 1), readers_(1024) {
+    int64_t used = 0;
+    for (const auto& [low, high] : recording.footprint) used += high - low;
+    if (used <= pricing.l2_size) return;
+    for (const auto& [low, high] : recording.footprint) {
+        const uint64_t first = (low - arena.base - GM_OFFSET) / LINE * LINE,
+                       last = round_up(high - arena.base - GM_OFFSET, LINE);
+        regions_.push_back({first, last, {static_cast<uint32_t*>(std::calloc((last - first) / SECTOR, 4)), std::free}});
+    }
+}
+
+void MemorySystem::restart() {
+    gm_bytes = hbm_bytes = hbm_cycles = hbm_free_ = 0;
+    std::ranges::fill(readers_, Reader{});
+}
+
+// Close to least-recently-used: bytes are gone once a whole L2 of others has come in since their last use.
+bool MemorySystem::misses(Region* region, uint64_t offset, uint64_t size) {
+    if (!region || !region->stamps || offset < region->low || offset + size > region->high) return false;
+    uint32_t* stamps = region->stamps.get();
+    const uint64_t start = offset - region->low;
+    // Its middle stands for the request, so that a ragged end shared with the one before does not count as a hit.
+    uint32_t& middle = stamps[(start + size / 2) / SECTOR];
+    const bool is_gone = entered_ - middle > capacity_;
+    const uint64_t first = (start + SECTOR / 2) / SECTOR, last = (start + size + SECTOR / 2) / SECTOR;
+    if (is_gone) entered_ += std::max<uint64_t>(last - first, 1);
+    std::fill(stamps + first, stamps + last, middle = entered_);
+    return is_gone;
+}
+
+MemorySystem::Outcome MemorySystem::copy(const Entry& entry, int64_t core, bool is_cube, double start) {
+    const Transfer& transfer = entry.transfer;
+    const bool bypasses = transfer.flags & BYPASSES_L2, stores = transfer.flags & STORES;
+    Region* region = nullptr;
+    for (Region& candidate : regions_)
+        if (transfer.offset >= candidate.low && transfer.offset < candidate.high) region = &candidate;
+
+    // A line serves one request at a time. Cores that read the same bytes together start at the same address.
+    Reader& reader = readers_[transfer.offset * 0x9E3779B97F4A7C15 >> 54];
+    const bool is_shared = !stores && reader.offset == transfer.offset && reader.core != core && reader.done > start;
+    const double overhead =
+        (transfer.flags & TO_NZ ? rates_.nz_request_bytes : 0) + (is_shared ? rates_.shared_request_bytes : 0);
+
+    double cost = 0, missed = 0, misaligned = 0;
+    // Bursts that all lie alike in their lines, and that L2 treats alike, need working out only once.
+    const bool are_alike = transfer.stride % LINE == 0 && (bypasses || !region);
+    const int64_t bursts = are_alike ? 1 : transfer.count;
+    for (int64_t burst = 0; burst < bursts; ++burst) {
+        uint64_t offset = transfer.offset + burst * transfer.stride;
+        const bool is_ragged = offset % SECTOR;
+        const double before = cost;
+        for (const uint64_t end = offset + transfer.length; offset < end;) {
+            const uint64_t size = std::min(end - offset, LINE - offset % LINE);
+            const uint64_t request =
+                is_ragged && transfer.length > SECTOR ? LINE : std::max(std::bit_ceil(size), SECTOR);
+            const double price = request + overhead + (bypasses && request < LINE ? rates_.bypass_request_bytes : 0);
+            cost += price;
+            if (bypasses || misses(region, offset, size)) missed += price;
+            offset += size;
+        }
+        if (is_ragged) misaligned += std::max(cost - before - ceil_div(transfer.length, LINE) * (LINE + overhead), 0.0);
+    }
+    const double scale = double(transfer.count) / bursts, bytes = double(transfer.length) * transfer.count;
+    cost *= scale, missed *= scale, misaligned *= scale;
+
+    const double rate = is_cube ? rates_.cube_core_rate : rates_.vector_core_rate;
+    const double least =
+        std::max(rates_.copy_cycles, transfer.flags & TO_NZ ? transfer.count * rates_.nz_row_cycles : 0);
+    const double own = std::max({cost / rate, least, double(entry.cycles)});
+    double sent = start + own, latency = stores || is_cube ? rates_.write_latency : rates_.read_latency;
+    if (missed) {
+        // A store that misses pushes out an older one, whose write-back takes the same time.
+        const double service = missed * pricing.mhz / rates_.hbm_bytes_per_us;
+        hbm_free_ = std::max(hbm_free_, start) + service, hbm_cycles += service;
+        sent = std::max(sent, hbm_free_);
+        if (!stores) latency += rates_.miss_latency;
+    }
+    gm_bytes += bytes, hbm_bytes += bytes * missed / cost;
+    reader = {transfer.offset, core, sent + latency};
+
+    const double ideal = std::max(bytes * (LINE + overhead) / LINE / rate, double(entry.cycles));
+    return {sent, sent + latency, std::max(1 - (ideal + misaligned / rate) / own, 0.0), misaligned / rate / own};
+}
+
+} // namespace ascsim

@@ -1,0 +1,130 @@
+// What a launch leaves for the timing model: each pipe's instructions in order, with what each had to wait for.
+//
+// Flags and barriers leave no entries. Their effect is in the clocks, and an entry keeps how its pipe's clock grew.
+#pragma once
+#include <deque>
+#include <vector>
+
+#include "checker/history.h"
+
+namespace ascsim {
+
+struct Pricing {
+    bool is_on = false;
+    Rates rates;
+    double mhz = 0;
+    int64_t l2_size = 0;
+    std::vector<std::array<double, 2>> repeat_cycles; // by instruction, for 16 and 32 bits
+};
+inline Pricing& pricing = *new Pricing;
+
+enum EntryFlag : uint8_t {
+    STORES = 1,
+    BYPASSES_L2 = 2,
+    TO_NZ = 4,
+    FOLLOWS = 8, // by unit flags, it runs just behind the Mmad or Fixpipe that it waits for
+};
+
+// The bursts of a copy to or from GM.
+struct Transfer {
+    uint64_t offset : 42 = 0, flags : 6 = 0, count : 16 = 0;
+    uint32_t length = 0;
+    int32_t stride = 0;
+};
+
+// No core has both V and M.
+constexpr int slot_of(int pipe) { return pipe - (pipe >= PIPE_M); }
+constexpr int SLOTS = PIPE_COUNT - 1;
+static_assert(PIPE_M == PIPE_V + 1);
+
+// On pipe S, an entry is a wait and the stretch of scalar code up to the next wait.
+struct Entry {
+    static constexpr uint16_t LARGE = 0xFFFF;
+
+    Transfer transfer; // with no bursts, `length` is a V entry's cycles of bank conflict, or an S entry's gate
+    uint32_t site;
+    float cycles;
+    float issued; // cycles into its stretch of scalar code
+    uint16_t advances[SLOTS];
+};
+static_assert(sizeof(Entry) == 40);
+
+// A pipe's arrival at a gate between cores. A gate opens once all its posts have arrived. Gate 0 is none.
+struct Post {
+    uint32_t gate;
+    float issued;
+    Counts needs;
+};
+
+struct Lane {
+    std::vector<Entry> entries;
+    std::vector<uint32_t> large_advances;
+    std::vector<Post> posts;
+    Counts recorded{};
+    double busy = 0; // with no other core in the way
+};
+
+// What one instruction does, as far as its cost goes. Handlers and the access checks fill this in.
+struct Work {
+    struct Layout {
+        Address start;
+        int64_t block_stride, repeat_stride;
+        int blocks;
+        bool writes;
+    };
+
+    int64_t read = 0, written = 0; // bytes of on-chip memory
+    Transfer transfer;
+    int64_t repeats = 0, lanes = 0, tile_steps = 0;
+    int lane_bits = 0, layout_count = 0;
+    double operations = 0;
+    Layout layouts[4];
+
+    void note_global(Address address, Span span, unsigned flags);
+};
+
+class Step;
+struct Recording;
+
+class CoreRecord {
+public:
+    CoreRecord(Recording& recording, bool is_cube, uint32_t site);
+
+    bool is_cube;
+    Lane lanes[SLOTS];
+    double scalar_cycles = 0; // of the open stretch
+    double cube_operations = 0, vector_operations = 0, tile_steps = 0, repeats = 0;
+
+    void add(const Step& step, const Counts& known);
+    // S has waited for some of its own pipes, or for a gate.
+    void add_wait(const Counts& known, uint32_t site, uint32_t gate = 0);
+    // Opens a new gate if `gate` is 0.
+    void add_post(int pipe, const Counts& needs, uint32_t& gate);
+    void add_global_access(Address address);
+    void close();
+    // A running figure for GetSystemCycle: the busiest pipe's time.
+    double cycles_so_far() const;
+    size_t size() const;
+    int pipe_of(int slot) const { return slot + (slot > PIPE_V || (slot == PIPE_V && is_cube)); }
+
+private:
+    Entry& append(int pipe, Counts known, uint32_t site);
+
+    Recording& recording_;
+    std::vector<uint32_t> cached_lines_;
+};
+
+struct Recording {
+    // Past this many entries a launch goes on without a prediction, rather than fill the host's memory.
+    static constexpr int64_t MAX_ENTRIES = 1 << 26;
+
+    int64_t entries = 0;
+    std::deque<CoreRecord> cores; // in the order of their ids
+    std::vector<uint32_t> gate_posts{0};
+    int cube_cores = 0, vector_cores = 0; // of each block
+    int64_t room = 0;                     // how many blocks run at once
+    std::vector<std::pair<Address, Address>> footprint;
+    std::vector<std::array<int64_t, 4>> buffers; // of the first block: memory, start, length, site
+};
+
+} // namespace ascsim

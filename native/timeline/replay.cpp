@@ -1,0 +1,224 @@
+#include "timeline/replay.h"
+
+#include <queue>
+
+#include "timeline/memory_system.h"
+
+namespace ascsim {
+namespace {
+
+struct LaneRun {
+    // For S, when each stretch began. For other pipes, when each instruction and all before it had finished.
+    std::vector<double> times;
+    size_t large = 0, posts = 0;
+    Counts needs{}; // of the next entry, by slot
+    bool is_decoded = false, is_queued = false;
+    double free = 0, done = 0;
+    double waited = 0;
+    uint32_t waited_site = 0;
+};
+
+struct CoreRun {
+    LaneRun lanes[SLOTS];
+    bool is_running = false;
+};
+
+struct Gate {
+    uint32_t missing;
+    double time = 0;
+    std::vector<int64_t> waiters;
+};
+
+class Replay {
+public:
+    Replay(const Recording& recording, const Rates& rates, MemorySystem& memory, int64_t group)
+        : recording_(recording), rates_(rates), memory_(memory),
+          per_block_(recording.cube_cores + recording.vector_cores), runs_(recording.cores.size()),
+          unfinished_(recording.room), block_ends_(recording.room) {
+        result_.group = group, result_.cores.resize(runs_.size());
+        for (const uint32_t posts : recording.gate_posts) gates_.push_back({posts});
+    }
+
+    Timeline run() {
+        for (int seat = 0; seat < recording_.room; ++seat)
+            due_.push({seat * rates_.dispatch_us * pricing.mhz, -1, seat});
+        while (!due_.empty()) {
+            const auto [time, core, slot] = due_.top();
+            due_.pop();
+            core < 0 ? start_block(slot, time) : copy(core, slot, time);
+            while (!ready_.empty()) {
+                const int64_t next = ready_.back();
+                ready_.pop_back();
+                advance(next);
+            }
+        }
+        result_.gm_bytes = memory_.gm_bytes, result_.hbm_bytes = memory_.hbm_bytes,
+        result_.hbm_cycles = memory_.hbm_cycles;
+        return std::move(result_);
+    }
+
+private:
+    // What has to happen in the order of time: a copy, by core and slot, or the start of a block, by -1 and its seat.
+    using Due = std::tuple<double, int64_t, int>;
+
+    // A kernel with only vector cores fills both of each AI Core's.
+    int place_of(int seat, int index) const {
+        return recording_.cube_cores ? 3 * seat + index : seat / 2 * 3 + 1 + seat % 2;
+    }
+    int seat_of(int place) const { return recording_.cube_cores ? place / 3 : place / 3 * 2 + place % 3 - 1; }
+
+    void start_block(int seat, double time) {
+        for (int index = 0; index < per_block_ && next_core_ < std::ssize(runs_); ++index) {
+            const int64_t core = next_core_++;
+            result_.cores[core] = {place_of(seat, index), time, time, {}};
+            runs_[core].is_running = true, runs_[core].lanes[0].free = time + rates_.prologue_us * pricing.mhz;
+            for (int slot = 0; slot < SLOTS; ++slot)
+                runs_[core].lanes[slot].times.reserve(recording_.cores[core].lanes[slot].entries.size());
+            ++unfinished_[seat], ready_.push_back(core);
+        }
+    }
+
+    void advance(int64_t core) {
+        CoreRun& run = runs_[core];
+        const CoreRecord& record = recording_.cores[core];
+        if (!run.is_running) return;
+        for (bool moved = true; std::exchange(moved, false);)
+            for (int slot = 0; slot < SLOTS; ++slot)
+                while (start_next(core, slot) || post_next(core, slot)) moved = true;
+        for (int slot = 0; slot < SLOTS; ++slot)
+            if (run.lanes[slot].times.size() < record.lanes[slot].entries.size()) return;
+
+        Timeline::Core& times = result_.cores[core];
+        for (const LaneRun& lane : run.lanes) times.end = std::max(times.end, lane.done);
+        run = {}, result_.end = std::max(result_.end, times.end);
+        const int seat = seat_of(times.place);
+        block_ends_[seat] = std::max(block_ends_[seat], times.end);
+        if (--unfinished_[seat] == 0) due_.push({block_ends_[seat], -1, seat});
+    }
+
+    bool post_next(int64_t core, int slot) {
+        const CoreRecord& record = recording_.cores[core];
+        CoreRun& run = runs_[core];
+        if (run.lanes[slot].posts == record.lanes[slot].posts.size()) return false;
+        const Post& post = record.lanes[slot].posts[run.lanes[slot].posts];
+        double time = 0;
+        for (int other = 0; other < SLOTS; ++other) {
+            const uint32_t needed = post.needs[record.pipe_of(other)];
+            if (run.lanes[other].times.size() < needed) return false;
+            if (needed) time = std::max(time, run.lanes[other].times[needed - 1] + (other ? 0 : post.issued));
+        }
+        Gate& gate = gates_[post.gate];
+        gate.time = std::max(gate.time, time + rates_.cross_core_cycles);
+        if (--gate.missing == 0)
+            ready_.insert(ready_.end(), gate.waiters.begin(), gate.waiters.end()), gate.waiters = {};
+        return ++run.lanes[slot].posts;
+    }
+
+    bool start_next(int64_t core, int slot) {
+        const CoreRecord& record = recording_.cores[core];
+        CoreRun& run = runs_[core];
+        LaneRun& lane = run.lanes[slot];
+        if (lane.is_queued || lane.times.size() == record.lanes[slot].entries.size()) return false;
+        const Entry& entry = record.lanes[slot].entries[lane.times.size()];
+        for (int other = 0; other < SLOTS && !lane.is_decoded; ++other)
+            lane.needs[other] += entry.advances[other] == Entry::LARGE ? record.lanes[slot].large_advances[lane.large++]
+                                                                       : entry.advances[other];
+        lane.is_decoded = true;
+        for (int other = 0; other < SLOTS; ++other)
+            if (run.lanes[other].times.size() < lane.needs[other]) return false;
+        Gate* gate = slot == 0 && entry.transfer.length ? &gates_[entry.transfer.length] : nullptr;
+        if (gate && gate->missing) {
+            if (gate->waiters.empty() || gate->waiters.back() != core) gate->waiters.push_back(core);
+            return false;
+        }
+
+        const double ready = std::max(lane.free, slot ? run.lanes[0].times[lane.needs[0] - 1] + entry.issued : 0);
+        double start = std::max(ready, gate ? gate->time : 0);
+        lane.waited_site = gate ? entry.site : 0;
+        for (int other = 1; other < SLOTS; ++other) {
+            if (!entry.advances[other]) continue;
+            const Entry& awaited = record.lanes[other].entries[lane.needs[other] - 1];
+            const bool follows = entry.transfer.flags & awaited.transfer.flags & FOLLOWS && other != slot;
+            const double time =
+                run.lanes[other].times[lane.needs[other] - 1] - (follows ? std::min(awaited.cycles, entry.cycles) : 0);
+            if (time > start) start = time, lane.waited_site = awaited.site;
+        }
+        lane.waited = std::max(start - std::max(ready, lane.done), 0.0);
+
+        if (entry.transfer.count) return lane.is_queued = true, due_.push({start, core, slot}), false;
+        double cycles = entry.cycles;
+        if (record.pipe_of(slot) == PIPE_M) cycles += start > lane.free ? rates_.mmad_idle_cycles : rates_.mmad_cycles;
+        Timeline::Line& line = complete(core, slot, entry, start, start + cycles, start + cycles);
+        if (record.pipe_of(slot) == PIPE_V) line.conflicts += entry.transfer.length;
+        return true;
+    }
+
+    void copy(int64_t core, int slot, double start) {
+        const CoreRecord& record = recording_.cores[core];
+        LaneRun& lane = runs_[core].lanes[slot];
+        const Entry& entry = record.lanes[slot].entries[lane.times.size()];
+        const MemorySystem::Outcome outcome = memory_.copy(entry, core, record.is_cube, start);
+        const double busy = std::max(outcome.done - std::max(start, lane.done), 0.0);
+        Timeline::Line& line = complete(core, slot, entry, start, outcome.sent, outcome.done);
+        line.small += busy * outcome.small_share, line.misaligned += busy * outcome.misaligned_share;
+        ready_.push_back(core);
+    }
+
+    // A pipe is busy while it has an instruction in flight, so the part that overlaps the one before is not counted.
+    Timeline::Line& complete(int64_t core, int slot, const Entry& entry, double start, double free, double done) {
+        const CoreRecord& record = recording_.cores[core];
+        LaneRun& lane = runs_[core].lanes[slot];
+        const int pipe = record.pipe_of(slot);
+        const double from = std::max(start, lane.done);
+        lane.free = free, lane.done = std::max(lane.done, done), lane.is_decoded = lane.is_queued = false;
+        lane.times.push_back(slot ? lane.done : start);
+        result_.cores[core].busy[pipe] += lane.done - from;
+
+        const size_t index = line_index(entry.site, record.is_cube, slot == 0);
+        if (index >= result_.lines.size()) result_.lines.resize(index + 1);
+        Timeline::Line& line = result_.lines[index];
+        line.pipe = pipe, ++line.instructions, line.busy += lane.done - from, line.waited += lane.waited;
+        if (result_.group) {
+            const int64_t bytes = int64_t(entry.transfer.length) * entry.transfer.count;
+            draw({result_.cores[core].place, pipe, entry.site, from, lane.done - from, 1, core / per_block_, bytes,
+                  lane.waited, lane.waited > 0 ? lane.waited_site : 0});
+        }
+        return line;
+    }
+
+    void draw(const Timeline::Event& event) {
+        const size_t lane = event.core * PIPE_COUNT + event.pipe;
+        if (lane >= open_events_.size()) open_events_.resize(lane + 1, -1);
+        int64_t& open = open_events_[lane];
+        if (open < 0 || result_.events[open].instructions == result_.group) {
+            open = result_.events.size();
+            return result_.events.push_back(event);
+        }
+        Timeline::Event& group = result_.events[open];
+        group.duration = event.start + event.duration - group.start, ++group.instructions, group.bytes += event.bytes;
+    }
+
+    const Recording& recording_;
+    const Rates& rates_;
+    MemorySystem& memory_;
+    const int per_block_;
+    std::vector<CoreRun> runs_;
+    std::vector<Gate> gates_;
+    std::vector<int> unfinished_; // by seat, which is a place for one block
+    std::vector<double> block_ends_;
+    std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
+    std::vector<int64_t> ready_, open_events_;
+    int64_t next_core_ = 0;
+    Timeline result_;
+};
+
+} // namespace
+
+Timeline replay(const Recording& recording, const Rates& rates, int64_t max_events) {
+    MemorySystem memory(recording, rates);
+    // The profiler warms up by running the kernel, so L2 starts as this same launch leaves it.
+    if (memory.evicts()) Replay(recording, rates, memory, 0).run(), memory.restart();
+    return Replay(recording, rates, memory, max_events > 0 ? ceil_div(recording.entries, max_events) : 0).run();
+}
+
+} // namespace ascsim
