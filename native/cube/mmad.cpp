@@ -51,7 +51,7 @@ bool run_mmad(Step& step, const mmad_params& p) {
     // Without a bias tensor, cmatrixSource takes the start of the bias table.
     const bool from_table = p.hasBias ? step[3].memory == Memory::BT : p.cmatrixSource && !p.cmatrixInitVal;
     const bool accumulates = p.hasBias || p.isBias || !p.cmatrixInitVal;
-    if (from_table) step.read(3, {0, p.n * 4});
+    if (from_table) defined &= step.read(3, {0, p.n * 4});
     if (m_tiles * n_tiles >= SELF_ORDERING_TILES) step.access_flags |= SELF_ORDERED;
     step.write(0, result);
 
@@ -72,14 +72,16 @@ bool run_mmad(Step& step, const mmad_params& p) {
         b = std::exchange(spare, spare + round_up(k_tiles, 2) * n_tiles * FRACTAL);
     }
     kernels->multiply({step[1].dtype, at(c), at(a), at(b), m_tiles, n_tiles, p.k, a_k_tiles, accumulates,
-                       bool(step.registers.hf32), bool(step.registers.hf32_ties_to_zero), at<float>(spare)});
+                       bool(step.registers.hf32), bool(step.registers.hf32_ties_to_zero),
+                       bool(step.registers.saturate_float), at<float>(spare)});
 
     for (int64_t row = 0; !defined && row < m_tiles * 16; ++row)
         if (!is_line_defined(a + row / 16 * a_k_tiles * FRACTAL + row % 16 * 32, FRACTAL, line))
             for (int64_t strip = 0; strip < n_tiles; ++strip)
                 set_defined(c + strip * m_tiles * C_TILE + row * 64, 64, false);
     for (int64_t column = 0; !defined && column < n_tiles * 16; ++column)
-        if (!is_line_defined(b + column * 32, n_tiles * FRACTAL, line))
+        if (!is_line_defined(b + column * 32, n_tiles * FRACTAL, line) ||
+            (from_table && !all_defined(step[3].address + 4 * column, 4)))
             for (int64_t row = 0; row < m_tiles * 16; ++row)
                 set_defined(c + column / 16 * m_tiles * C_TILE + row * 64 + column % 16 * 4, 4, false);
     flags.release();

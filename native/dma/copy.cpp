@@ -1,4 +1,6 @@
 // Copies between memories, and the atomic unit in front of GM.
+#include <cmath>
+
 #include "cores/step.h"
 #include "kernels/kernels.h"
 
@@ -8,7 +10,9 @@ namespace {
 template <class T> void combine(AtomicOp operation, T* old, const T* given, int64_t count) {
     using Sum = std::conditional_t<std::is_integral_v<T>, int64_t, T>;
     for (int64_t i = 0; i < count; ++i) {
-        const bool wins = given[i] != given[i] || (operation == AtomicOp::MAX ? given[i] > old[i] : given[i] < old[i]);
+        // NaN wins, and plus zero is above minus zero.
+        const bool is_above = given[i] == old[i] ? std::signbit(old[i]) : given[i] > old[i];
+        const bool wins = given[i] != given[i] || (old[i] == old[i] && is_above == (operation == AtomicOp::MAX));
         old[i] = operation == AtomicOp::ADD ? T(Sum(old[i]) + given[i]) : wins ? given[i] : old[i];
     }
 }

@@ -79,7 +79,7 @@ template <class S, class C> ASCSIM_INLINE void widen(const S* src, C* __restrict
 template <class D, class C> ASCSIM_INLINE auto fit(C value, bool saturate) {
     using I = std::conditional_t<width<D> <= 32 && !is<D, u32>, s32, s64>;
     if constexpr (is_float<C>) {
-        if (!saturate && __builtin_fabs(value) < 0x1p127) {
+        if (!saturate && __builtin_isfinite(value)) {
             const double low = __builtin_fmod(value, 0x1p64);
             return I(low < 0 ? -uint64_t(-low) : uint64_t(low));
         }

@@ -18,8 +18,8 @@ template <class D, class S, class Lane> void map_lanes(const LaneArgs& given) {
         if (Lane::sources > 1) widen((const S*)x.sources[1] + done, b, count);
         if (Lane::reads_dst) widen((const D*)x.dst + done, d, count);
         for (int i = 0; i < count; ++i)
-            d[i] = Lane::template apply<D, C>(Lane::sources > 0 ? a[i] : 0, Lane::sources > 1 ? b[i] : 0,
-                                              Lane::reads_dst ? d[i] : 0, scalar, first + i, x);
+            d[i] = Lane::template apply<D, S, C>(Lane::sources > 0 ? a[i] : 0, Lane::sources > 1 ? b[i] : 0,
+                                                 Lane::reads_dst ? d[i] : 0, scalar, first + i, x);
         narrow(d, (D*)x.dst + done, count, (Lane::saturates && !is_float<D>) || (x.saturate_float && !is<S, u16, u32>));
     }
 }
@@ -61,7 +61,7 @@ template <class D, class S, RoundMode mode> void convert_lanes(const LaneArgs& x
             if constexpr (is<S, s32> && is<D, f16>) {
                 values[i] *= x.deq;
             } else if constexpr (is_float<S> && (!is_float<D> || is<D, S>)) {
-                values[i] = round_to_whole<mode>(values[i]);
+                values[i] = round_to_whole<mode>(values[i]) + 0.0f; // the chip gives no -0
             } else if constexpr (is_float<D> && mode != RoundMode::CAST_RINT) {
                 values[i] = round_to_element<D, mode, std::conditional_t<is<S, s64>, long double, double>>(src[i]);
             }

@@ -21,7 +21,7 @@ struct MatrixArgs {
     void* c;
     const void *a, *b;
     int64_t m_tiles, n_tiles, k, a_k_tiles;
-    bool accumulate, hf32, hf32_ties_to_zero;
+    bool accumulate, hf32, hf32_ties_to_zero, saturate_float;
     float* scratch;
 };
 

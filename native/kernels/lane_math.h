@@ -9,6 +9,7 @@ namespace {
 constexpr float INF = __builtin_inff(), NOT_A_NUMBER = __builtin_nanf("");
 
 ASCSIM_INLINE float magnitude(float a) { return __builtin_fabsf(a); }
+ASCSIM_INLINE bool has_sign(float a) { return __builtin_bit_cast(s32, a) < 0; }
 template <class C> ASCSIM_INLINE C relu(C a) { return a <= 0 ? 0 : a; }
 
 // NaN wins, and plus zero is above minus zero.
@@ -25,6 +26,19 @@ template <class D, class C> ASCSIM_INLINE C stored(C value, const LaneArgs& x) {
         return value;
     } else {
         return D(fit<D>(value, x.saturate_float));
+    }
+}
+
+// An intermediate result as T holds it. Only half is narrower than what lanes compute in.
+template <class T, class C> ASCSIM_INLINE C rounded(C value, const LaneArgs& x) {
+    if constexpr (is<T, f16>) {
+        // Adding 2^13 times the value's power of two pushes out the bits that half lacks.
+        const float power = __builtin_bit_cast(float, __builtin_bit_cast(u32, value) & 0x7F800000);
+        const float shift = clamp(power, 0x1p-14f, 0x1p16f) * 0x1p13f, size = magnitude(value) + shift - shift;
+        const float result = __builtin_copysignf(size > 65504 ? (x.saturate_float ? 65504 : INF) : size, value);
+        return x.saturate_float && value != value ? 0 : result;
+    } else {
+        return value;
     }
 }
 

@@ -1,4 +1,5 @@
 // Mmad's arithmetic. Each element is summed from zero in the order of k, and then added to C.
+// Integer sums always saturate.
 #pragma once
 #include "kernels/elements.h"
 #include "kernels/kernels.h"
@@ -74,15 +75,18 @@ template <class S> void multiply(const MatrixArgs& x) {
                 float sums[256];
                 multiply_tile<S>(a + m * x.a_k_tiles * TILE, b, k, k + STRETCH < x.k ? k + STRETCH : x.k, sums);
                 const bool adds = x.accumulate || k;
-                auto* c = (std::conditional_t<is_float<S>, float, u32>*)x.c + (n * x.m_tiles + m) * 256;
+                auto* c = (std::conditional_t<is_float<S>, float, s32>*)x.c + (n * x.m_tiles + m) * 256;
                 if (!adds) __builtin_memset(c, 0, 1024);
                 for (int i = 0; i < 256; ++i) {
                     if constexpr (is_float<S>) {
                         c[i] = canonical(c[i] + sums[i]);
                     } else {
-                        c[i] += s32(sums[i]);
+                        c[i] = fit<s32>(s64(c[i]) + s32(sums[i]), true);
                     }
                 }
+                if constexpr (is_float<S>)
+                    for (int i = 0; i < 256 && x.saturate_float; ++i)
+                        c[i] = c[i] == c[i] ? clamp(c[i], -__FLT_MAX__, __FLT_MAX__) : 0;
             }
         }
     }

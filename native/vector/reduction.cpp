@@ -1,4 +1,5 @@
 // Sums, maxima and minima. A sum is a pairwise tree, rounded to the element type at every node.
+#include "ascsim/float16_bits.h"
 #include "kernels/kernels.h"
 #include "vector/lanes.h"
 
@@ -56,12 +57,13 @@ public:
         }
     }
 
-    // Adds a whole repeat's result to the instruction's. Sums add up in float.
+    // Adds a whole repeat's result, as the element type holds it, to the instruction's.
     void fold(Result& total, const Result& part, int64_t repeat) const {
-        if (kind_ == ReduceType::SUM) {
-            total.value += part.value;
-        } else if (total.index < 0 || beats(part.value, total.value)) {
-            total.value = part.value, total.index = repeat * src_.lanes.per_repeat + part.index;
+        const float value = stored(part.value);
+        if (total.index < 0 || (kind_ != ReduceType::SUM && beats(value, total.value))) {
+            total.value = value, total.index = repeat * src_.lanes.per_repeat + part.index;
+        } else if (kind_ == ReduceType::SUM) {
+            total.value = stored(total.value + value);
         }
         total.defined &= part.defined;
     }
@@ -79,6 +81,11 @@ public:
     }
 
 private:
+    float stored(float value) const {
+        if (dtype_ == DType::f32) return value;
+        return half_to_float(step_.registers.saturate_float ? bits(value) : float_to_half(value));
+    }
+
     // The first NaN wins, and otherwise the first of equals.
     bool beats(float value, float best) const {
         return best == best && !(kind_ == ReduceType::MAX ? value <= best : value >= best);

@@ -12,8 +12,8 @@ template <class T> LaneBits compare(CMPMODE mode, const T* a, const T* b, int co
     LaneBits bits = 0;
     for (int i = 0; i < count; ++i) {
         const bool less = a[i]<b[i], greater = a[i]> b[i], equal = a[i] == b[i];
-        // In the order of CMPMODE: LT, GT, EQ, LE, GE, NE.
-        const unsigned verdicts = less * 0b001001 | greater * 0b010010 | equal * 0b011100 | !equal * 0b100000;
+        // In the order of CMPMODE: LT, GT, EQ, LE, GE, NE. Unlike in IEEE 754, NE too is false for NaN.
+        const unsigned verdicts = less * 0b101001 | greater * 0b110010 | equal * 0b011100;
         bits |= LaneBits(verdicts >> int(mode) & 1) << i;
     }
     return bits;
@@ -46,27 +46,35 @@ bool run_compare(Step& step, const compare_params& p) {
 
     alignas(64) uint8_t values[2][REPEAT_BYTES] = {};
     if (p.useScalar) repeat_scalar(values[1], p.scalar, bits / 8);
+    // The manual's one exception: in saturation mode every half but NaN differs from a scalar NaN.
+    const bool finds_numbers = CMPMODE(p.cmpMode) == CMPMODE::NE && p.useScalar && bits == 16 &&
+                               step.registers.saturate_float && (p.scalar & 0x7FFF) > 0x7C00;
+    const CMPMODE mode = finds_numbers ? CMPMODE::EQ : CMPMODE(p.cmpMode);
     for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
         left.load(repeat, values[0]);
         if (!p.useScalar) right.load(repeat, values[1]);
         float wide[2][128];
         for (int i = 0; i < 2 && step[0].dtype != DType::s32; ++i)
             kernels->widen(step[0].dtype, values[i], wide[i], lanes.per_repeat);
+        const LaneBits active = lanes.active(repeat);
         const LaneBits answer =
-            lanes.active(repeat) &
-            (step[0].dtype == DType::s32 ? compare(CMPMODE(p.cmpMode), (int32_t*)values[0], (int32_t*)values[1], 64)
-                                         : compare(CMPMODE(p.cmpMode), wide[0], wide[1], lanes.per_repeat));
+            active & (step[0].dtype == DType::s32 ? compare(mode, (int32_t*)values[0], (int32_t*)values[1], 64)
+                                                  : compare(mode, wide[0], wide[!finds_numbers], lanes.per_repeat));
+        // Definedness is kept by the byte, so a byte of answers counts as set when any of its lanes is.
+        uint64_t unknown_bytes = 0;
+        if (!defined) {
+            const LaneBits known = active & left.defined(repeat) & (p.useScalar ? active : right.defined(repeat));
+            for (int i = 0; i < size; ++i)
+                unknown_bytes |= uint64_t(uint8_t(active >> 8 * i) && !uint8_t(known >> 8 * i)) << i;
+        }
         if (p.toRegister) {
-            step.core.registers.compare_low = answer, step.core.registers.compare_high = answer >> 64;
+            Registers& registers = step.core.registers;
+            registers.compare_low = answer, registers.compare_high = answer >> 64;
+            registers.compare_undefined = unknown_bytes;
             continue;
         }
-        // Definedness is kept by the byte, so a byte of answers counts as set when any of its lanes is.
-        const LaneBits known =
-            defined ? lanes.mask : left.defined(repeat) & (p.useScalar ? lanes.mask : right.defined(repeat));
-        uint64_t known_bytes = 0;
-        for (int i = 0; i < size; ++i) known_bytes |= uint64_t(uint8_t(known >> 8 * i) != 0) << i;
         std::memcpy(at(step[result].address + repeat * size), &answer, size);
-        set_defined_bits(step[result].address + repeat * size, size, known_bytes);
+        set_defined_bits(step[result].address + repeat * size, size, ~unknown_bytes);
     }
     return true;
 }
@@ -76,10 +84,11 @@ bool run_compare_mask(Step& step, const compare_mask_params& p) {
     if (p.store) {
         step.write(0, {0, 16});
         std::memcpy(at(step[0].address), saved, 16);
-        set_defined(step[0].address, 16, true);
+        set_defined_bits(step[0].address, 16, ~step.core.registers.compare_undefined);
     } else {
         step.read(0, {0, 16});
         std::memcpy(saved, at(step[0].address), 16);
+        step.core.registers.compare_undefined = ~defined_bits(step[0].address, 16) & 0xFFFF;
     }
     return true;
 }
@@ -102,7 +111,9 @@ bool run_select(Step& step, const select_params& p) {
     const int64_t stride = reuses ? 0 : lanes.per_repeat / 8;
     const int64_t offset = p.useRegister && !p.useScalar ? uint32_t(now.compare_low) : 0;
     const auto size_of = [&](int64_t repeat) { return ceil_div(lanes_up_to_last(lanes.active(repeat)), 8); };
-    bool defined = first.read() & (p.useScalar || second.read());
+    const uint64_t unknown_bytes = p.useRegister ? now.compare_undefined : 0;
+    const LaneBits scalar_known = unknown_bytes & low_bits(bits / 8) ? 0 : ~LaneBits(0);
+    bool defined = first.read() & (p.useScalar || second.read()) & !unknown_bytes;
     if (!in_register)
         defined &= step.read(choices,
                              {offset, reuses ? size_of(0) : (lanes.repeats - 1) * stride + size_of(lanes.repeats - 1)});
@@ -124,9 +135,11 @@ bool run_select(Step& step, const select_params& p) {
                        : std::memcpy(values[2] + 4 * i, source + 4 * i, 4);
         }
         if (!defined) {
-            known = (chosen & first.defined(repeat)) | (~chosen & (p.useScalar ? known : second.defined(repeat)));
-            for (int i = 0; i < size_of(repeat) && !in_register; ++i)
-                if (!defined_bits(place + i, 1)) known &= ~(LaneBits(0xFF) << 8 * i);
+            known =
+                (chosen & first.defined(repeat)) | (~chosen & (p.useScalar ? scalar_known : second.defined(repeat)));
+            for (int i = 0; i < size_of(repeat); ++i)
+                if (in_register ? unknown_bytes >> i & 1 : !defined_bits(place + i, 1))
+                    known &= ~(LaneBits(0xFF) << 8 * i);
         }
         dst.store(repeat, values[2], known);
     }

@@ -67,6 +67,7 @@ REGISTERS = {
     "mask_counter": 0,
     "compare_low": 0,
     "compare_high": 0,
+    "compare_undefined": 0,  # a bit for each of the compare register's 16 bytes
     "saturate_float": 0,
     "saturate_cast": 1,
     "deq_scale": 0x3C00,

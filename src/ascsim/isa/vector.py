@@ -1,8 +1,9 @@
 """Lane-by-lane vector instructions, and the three ways to call one: count, mask and bit mask.
 
 `compute` gives one lane's result in C++. It may use the sources `a` and `b`, the destination's old value `d`, the
-scalar `s`, the lane's index `i`, the destination's type `D` and the modes in `x` (see native/kernels/).
-Floating types compute in float and integers in a wider type; the result is then rounded or wrapped once. Traits:
+scalar `s`, the lane's index `i`, the types `D` and `S` of the destination and the sources, and the modes in `x` (see
+native/kernels/). Floating types compute in float and integers in a wider type; the result is then rounded or wrapped
+once. The manual's boundary values show that compound instructions are not fused, so they round in between. Traits:
 
 - `reads_dst`: `compute` uses `d`.
 - `accumulates`: later repeats may read the destination as src1, which the manual allows for a few instructions.
@@ -142,20 +143,20 @@ binary("And", same("s16 u16", "vand") + same("s32 u32"), "a & b", "bits lanes16"
 binary("Or", same("s16 u16", "vor") + same("s32 u32"), "a | b", "bits lanes16")
 binary("AddRelu", same("s16 f16 f32", "vaddrelu"), "relu(stored<D>(a + b, x))", "accumulates")
 binary("SubRelu", same("s16 f16 f32"), "relu(stored<D>(a - b, x))", "accumulates")
-binary("FusedMulAdd", same(FLOATS, "vmadd"), "a * d + b", "reads_dst")
-binary("MulAddRelu FusedMulAddRelu", same(FLOATS, "vmaddrelu"), "relu(a * d + b)", "reads_dst")
-binary("MulAddDst", combinations("f16,f16 f32,f32 f32,f16"), "a * b + d", "reads_dst")
-binary("AddReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(a + b)", "saturates")
-binary("SubReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(a - b)", "saturates")
-binary("MulCast", combinations("s8,f16 u8,f16"), "a * b", "saturates")
+binary("FusedMulAdd", same(FLOATS, "vmadd"), "rounded<D>(a * d, x) + b", "reads_dst")
+binary("MulAddRelu FusedMulAddRelu", same(FLOATS, "vmaddrelu"), "relu(rounded<D>(a * d, x) + b)", "reads_dst")
+binary("MulAddDst", combinations("f16,f16 f32,f32 f32,f16"), "rounded<D>(a * b, x) + d", "reads_dst")
+binary("AddReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a + b, x))", "saturates")
+binary("SubReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a - b, x))", "saturates")
+binary("MulCast", combinations("s8,f16 u8,f16"), "rounded<S>(a * b, x)", "saturates")
 binary("AddDeqRelu", combinations("f16,s32"), "relu((a + b) * x.deq)")
 
 with_scalar("Adds", same(NUMBERS, "vadds"), "a + s")
 with_scalar("Muls", same(NUMBERS, "vmuls"), "a * s")
 with_scalar("Maxs", same(NUMBERS, "vmaxs"), "larger(a, s)")
 with_scalar("Mins", same(NUMBERS, "vmins"), "smaller(a, s)")
-with_scalar("LeakyRelu", same(FLOATS, "vlrelu"), "a < 0 ? a * s : a")
-with_scalar("Axpy", combinations("f16,f16 f32,f32 f32,f16"), "a * s + d", "reads_dst")
+with_scalar("LeakyRelu", same(FLOATS, "vlrelu"), "has_sign(a) ? a * s : a")
+with_scalar("Axpy", combinations("f16,f16 f32,f32 f32,f16"), "rounded<D>(a * s, x) + d", "reads_dst")
 with_scalar("ShiftLeft", same("s16 u16 s32 u32", "vshl"), "shift_left<D>(a, s)", "shifts")
 _SHIFT_RIGHT = with_scalar("ShiftRight", same("s16 u16 s32 u32", "vshr"), "shift_right<D>(a, s, x.mode)", "shifts")
 for _mask, _how in mask_forms():

@@ -72,9 +72,8 @@ def dequantize(step: Step) -> None:
         if size == 2:
             results, targets = _to_bytes(values, words[lanes % 16]), targets + 16 * step["halfBlock"]
         else:
-            results = (
-                (values * np.array(scale & 0xFFFF, np.uint16).view(np.float16)).clip(-65504, 65504).astype(np.float16)
-            )
+            results = (values * np.array(scale & 0xFFFF, np.uint16).view(np.float16)).astype(np.float16)
+            results = np.nan_to_num(results) if step.register("saturate_float") else results
         stored = cells_of(results).reshape(len(lanes), -1) | (cells & UNDEFINED).max(axis=1, keepdims=True)
         for run in _runs(targets, size // 2):
             step.store("dst", stored[run], offset=int(targets[run.start]))
