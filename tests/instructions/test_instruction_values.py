@@ -1,0 +1,35 @@
+"""Every instruction against a NumPy reference that was written from the vendor's manual. See case.py for the method."""
+
+import numpy as np
+import pytest
+from instructions.case import cases_of
+from instructions.families import FAMILIES
+from instructions.program import Program
+
+from ascsim.device.native import engine
+
+
+@pytest.fixture(scope="module", params=FAMILIES)
+def first_run(request, tmp_path_factory):
+    program = Program(cases_of(request.param), tmp_path_factory.mktemp(request.param))
+    return program, *program.run()
+
+
+def test_every_byte_is_as_the_reference_says(first_run):
+    program, _, outcome = first_run
+    wrong = program.wrong_values(outcome)
+    assert not wrong, "\n".join(wrong[:20])
+
+
+def test_uninitialized_bytes_are_followed_and_nothing_else_is_found(first_run):
+    program, report, _ = first_run
+    found, expected = program.findings(report)
+    assert found == expected
+
+
+def test_every_build_gives_the_same_bits(first_run):
+    """The last build is the default one, so that also makes two runs of it."""
+    program, _, outcome = first_run
+    for name in engine.INSTRUCTION_SETS:
+        differences = np.flatnonzero(program.run(name, probes=False)[1] != outcome)
+        assert not len(differences), f"{name} differs in {program.case_at(differences[0]).name}"
