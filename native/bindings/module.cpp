@@ -40,8 +40,7 @@ std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
 
 // Runs `call` with the interpreter's lock. A core's thread keeps its Python state, which is slow to make.
 template <class Call> auto in_python(Call call) {
-    thread_local bool has_state = false;
-    if (current_core && !std::exchange(has_state, true)) PyGILState_Ensure(), PyEval_SaveThread();
+    if (current_core && !PyGILState_GetThisThreadState()) PyGILState_Ensure(), PyEval_SaveThread();
     nb::gil_scoped_acquire lock;
     try {
         return call();
@@ -64,8 +63,8 @@ Facts facts_of(const NamedFacts& named) {
     return facts;
 }
 
-void connect(nb::handle on_host_call, nb::handle on_routine, nb::handle on_finding, nb::handle is_in_waiting_loop) {
-    for (nb::handle callback : {on_host_call, on_routine, on_finding, is_in_waiting_loop}) callback.inc_ref();
+void connect(nb::handle on_host_call, nb::handle on_routine, nb::handle on_finding, nb::handle loop_around) {
+    for (nb::handle callback : {on_host_call, on_routine, on_finding, loop_around}) callback.inc_ref();
     host_call = [=](const char* name, const int64_t* args, int count, const Site& site) {
         return in_python(
             [&] { return nb::cast<int64_t>(on_host_call(name, std::vector(args, args + count), site.frames)); });
@@ -81,9 +80,7 @@ void connect(nb::handle on_host_call, nb::handle on_routine, nb::handle on_findi
             on_finding(finding.rule, finding.site, finding.other_site, core, NamedFacts(facts.begin(), facts.end()));
         });
     };
-    chip.is_in_waiting_loop = [=](uint32_t site, bool is_copy) {
-        return in_python([&] { return nb::cast<bool>(is_in_waiting_loop(site, is_copy)); });
-    };
+    chip.loop_around = [=](uint32_t site) { return in_python([&] { return Loop(nb::cast<int>(loop_around(site))); }); };
 }
 
 void configure(int cube_cores, int vector_cores, std::vector<uint64_t> memory_sizes, std::vector<bool> legal_signatures,

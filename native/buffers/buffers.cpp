@@ -108,8 +108,13 @@ bool run_open_pipe(Step& step, const open_pipe_params&) {
 bool run_reset_pool(Step& step, const reset_pool_params& p) {
     Buffers& buffers = step.core.buffers;
     Pool& pool = pool_of(step, p.pool);
-    for (Queue& queue : buffers.queues)
-        if ((!p.pool || queue.pool == p.pool) && std::exchange(queue.is_live, false)) wait_for_free_flags(step, queue);
+    std::erase_if(buffers.live_queues, [&](uint32_t id) {
+        Queue& queue = buffers.queues[id];
+        if (p.pool && queue.pool != p.pool) return false;
+        wait_for_free_flags(step, queue);
+        queue.is_live = false;
+        return true;
+    });
     std::ranges::fill(pool.used, 0), pool.buffers = 0;
     if (p.pool) return true;
 
@@ -143,6 +148,7 @@ bool run_create_queue(Step& step, const create_queue_params& p) {
     step.result =
         renew(step.core.buffers.queues, p.previous,
               {uint32_t(p.pool), Memory(p.memory), int(p.source), int(p.target), int(p.depth), bool(p.isPlain), true});
+    step.core.buffers.live_queues.push_back(step.result);
     return true;
 }
 
@@ -230,6 +236,8 @@ bool run_free_tensor(Step& step, const free_tensor_params& p) {
     Queue& queue = queue_of(step, p.queue);
     Buffer& buffer = member_of(step, queue, p.buffer);
     if (buffer.state == State::FREE) return step.report("queue.double_free", -1, {}, buffer.free_site), true;
+    // A pool's queues stay usable after its Reset.
+    if (!std::exchange(queue.is_live, true)) step.core.buffers.live_queues.push_back(p.queue);
     if (queue.depth == 0) {
         step.core.set_flag(queue.target, queue.source, buffer.free_id = buffer.kept_free_id, step.site);
     } else {
@@ -245,9 +253,12 @@ bool run_enqueue(Step& step, const enqueue_params& p) {
     if (buffer.state == State::FREE) step.fail("queue.enqueue_free", -1, {}, buffer.free_site);
     buffer.ready_source = p.source, buffer.ready_target = p.target;
     if (queue.depth == 0) return step.core.set_flag(p.source, p.target, buffer.ready_id, step.site), true;
-    if (buffer.state == State::ENQUE) step.fail("queue.enqueue_twice", -1);
-    if (std::ssize(queue.enqueued) >= queue.depth) step.fail("queue.full", -1, {{"depth", queue.depth}});
-    buffer.ready_id = set_new_flag(step, p.source, p.target), buffer.state = State::ENQUE;
+    if (buffer.state == State::ENQUE) step.fail("queue.enqueue_twice", -1, {}, buffer.enqueue_site);
+    if (std::ssize(queue.enqueued) >= queue.depth)
+        step.fail("queue.full", -1, {{"depth", queue.depth}},
+                  step.core.buffers.all[queue.enqueued.front()].enqueue_site);
+    buffer.ready_id = set_new_flag(step, p.source, p.target), buffer.state = State::ENQUE,
+    buffer.enqueue_site = step.site;
     queue.enqueued.push_back(p.buffer);
     return true;
 }
@@ -263,7 +274,8 @@ bool run_dequeue(Step& step, const dequeue_params& p) {
     queue.enqueued.pop_front();
     Buffer& buffer = step.core.buffers.all[index];
     if (buffer.ready_id < 0 || buffer.state == State::FREE) step.fail("queue.dequeue_free", -1, {}, buffer.free_site);
-    if (buffer.ready_source != p.source || buffer.ready_target != p.target) step.fail("queue.positions", -1);
+    if (buffer.ready_source != p.source || buffer.ready_target != p.target)
+        step.fail("queue.positions", -1, {}, buffer.enqueue_site);
     wait_and_return_id(step, p.source, p.target, buffer.ready_id);
     buffer.state = State::DEQUE;
     return answer(step, index);

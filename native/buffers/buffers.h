@@ -19,7 +19,7 @@ struct Buffer {
     bool is_queued = false;
     AscendC::TBufState state = AscendC::TBufState::FREE;
     uint16_t lease = 0;
-    uint32_t alloc_site = 0, free_site = 0;
+    uint32_t alloc_site = 0, enqueue_site = 0, free_site = 0;
     // The flags that EnQue and FreeTensor have set and that are still to be waited for; -1 if none.
     int ready_id = -1, ready_source = 0, ready_target = 0, free_id = -1, kept_free_id = -1;
 
@@ -47,6 +47,7 @@ struct Pool {
 struct Buffers {
     std::vector<Buffer> all{1};
     std::deque<Queue> queues{1};
+    std::vector<uint32_t> live_queues; // those made or used since their pool's last Reset
     std::deque<Pool> pools{1};
     // Declarations in a loop come back to the same record: (memory, start, length, site).
     std::map<std::array<int64_t, 4>, uint32_t> declared;

@@ -5,6 +5,18 @@ namespace ascsim {
 
 // Select's scratch area, in the last 8 KiB of UB.
 constexpr Address SCRATCH_FROM_END = 8 << 10, SCRATCH_SIZE = 128;
+// A copy that polls reads one flag, or a line for each core.
+constexpr int64_t MAX_POLL = 4096;
+
+// The parts of the spans that lie between two offsets.
+static std::vector<Span> clip(Spans spans, int64_t low, int64_t high) {
+    std::vector<Span> inside;
+    for (const Span& span : spans)
+        for (int64_t run = 0, start = span.offset; run < span.count; ++run, start += span.stride)
+            if (const int64_t first = std::max(start, low), last = std::min(start + span.length, high); first < last)
+                inside.push_back({first, last - first});
+    return inside;
+}
 
 bool Step::read(int operand, Spans spans) {
     touch(operand, spans, false);
@@ -40,6 +52,7 @@ void Step::touch(int operand, Spans spans, bool writes) {
     if (!size) return;
     if (!seq_) seq_ = pipe == PIPE_S ? core.issued[pipe] : ++core.issued[pipe];
 
+    bool reads_outside = false;
     if (tensor.memory == Memory::GM) {
         if (!writes && !arena.holds(tensor.address))
             if (const Address copy = global_memory.mirror_constant(tensor.address)) tensor.address = copy;
@@ -48,23 +61,31 @@ void Step::touch(int operand, Spans spans, bool writes) {
             work.note_global(tensor.address + span.offset, span, writes * STORES | tensor.bypasses_l2 * BYPASSES_L2);
         if (writes) {
             ++core.launch.global_version, ++core.progress;
-        } else if (pipe != PIPE_S && size <= 64 * core.launch.core_count() && size <= 4096) {
+        } else if (pipe != PIPE_S && size <= MAX_POLL && (size <= PAGE || size <= 64 * core.launch.core_count())) {
             access_flags |= MAY_POLL;
             core.note_small_read(tensor.address + first, site, true);
         }
     } else {
-        check_local_bounds(operand, tensor.address + first, tensor.address + last, writes);
+        reads_outside = check_local_bounds(operand, tensor.address + first, tensor.address + last, writes);
         (writes ? work.written : work.read) += size;
         if (tensor.buffer) wait_for_buffer(core.buffers.all[tensor.buffer], writes);
     }
     if (!chip.check) return;
     const int alignment = info.operands[operand].alignment;
     require_alignment(operand, alignment ? alignment : MEMORY_ALIGNMENT[int(tensor.memory)]);
-    check_races(operand, spans, writes, size);
+    if (reads_outside) {
+        // Those lanes count as uninitialised, so it does not matter who else is writing there.
+        const Buffer& buffer = core.buffers.all[tensor.buffer];
+        const int64_t start = core.base(tensor.memory) + buffer.start - tensor.address;
+        check_races(operand, clip(spans, start, start + buffer.length), writes, size);
+    } else {
+        check_races(operand, spans, writes, size);
+    }
     if (pipe != PIPE_S) access_flags &= ~MAY_POLL;
 }
 
-void Step::check_local_bounds(int operand, Address low, Address high, bool writes) {
+// Returns whether this is a read that leaves its buffer.
+bool Step::check_local_bounds(int operand, Address low, Address high, bool writes) {
     const Tensor& tensor = operands[operand];
     const Address base = core.base(tensor.memory), size = chip.memory_sizes[int(tensor.memory)];
     const auto range = [&] {
@@ -76,7 +97,7 @@ void Step::check_local_bounds(int operand, Address low, Address high, bool write
         fail(too_large ? "capacity.tensor" : "bounds.memory", operand, range(), too_large ? buffer.site : 0);
     }
     core.touched[int(tensor.memory)] = std::max(core.touched[int(tensor.memory)], high);
-    if (!chip.check) return;
+    if (!chip.check) return false;
 
     if (const Address scratch = base + size - SCRATCH_FROM_END;
         core.scratch_site && tensor.memory == Memory::UB && low < scratch + SCRATCH_SIZE && high > scratch) {
@@ -85,34 +106,35 @@ void Step::check_local_bounds(int operand, Address low, Address high, bool write
     }
     if (!writes && !core.unread_races.empty()) core.report_unread_races(low, high);
     if (writes) written_low_ = std::min(written_low_, low), written_high_ = std::max(written_high_, high);
-    if (!tensor.buffer) return;
+    if (!tensor.buffer) return false;
     if (tensor.was_freed) report("lifetime.freed", operand, {{"writes", writes}}, buffer.free_site);
     const Address end = base + buffer.start + buffer.length;
-    const bool overruns = low < base + buffer.start || high > end;
+    wait_for_buffer(buffer, writes);
+    if (low >= base + buffer.start && high <= end) return false;
     // The cube's instructions take whole fractals, and a hand-placed tensor's size is only the author's own note.
-    if (overruns && buffer.is_placed && tensor.memory != Memory::UB &&
+    if (buffer.is_placed && tensor.memory != Memory::UB &&
         std::ranges::none_of(core.buffers.all, [&](const Buffer& other) {
             const Address start = base + other.start;
             return other.memory == buffer.memory && other.start != buffer.start && start < high &&
                    start + other.length > low;
-        })) {
-        report("bounds.unclaimed", operand, range());
-    } else if (overruns) {
-        report(writes ? "bounds.buffer_write" : "bounds.buffer_read", operand, range());
-        // What lies past the buffer counts as uninitialised, until this instruction ends. Another source keeps its own.
-        const auto is_another_source = [&](Address address) {
-            return std::any_of(operands + 1, operands + info.operands.size(), [&](const Tensor& other) {
-                const Buffer& own = core.buffers.all[other.buffer];
-                return other.buffer && other.memory == tensor.memory &&
-                       address - base - own.start < Address(own.length);
-            });
-        };
-        for (Address address = std::max(low, end); !writes && address < high; address += 32) {
-            if (is_another_source(address)) continue;
-            const int count = std::min<Address>(32, high - address);
-            hidden_.push_back({address, defined_bits(address, count), count});
-            set_defined(address, count, false);
-        }
+        }))
+        return report("bounds.unclaimed", operand, range()), false;
+    report(writes ? "bounds.buffer_write" : "bounds.buffer_read", operand, range());
+    if (!writes) hide(tensor.memory, std::max(low, end), high);
+    return !writes;
+}
+
+// Makes bytes count as uninitialised until this instruction ends, except those that another of its operands owns.
+void Step::hide(Memory memory, Address low, Address high) {
+    for (Address address = low; address < high; address += 32) {
+        const bool is_owned = std::ranges::any_of(std::span(operands, info.operands.size()), [&](const Tensor& other) {
+            const Buffer& buffer = core.buffers.all[other.buffer];
+            return other.memory == memory && address - core.base(memory) - buffer.start < uint64_t(buffer.length);
+        });
+        if (is_owned) continue;
+        const int count = std::min<Address>(32, high - address);
+        hidden_.push_back({address, defined_bits(address, count), count});
+        set_defined(address, count, false);
     }
 }
 

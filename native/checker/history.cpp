@@ -85,7 +85,9 @@ void History::add_to_page(const Access& access, Address page, const PageBytes& b
                     const bool ordered = in_order || (conflicts_in_kind && !(earlier.flags & DIRTY) &&
                                                       earlier.happened_before(access.core, *clock));
                     if (conflicts_in_kind && !ordered) conflicts->push_back({earlier, page, common});
-                    if (writes ? ordered || same_lane : own_list) record.bytes = rest, drop |= !rest.any();
+                    // Other cores' atomics pass an atomic, so it cannot stand in for the plain access before it.
+                    const bool replaces = ordered ? !(access.flags & ATOMIC & ~earlier.flags) : same_lane;
+                    if (writes ? replaces : own_list) record.bytes = rest, drop |= !rest.any();
                 }
             }
             if (!drop && same_site && &record != twin) {

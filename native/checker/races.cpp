@@ -29,6 +29,8 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
     if (Allocation* allocation = tensor.allocation) {
         if (writes && allocation->log.is_open()) allocation->log.close();
         if (writes && size <= PAGE && !(flags & DIRTY)) core.launch.note_release(core, pipe, site);
+        if (writes && allocation->has_cached_stores && !(flags & CACHED))
+            check_cached_neighbours(*this, operand, spans);
         if (allocation->log.is_open()) {
             for (const Span& span : spans) {
                 const uint64_t allocated = allocation->end - allocation->start;
@@ -63,10 +65,13 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
     if (earlier.core != core.id) {
         if (launch.is_polling(writes ? earlier : access))
             return writes ? void() : launch.acquire_release(core, pipe, earlier);
-        const bool ordered = earlier.happened_before(core.id, core.known[pipe]);
-        if (const auto exit = launch.exit_times.find(earlier.core); ordered && exit != launch.exit_times.end())
-            if (Access{exit->second, 0, earlier.core, PIPE_S}.happened_before(core.id, core.known[pipe])) return;
-        rule = ordered ? "cache.dirty" : "race.cores";
+        if (launch.was_polled(earlier) || launch.has_left_cache(earlier, core, pipe)) return;
+        if (const Access& read = writes ? earlier : access;
+            !(writes && wrote) && read.pipe == PIPE_S && launch.loop_around(read.site) == Loop::SPINS) {
+            const Access& write = writes ? access : earlier;
+            return findings.add("cache.poll", read.site, write.site, read.core, {{"other_core", +write.core}});
+        }
+        rule = launch.was_stored_before(earlier, core, pipe) ? "cache.dirty" : "race.cores";
         equal_values_pass = true;
     } else if (earlier.pipe == PIPE_S) {
         if (!wrote || (!(earlier.flags & (DIRTY | UNSEEN)) && is_auto_synced())) return;
@@ -82,6 +87,7 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
         rule = is_minor && pipe != PIPE_M ? "race.same_pipe_unlikely" : "race.same_pipe";
         equal_values_pass = pipe != PIPE_V && pipe != PIPE_M;
     }
+    if (std::ranges::count(raced_with_, earlier.site)) return;
 
     Address low = ~0ull, high = 0;
     int64_t bytes = 0;
@@ -99,8 +105,10 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
                                      {"wrote", wrote},
                                      {"other_pipe", +earlier.pipe},
                                      {"other_core", +earlier.core}});
-    if (!(equal_values_pass && writes && wrote) || ((access.flags | earlier.flags) & ATOMIC))
-        return core.report(rule, site, facts, earlier.site);
+    if (!(equal_values_pass && writes && wrote) || ((access.flags | earlier.flags) & ATOMIC)) {
+        std::shift_right(raced_with_.begin(), raced_with_.end(), 1);
+        return core.report(rule, site, facts, raced_with_[0] = earlier.site);
+    }
     SuspectWrite& suspect =
         core.suspects.emplace_back(SuspectWrite{{rule, site, earlier.site, std::move(facts), low, high}});
     for (const Conflict& conflict : conflicts)

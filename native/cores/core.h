@@ -20,6 +20,7 @@ struct Flag {
     // `balance` counts sets less waits in program order, and `raised` the sets that have executed.
     int balance = 0, raised = 0;
     uint32_t set_site = 0;
+    bool holds_pipe = false;
     Clock clock;
 };
 
@@ -27,13 +28,14 @@ struct Flag {
 struct HeldWork {
     std::function<bool()> run;
     uint32_t site;
+    uint32_t buffer = 0; // of its destination
 };
 
 struct CacheLine {
     uint8_t fetched[64];
-    uint64_t dirty = 0;
-    uint32_t fetch_site = 0, store_site = 0;
-    // Another core's write to the line that was not ordered before the fetch.
+    uint64_t dirty = 0, loaded = 0;
+    uint32_t fetch_site = 0, store_site = 0, store_time = 0;
+    // A write to the line that was not ordered before the fetch.
     uint64_t foreign_bytes = 0;
     Access foreign{};
 };
@@ -88,7 +90,6 @@ struct Core {
 
     std::unordered_map<Address, CacheLine> cache;
     size_t cache_limit = 0;
-    bool cleans_cache = false;
     // The elements last handed out by operator(), whose raw accesses count as the tensor's.
     std::array<Operand, 4> references{};
 

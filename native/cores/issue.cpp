@@ -107,6 +107,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
                   step.signature = signature;
                   return execute(step, values.data());
               });
+    if (count) core.held[pipe].back().buffer = operands[0].buffer;
     return 0;
 }
 

@@ -51,7 +51,8 @@ Launch::~Launch() {
         const Address low = std::min(allocation->reads.low, allocation->writes.low);
         const Address high = std::max(allocation->reads.high, allocation->writes.high);
         if (!allocation->log.is_open()) std::fill(&arena.page(low), &arena.page(high - 1) + 1, PageHistory{});
-        allocation->reads = allocation->writes = {}, allocation->log = {}, allocation->in_launch = false;
+        allocation->reads = allocation->writes = {}, allocation->log = {};
+        allocation->in_launch = allocation->has_cached_stores = false;
     }
     history.clear();
 }

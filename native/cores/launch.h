@@ -8,6 +8,9 @@
 
 namespace ascsim {
 
+// What the loop around a read of GM does, as device/polling.py finds it in the source.
+enum class Loop { NONE, OPEN, SPINS, POLLS };
+
 struct Chip {
     int cube_cores = 0, vector_cores = 0;
     std::vector<uint64_t> memory_sizes;
@@ -15,8 +18,7 @@ struct Chip {
     bool check = true, pedantic = false;
 
     std::function<int64_t(Step&, const int64_t* params)> run_routine;
-    // Whether the site lies in a loop with no fixed end, which is how a program waits for another core.
-    std::function<bool(uint32_t site, bool is_copy)> is_in_waiting_loop;
+    std::function<Loop(uint32_t site)> loop_around;
 };
 inline Chip& chip = *new Chip;
 
@@ -54,6 +56,8 @@ struct CrossCoreCounter {
     std::array<uint32_t, 16> wait_times{};
 };
 
+constexpr uint64_t core_and_site(uint32_t core, uint32_t site) { return uint64_t(core) << 32 | site; }
+
 class Launch {
 public:
     explicit Launch(const LaunchPlan& plan);
@@ -89,12 +93,21 @@ public:
     // polling.cpp
     uint64_t global_version = 1;
     std::unordered_map<uint64_t, Clock> releases; // by core and site: the clock of the latest small write
-    std::unordered_map<uint32_t, bool> polling_sites;
+    std::unordered_map<uint32_t, Loop> loops;
     std::set<uint32_t> exhausted_sites;
-    std::unordered_map<uint32_t, uint32_t> exit_times;
+    std::unordered_map<uint64_t, uint32_t> polled_writes; // by core and site: the latest that a poll has seen
+    Loop loop_around(uint32_t site);
     bool is_polling(const Access& read);
+    bool was_polled(const Access& write) const;
     void note_release(Core& core, int pipe, uint32_t site);
     void acquire_release(Core& core, int pipe, const Access& write);
+
+    // scalar.cpp
+    std::unordered_map<uint32_t, uint32_t> exit_times;  // by core: when its last write-back began
+    std::unordered_map<uint64_t, uint32_t> store_times; // by core and site: the latest store that was written back
+    // Whether the pipe is known to come after a cached store has reached GM; and after the store itself.
+    bool has_left_cache(const Access& store, const Core& core, int pipe) const;
+    bool was_stored_before(const Access& store, const Core& core, int pipe) const;
 
     // With --pedantic: whether each barrier or wait has ever ordered anything.
     std::map<uint32_t, bool> useful_syncs;

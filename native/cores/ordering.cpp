@@ -58,8 +58,27 @@ void Core::release_held() {
 // Only S could issue the missing set, so S must not wait for a held pipe.
 void Core::require_moving(unsigned pipes, uint32_t site) {
     if (!(held_pipes & pipes)) return;
-    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
-        if (!held[pipe].empty()) findings.add("deadlock.pipe", held[pipe].front().site, site, id, {{"pipe", pipe}});
+    struct Stuck {
+        bool lacks_set;
+        uint32_t site;
+        Facts facts;
+    };
+    std::vector<Stuck> stuck;
+    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) {
+        if (held[pipe].empty()) continue;
+        Stuck& wait = stuck.emplace_back(Stuck{true, held[pipe].front().site, {{"pipe", pipe}}});
+        for (int source = 0; source < PIPE_COUNT; ++source)
+            for (int id = 0; id < 8; ++id)
+                if (const Flag& flag = flags[source][pipe][id]; flag.holds_pipe)
+                    wait = {flag.balance < 0,
+                            wait.site,
+                            {{"pipe", pipe}, {"source", source}, {"target", pipe}, {"id", id}}};
+    }
+    // The cause comes first. The other waits have a set, which stands behind it.
+    std::ranges::stable_partition(stuck, &Stuck::lacks_set);
+    for (const Stuck& wait : stuck)
+        findings.add(wait.facts.size() > 1 ? "deadlock.pipe" : "deadlock.unit_flag", wait.site,
+                     held[PIPE_S].empty() ? site : 0, id, wait.facts);
     launch.stopped = true;
     throw Stop();
 }
@@ -73,8 +92,10 @@ static void note_use(Core& core, uint32_t site, bool useful) {
 void Core::set_flag(int source, int target, int id, uint32_t site) {
     if (source == target || !has_pipe(source) || !has_pipe(target)) return;
     Flag& flag = flags[source][target][id];
+    const auto is_by_hand = [](uint32_t site) { return Op(sites[site].op) == Op::SetFlag; };
     if (flag.balance++ > 0)
-        report("flag.set_twice", site, {{"source", source}, {"target", target}, {"id", id}}, flag.set_site);
+        report(is_by_hand(site) == is_by_hand(flag.set_site) ? "flag.set_twice" : "flag.id_in_use", site,
+               {{"source", source}, {"target", target}, {"id", id}}, flag.set_site);
     flag.set_site = site;
     submit(source, site, [this, &flag, source] {
         flag.raised++ ? void(flag.clock.join(publish(source))) : void(flag.clock = publish(source));
@@ -88,7 +109,8 @@ void Core::wait_flag(int source, int target, int id, uint32_t site) {
     Flag& flag = flags[source][target][id];
     --flag.balance;
     submit(target, site, [this, &flag, target, site] {
-        if (!flag.raised) return false;
+        flag.holds_pipe = !flag.raised;
+        if (flag.holds_pipe) return false;
         --flag.raised;
         note_use(*this, site, acquire(target, flag.clock));
         return true;
@@ -118,7 +140,8 @@ void Core::finish() {
         for (int target = 0; target < PIPE_COUNT; ++target)
             for (int id = 0; id < 8; ++id)
                 if (const Flag& flag = flags[source][target][id]; flag.balance > 0)
-                    report("flag.left_set", flag.set_site, {{"source", source}, {"target", target}, {"id", id}});
+                    report(Op(sites[flag.set_site].op) == Op::EnQue ? "flag.left_in_queue" : "flag.left_set",
+                           flag.set_site, {{"source", source}, {"target", target}, {"id", id}});
     if (const auto full = std::ranges::find(unit_flags, true, &UnitFlag::full); full != unit_flags.end())
         report("flag.unit_left_set", full->site);
     if (registers.atomic_op) report("leak.atomic", atomic_site);

@@ -10,24 +10,39 @@ constexpr int64_t FIRST_PATIENCE = 64;
 // A finite loop looks like polling for a while. This many repeats with nothing else able to run are taken as for ever.
 constexpr int64_t UNCACHED_BUDGET = 1 << 18, CACHED_BUDGET = 1 << 25;
 
-bool Launch::is_polling(const Access& read) {
-    if ((read.flags & (MAY_POLL | WRITES)) != MAY_POLL) return false;
-    const auto [known, is_new] = polling_sites.try_emplace(read.site);
-    if (is_new) known->second = chip.is_in_waiting_loop(read.site, read.pipe != PIPE_S);
+Loop Launch::loop_around(uint32_t site) {
+    const auto [known, is_new] = loops.try_emplace(site);
+    if (is_new) known->second = chip.loop_around(site);
     return known->second;
 }
 
+bool Launch::is_polling(const Access& read) {
+    return (read.flags & (MAY_POLL | WRITES)) == MAY_POLL && loop_around(read.site) == Loop::POLLS;
+}
+
 void Launch::note_release(Core& core, int pipe, uint32_t site) {
-    Clock& clock = releases[uint64_t(core.id) << 32 | site] = core.publish(pipe);
-    if (pipe != PIPE_S) clock.own[PIPE_S] = core.issued[PIPE_S]++;
+    Clock& clock = releases[core_and_site(core.id, site)] = core.publish(pipe);
+    if (pipe == PIPE_S) return;
+    clock.own[PIPE_S] = core.issued[PIPE_S]++;
+    // The flag can overtake the pipe's earlier copies, unless a barrier lies between.
+    if (const uint32_t finished = core.known[pipe].own[pipe]; finished + 1 < clock.own[pipe])
+        clock.own[pipe] = finished;
 }
 
 void Launch::acquire_release(Core& core, int pipe, const Access& write) {
-    Clock clock;
-    if (const auto found = releases.find(uint64_t(write.core) << 32 | write.site); found != releases.end())
-        clock = found->second;
-    clock.own[write.pipe] = std::max(clock.own[write.pipe], write.seq);
+    const uint64_t key = core_and_site(write.core, write.site);
+    const auto found = releases.find(key);
+    Clock clock = found != releases.end() ? found->second : Clock{};
+    if (found == releases.end() || write.pipe == PIPE_S)
+        clock.own[write.pipe] = std::max(clock.own[write.pipe], write.seq);
+    polled_writes[key] = std::max(polled_writes[key], write.seq);
     core.acquire(pipe, share(write.core, clock));
+}
+
+// A clock cannot say that one copy has landed while an earlier one may not have.
+bool Launch::was_polled(const Access& write) const {
+    const auto found = polled_writes.find(core_and_site(write.core, write.site));
+    return write.flags & WRITES && write.pipe != PIPE_S && found != polled_writes.end() && write.seq <= found->second;
 }
 
 void Core::note_small_read(Address address, uint32_t site, bool uncached) {
@@ -39,10 +54,10 @@ void Core::note_small_read(Address address, uint32_t site, bool uncached) {
     }
     if ((poll.repeats += 2) < 2 * std::max(patience, FIRST_PATIENCE)) return;
     const int64_t repeats = std::exchange(poll.repeats, 2) / 2;
-    if (uncached) launch.polling_sites[site] = true;
+    if (uncached) launch.loops[site] = Loop::POLLS;
 
     const bool is_endless = repeats >= (uncached ? UNCACHED_BUDGET : CACHED_BUDGET);
-    if (is_endless && !launch.exhausted_sites.contains(site) && chip.is_in_waiting_loop(site, false))
+    if (is_endless && !launch.exhausted_sites.contains(site) && chip.loop_around(site) != Loop::NONE)
         launch.exhausted_sites.insert(site);
     if (!launch.exhausted_sites.contains(site)) {
         const bool has_news = launch.yield(*this);

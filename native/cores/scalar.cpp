@@ -25,7 +25,8 @@ Access last_write(Address line, uint64_t bytes) {
     return last;
 }
 
-CacheLine& fetch(Core& core, Address address, uint32_t site) {
+CacheLine& fetch(Step& step, Address address) {
+    Core& core = step.core;
     if (const auto found = core.cache.find(address); found != core.cache.end()) return found->second;
     if (core.cache.size() >= core.cache_limit) {
         std::erase_if(core.cache, [](const auto& entry) { return !entry.second.dirty; });
@@ -33,30 +34,55 @@ CacheLine& fetch(Core& core, Address address, uint32_t site) {
     }
     CacheLine& line = core.cache[address];
     std::memcpy(line.fetched, at(address), LINE);
-    line.fetch_site = site;
+    line.fetch_site = step.site;
     history.writes_to_line(address, [&](const Access& write, uint64_t bytes) {
-        if (write.core == core.id || (!(write.flags & DIRTY) && write.happened_before(core.id, core.known[PIPE_S])))
-            return;
+        if (write.core == core.id && (write.pipe == PIPE_S || step.is_auto_synced())) return;
+        if (core.launch.has_left_cache(write, core, PIPE_S)) return;
         line.foreign_bytes |= bytes;
         if (!(line.foreign.flags & CACHED)) line.foreign = write;
     });
     return line;
 }
 
+// Whether a load is the first of these bytes since their line was fetched, and so may be part of a poll.
+bool is_first_load(const Core& core, Address address) {
+    const auto found = core.cache.find(address / LINE * LINE);
+    return found == core.cache.end() || !((found->second.loaded | found->second.dirty) >> address % LINE & 1);
+}
+
+// A load is stale if its bytes have changed since the fetch, or if nothing kept their change from coming after it.
+void check_load(Step& step, CacheLine& line, Address start, uint64_t bytes) {
+    Core& core = step.core;
+    const uint64_t changed = changed_bytes(line, start), stale = (changed | line.foreign_bytes) & bytes & ~line.dirty;
+    if (!stale) return;
+    const auto is_poll = [&](uint32_t site) { return core.launch.is_polling({0, site, core.id, PIPE_S, MAY_POLL}); };
+    const bool polls = step.access_flags & MAY_POLL && is_poll(step.site) && is_poll(line.fetch_site);
+    const Access write = last_write(start, stale);
+    const bool is_own_store = write.core == core.id && write.pipe == PIPE_S;
+    // While that write is still unordered, the load is reported as a race.
+    if (!polls && (!write.site || is_own_store || core.launch.has_left_cache(write, core, PIPE_S)))
+        step.report(
+            "cache.stale_load", 0,
+            {{"address", step[0].address - step.origin(0)}, {"other_core", +write.core}, {"fetch", line.fetch_site}},
+            write.site);
+    // A poll that goes on to the line's next word vouches for what came with it.
+    const uint64_t settled = polls && !line.dirty ? ~0ull : bytes;
+    for (Address i = 0; i < LINE; ++i)
+        if (settled >> i & 1) line.fetched[i] = at(start)[i];
+    line.foreign_bytes &= ~settled;
+}
+
 void use_cache(Step& step, int64_t size, bool writes) {
     for (Address address = step[0].address, end = address + size; address < end;) {
         const Address start = address / LINE * LINE, stop = std::min(end, start + LINE);
         const uint64_t bytes = low_bits(stop - address) << (address - start);
-        CacheLine& line = fetch(step.core, start, step.site);
+        CacheLine& line = fetch(step, start);
         if (writes) {
-            line.dirty |= bytes, line.store_site = step.site;
-        } else if (const uint64_t stale = changed_bytes(line, start) & bytes) {
-            const Access write = last_write(start, stale);
-            step.report(
-                "cache.stale_load", 0,
-                {{"address", address - step.origin(0)}, {"other_core", +write.core}, {"fetch", line.fetch_site}},
-                write.site);
-            std::memcpy(line.fetched + (address - start), at(address), stop - address);
+            line.dirty |= bytes, line.store_site = step.site, line.store_time = step.core.issued[PIPE_S];
+            step[0].allocation->has_cached_stores = true;
+        } else {
+            check_load(step, line, start, bytes);
+            line.loaded |= bytes;
         }
         address = stop;
     }
@@ -79,6 +105,8 @@ void write_back(Core& core, Address address, const CacheLine& line, bool at_exit
             if (line.dirty >> i & 1) spans.push_back({int64_t(i), 1});
         history.add({core.issued[PIPE_S], line.store_site, core.id, PIPE_S, WRITES | CACHED}, address, spans, nullptr,
                     nullptr);
+        uint32_t& time = core.launch.store_times[core_and_site(core.id, line.store_site)];
+        time = std::max(time, line.store_time);
     }
     core.launch.note_release(core, PIPE_S, line.store_site);
     ++core.launch.global_version;
@@ -105,9 +133,14 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
         route == Route::BYPASS ? void(core.record->scalar_cycles += pricing.rates.read_latency)
                                : core.record->add_global_access(tensor.address);
     if (route != Route::TENSOR) step.access_flags |= UNSEEN;
+    // The compiler's wait for a buffer's writer never ends while that pipe is held.
+    for (int pipe = 0; core.held_pipes >> pipe && tensor.buffer && route == Route::TENSOR && step.is_auto_synced();
+         ++pipe)
+        if (std::ranges::count(core.held[pipe], tensor.buffer, &HeldWork::buffer))
+            core.require_moving(1 << pipe, step.site);
     if (is_cached && writes) step.access_flags |= CACHED | DIRTY;
     if (is_global && !writes && global_memory.find(tensor.address)) {
-        const bool uncached = !is_cached || (core.cleans_cache && !core.cache.contains(tensor.address / LINE * LINE));
+        const bool uncached = !is_cached || is_first_load(core, tensor.address);
         if (uncached) step.access_flags |= MAY_POLL;
         core.note_small_read(tensor.address, step.site, uncached);
     }
@@ -138,7 +171,7 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
     const Counts& known = core.known[PIPE_S].own;
     if (chip.check) {
         if (!buffer.is_leased(element.lease) || core.scratch_site || !core.suspects.empty() ||
-            !core.unread_races.empty())
+            !core.unread_races.empty() || core.held_pipes)
             return 0;
         if (writes ? !core.launch.plan.auto_sync : !all_defined(address, size)) return 0;
     }
@@ -225,6 +258,41 @@ void raw_access(Core& core, Address address, int64_t size, bool writes, void* fr
     element_address(core, writes ? Op::Store : Op::Load, operand, size, writes, Route::RAW, frame);
 }
 
+bool Launch::has_left_cache(const Access& store, const Core& core, int pipe) const {
+    if (!(store.flags & DIRTY)) return store.happened_before(core.id, core.known[pipe]);
+    const auto exit = exit_times.find(store.core);
+    return exit != exit_times.end() &&
+           Access{exit->second, 0, store.core, PIPE_S}.happened_before(core.id, core.known[pipe]);
+}
+
+bool Launch::was_stored_before(const Access& store, const Core& core, int pipe) const {
+    if (!(store.flags & CACHED)) return false;
+    // A write-back has taken the store's place in the history, under its own time.
+    Access itself = store;
+    if (!(store.flags & DIRTY)) itself.seq = store_times.at(core_and_site(store.core, store.site));
+    return itself.happened_before(core.id, core.known[pipe]);
+}
+
+// A core that is yet to write its line back finds the change then. This is for those that the host ran first.
+void check_cached_neighbours(Step& step, int operand, Spans spans) {
+    Core& core = step.core;
+    const auto check = [&](Address line, uint64_t others) {
+        history.writes_to_line(line, [&](const Access& store, uint64_t bytes) {
+            if (store.flags & CACHED && store.core != core.id && bytes & others &&
+                !core.launch.has_left_cache(store, core, step.pipe))
+                findings.add("cache.line_overwritten", store.site, step.site, store.core,
+                             {{"address", line - step.origin(operand)}, {"other_core", core.id}});
+        });
+    };
+    for (const Span& span : spans) {
+        for (int64_t run = 0; run < span.count && span.length; ++run) {
+            const Address start = step[operand].address + span.offset + run * span.stride, end = start + span.length;
+            if (start % LINE) check(start / LINE * LINE, low_bits(start % LINE));
+            if (end % LINE) check(end / LINE * LINE, ~low_bits(end % LINE));
+        }
+    }
+}
+
 void Core::flush_cache(Address address, bool entire, bool at_exit) {
     if (at_exit && !cache.empty()) launch.exit_times[id] = issued[PIPE_S];
     if (entire) {
@@ -240,7 +308,6 @@ void Core::flush_cache(Address address, bool entire, bool at_exit) {
 }
 
 bool run_clean_cache(Step& step, const clean_cache_params& p) {
-    step.core.cleans_cache = true;
     step.core.flush_cache(p.address, p.entire, false);
     return true;
 }

@@ -67,13 +67,15 @@ private:
     };
 
     void touch(int operand, Spans spans, bool writes);
-    void check_local_bounds(int operand, Address low, Address high, bool writes);
+    bool check_local_bounds(int operand, Address low, Address high, bool writes);
+    void hide(Memory memory, Address low, Address high);
     void wait_for_buffer(Buffer& buffer, bool writes);
     void check_races(int operand, Spans spans, bool writes, int64_t size);
     void judge(int operand, const Access& access, std::span<const Conflict> conflicts);
     Facts describe(int operand, Facts facts) const;
 
     uint32_t seq_ = 0;
+    std::array<uint32_t, 4> raced_with_{}; // the latest sites reported, so that one clash of two calls counts once
     std::vector<Hidden> hidden_;
     Address written_low_ = ~0ull, written_high_ = 0;
 };
@@ -88,6 +90,8 @@ void note_select_scratch(Step& step);
 uint64_t load_element(Core& core, const Operand& element, void* frame);
 void store_element(Core& core, const Operand& element, uint64_t value, void* frame);
 void* reference_element(Core& core, const Operand& element, void* frame);
+// Looks for other cores' cached stores in the lines that a write to GM covers only in part.
+void check_cached_neighbours(Step& step, int operand, Spans spans);
 void raw_access(Core& core, Address address, int64_t size, bool writes, void* frame);
 
 } // namespace ascsim

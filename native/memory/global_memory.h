@@ -22,7 +22,7 @@ struct Allocation {
 
     Address start, end, zone_start, zone_end;
     uint32_t site, free_site = 0;
-    bool freed = false, in_launch = false;
+    bool freed = false, in_launch = false, has_cached_stores = false;
     Use reads, writes;
     ReadLog log;
     std::unique_ptr<Taint[], decltype(&std::free)> taints{nullptr, std::free};

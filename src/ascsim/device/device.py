@@ -4,7 +4,7 @@ import dataclasses
 import os
 from typing import Any, NamedTuple
 
-from ascsim.device import advice, locations, routines
+from ascsim.device import advice, locations, polling, routines
 from ascsim.device.findings import Findings, Sink
 from ascsim.device.native import engine
 from ascsim.device.options import Options
@@ -61,6 +61,10 @@ def allocation_at(address: int) -> Allocation | None:
     return Allocation(*found) if found else None
 
 
+def _loop_around(site: int) -> int:
+    return int(polling.loop_around(lines_of(site), INSTRUCTIONS[engine.site(site)[0]].name))
+
+
 def _instruction_set() -> int:
     names: list[str] = engine.INSTRUCTION_SETS
     wanted = os.environ.get("ASCSIM_ISA") or names[-1]
@@ -84,11 +88,7 @@ class Device:
 
     def callbacks(self) -> tuple[object, ...]:
         """What the engine calls during a launch."""
-        return (
-            routines.run,
-            self.findings.first,
-            lambda site, is_copy: locations.is_in_waiting_loop(lines_of(site), is_copy),
-        )
+        return routines.run, self.findings.first, _loop_around
 
     def _configure(self) -> None:
         chip = PlatformAscendC(self.platform)
@@ -116,7 +116,7 @@ class Device:
         if not self._is_configured:
             self._configure()
         if not 1 <= blocks <= MAX_BLOCKS:
-            self.findings.add("parameter.blocks", site, value=blocks)
+            self.findings.add("parameter.blocks", site, value=blocks, at_caller=True)
             self.is_stopped = True
         if self.is_stopped:
             return []

@@ -36,7 +36,7 @@ class Findings:
         if finding.kind not in KINDS:
             return self.end(finding.kind, finding.message, site)
         # A hang is one finding, with a line for each place where cores wait.
-        is_hang = "started" in facts or rule == "deadlock.pipe"
+        is_hang = "started" in facts or rule in ("deadlock.pipe", "deadlock.unit_flag")
         key = "hang" if is_hang else (rule, *lines_of(site)[:1], *lines_of(other_site)[:1])
         # Warnings must not crowd out the errors.
         if key not in self._folded and len(self._folded) >= MAX_FINDINGS * (2 if finding.severity == "error" else 1):

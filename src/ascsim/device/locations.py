@@ -60,13 +60,13 @@ def site_at(lines: list[Location], label: str = "") -> list[Site]:
 
 
 @functools.cache
-def _code(file: str) -> list[str]:
+def code_lines(file: str) -> list[str]:
     """The file's lines without comments and literals."""
     text = "\n".join(source.lines(str(_STARTED_IN / file)))
     return _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
 
 
-def _closing(text: str, start: int) -> int:
+def closing(text: str, start: int) -> int:
     """Just past the bracket that closes the one at `start`."""
     depth = 0
     for bracket in re.compile(r"[(\[{]|([)\]}])").finditer(text, start):
@@ -80,38 +80,12 @@ def call_at(location: Location, names: Iterable[str]) -> tuple[str, str, list[st
     """The call to one of `names` on this line: its name, the object that it is called on, and its arguments."""
     if python_sites.is_python(location):
         return python_sites.call_at(location, names)
-    code = _code(location.file)[location.line - 1 : location.line + 15]
+    code = code_lines(location.file)[location.line - 1 : location.line + 15]
     text = "\n".join(code)
     call = re.search(rf"(?:(\w+)(?:\[[^\]]*\])?(?:\.|->))?\b({'|'.join(names)})\s*(?:<[^;()]*>)?\s*\(", text)
     if not call or call.start() > len(code[0]):
         return None
-    inside = text[call.end() : _closing(text, call.end() - 1) - 1]
+    inside = text[call.end() : closing(text, call.end() - 1) - 1]
     while (flat := re.sub(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[\w\s:,]*>", "", inside)) != inside:
         inside = flat
     return call[2], call[1] or "", [argument.strip() for argument in inside.split(",")]
-
-
-@functools.cache
-def _waiting_loops(file: str) -> list[tuple[int, int, str]]:
-    """The first line, last line and text of each loop whose head counts nothing."""
-    text = "\n".join(_code(file))
-    loops = []
-    for head in re.finditer(r"\bdo\b|\bwhile\s*(?=\()|\bfor\s*(?=\([^;]*;\s*;)", text):
-        body = head.end() if head[0] == "do" else _closing(text, head.end())
-        opening = re.compile(r"\s*\{").match(text, body)
-        end = _closing(text, opening.end() - 1) if opening else text.find(";", body)
-        if head[0] == "do":
-            end = text.find(";", end)
-        loops.append((text.count("\n", 0, head.start()) + 1, text.count("\n", 0, end) + 1, text[head.start() : end]))
-    return loops
-
-
-def is_in_waiting_loop(lines: list[Location], is_copy: bool) -> bool:
-    """A copy can be waiting for something only if its loop then looks at the value."""
-    if lines and python_sites.is_python(lines[0]):
-        return python_sites.is_in_waiting_loop(lines, is_copy)
-    return any(
-        first <= location.line <= last and (not is_copy or "GetValue" in text)
-        for location in lines
-        for first, last, text in _waiting_loops(location.file)
-    )

@@ -78,9 +78,8 @@ def call_at(location: Location, names: Iterable[str]) -> tuple[str, str, list[st
     return None
 
 
-def is_in_waiting_loop(lines: list[Location], is_copy: bool) -> bool:
-    loops = (node for location in lines for node in _around(location) if isinstance(node, ast.While))
-    return any(not is_copy or "get_value" in ast.unparse(loop) for loop in loops)
+def while_loops_around(location: Location) -> list[str]:
+    return [ast.unparse(node) for node in _around(location) if isinstance(node, ast.While)]
 
 
 def reworded(finding: Finding) -> Finding:

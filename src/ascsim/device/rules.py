@@ -30,11 +30,7 @@ _TWO_ACCESSES = (
     "{pipe} {verb}s the same bytes; nothing orders it after {other_line} | {other_pipe} {other_verb}s {range}"
 )
 _TWO_CORES = "{core} {verb}s the same bytes | {other_core} {other_verb}s {range}"
-_BARRIER = "between {other_line} and {line}, add\nPipeBarrier<PIPE_{pipe}>();"
-_FLAG = (
-    "between {other_line} and {line}, with an event id that is free, add\n"
-    "SetFlag<HardEvent::{other_pipe}_{pipe}>(EVENT_ID0);\nWaitFlag<HardEvent::{other_pipe}_{pipe}>(EVENT_ID0);"
-)
+_BARRIER = "{between}, add\nPipeBarrier<PIPE_{pipe}>();"
 _CLEAN = "DataCacheCleanAndInvalid<T, CacheLine::SINGLE_CACHE_LINE>(tensor[index]);"
 _ACCESS = "{verb}s {range}"
 
@@ -47,9 +43,9 @@ _rules(
         "race.same_pipe": "two {pipe} instructions on {name} may overlap: a pipe starts them in order, but can finish "
         f"them in any order | {_BARRIER} | {_TWO_ACCESSES}",
         "race.free": "device memory is freed before the stream has finished {other_verbing} it | "
-        "between {other_line} and {line}, add\naclrtSynchronizeStream(stream); | freed here | {other_verb}s {range}",
+        "{between}, add\naclrtSynchronizeStream(stream); | freed here | {other_verb}s {range}",
         "race.host": "the host may {verb} device memory before the stream has finished {other_verbing} it | "
-        "between {other_line} and {line}, add\naclrtSynchronizeStream(stream); | "
+        "{between}, add\naclrtSynchronizeStream(stream); | "
         "nothing has waited for the stream | {other_verb}s {range}",
     },
 )
@@ -60,7 +56,7 @@ _rules(
         "race.same_pipe_unlikely": "nothing orders two {pipe} instructions on {name}, though the first is likely to be "
         f"done in time | {_BARRIER} | {_TWO_ACCESSES}",
         "race.scalar_store": "{pipe} may {verb} {name} before the scalar store to it has landed | "
-        f"{_FLAG} | {_TWO_ACCESSES}",
+        f"{{order_pipes}} | {_TWO_ACCESSES}",
         "race.streams": "work on two streams uses the same stretch of memory, and nothing orders it | "
         "record an event on the first stream, and make the second wait for it with aclrtStreamWaitEvent | "
         "{verb}s within {range} | {other_verb}s within the same bytes",
@@ -87,12 +83,15 @@ _rules(
     "stale-cache",
     "error",
     {
-        "cache.dirty": "{pipe} {verb}s {name} while a scalar store to it may still sit in a data cache | "
+        "cache.dirty": "{op} {verb}s {name} while a scalar store to it may still sit in a data cache | "
         f"after the store on {{other_line}} and before any synchronisation, add\n{_CLEAN} | "
         "{verb}s {range} | this store goes to the cache of {other_core}",
         "cache.stale_load": "this scalar load may get an old value of {name} from the data cache | "
         f"after waiting for the write and before this load, add\n{_CLEAN} | "
-        "loads GM byte {address:#x} from a line that was cached earlier | {other_core} has changed it since",
+        "loads GM byte {address:#x} from a line that was cached {fetch_line} | {other_core} can have changed it since",
+        "cache.poll": "this loop waits for another core through the data cache, so it may never see the new value | "
+        f"read the word with ReadGmByPassDCache, or in the loop, add\n{_CLEAN} | "
+        "{core} loads it again and again | {other_core} writes it",
         "cache.shared_line": "two cores store to one 64-byte cache line, and each writes the whole line back | "
         "put each core's values 64 bytes apart, or store them with DataCopyPad | "
         "{core} stores to the line at GM byte {address:#x} | {other_core} stores to the same line",
@@ -179,6 +178,8 @@ _rules(
         "reads {memory} byte {address:#x}",
         "uninitialized.pattern": "{op} takes its pattern from bytes of {name} that were never written | "
         "write a bit for every lane",
+        "uninitialized.workspace": "{op} needs {name} to start out as zeros, and nothing has written it | "
+        "clear it before the launch, with aclrtMemset",
         "uninitialized.scratch": "Select has overwritten these bytes of {name} with its own data | "
         f"leave the last 8 KiB of UB free | {_ACCESS} | keeps its scratch data there",
     },
@@ -220,14 +221,17 @@ _rules(
     "deadlock",
     "error",
     {
-        "deadlock.alloc": "AllocTensor waits for ever: all {buffers} buffers of the queue are in use | "
+        "deadlock.alloc": "AllocTensor waits for ever: the queue has {buffer_count} and none is free | "
         "call FreeTensor on every path, or give the queue more buffers | waits here | this one was never freed",
         "deadlock.pipe": "the kernel hangs: a pipe waits for a flag that is never set | "
         "set each flag before waiting for it, on every path and with the same event and id | "
-        "{pipe} of {core} waits here for ever | and the scalar unit waits here for that pipe",
+        "{pipe} waits here for flag {id} of {event} | the scalar unit waits here for that pipe",
+        "deadlock.unit_flag": "the kernel hangs: a pipe waits for unit flags of L0C that never change | "
+        "give unitFlag 3 to the last Mmad of a result and to the Fixpipe that moves all of it out, and 2 to the Mmads "
+        "before | {pipe} waits here for the unit flags | the scalar unit waits here for that pipe",
         "deadlock.cross_core": "the kernel hangs: cores wait for cross-core flags that are never set | "
         "match each wait with a set on every path; in mode 2 both vector cores must set the flag{waves} | "
-        "{core} waits for flag {id}, which has been set {sets} times",
+        "{core} waits for flag {id}, {set_count}",
         "deadlock.barrier": "the kernel hangs: some cores never reach a barrier | "
         "make every core call it equally often, those with no work too{waves} | "
         "{core} waits here for {needed} cores",
@@ -243,6 +247,12 @@ _rules(
     {
         "flag.set_twice": "flag {id} of {event} is set again before it has been waited for | "
         "wait for it between the two, or use another event id | set again here | first set here",
+        "flag.id_in_use": "flag {id} of {event} is set both by hand and by the TPipe or one of its queues, with no "
+        "wait between | take the id from the TPipe, with\n"
+        "auto id = GetTPipePtr()->AllocEventID<HardEvent::{event}>(); | "
+        "set again here | first set here",
+        "flag.left_in_queue": "a tensor is still in its queue when the kernel ends, so its {event} flag stays set and "
+        "would release a wait of the next kernel | call DeQue for every EnQue, on every path | enqueued here",
         "flag.left_set": "flag {id} of {event} is still set when the kernel ends, and would release a wait of the "
         "next kernel | skip the last set, or before the end, add\nWaitFlag<HardEvent::{event}>({id}); | set here",
     },
@@ -271,17 +281,18 @@ _rules(
         "queue.double_free": "this tensor has been freed already | free it once | | first freed here",
         "queue.enqueue_free": "EnQue is given a tensor that has been freed | free it after DeQue | | freed here",
         "queue.dequeue_free": "DeQue finds a tensor that was freed while queued | free it after DeQue | | freed here",
-        "queue.enqueue_twice": "this tensor is in the queue already | call DeQue between the two",
-        "queue.full": "EnQue on a full queue of depth {depth} | call DeQue first, or raise the depth",
+        "queue.enqueue_twice": "this tensor is in the queue already | call DeQue between the two | | enqueued here",
+        "queue.full": "EnQue on a full queue of depth {depth} | call DeQue first, or raise the depth | | "
+        "this one is still in it",
         "queue.empty": "DeQue on an empty queue | call EnQue first, on every path",
-        "queue.positions": "DeQue names other positions than the EnQue did | give both the same pair",
+        "queue.positions": "DeQue names other positions than the EnQue did | give both the same pair | | enqueued here",
     },
 )
 _rules(
     "bad-parameter",
     "error",
     {
-        "operand.memory": "{op} cannot use {name}, which lies in {memory} | {memories}",
+        "operand.memory": "{op} cannot use {name}, which {whereabouts} | {memories}",
         "operand.route": "{op} has no route from {src} to {dst} on this chip | go through a memory that links them",
         "operand.core": "{op} does not exist on a {core_kind} core, and this kernel has no other kind | "
         "declare the kernel __vector__, __cube__ or __mix__(1, 2), to match what it does",

@@ -12,6 +12,8 @@ from ascsim.isa.model import Call, Instruction, Signature
 from ascsim.report import Finding, Location
 
 _DTYPES = list(machine.DTYPES.values())
+# Member functions that issue an instruction of another name.
+_MEMBER_NAMES = {"Get": ("GetWithOffset", "AllocTensor", "DeQue"), "InitQueue": ("InitBuffer",)}
 
 
 class Running(NamedTuple):
@@ -50,6 +52,8 @@ class Wording:
     ) -> None:
         self._facts, self._core, self._running, self._legal = facts, core, running, legal
         self._lines, self._other_lines = lines_of(site), lines_of(other_site)
+        if "at_caller" in facts:  # the innermost line is the head of the kernel
+            self._lines = self._lines[1:] or self._lines
         opcode = engine.site(site)[0]
         self._entry = INSTRUCTIONS[opcode] if opcode >= 0 else None
         self._op, self._argument = self._read_call()
@@ -82,9 +86,10 @@ class Wording:
         if not entry:
             return self._facts.get("op", "this call"), ""
         forms = [f for f in FUNCTIONS if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
-        call = locations.call_at(self._lines[0], {entry.name, *(form.name for form in forms)}) if self._lines else None
+        names = {entry.name, *(form.name for form in forms), *_MEMBER_NAMES.get(entry.name, ())}
+        call = locations.call_at(self._lines[0], names) if self._lines and not self._is_raw() else None
         if not call:
-            return {"Load": "a pointer", "Store": "a pointer"}.get(entry.name, entry.name), ""
+            return "this line" if self._is_raw() else entry.name, ""
         name, owner, arguments = call
         if owner or not 0 <= self._facts.get("operand", -1) < len(entry.operands):
             return name, owner
@@ -98,7 +103,7 @@ class Wording:
         if "origin" not in self._facts:
             return ""
         parts = [self.name()] if self._argument else []
-        if "dtype" in self._facts and self._entry and self._entry.name not in ("Load", "Store"):
+        if "dtype" in self._facts and self._entry and not self._is_raw():
             dtype = _DTYPES[self._facts["dtype"]]
             parts.append(f"{dtype.cpp}[{self._facts['length'] * 8 // dtype.bits}]")
         parts.append(f"{self._facts['length']} bytes")
@@ -113,10 +118,12 @@ class Wording:
         return self._op
 
     def name(self) -> str:
-        return f"`{self._argument}`" if self._argument else "a tensor"
+        if self._argument:
+            return f"`{self._argument}`"
+        return "a pointer's target" if self._is_raw() else "a tensor"
 
-    def line(self) -> str:
-        return f"line {self._lines[0].line}" if self._lines else "this call"
+    def _is_raw(self) -> bool:
+        return self._entry is not None and self._entry.name in ("Load", "Store")
 
     def other_line(self) -> str:
         if not self._other_lines:
@@ -124,9 +131,20 @@ class Wording:
         other = self._other_lines[0]
         if self._lines[:1] == [other]:
             return f"the last pass through line {other.line}"
-        return (
-            f"line {other.line}" if self._lines and self._lines[0].file == other.file else f"{other.file}:{other.line}"
-        )
+        return self._place(other)
+
+    def _place(self, location: Location) -> str:
+        is_near = self._lines and self._lines[0].file == location.file
+        return f"line {location.line}" if is_near else f"{location.file}:{location.line}"
+
+    def between(self) -> str:
+        """Where to add synchronisation. Two calls of one helper part at their callers."""
+        for earlier, later in zip(self._other_lines, self._lines, strict=False):
+            if earlier != later:
+                return f"between {self._place(earlier)} and {self._place(later)}"
+        if self._lines and self._other_lines:
+            return f"at the end of each pass of the loop around line {self._lines[0].line}"
+        return "between the two calls"
 
     def core(self) -> str:
         return self._running.core_name(self._core) if self._running else "the host"
@@ -147,9 +165,21 @@ class Wording:
         return f"{machine.PIPES[self._facts['source']]}_{machine.PIPES[self._facts['target']]}"
 
     def order_pipes(self) -> str:
-        if f"{self.other_pipe()}_{self.pipe()}" in machine.EVENTS:
-            return RULES["race.scalar_store"].fix.format_map(self)
-        return f"between {self.other_line()} and {self.line()}, add\nPipeBarrier<PIPE_ALL>();"
+        place, event = self.between(), f"{self.other_pipe()}_{self.pipe()}"
+        if event not in machine.EVENTS:
+            return f"{place}, add\nPipeBarrier<PIPE_ALL>();"
+        calls = (f"{call}<HardEvent::{event}>(EVENT_ID0);" for call in ("SetFlag", "WaitFlag"))
+        return "\n".join((f"{place}, with an event id that is free, add", *calls))
+
+    def fetch_line(self) -> str:
+        return next((f"at line {fetch.line}" for fetch in lines_of(self._facts["fetch"])), "earlier")
+
+    def buffer_count(self) -> str:
+        return "one buffer" if self._facts["buffers"] == 1 else f"{self._facts['buffers']} buffers"
+
+    def set_count(self) -> str:
+        sets = self._facts["sets"]
+        return f"having used up its {sets} earlier sets" if sets > 1 else "set only once" if sets else "never set"
 
     def verb(self) -> str:
         return "write" if self._facts["writes"] else "read"
@@ -194,6 +224,9 @@ class Wording:
         if not self._running or self._facts["started"] == self._running.blocks:
             return ""
         return f"; only {self._facts['started']} of the {self._running.blocks} blocks could start, so launch fewer"
+
+    def whereabouts(self) -> str:
+        return "has not been given any memory" if self.memory() == "no memory" else f"lies in {self.memory()}"
 
     def memories(self) -> str:
         if self.memory() == "no memory":

@@ -12,6 +12,8 @@ def _record_of(argument: Argument) -> Record | None:
 
 def _parameter(argument: Argument) -> str:
     declared = re.sub(r"^(Local|Global)(<.+>)$", r"const \1Tensor\2&", argument.type)
+    # By value, so that a scalar in UB or GM is loaded in the user's code, where the load is seen.
+    declared = re.sub(r"^const ([A-Z])&$", r"\1", declared)
     return f"{f'const {declared}&' if declared in RECORDS else declared} {argument.name}{argument.suffix}"
 
 

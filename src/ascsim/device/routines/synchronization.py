@@ -2,6 +2,7 @@
 
 import ctypes
 
+from ascsim.device.native import engine
 from ascsim.device.routines.step import BLOCK, Step, undefined
 from ascsim.isa import machine, sync
 
@@ -19,9 +20,12 @@ def _use_workspaces(step: Step, offset: int, size: int, needs_zeros: bool = True
     """Checks the bytes of GM that the real call would poll, and returns their address."""
     address = step.tensor("gmWorkspace").address + offset
     step.check_bounds("gmWorkspace", offset, size)
-    if needs_zeros and any(ctypes.string_at(address, size)[::BLOCK]):
+    if needs_zeros and engine.undefined_bytes(address, size):
+        step.report("uninitialized.workspace", "gmWorkspace")
+    elif needs_zeros and any(memoryview(ctypes.string_at(address, size)).cast("i")[:: BLOCK // 4]):
         step.fail("parameter.workspace", "gmWorkspace")
     step.store("ubWorkspace", undefined(size))
+    _drain(step)
     return address
 
 
