@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascsim.device import embedded
 from ascsim.device.python_names import spelled, translated
 from ascsim.device.python_sites import GENERATED
 from ascsim.errors import InvalidInput, Unsupported
@@ -54,7 +53,7 @@ def _addressed_dtype() -> DataType:
 
 _HELPERS: dict[str, Any] = {
     "bits": lambda value: value.bits() if isinstance(value, Scalar) else value,
-    "control": lambda op, *params: SimpleNamespace(result=embedded.issue(op, *params)),
+    "control": lambda op, *params: SimpleNamespace(result=core.current().issue(op, *params)),
     "core": core.current,
     "global_operand": _global_operand,
     "pointer_operand": _global_operand,
@@ -142,22 +141,22 @@ class Overload:
         self._entry, self.name = entry, spelled(entry.name)
         defaults = spelling.DEFAULTS.get(self.name, {})
         self._arguments = [_parameter(argument, defaults) for argument in entry.arguments]
-        self._templates = [_parameter(argument, defaults) for argument in model.arguments(entry.template)]
+        self._declared = [_parameter(argument, defaults) for argument in model.arguments(entry.template)]
         self.outputs = [argument for argument in self._arguments if argument.is_output]
         self._inputs = [argument for argument in self._arguments if not argument.is_output]
         deduced = {argument.element for argument in self._inputs if argument.base not in RECORDS}
         # A record's own type parameter defaults to the tensors'.
-        self._derived = [t for t in self._templates if t.type == "class" and t.name not in deduced and t.default]
-        self._explicit = [
+        self._derived = [t for t in self._declared if t.type == "class" and t.name not in deduced and t.default]
+        self.templates = [
             self._dtype(template) if template.type == "class" else template
-            for template in self._templates
+            for template in self._declared
             if template.name not in deduced and template not in self._derived
         ]
         # The type of a lone number is its own, unless `dtype` says otherwise.
         typed = {argument.element for argument in self._inputs if argument.element != argument.type}
-        self._loose = [t for t in self._templates if t.type == "class" and t.name in deduced - typed]
-        if not any(template.keyword == "dtype" for template in self._explicit):
-            self._explicit += [template._replace(keyword="dtype", default="") for template in self._loose[:1]]
+        self._loose = [t for t in self._declared if t.type == "class" and t.name in deduced - typed]
+        if not any(template.keyword == "dtype" for template in self.templates):
+            self.templates += [template._replace(keyword="dtype", default="") for template in self._loose[:1]]
 
     def _dtype(self, template: Parameter) -> Parameter:
         text = str(self._entry.steps) + self._entry.returns
@@ -165,17 +164,17 @@ class Overload:
         return template._replace(keyword="dtype", default=None if is_needed else "")
 
     def __str__(self) -> str:
-        parameters = sorted((*self._inputs, *self._explicit), key=lambda parameter: parameter.default is not None)
+        parameters = sorted((*self._inputs, *self.templates), key=lambda parameter: parameter.default is not None)
         return f"{self.name}({', '.join(map(str, parameters))})"
 
     def bind(self, positional: Sequence[type], named: Mapping[str, type]) -> Callable[..., Any] | None:
         """The function for arguments of these types, if they suit this overload."""
-        required = [template for template in self._explicit if template.default is None]
-        optional = [template for template in self._explicit if template.default is not None]
+        required = [template for template in self.templates if template.default is None]
+        optional = [template for template in self.templates if template.default is not None]
         # C++ accepts isSetMask on only some forms, pyasc on all.
         if not any(template.name == "isSetMask" for template in optional) and "count" in str(self):
             optional.append(Parameter("isSetMask", "is_set_mask", "bool", "true", None))
-        orders = [[*self._inputs, *self._explicit], [*self._inputs, *required, *optional]]
+        orders = [[*self._inputs, *self.templates], [*self._inputs, *required, *optional]]
         orders += [[*required[:n], *self._inputs, *required[n:], *optional] for n in range(len(required), 0, -1)]
         for order in orders:
             if (given := _match(order, positional, named)) is not None:
@@ -195,12 +194,12 @@ class Overload:
         return made[f"{self.name}_"]
 
     def required(self) -> list[Parameter]:
-        return [parameter for parameter in (*self._inputs, *self._explicit) if parameter.default is None]
+        return [parameter for parameter in (*self._inputs, *self.templates) if parameter.default is None]
 
     def _body(self, given: set[str]) -> list[str]:
-        translator = Translator({p.name: p.type for p in (*self._arguments, *self._templates)})
+        translator = Translator({p.name: p.type for p in (*self._arguments, *self._declared)})
         lines = [*self._deduce_types(given, translator)]
-        for parameter in (*self._explicit, *self._inputs):
+        for parameter in (*self.templates, *self._inputs):
             if parameter.type == "class":
                 continue
             if parameter.name not in given:
@@ -217,7 +216,7 @@ class Overload:
         return [re.sub(r"^(\s*return) (.*)", rf"\1 {returns}(\2)", line) for line in lines] or ["pass"]
 
     def _deduce_types(self, given: set[str], translator: Translator) -> Iterator[str]:
-        known = {template.name for template in self._templates if template.name in given}
+        known = {template.name for template in self._declared if template.name in given}
         for argument in self._inputs:
             value, element = variable(argument.name), argument.element
             if argument.length is not None:
@@ -234,7 +233,7 @@ class Overload:
             else:
                 known.add(element)
                 yield f"{variable(element)} = {value}.dtype"
-        for template in (*self._loose, *self._derived, *self._explicit):
+        for template in (*self._loose, *self._derived, *self.templates):
             if template.type != "class" or template.name in known:
                 continue
             known.add(template.name)
