@@ -1,43 +1,54 @@
 """Runs a request to its end: the report on the terminal and on disk, and the exit status."""
 
 import json
-import os
 import sys
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ascsim.cli import INTERRUPTED
+from ascsim.cli.destination import Destination
 from ascsim.errors import InvalidInput
+from ascsim.platform import chip
 from ascsim.report import Report, terminal
 from ascsim.toolchain import program
 
-
-def _check_destination(path: Path, request: program.Request) -> None:
-    """Before the run, so that a long one is not lost."""
-    if path.is_dir() or not os.access(path if path.exists() else path.absolute().parent, os.W_OK):
-        raise InvalidInput(f"cannot write the report to {path}")
-    if path.exists() and any(source.exists() and source.samefile(path) for source in request.paths):
-        raise InvalidInput(f"the report would overwrite the source {path}")
+# The renderings are imported when they are asked for, so that a plain run does not wait for them.
 
 
-def _save(report: Report, path: Path) -> None:
-    text = json.dumps(report.to_json(), indent=1) + "\n"
-    if path.exists() and not path.is_file():
-        path.write_text(text)
-        return
-    path = path.resolve()
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        partial.write_text(text)
-        partial.replace(path)
-    except OSError as error:
-        raise InvalidInput(f"cannot write the report to {path}: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
+def _report(report: Report, request: program.Request) -> Iterable[str]:
+    return json.dumps(report.to_json(), indent=1), "\n"
 
 
-def carry_out(request: program.Request, report_file: Path | None) -> int:
-    if report_file:
-        _check_destination(report_file, request)
+def _trace(report: Report, request: program.Request) -> Iterable[str]:
+    from ascsim.report import trace
+
+    return trace.render(report)
+
+
+def _summary(report: Report, request: program.Request) -> Iterable[str]:
+    from ascsim.report import summary_csv
+
+    # With no launch, the chip itself may be what was wrong.
+    cube_cores = chip.number(chip.select(request.soc), "SoCInfo", "ai_core_cnt") if report.launches else 0
+    return [summary_csv.render(report, cube_cores)]
+
+
+def _page(report: Report, request: program.Request) -> Iterable[str]:
+    from ascsim.report import page
+
+    title = ", ".join(path.absolute().name for path in request.paths)
+    return [page.render(report, title, checked=request.options.check)]
+
+
+_RENDERINGS = {"report": _report, "trace": _trace, "CSV": _summary, "page": _page}
+
+
+def carry_out(request: program.Request, files: Mapping[str, Path | None]) -> int:
+    """`files` says where to write the report, trace, CSV or page, whatever the outcome."""
+    destinations = [Destination(what, path) for what, path in files.items() if path]
+    # Before the run, so that a long one is not lost.
+    for index, destination in enumerate(destinations):
+        destination.check([*request.paths, Path(request.soc)], destinations[:index])
     try:
         report = program.run(request)
         exit_code = report.exit_code
@@ -45,6 +56,12 @@ def carry_out(request: program.Request, report_file: Path | None) -> int:
         report, exit_code = interrupted.report, INTERRUPTED
     sys.stdout.flush()
     terminal.show(report, checked=request.options.check)
-    if report_file:
-        _save(report, report_file)
+    failures = []
+    for destination in destinations:
+        try:
+            destination.write(_RENDERINGS[destination.what](report, request))
+        except InvalidInput as failure:
+            failures.append(str(failure))
+    if failures:
+        raise InvalidInput("; ".join(failures))
     return exit_code

@@ -61,13 +61,25 @@ def run(
     report: Annotated[
         Path | None, typer.Option(metavar="F.json", readable=False, help="Write the report here, whatever the outcome.")
     ] = None,
+    trace: Annotated[
+        Path | None,
+        typer.Option(metavar="F.json", readable=False, help="Write the estimated timeline as a trace for Perfetto."),
+    ] = None,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="F.html", readable=False, help="Write a page with the findings and where the time goes."),
+    ] = None,
+    csv: Annotated[
+        Path | None,
+        typer.Option(metavar="F.csv", readable=False, help="Write the estimated times as msprof's op_summary."),
+    ] = None,
     target: Annotated[
         str, typer.Option(metavar="NAME", help="The executable to run, if the project has several.")
     ] = "",
     gdb: Annotated[bool, typer.Option("--gdb", help="Build with full debug information, and run under gdb.")] = False,
 ) -> None:
     """Build a program, run it and report its bugs."""
-    options = Options(check=not no_check, auto_sync=not no_auto_sync, pedantic=pedantic)
+    options = Options(check=not no_check, auto_sync=not no_auto_sync, pedantic=pedantic, timeline=bool(trace or html))
     arguments = context.meta["program_arguments"]
     request = Request(paths, arguments, defines or (), includes or (), target, soc, options, strict, timeout, gdb)
-    raise typer.Exit(carry_out(request, report))
+    raise typer.Exit(carry_out(request, {"report": report, "CSV": csv, "trace": trace, "page": html}))

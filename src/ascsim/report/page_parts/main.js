@@ -1,0 +1,27 @@
+// Puts the page together.
+
+function outcome({ soc, status, findings, launches }) {
+  const bySeverity = groupBy(findings, ({ severity }) => severity);
+  const found = ["error", "warning"].filter((s) => bySeverity.has(s)).map((s) => count(bySeverity.get(s).length, s));
+  const verdict = found.join(", ") || (status !== "ok" ? status : data.checked ? "no findings" : "checks were off");
+  const style = status !== "ok" ? "error" : found.length || !data.checked ? "warning" : "good";
+  const timed = launches.filter(isTimed);
+  const facts = [
+    `${count(launches.length, "launch")} on ${soc}`,
+    timed.length > 1 && `an estimated ${time(sum(timed.map(({ task_us }) => task_us)))} in all`,
+    found.length && !data.checked && "checks were off",
+  ];
+  return [html("span", { class: `tag ${style}` }, verdict), hint(facts.filter(Boolean).join(" · "))];
+}
+
+function showReport(report) {
+  const findings = [...report.findings].sort((a, b) => a.severity.localeCompare(b.severity));
+  fill(document.querySelector("header"), {}, outcome(report));
+  refill(document.querySelector("main"),
+    report.message && section("trouble", "The run did not succeed", null,
+      card("error", report.status, "", html("pre", {}, report.message), report.sites)),
+    findings.length > 0 && section("findings", "Findings", null, findings.map(findingCard)),
+    report.launches.length ? launchBrowser(report.launches) : hint("No launch ran to its end, so there are no times."));
+}
+
+showReport(data.report);
