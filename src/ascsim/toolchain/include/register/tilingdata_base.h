@@ -1,0 +1,64 @@
+// BEGIN_TILING_DATA_DEF. It makes a plain struct, laid out as the vendor's bytes are, with the host's accessors.
+#pragma once
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace ascsim {
+
+template <class T> const char* type_name() { return __PRETTY_FUNCTION__; }
+
+// The struct that was last offered as tiling data, and its size, whether or not it fitted.
+struct TilingNote {
+    const char* type;
+    size_t size;
+};
+inline thread_local TilingNote tiling_note;
+template <class T> void note_tiling(const T*) { tiling_note = {type_name<T>(), sizeof(T)}; }
+
+struct TilingClass {
+    const char *operator_type, *type;
+};
+inline std::vector<TilingClass>& tiling_classes() {
+    static std::vector<TilingClass> all;
+    return all;
+}
+template <class T> bool register_tiling_class(const char* operator_type, const T*) {
+    return tiling_classes().push_back({operator_type, type_name<T>()}), true;
+}
+
+template <class T> void save_tiling(const T* tiling, void* buffer, size_t capacity) {
+    note_tiling(tiling);
+    if (sizeof(T) <= capacity) return (void)memmove(buffer, static_cast<const void*>(tiling), sizeof(T));
+    fprintf(stderr, "SaveToBuffer: the tiling data takes %zu bytes, and the buffer holds %zu\n", sizeof(T), capacity);
+}
+
+} // namespace ascsim
+
+namespace optiling {}
+
+#define BEGIN_TILING_DATA_DEF(Class)                                                                                   \
+    struct alignas(8) Class {                                                                                          \
+        Class() { memset(static_cast<void*>(this), 0, sizeof *this); }                                                 \
+        size_t GetDataSize() const { return sizeof *this; }                                                            \
+        void SaveToBuffer(void* buffer, size_t capacity) const { ::ascsim::save_tiling(this, buffer, capacity); }
+#define TILING_DATA_FIELD_DEF(Type, name)                                                                              \
+    Type name;                                                                                                         \
+    void set_##name(Type given) { this->name = given; }                                                                \
+    Type get_##name() const { return this->name; }
+#define TILING_DATA_FIELD_DEF_ARR(Type, count, name)                                                                   \
+    Type name[count];                                                                                                  \
+    void set_##name(const Type* given) { memmove(this->name, given, sizeof this->name); }                              \
+    Type* get_##name() const { return const_cast<Type*>(this->name); }
+#define TILING_DATA_FIELD_DEF_STRUCT(Type, name) alignas(8) Type name;
+#define END_TILING_DATA_DEF                                                                                            \
+    }                                                                                                                  \
+    ;
+#define REGISTER_TILING_DATA_CLASS(Operator, Class)                                                                    \
+    static const bool ascsim_tiling_of_##Operator##Class = ::ascsim::register_tiling_class(#Operator, (Class*)nullptr);
