@@ -19,6 +19,7 @@ from ascsim.device.wording import lines_of
 from ascsim.errors import Error, InvalidInput, KernelError, Unsupported
 from ascsim.platform.chip import select
 from ascsim.report import Finding, Launch, Report, Site
+from ascsim.report.profile import Profile
 
 # What a Python kernel calls: see native/bindings/python_kernels.cpp.
 issue, ask, insert, load, store = engine.issue, engine.ask, engine.insert, engine.load, engine.store
@@ -61,6 +62,8 @@ class _Device(Device):
         if "finding" in record:
             self.report.findings[record["index"] : record["index"] + 1] = [Finding.from_json(record["finding"])]
         elif "launch" in record:
+            if "profile" in record:
+                self.report.profiles[len(self.report.launches)] = Profile.from_json(record["profile"])
             self.report.launches.append(Launch.from_json(record["launch"]))
         elif "status" in record:
             self.end(record["status"], record["message"], [Site.from_json(site) for site in record["sites"]])

@@ -50,14 +50,19 @@ class Session:
         self.options, self.strict, self.sink = options or Options(), strict, sink
         self.report = Report(select(soc or _chosen_soc).name)
         self._indices: dict[object, int] = {}
+        self._time_us = 0.0
 
     def add(self, launch: Report) -> None:
         self.report.soc = launch.soc
-        self.report.launches += launch.launches
-        records: list[dict[str, Any]] = [
-            {"soc": launch.soc},
-            *({"launch": dataclasses.asdict(entry)} for entry in launch.launches),
-        ]
+        records: list[dict[str, Any]] = [{"soc": launch.soc}]
+        for number, entry in enumerate(launch.launches):
+            entry = dataclasses.replace(entry, start_us=self._time_us)
+            self._time_us += entry.task_us or 0
+            records.append({"launch": dataclasses.asdict(entry)})
+            if profile := launch.profiles.get(number):
+                self.report.profiles[len(self.report.launches)] = profile
+                records[-1]["profile"] = profile.to_json()
+            self.report.launches.append(entry)
         for finding in launch.findings:
             index = self._indices.setdefault(_identity(finding), len(self.report.findings))
             if index == len(self.report.findings):
