@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -66,3 +67,32 @@ class Workspace:
 @pytest.fixture
 def workspace(tmp_path):
     return Workspace(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    path = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not path:
+        pytest.skip("needs Chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a file in a browser. The test fails if the page has an error, or asks for anything else."""
+    troubles = []
+    with browser.new_context(offline=True) as context:
+
+        def open_page(path):
+            tab = context.new_page()
+            tab.on("pageerror", troubles.append)
+            tab.on("console", lambda message: troubles.append(message.text))
+            tab.on("request", lambda request: request.is_navigation_request() or troubles.append(request.url))
+            tab.goto(path.as_uri())
+            return tab
+
+        yield open_page
+    assert troubles == []

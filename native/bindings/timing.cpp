@@ -25,14 +25,14 @@ nb::dict replay_for_python(const Recording& recording, const RateList& rates, in
     for (size_t i = 0; i < timeline.cores.size(); ++i) {
         const CoreRecord& record = recording.cores[i];
         const Timeline::Core& core = timeline.cores[i];
-        cores.append(nb::make_tuple(core.place, record.is_cube, core.start, core.end, core.busy));
+        cores.append(nb::make_tuple(core.place, record.is_cube, core.start, core.end, core.busy, core.occupied));
         cube_operations += record.cube_operations, vector_operations += record.vector_operations;
         tile_steps += record.tile_steps, repeats += record.repeats, size += record.size();
     }
     for (size_t i = 0; i < timeline.lines.size(); ++i)
         if (const Timeline::Line& line = timeline.lines[i]; line.instructions)
             lines.append(nb::make_tuple(i / 4, bool(i & 2), line.pipe, line.instructions, line.busy, line.waited,
-                                        line.conflicts, line.small, line.misaligned));
+                                        line.conflicts, line.small, line.misaligned, line.exposed));
     for (const Timeline::Event& e : timeline.events)
         events.append(nb::make_tuple(e.core, e.pipe, e.site, e.start, e.duration, e.instructions, e.block, e.bytes,
                                      e.waited, e.waited_site));

@@ -45,8 +45,8 @@ MemorySystem::Outcome MemorySystem::copy(const Entry& entry, int64_t core, bool 
     // A line serves one request at a time. Cores that read the same bytes together start at the same address.
     Reader& reader = readers_[transfer.offset * 0x9E3779B97F4A7C15 >> 54];
     const bool is_shared = !stores && reader.offset == transfer.offset && reader.core != core && reader.done > start;
-    const double overhead =
-        (transfer.flags & TO_NZ ? rates_.nz_request_bytes : 0) + (is_shared ? rates_.shared_request_bytes : 0);
+    const double overhead = transfer.flags & TO_NZ ? rates_.nz_request_bytes : 0;
+    const double contention = 1 + (is_shared ? rates_.shared_slowdown : 0);
 
     double cost = 0, missed = 0, misaligned = 0;
     // Bursts that all lie alike in their lines, and that L2 treats alike, need working out only once.
@@ -70,14 +70,15 @@ MemorySystem::Outcome MemorySystem::copy(const Entry& entry, int64_t core, bool 
     const double scale = double(transfer.count) / bursts, bytes = double(transfer.length) * transfer.count;
     cost *= scale, missed *= scale, misaligned *= scale;
 
-    const double rate = is_cube ? rates_.cube_core_rate : rates_.vector_core_rate;
+    const double rate = (is_cube ? rates_.cube_core_rate : rates_.vector_core_rate) / contention;
     const double least =
         std::max(rates_.copy_cycles, transfer.flags & TO_NZ ? transfer.count * rates_.nz_row_cycles : 0);
     const double own = std::max({cost / rate, least, double(entry.cycles)});
     double sent = start + own, latency = stores || is_cube ? rates_.write_latency : rates_.read_latency;
     if (missed) {
         // A store that misses pushes out an older one, whose write-back takes the same time.
-        const double service = missed * pricing.mhz / rates_.hbm_bytes_per_us;
+        const double budget = missed * contention + std::min(missed, rates_.hbm_copy_bytes);
+        const double service = budget * pricing.mhz / rates_.hbm_bytes_per_us;
         hbm_free_ = std::max(hbm_free_, start) + service, hbm_cycles += service;
         sent = std::max(sent, hbm_free_);
         if (!stores) latency += rates_.miss_latency;

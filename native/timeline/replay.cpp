@@ -70,7 +70,7 @@ private:
     void start_block(int seat, double time) {
         for (int index = 0; index < per_block_ && next_core_ < std::ssize(runs_); ++index) {
             const int64_t core = next_core_++;
-            result_.cores[core] = {place_of(seat, index), time, time, {}};
+            result_.cores[core] = {place_of(seat, index), time, time, {}, {}};
             runs_[core].is_running = true, runs_[core].lanes[0].free = time + rates_.prologue_us * pricing.mhz;
             for (int slot = 0; slot < SLOTS; ++slot)
                 runs_[core].lanes[slot].times.reserve(recording_.cores[core].lanes[slot].entries.size());
@@ -172,11 +172,13 @@ private:
         const double from = std::max(start, lane.done);
         lane.free = free, lane.done = std::max(lane.done, done), lane.is_decoded = lane.is_queued = false;
         lane.times.push_back(slot ? lane.done : start);
-        result_.cores[core].busy[pipe] += lane.done - from;
+        result_.cores[core].busy[pipe] += lane.done - from, result_.cores[core].occupied[pipe] += free - start;
 
-        const size_t index = line_index(entry.site, record.is_cube, slot == 0);
-        if (index >= result_.lines.size()) result_.lines.resize(index + 1);
-        Timeline::Line& line = result_.lines[index];
+        // Only the end of a long wait is owed to the instruction that ends it.
+        if (Timeline::Line& cause = line_at(lane.waited_site, record.is_cube, false); cause.instructions)
+            cause.exposed += std::min(lane.waited, cause.busy / cause.instructions);
+        Timeline::Line& line = line_at(entry.site, record.is_cube, slot == 0);
+        line.exposed += free - start;
         line.pipe = pipe, ++line.instructions, line.busy += lane.done - from, line.waited += lane.waited;
         if (result_.group) {
             const int64_t bytes = int64_t(entry.transfer.length) * entry.transfer.count;
@@ -184,6 +186,12 @@ private:
                   lane.waited, lane.waited > 0 ? lane.waited_site : 0});
         }
         return line;
+    }
+
+    Timeline::Line& line_at(uint32_t site, bool is_cube, bool is_scalar) {
+        const size_t index = line_index(site, is_cube, is_scalar);
+        if (index >= result_.lines.size()) result_.lines.resize(index + 1);
+        return result_.lines[index];
     }
 
     void draw(const Timeline::Event& event) {

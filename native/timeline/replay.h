@@ -10,6 +10,7 @@ struct Timeline {
         int pipe = 0;
         int64_t instructions = 0;
         double busy = 0, waited = 0, conflicts = 0, small = 0, misaligned = 0;
+        double exposed = 0; // how long it took its pipe up, or had another wait for it
     };
     struct Event {
         int core, pipe; // a core of the chip: three for each AI Core, the cube first
@@ -23,6 +24,7 @@ struct Timeline {
         int place;
         double start, end;
         std::array<double, PIPE_COUNT> busy;
+        std::array<double, PIPE_COUNT> occupied; // the same without latency, which the next instruction can overlap
     };
 
     double end = 0, gm_bytes = 0, hbm_bytes = 0, hbm_cycles = 0;

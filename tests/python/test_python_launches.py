@@ -129,7 +129,9 @@ def test_an_exception_stops_every_core_and_changes_no_argument():
         asc.sync_all()
 
     y, line = zeros(), kernel.fn.__code__.co_firstlineno + 2
-    with pytest.raises(ascsim.KernelError, match=f"py:{line}: ZeroDivisionError.*in kernel, on vector core 2") as caught:
+    with pytest.raises(
+        ascsim.KernelError, match=f"py:{line}: ZeroDivisionError.*in kernel, on vector core 2"
+    ) as caught:
         kernel[4](y)
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
     assert not y.any()

@@ -22,7 +22,8 @@ template <class T> __global__ __vector__ void ramp(__gm__ T* y, Tiling tiling, G
     for (volatile int forever = mode == 4; forever;) {}
     GlobalTensor<T> yGm;
     yGm.SetGlobalBuffer(y);
-    for (int i = 0; i < tiling.count; ++i) yGm.SetValue(i, FIRST + i * tiling.step + (more ? ((Tiling*)more)->step : 0));
+    for (int i = 0; i < tiling.count; ++i)
+        yGm.SetValue(i, FIRST + i * tiling.step + (more ? ((Tiling*)more)->step : 0));
 }
 }
 __global__ __vector__ void other() {}
@@ -64,7 +65,11 @@ def test_structs_by_value_and_by_pointer(ramp):
 @pytest.mark.parametrize(
     ("change", "error", "message"),
     [
-        ({"y": np.zeros(4, np.float32)}, ascsim.InvalidInput, "`y` points at float16, and is given an array of float32"),
+        (
+            {"y": np.zeros(4, np.float32)},
+            ascsim.InvalidInput,
+            "`y` points at float16, and is given an array of float32",
+        ),
         ({"y": 5}, ascsim.InvalidInput, "`y` is a pointer"),
         ({"y": np.zeros(8, np.float16)[::2]}, ascsim.InvalidInput, "`y`, which is not contiguous"),
         ({"y": None}, ascsim.FindingsError, "out-of-bounds"),

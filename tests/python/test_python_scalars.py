@@ -109,7 +109,7 @@ def test_the_vendors_two_defects_are_not_copied():
 def test_and_and_or_evaluate_both_run_time_operands():
     @asc.jit
     def kernel(zero, seen: asc.ConstExpr):
-        seen.extend([zero and seen.append("and"), (zero + 5) or seen.append("or"), None and seen.append("never")])
+        seen.extend([zero and seen.append("and"), (zero + 5) or seen.append("or"), None and seen.append("never")])  # noqa: SIM223
 
     seen = []
     kernel[1](0, seen)

@@ -10,7 +10,7 @@ from ascsim.platform.timing import Rates
 from ascsim.report import Advice
 
 # Less than this share of the launch, or than this time, is within the model's error.
-LEAST_SHARE, LEAST_US = 0.05, 0.5
+LEAST_SHARE, LEAST_US = 0.1, 0.5
 MAX_SITES = 3
 _PIPE_WORDS = {
     "S": "scalar code",
@@ -41,18 +41,33 @@ class _Adviser:
     def __init__(self, replayed: Replayed, task_us: float, rates: Rates) -> None:
         self._replayed = replayed
         self.least = max(LEAST_SHARE * task_us, LEAST_US)
-        slowest = max(map(replayed.core_us, replayed.cores))
-        # No amount of overlap gets below the busiest pipe, or below what HBM needs.
+        self._working_us = max(map(replayed.core_us, replayed.cores)) - rates.prologue_us
         self.hbm_us = replayed.result["hbm_cycles"] / replayed.mhz
-        self.slack = slowest - rates.prologue_us - max(_busiest(replayed)[0], self.hbm_us)
+
+    def _slack(self, shortened: set[tuple[bool, int]]) -> float:
+        """What a change can gain before a pipe that it leaves alone, or HBM, holds the launch up."""
+        shortens_copies = any(machine.PIPES[pipe] != "V" for _, pipe in shortened)
+        # Larger copies are fewer, and so take less scalar code too.
+        shortened |= {(is_cube, machine.PIPES.index("S")) for is_cube, _ in shortened if shortens_copies}
+        occupied = (
+            sum(block.occupied[pipe] for block in blocks) / self._replayed.mhz
+            for blocks in self._replayed.cores.values()
+            for pipe in range(len(machine.PIPES))
+            if (blocks[0].is_cube, pipe) not in shortened
+        )
+        return self._working_us - max(*occupied, 0 if shortens_copies else self.hbm_us)
 
     def blame(
-        self, kind: str, message: str, fix: str, cycles: Callable[[Line], float], most: float
+        self, kind: str, message: str, fix: str, cycles: Callable[[Line], float], *, is_wait: bool = False
     ) -> Iterator[Advice]:
         times = {line: self._replayed.mean_us(cycles(line), line.is_cube) for line in self._replayed.lines}
-        total = min(sum(times.values()), most)
+        lost = sum(times.values())
+        if lost < self.least:
+            return
+        total = min(lost, self._slack({(line.is_cube, line.pipe) for line in times if times[line] and not is_wait}))
         if total >= self.least:
-            worst = sorted((line for line in times if times[line] >= total / 10), key=lambda line: -times[line])
+            worst = sorted(filter(times.get, times), key=lambda line: -times[line])
+            worst = [line for line in worst if times[line] >= times[worst[0]] / 5]
             sites = [
                 site for line in worst[:MAX_SITES] for site in site_at(lines_of(line.site), f"{times[line]:.3g} us")
             ]
@@ -85,35 +100,32 @@ def advise(replayed: Replayed, task_us: float, rates: Rates, launch_site: int) -
             "vector instructions wait for UB banks",
             "start the two sources an odd multiple of 256 bytes apart, and avoid block strides that are multiples of 2",
             lambda line: line.conflicts,
-            task_us,
         ),
         *adviser.blame(
             "small-copy",
             "copies move GM in bursts too short to fill its requests",
             "copy at least 512 bytes in a burst, and several KiB in a call",
-            lambda line: line.small,
-            task_us,
+            lambda line: line.small * line.exposed_share,
         ),
         *adviser.blame(
             "misaligned-copy",
             "copies start in the middle of GM's 512-byte lines, and so touch more of them",
             "start each row and each core's share at a multiple of 512 bytes",
-            lambda line: line.misaligned,
-            task_us,
+            lambda line: line.misaligned * line.exposed_share,
         ),
         *adviser.blame(
             "single-buffer",
             "loads wait for their buffer to be free, so they do not overlap the work on it",
             "give the queue 2 buffers in InitBuffer, or alternate between two tensors",
             lambda line: line.waited * (is_load(line.pipe) and adviser.repeats(line)),
-            adviser.slack,
+            is_wait=True,
         ),
         *adviser.blame(
             "barrier",
             "a barrier in a loop stops every pipe",
             "order only the two pipes that share data, with SetFlag and WaitFlag",
             lambda line: line.waited * (instruction_at(line.site) == "PipeBarrier" and adviser.repeats(line)),
-            adviser.slack,
+            is_wait=True,
         ),
         *adviser.uneven_cores(launch_site),
     ]

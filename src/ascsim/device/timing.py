@@ -30,6 +30,7 @@ class CoreTime(NamedTuple):
     start: float
     end: float
     busy: list[float]
+    occupied: list[float]  # without the latency that a following instruction could overlap
 
 
 class Line(NamedTuple):
@@ -44,6 +45,12 @@ class Line(NamedTuple):
     conflicts: float
     small: float
     misaligned: float
+    exposed: float
+
+    @property
+    def exposed_share(self) -> float:
+        """Latency that nothing waits for costs the launch nothing."""
+        return min(self.exposed / self.busy, 1) if self.busy else 0
 
 
 def kind_of(is_cube: bool) -> str:

@@ -34,8 +34,8 @@ class Rates(NamedTuple):
     fixpipe_elements: float = 64  # manual: for each cycle
 
     # One core's path to L2
-    vector_core_rate: float = 67  # fitted
-    cube_core_rate: float = 122  # fitted
+    vector_core_rate: float = 56  # fitted
+    cube_core_rate: float = 89  # fitted
     copy_cycles: float = 20.6  # derived: the least for one copy, from a stream of 128-byte ones
     nz_row_cycles: float = 3.39  # derived: the least for one row of ND to NZ
     read_latency: float = 250  # manual: a 1 KiB copy into UB
@@ -43,10 +43,11 @@ class Rates(NamedTuple):
     miss_latency: float = 200  # derived: 700 cycles for two cold 8 KiB loads
 
     # HBM, shared by all cores. A request is the part of a burst inside one 512-byte line.
-    hbm_bytes_per_us: float = 1.44e6  # fitted
-    nz_request_bytes: float = 42  # fitted: what a request of ND to NZ costs on top of its size
-    bypass_request_bytes: float = 80  # fitted: the same for part of a line, when L2 is bypassed
-    shared_request_bytes: float = 105  # fitted: the same while another core is reading that line
+    hbm_bytes_per_us: float = 1.47e6  # fitted
+    nz_request_bytes: float = 43  # fitted: what a request of ND to NZ costs on top of its size
+    bypass_request_bytes: float = 83  # fitted: the same for part of a line, when L2 is bypassed
+    hbm_copy_bytes: float = 820  # fitted: what a copy costs HBM on top of its requests, up to their own cost
+    shared_slowdown: float = 0.47  # fitted: how much longer a copy takes while another core reads the same bytes
 
 
 # Elements for each cycle, of 16 and of 32 bits, where the manual gives less than a whole repeat.

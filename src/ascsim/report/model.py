@@ -63,7 +63,7 @@ class Advice:
     kind: str  # bank-conflict, small-copy, misaligned-copy, single-buffer, barrier or uneven-cores
     message: str
     fix: str
-    time_us: float  # the most that following it could save
+    time_us: float  # about what following it could save
     sites: list[Site] = field(default_factory=list)
 
     @classmethod

@@ -66,11 +66,12 @@ def _estimate(launches: list[Launch]) -> Text:
     among = f" (slowest of {len(launches)} launches)" if len(launches) > 1 else ""
     text = Text().append(f"{launch.kernel}: {_microseconds(task_us)}, estimated", "bold")
     text.append(f"{among}, on {_count(launch.cores, 'core')}; bound by {launch.bound}\n")
-    shares = (f"{pipe} {busy / task_us:.0%}" for pipe, busy in launch.pipes_us.items() if busy >= 0.005 * task_us)
+    ratios = {pipe: busy / launch.cores_us[pipe[:3]] for pipe, busy in launch.pipes_us.items() if busy}
+    shares = (f"{pipe} {ratio:.0%}" for pipe, ratio in ratios.items() if ratio >= 0.005)
     text.append(f"  busy: {', '.join(shares) or 'no pipe'}\n")
     for advice in launch.advice:
         text.append(f"advice[{advice.kind}]", "bold cyan")
-        text.append(f": {advice.message}; up to {_microseconds(advice.time_us)} at stake\n")
+        text.append(f": {advice.message}; about {_microseconds(advice.time_us)} at stake\n")
         _excerpts(text, advice.sites, "bold cyan")
         text.append("  fix: ", "bold").append(advice.fix + "\n")
     text.rstrip()

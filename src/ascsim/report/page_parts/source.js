@@ -52,6 +52,6 @@ function findingCard(finding) {
 }
 
 function adviceCard(advice) {
-  const details = [fact("Fix", advice.fix), fact("At stake", `up to ${time(advice.time_us)} (estimate)`)];
+  const details = [fact("Fix", advice.fix), fact("At stake", `about ${time(advice.time_us)} (estimate)`)];
   return card("advice", advice.kind, advice.message, details, advice.sites, 1);
 }

@@ -66,8 +66,8 @@ HOOK void __tsan_atomic_signal_fence(int) {}
     }                                                                                                                  \
     UPDATE(bits, exchange, exchange_n)                                                                                 \
     EXCHANGE(bits, strong)                                                                                             \
-    EXCHANGE(bits, weak) FETCH(bits, add) FETCH(bits, sub) FETCH(bits, and) FETCH(bits, or) FETCH(bits, xor)           \
-        FETCH(bits, nand)
+    EXCHANGE(bits, weak)                                                                                               \
+    FETCH(bits, add) FETCH(bits, sub) FETCH(bits, and) FETCH(bits, or) FETCH(bits, xor) FETCH(bits, nand)
 ATOMICS(8)
 ATOMICS(16)
 ATOMICS(32)
