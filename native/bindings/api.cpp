@@ -1,6 +1,8 @@
 // The C table that users' compiled code calls. No exception passes through their frames.
 #include <pthread.h>
 
+#include <utility>
+
 #include "bindings/python.h"
 
 namespace ascsim {
@@ -18,8 +20,10 @@ template <class Call> auto guarded(Core& core, Call call) {
 int64_t call_host(const char* name, const int64_t* args, int count, void* frame) {
     Core* core = current_core;
     const Site site = Sites::walk(-1, frame, core ? core->stack_top : stack_top());
-    return core ? guarded(*core, [&] { return host_call(name, args, count, site); })
-                : host_call(name, args, count, site);
+    if (!core) return host_call(name, args, count, site);
+    const uintptr_t outer = std::exchange(calling_frame, uintptr_t(frame));
+    const int64_t result = guarded(*core, [&] { return host_call(name, args, count, site); });
+    return calling_frame = outer, result;
 }
 
 Core& running_core(void* frame) {

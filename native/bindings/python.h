@@ -16,6 +16,9 @@ namespace ascsim {
 inline auto& host_call =
     *new std::function<int64_t(const char* name, const int64_t* args, int count, const Site& site)>;
 
+// The frame of the kernel's call to Python, while that runs. Python's instructions are blamed on it.
+inline thread_local uintptr_t calling_frame = 0;
+
 // The top of the calling thread's stack.
 uintptr_t stack_top();
 // From now on a crash or SIGXCPU writes its place to `fd`, as a line of JSON, before the process ends.

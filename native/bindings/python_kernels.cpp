@@ -47,10 +47,10 @@ uintptr_t current_stack() {
     return known->second;
 }
 
-// Looks to Sites::walk like the outermost frame of compiled code.
+// Looks to Sites::walk like a frame of compiled code: the outermost, unless a compiled kernel has called Python.
 struct Frame {
-    uintptr_t caller = 0, return_address = current_stack();
-    uint32_t site(int op) { return sites.capture(op, this, 0); }
+    uintptr_t caller = calling_frame, return_address = current_stack();
+    uint32_t site(int op) { return sites.capture(op, this, caller ? current_core->stack_top : 0); }
 };
 
 nb::list python_frames(uint32_t site) {
@@ -75,6 +75,7 @@ void run_python(void* body) {
     nb::gil_scoped_acquire lock;
     const unsigned long thread = PyThread_get_thread_ident();
     python_cores[thread] = current_core;
+    calling_frame = 0; // a stopped kernel leaves its own behind
     Py_XDECREF(PyObject_CallNoArgs(static_cast<PyObject*>(body)));
     if (PyErr_Occurred()) PyErr_Clear(), current_core->launch.stopped = true;
     python_cores.erase(thread);
@@ -127,6 +128,41 @@ void store(nb::handle address, nb::handle tag, uint64_t value, uint8_t kept) {
     nb::gil_scoped_release unlocked;
     if (kept) value |= *static_cast<uint8_t*>(reference_element(core, element, &frame)) & kept;
     store_element(core, element, value, &frame);
+}
+
+// Runs a compiled kernel's callback. If that is stopped it must return here, not jump over Python's frames.
+int64_t call_back(uintptr_t entry, uintptr_t function, const nb::args& given) {
+    Core& core = running_core();
+    std::vector<int64_t> words;
+    for (nb::handle value : given) words.push_back(word_of(value));
+    nb::gil_scoped_release unlocked;
+    std::jmp_buf outer_exit;
+    std::memcpy(outer_exit, core.exit, sizeof outer_exit);
+    const uintptr_t outer_frame = calling_frame;
+    const uintptr_t outer_top = std::exchange(core.stack_top, uintptr_t(__builtin_frame_address(0)));
+    volatile int64_t result = 0;
+    if (!_setjmp(core.exit)) result = reinterpret_cast<int64_t (*)(uintptr_t, int64_t*)>(entry)(function, words.data());
+    std::memcpy(core.exit, outer_exit, sizeof outer_exit);
+    core.stack_top = outer_top, calling_frame = outer_frame;
+    if (core.launch.stopped) throw Stop();
+    return result;
+}
+
+// A finding of the library's own. `words` is the number under which Python keeps its text.
+void report(const char* rule, int64_t words, bool is_fatal) {
+    static auto& rules = *new std::set<std::string>;
+    Core& core = running_core();
+    const std::string& kept = *rules.insert(rule).first;
+    if (is_fatal) core.fail(kept, Frame().site(-1), {{"words", words}});
+    core.report(kept, Frame().site(-1), {{"words", words}});
+}
+
+// What the library leaves in its scratch space counts as uninitialised.
+void spoil(nb::handle address, nb::handle tag, uint64_t length) {
+    const Operand operand = operand_of(address, tag);
+    const uint64_t size = chip.memory_sizes[int(Memory::UB)];
+    if (operand.memory == Memory::UB && operand.address < size)
+        set_defined(running_core().base(Memory::UB) + operand.address, std::min(length, size - operand.address), false);
 }
 
 // A compiled kernel shares the caller's process, which must outlive its crash and its endless loop.
@@ -199,6 +235,7 @@ void bind_python_kernels(nb::module_& module) {
         return issue_words(op, size_t(Op::Hint), words, params);
     });
     module.def("load", load).def("store", store).def("interrupt", interrupt).def("contain_crashes", contain_crashes);
+    module.def("call_back", call_back).def("report", report).def("spoil", spoil);
     module.def("python_frames", python_frames).def("python_site", [] { return Frame().site(-1); });
     module.def("running_thread", [] { return (unsigned long)running_thread.load(); });
     module.def("pad", [](Address start, uint32_t bytes) { global_memory.find(start)->padding = bytes; });

@@ -24,6 +24,7 @@ from ascsim.report.profile import Profile
 # What a Python kernel calls: see native/bindings/python_kernels.cpp.
 issue, ask, insert, load, store = engine.issue, engine.ask, engine.insert, engine.load, engine.store
 core_info, in_kernel, current_site = engine.core_info, engine.in_kernel, engine.python_site
+call_back, report, spoil = engine.call_back, engine.report, engine.spoil
 
 _ERRORS: dict[str, type[Error]] = {"invalid": InvalidInput, "unsupported": Unsupported, "failed": KernelError}
 _CRASHES = {signal.SIGFPE: "an integer division by zero", signal.SIGABRT: "an abort"}

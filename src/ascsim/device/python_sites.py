@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import itertools
 import linecache
 import os
 import re
@@ -14,7 +15,9 @@ from ascsim.report import Finding, Location
 
 # The file name of the functions that are derived from the table.
 GENERATED = "<ascsim>"
-_OWN = (f"{Path(__file__).parents[1]}{os.sep}", GENERATED)
+# That of the frames that only carry the name of a library function.
+LIBRARY = "<ascsim library>"
+_OWN = (f"{Path(__file__).parents[1]}{os.sep}", GENERATED, LIBRARY)
 # What calls the user's code: beyond it nothing is of interest.
 _RUNNERS = re.compile(rf"/(_pytest|IPython)/|^<frozen |^{re.escape(os.path.dirname(os.__file__))}/(?!\w+-packages)")
 # The files seen so far, by the name that findings give them.
@@ -27,6 +30,14 @@ def is_own(code: CodeType) -> bool:
 
 def is_python(location: Location) -> bool:
     return location.file in _FILES
+
+
+def library_call(frames: Iterable[tuple[CodeType, int]]) -> str:
+    """The library function that the user called to get to these frames, if any."""
+    name = ""
+    for code, _ in itertools.takewhile(lambda frame: is_own(frame[0]), frames):
+        name = code.co_name if code.co_filename == LIBRARY else name
+    return name
 
 
 def user_lines(frames: Iterable[tuple[CodeType, int]]) -> list[Location]:

@@ -6,6 +6,8 @@ wording.py derives from them. In a fix, each line after the first is code to add
 
 from typing import NamedTuple
 
+from ascsim.report import KINDS
+
 
 class Rule(NamedTuple):
     kind: str  # or, for what ends a run without being a finding, its status
@@ -396,3 +398,7 @@ _rules(
     },
 )
 _rules("failed", "", {"trap": "the kernel stopped at a failed assertion or Trap, on {core}"})
+
+for _kind in KINDS:
+    for _severity in ("error", "warning"):
+        _rules(_kind, _severity, {f"library.{_kind}.{_severity}": "{library_message} | {library_fix}"})

@@ -15,6 +15,13 @@ _DTYPES = list(machine.DTYPES.values())
 # Member functions that issue an instruction of another name.
 _MEMBER_NAMES = {"Get": ("GetWithOffset", "AllocTensor", "DeQue"), "InitQueue": ("InitBuffer",)}
 
+# The message and the fix of each finding that the library has worded itself. The engine carries only their number.
+_LIBRARY_WORDS: dict[tuple[str, str], int] = {}
+
+
+def remember(message: str, fix: str) -> int:
+    return _LIBRARY_WORDS.setdefault((message, fix), len(_LIBRARY_WORDS))
+
 
 class Running(NamedTuple):
     """The launch that a finding belongs to."""
@@ -56,6 +63,7 @@ class Wording:
             self._lines = self._lines[1:] or self._lines
         opcode = engine.site(site)[0]
         self._entry = INSTRUCTIONS[opcode] if opcode >= 0 else None
+        self._library_call = python_sites.library_call(engine.python_frames(site))
         self._op, self._argument = self._read_call()
 
     def __getitem__(self, field: str) -> object:
@@ -85,6 +93,8 @@ class Wording:
         entry = self._entry
         if not entry:
             return self._facts.get("op", "this call"), ""
+        if self._library_call:
+            return f"{self._library_call} (in its {entry.name})", ""
         forms = [f for f in FUNCTIONS if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
         names = {entry.name, *(form.name for form in forms), *_MEMBER_NAMES.get(entry.name, ())}
         call = locations.call_at(self._lines[0], names) if self._lines and not self._is_raw() else None
@@ -114,12 +124,20 @@ class Wording:
         parts += [f"allocated at {origin.file}:{origin.line}" for origin in lines_of(self._facts["origin"])[:1]]
         return ", ".join(parts)
 
+    def library_message(self) -> str:
+        return list(_LIBRARY_WORDS)[int(self._facts["words"])][0]
+
+    def library_fix(self) -> str:
+        return list(_LIBRARY_WORDS)[int(self._facts["words"])][1]
+
     def op(self) -> str:
         return self._op
 
     def name(self) -> str:
         if self._argument:
             return f"`{self._argument}`"
+        if self._library_call:
+            return f"a tensor that {self._library_call} uses"
         return "a pointer's target" if self._is_raw() else "a tensor"
 
     def _is_raw(self) -> bool:

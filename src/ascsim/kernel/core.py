@@ -1,5 +1,6 @@
 """The core that the calling thread runs: its identity, its state on the Python side, and its way to the engine."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
@@ -38,6 +39,17 @@ def start() -> Core:
 
 def finish() -> None:
     del _thread.core
+
+
+@contextlib.contextmanager
+def borrowed() -> Iterator[Core]:
+    """For one call from a compiled kernel. The thread may have run another core before."""
+    outer = vars(_thread).copy()
+    try:
+        yield start()
+    finally:
+        finish()
+        vars(_thread).update(outer)
 
 
 def current() -> Core:

@@ -14,7 +14,7 @@ class Field:
     """A number. It reads as a run-time scalar in a kernel, and as a Python number on the host."""
 
     def __init__(self, dtype: DataType, default: Any = None, name: str | None = None, enum: Any = None) -> None:
-        self.dtype, self.default = dtype, default
+        self.dtype, self.default, self.cpp_name, self.enum = dtype, default, name, enum
 
     def __set_name__(self, owner: type, name: str) -> None:
         self.name = name
@@ -34,7 +34,7 @@ class Field:
 
 class StructField(Field):
     def __init__(self, struct_cls: type["Struct"], default: Any = None, name: str | None = None) -> None:
-        self.struct_cls, self.default = struct_cls, default
+        self.struct_cls, self.default, self.cpp_name = struct_cls, default, name
 
     def storage(self) -> Any:
         return self.struct_cls._layout

@@ -6,6 +6,7 @@ import jinja2
 
 from ascsim.device.host_calls import DECLARATIONS, HOST_FUNCTIONS, HostFunction
 from ascsim.isa import cpp, machine, scalar
+from ascsim.library import declarations
 from ascsim.toolchain import host_families, signatures  # noqa: F401 - the import fills HOST_FUNCTIONS
 
 _HERE = Path(__file__).parent
@@ -25,6 +26,7 @@ _ALIASES = {
         ),
         *(f"utils/debug/asc_{part}.h" for part in ("assert", "dump", "printf")),
     ],
+    "tiling/tiling_api.h": ["adv_api/tiling_api.h", "lib/tiling_api.h", "tiling_api.h"],
     "acl/acl_rt.h": ["acl/acl.h", "acl/acl_mdl.h", "acl/acl_base_rt.h"],
     "tiling/platform/platform_ascendc.h": ["platform/platform_ascendc.h", "utils/tiling/platform/platform_ascendc.h"],
 }
@@ -54,8 +56,9 @@ def generate() -> dict[str, str]:
         "ascsim/shared_tables.h": cpp.shared_header(),
         "ascsim/machine.h": template.render(machine=machine, scalar=scalar),
         "ascsim/instructions.h": signatures.header(),
-        "kernel_operator.h": f'#pragma once\n{standard}#include "ascsim/utilities.h"\n',
+        "kernel_operator.h": f'#pragma once\n{standard}#include "adv_api/kernel_api.h"\n',
         "ascsim/prelude.h": '#include "kernel_operator.h"\n#include "securec.h"\n',
     }
+    files |= declarations.headers()
     files |= {name: _host_header(name) for name in DECLARATIONS}
     return files | {alias: f'#include "{name}"\n' for name, aliases in _ALIASES.items() for alias in aliases}

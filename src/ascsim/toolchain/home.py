@@ -19,7 +19,15 @@ from ascsim.errors import InvalidInput
 from ascsim.toolchain import processes
 
 _PACKAGE = Path(__file__).parent.parent
-_SOURCES = ("isa/*.py", "device/acl/*.py", "device/host_calls.py", "hostqueue/acl*.py", "toolchain/**/*.*")
+_SOURCES = (
+    "library/cpp_types.py",
+    "library/**/declarations.py",
+    "isa/*.py",
+    "device/acl/*.py",
+    "device/host_calls.py",
+    "hostqueue/acl*.py",
+    "toolchain/**/*.*",
+)
 # Programs link these by name. Their functions are all in the headers, so the archives are empty.
 _LIBRARIES = (
     "acl_rt acl_rtc acl_tdt_channel ascendalog ascendcl c_sec graph_base nnopbase platform register runtime "

@@ -2,6 +2,7 @@
 
 from ascsim.device import acl
 from ascsim.hostqueue import acltdt
+from ascsim.library import entry
 from ascsim.toolchain import rtc
 
-FAMILIES = (acl, acltdt, rtc)
+FAMILIES = (acl, acltdt, entry, rtc)

@@ -1,0 +1,52 @@
+"""What a library function uses to name itself in findings, and to make findings of its own."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar, cast
+
+from ascsim.device import embedded, python_sites, wording
+from ascsim.isa import machine
+from ascsim.kernel import core
+from ascsim.kernel.core import Op
+from ascsim.kernel.enums import ENUMS, pipes_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def named(name: str) -> Callable[[Function], Function]:
+    """Findings about the function's instructions say that they are inside `name`, its name in C++."""
+
+    def wrap(function: Function) -> Function:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            return function(*arguments, **keywords)
+
+        # A site is a stack of code objects, so this is all that it takes to carry the name.
+        call.__code__ = call.__code__.replace(co_name=name, co_filename=python_sites.LIBRARY)
+        return cast(Function, functools.wraps(function)(call))
+
+    return wrap
+
+
+def report(kind: str, message: str, fix: str, severity: str = "error") -> None:
+    """A finding at the user's call. The kernel goes on."""
+    embedded.report(f"library.{kind}.{severity}", wording.remember(message, fix), False)
+
+
+def fail(kind: str, message: str, fix: str) -> NoReturn:
+    """An error finding at the user's call, which ends the launch."""
+    embedded.report(f"library.{kind}.error", wording.remember(message, fix), True)
+    raise AssertionError("the launch was not stopped")
+
+
+def barrier(pipe: str = "V") -> None:
+    """The library's own synchronisation is never dropped by `insert_sync`, nor reported as redundant."""
+    embedded.insert(Op.PipeBarrier, machine.PIPE_ALL if pipe == "ALL" else machine.PIPES.index(pipe))
+
+
+def order(event: str) -> None:
+    """A set and its wait, such as "V_S", on an id that the TPipe has not given out."""
+    pipes = pipes_of(event)
+    # Without a TPipe the user picks the ids, and the manual keeps 6 and 7 back.
+    number = embedded.insert(Op.EventID, *pipes, ENUMS["EventRequest"].FETCH) if core.current().pipe else 6
+    embedded.insert(Op.SetFlag, *pipes, number)
+    embedded.insert(Op.WaitFlag, *pipes, number)
