@@ -19,6 +19,8 @@ for _command in (info.soc, info.explain, info.api, info.env):
     app.command()(_command)
 # The queue commands bring in NumPy, which would double the time that a small program takes to run.
 if sys.argv[1:2] != ["run"]:
-    from ascsim.cli import queue
+    from ascsim.cli import batch, queue, sweep
 
+    for _many in (batch.batch, sweep.sweep):
+        app.command(cls=run.RunCommand)(_many)
     app.add_typer(queue.app, name="queue")

@@ -36,12 +36,12 @@ def _lines_at(module: bytes, offsets: tuple[int, ...]) -> list[Location]:
     return [Location(shorten(file), int(line)) for file, line in found if not _OWN_HEADERS.search(file)]
 
 
-_STARTED_IN = Path.cwd()
+started_in = Path.cwd()
 
 
 def shorten(file: str) -> str:
     path = Path(os.path.normpath(file))
-    return str(path.relative_to(_STARTED_IN) if path.is_relative_to(_STARTED_IN) else path)
+    return str(path.relative_to(started_in) if path.is_relative_to(started_in) else path)
 
 
 def user_lines(frames: Iterable[tuple[bytes, int]]) -> list[Location]:
@@ -62,7 +62,7 @@ def site_at(lines: list[Location], label: str = "") -> list[Site]:
 @functools.cache
 def code_lines(file: str) -> list[str]:
     """The file's lines without comments and literals."""
-    text = "\n".join(source.lines(str(_STARTED_IN / file)))
+    text = "\n".join(source.lines(str(started_in / file)))
     return _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
 
 

@@ -55,7 +55,7 @@ def _finding(finding: Finding) -> Text:
     return text.append(f"  seen {seen}{cores}; more: ascsim explain {finding.kind}\n", "dim")
 
 
-def _microseconds(time: float) -> str:
+def microseconds(time: float) -> str:
     return f"{time:.3g} us" if time < 1000 else f"{time:,.0f} us"
 
 
@@ -64,14 +64,14 @@ def _estimate(launches: list[Launch]) -> Text:
     launch = max(launches, key=lambda launch: launch.task_us or 0)
     task_us = launch.task_us or 0
     among = f" (slowest of {len(launches)} launches)" if len(launches) > 1 else ""
-    text = Text().append(f"{launch.kernel}: {_microseconds(task_us)}, estimated", "bold")
+    text = Text().append(f"{launch.kernel}: {microseconds(task_us)}, estimated", "bold")
     text.append(f"{among}, on {_count(launch.cores, 'core')}; bound by {launch.bound}\n")
     ratios = {pipe: busy / launch.cores_us[pipe[:3]] for pipe, busy in launch.pipes_us.items() if busy}
     shares = (f"{pipe} {ratio:.0%}" for pipe, ratio in ratios.items() if ratio >= 0.005)
     text.append(f"  busy: {', '.join(shares) or 'no pipe'}\n")
     for advice in launch.advice:
         text.append(f"advice[{advice.kind}]", "bold cyan")
-        text.append(f": {advice.message}; about {_microseconds(advice.time_us)} at stake\n")
+        text.append(f": {advice.message}; about {microseconds(advice.time_us)} at stake\n")
         _excerpts(text, advice.sites, "bold cyan")
         text.append("  fix: ", "bold").append(advice.fix + "\n")
     text.rstrip()

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 # Set below the first process that we start, whose group takes in all the rest.
-_IN_GROUP = "ASCSIM_IN_PROCESS_GROUP"
+IN_GROUP = "ASCSIM_IN_PROCESS_GROUP"
 
 Command = Sequence[str | os.PathLike[str]]
 
@@ -16,8 +16,8 @@ Command = Sequence[str | os.PathLike[str]]
 @contextlib.contextmanager
 def started(command: Command, env: dict[str, str] | None = None, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
     """Kills the process, and all that it has started, on the way out."""
-    leads_group = _IN_GROUP not in os.environ
-    environment = {**os.environ, **(env or {}), _IN_GROUP: "1"}
+    leads_group = IN_GROUP not in os.environ
+    environment = {**os.environ, **(env or {}), IN_GROUP: "1"}
     with subprocess.Popen(command, env=environment, start_new_session=leads_group, **options) as process:
         try:
             yield process
