@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from ascsim.errors import Error, InvalidInput, KernelError, Unsupported
 
 if TYPE_CHECKING:
-    from ascsim.api import load_kernel, run, simulate
+    from ascsim.api import load_kernel, load_operator, run, simulate
     from ascsim.device.session import FindingsError, FindingWarning
     from ascsim.report import Finding, Launch, Location, Report, Site
 
@@ -23,13 +23,14 @@ __all__ = [
     "Site",
     "Unsupported",
     "load_kernel",
+    "load_operator",
     "run",
     "simulate",
 ]
 
 # Imported at first use, since every command and every child process passes through here.
 _HOMES = {
-    **dict.fromkeys(("load_kernel", "run", "simulate"), "api"),
+    **dict.fromkeys(("load_kernel", "load_operator", "run", "simulate"), "api"),
     **dict.fromkeys(("FindingsError", "FindingWarning"), "device.session"),
     **dict.fromkeys(("Finding", "Launch", "Location", "Report", "Site"), "report"),
 }

@@ -13,6 +13,7 @@ from ascsim.platform.chip import DEFAULT_SOC
 from ascsim.report import Report
 
 if TYPE_CHECKING:
+    from ascsim.operators import Operator
     from ascsim.toolchain.loading import CompiledKernel
 
 AnyPath = str | os.PathLike[str]
@@ -105,3 +106,20 @@ def load_kernel(
 
     [source] = _paths("path", [path])
     return loading.load(source, name, _defines(defines), _paths("includes", includes))
+
+
+def load_operator(
+    path: AnyPath,
+    name: str | None = None,
+    *,
+    defines: Mapping[str, object] | None = None,
+    includes: AnyPath | Sequence[AnyPath] = (),
+) -> "Operator":
+    """The operator of a folder with op_host/ and op_kernel/, or of a Python file. `name` chooses among several."""
+    from ascsim import compat
+    from ascsim.operators import loading
+
+    [place] = _paths("path", [path])
+    if loading.is_python(place):
+        compat.install()
+    return loading.load(place, name, _defines(defines), _paths("includes", includes))

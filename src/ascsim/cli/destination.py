@@ -3,7 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,6 +59,12 @@ class Destination:
             with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
                 file.writelines(parts)
 
+        self._fill(fill)
+
+    def copy_from(self, source: Path) -> None:
+        self._fill(lambda path: path.write_bytes(source.read_bytes()))
+
+    def _fill(self, fill: Callable[[Path], object]) -> None:
         with self._explained():
             if self._is_stream:
                 fill(self.path)

@@ -43,12 +43,12 @@ def _page(report: Report, request: program.Request) -> Iterable[str]:
 _RENDERINGS = {"report": _report, "trace": _trace, "CSV": _summary, "page": _page}
 
 
-def carry_out(request: program.Request, files: Mapping[str, Path | None]) -> int:
+def carry_out(request: program.Request, files: Mapping[str, Path | None], inputs: Iterable[Path] = ()) -> int:
     """`files` says where to write the report, trace, CSV or page, whatever the outcome."""
     destinations = [Destination(what, path) for what, path in files.items() if path]
     # Before the run, so that a long one is not lost.
     for index, destination in enumerate(destinations):
-        destination.check([*request.paths, Path(request.soc)], destinations[:index])
+        destination.check([*request.paths, *inputs, Path(request.soc)], destinations[:index])
     try:
         report = program.run(request)
         exit_code = report.exit_code

@@ -29,6 +29,41 @@ def _seconds(value: float | None) -> float | None:
     return value
 
 
+# The options that other commands take too.
+Includes = Annotated[
+        list[Path] | None, typer.Option("-I", metavar="DIR", help="Search this folder for headers.")
+    ]
+Soc = Annotated[
+        str, typer.Option(metavar="NAME", help="The chip, or the path of a platform ini file.")
+    ]
+NoCheck = Annotated[bool, typer.Option("--no-check", help="Compute values only.")]
+NoAutoSync = Annotated[
+        bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")
+    ]
+Strict = Annotated[bool, typer.Option("--strict", help="Make warnings errors.")]
+Pedantic = Annotated[
+        bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")
+    ]
+Timeout = Annotated[
+        float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="Stop the program after this long.")
+    ]
+ReportFile = Annotated[
+        Path | None, typer.Option(metavar="F.json", readable=False, help="Write the report here, whatever the outcome.")
+    ]
+TraceFile = Annotated[
+        Path | None,
+        typer.Option(metavar="F.json", readable=False, help="Write the estimated timeline as a trace for Perfetto."),
+    ]
+PageFile = Annotated[
+        Path | None,
+        typer.Option(metavar="F.html", readable=False, help="Write a page with the findings and where the time goes."),
+    ]
+CsvFile = Annotated[
+        Path | None,
+        typer.Option(metavar="F.csv", readable=False, help="Write the estimated times as msprof's op_summary."),
+    ]
+
+
 def run(
     context: typer.Context,
     paths: Annotated[
@@ -41,38 +76,17 @@ def run(
         list[str] | None,
         typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro, or a variable that the CMake project uses."),
     ] = None,
-    includes: Annotated[
-        list[Path] | None, typer.Option("-I", metavar="DIR", help="Search this folder for headers.")
-    ] = None,
-    soc: Annotated[
-        str, typer.Option(metavar="NAME", help="The chip, or the path of a platform ini file.")
-    ] = DEFAULT_SOC,
-    no_check: Annotated[bool, typer.Option("--no-check", help="Compute values only.")] = False,
-    no_auto_sync: Annotated[
-        bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")
-    ] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Make warnings errors.")] = False,
-    pedantic: Annotated[
-        bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")
-    ] = False,
-    timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="Stop the program after this long.")
-    ] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="F.json", readable=False, help="Write the report here, whatever the outcome.")
-    ] = None,
-    trace: Annotated[
-        Path | None,
-        typer.Option(metavar="F.json", readable=False, help="Write the estimated timeline as a trace for Perfetto."),
-    ] = None,
-    html: Annotated[
-        Path | None,
-        typer.Option(metavar="F.html", readable=False, help="Write a page with the findings and where the time goes."),
-    ] = None,
-    csv: Annotated[
-        Path | None,
-        typer.Option(metavar="F.csv", readable=False, help="Write the estimated times as msprof's op_summary."),
-    ] = None,
+    includes: Includes = None,
+    soc: Soc = DEFAULT_SOC,
+    no_check: NoCheck = False,
+    no_auto_sync: NoAutoSync = False,
+    strict: Strict = False,
+    pedantic: Pedantic = False,
+    timeout: Timeout = None,
+    report: ReportFile = None,
+    trace: TraceFile = None,
+    html: PageFile = None,
+    csv: CsvFile = None,
     target: Annotated[
         str, typer.Option(metavar="NAME", help="The executable to run, if the project has several.")
     ] = "",

@@ -1,6 +1,7 @@
 """The device as a Python process uses it: host bytes in, one launch, host bytes out."""
 
 import contextlib
+import ctypes
 import functools
 import os
 import signal
@@ -17,6 +18,7 @@ from ascsim.device.options import Options
 from ascsim.device.runtime import Runtime
 from ascsim.device.wording import lines_of
 from ascsim.errors import Error, InvalidInput, KernelError, Unsupported
+from ascsim.platform import Platform
 from ascsim.platform.chip import select
 from ascsim.report import Finding, Launch, Report, Site
 from ascsim.report.profile import Profile
@@ -43,6 +45,8 @@ class HostBytes(NamedTuple):
     size: int
     refusal: str  # why a kernel must not write to them, if so
     padding: int = 0  # what the allocator leaves after their copy
+    goes_in: bool = True  # if not, their copy starts uninitialised, and all of it is an output
+    comes_out: bool = True
 
 
 class _Device(Device):
@@ -124,6 +128,30 @@ def connect() -> None:
         _device(session.current_soc(), active.options if active else Options())
 
 
+@contextlib.contextmanager
+def host_code(platform: Platform | None = None) -> Iterator[int]:
+    """The body of the `with` runs compiled host code. It is given the handle by which that code knows `platform`."""
+    if Runtime.connected and not isinstance(Runtime.connected, _Runtime):
+        # This process runs a C++ program, whose call has led here.
+        yield Runtime.connected.platform_handle(platform)
+        return
+    active = session.current()
+    with _one_at_a_time:
+        device = _device(session.current_soc(), active.options if active else Options())
+        device.start_afresh()
+        assert Runtime.connected
+        try:
+            yield Runtime.connected.platform_handle(platform)
+        finally:
+            if device.report.message:
+                raise _ERRORS[device.report.status](device.report.message)
+
+
+def write(address: int, data: bytes) -> None:
+    """To device memory."""
+    engine.copy(address, ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value, len(data))
+
+
 def _interruptibly(work: Callable[[], object]) -> None:
     """Python handles signals only on its main thread, so that one must not be the one that waits in the engine."""
     errors: list[BaseException] = []
@@ -202,28 +230,42 @@ class Visit:
             cause = _CRASHES.get(number) or signal.Signals(number).name
             self._device.end("failed", f"{name} was ended by {cause}", locations.site_at(lines_of(site), "it was here"))
 
+    def allocate(self, size: int, padding: int = 0) -> int:
+        # An empty array still needs an address of its own.
+        address = self._device.allocate(max(size, 1), self._site)
+        if not address:
+            raise InvalidInput(f"the arguments do not fit in the {self._device.memory_size} bytes of the chip")
+        self.addresses.append(address)
+        engine.pad(address, padding)
+        return address
+
+    def upload(self, data: bytes, padding: int = 0) -> int:
+        address = self.allocate(len(data), padding)
+        write(address, data)
+        return address
+
+    def download(self, target: int, source: int, size: int) -> None:
+        if size and not self._device.is_stopped:
+            self._device.copy(target, source, size, self._site)
+
     def copy_in(self, regions: Sequence[HostBytes]) -> None:
         for region in regions:
-            # An empty array still needs an address of its own.
-            address = self._device.allocate(max(region.size, 1), self._site)
-            if not address:
-                raise InvalidInput(f"the arguments do not fit in the {self._device.memory_size} bytes of the chip")
-            self.addresses.append(address)
-            engine.pad(address, region.padding)
-            engine.copy(address, region.address, region.size)
+            engine.copy(self.allocate(region.size, region.padding), region.address, region.size * region.goes_in)
 
     def copy_out(self, regions: Sequence[HostBytes]) -> None:
         """All that the kernel wrote or, after an error, nothing."""
         written = {use.allocation: use for use in self._device.uses if use.writes and not self._device.is_stopped}
-        outputs = [(r, written[start]) for r, start in zip(regions, self.addresses, strict=True) if start in written]
+        placed = [(region, start) for region, start in zip(regions, self.addresses, strict=False) if region.comes_out]
+        outputs = [(region, written[start]) for region, start in placed if start in written and region.goes_in]
         for region, use in outputs:
             if region.refusal:
                 self._device.end("invalid", region.refusal, locations.site_at(lines_of(use.site), "written here"))
                 return
         for region, use in outputs:
             low, high = max(use.low - use.allocation, 0), min(use.high - use.allocation, region.size)
-            if low < high:
-                self._device.copy(region.address + low, use.allocation + low, high - low, self._site)
+            self.download(region.address + low, use.allocation + low, max(high - low, 0))
+        for region, start in placed:
+            self.download(region.address, start, region.size * (not region.goes_in))
 
     def release(self) -> None:
         for allocation in filter(None, map(allocation_at, self.addresses)):

@@ -1,6 +1,8 @@
 """C functions that are written in Python. The headers' declarations are generated from the same signatures."""
 
 import ctypes
+import functools
+import importlib
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -78,6 +80,18 @@ def host_function(
         return run
 
     return register
+
+
+@functools.cache
+def _named(path: str) -> HostFunction:
+    module, _, name = path.rpartition(".")
+    run = getattr(importlib.import_module(f"ascsim.{module}"), name)
+    return HostFunction(name, "int64_t", (), "", True, run)
+
+
+def find_function(name: str) -> HostFunction:
+    """Our headers may name a function by its module, which a program that never calls it then does not import."""
+    return HOST_FUNCTIONS.get(name) or _named(name)
 
 
 def required(pointer: int) -> int:

@@ -6,18 +6,23 @@ import itertools
 import os
 import threading
 from collections.abc import Callable
-from typing import Any, NoReturn, TypeVar
+from typing import Any, ClassVar, NoReturn, TypeVar
 
 from ascsim.device.device import Device
-from ascsim.device.host_calls import HOST_FUNCTIONS, AclError
+from ascsim.device.host_calls import AclError, find_function
 from ascsim.device.native import engine, libc
 from ascsim.device.streams import Stream, Streams
 from ascsim.errors import Error, Unsupported
+from ascsim.platform import Platform
 
 Kind = TypeVar("Kind")
+# Compiled code may keep a handle for longer than its runtime lives.
+_handle_numbers = itertools.count(0x1000, 16)
 
 
 class Runtime:
+    connected: ClassVar["Runtime | None"] = None  # the one that the engine calls
+
     def __init__(self, device: Device) -> None:
         self.device = device
         self.streams = Streams(device)
@@ -30,13 +35,14 @@ class Runtime:
         # Each is called as the program ends, with why it failed, or None.
         self.exit_actions: list[Callable[[str | None], None]] = []
         self._handles: dict[int, Any] = {}
-        self._numbers = itertools.count(0x1000, 16)
         self._texts: dict[bytes, ctypes.Array[ctypes.c_char]] = {}
         self._lock = threading.RLock()
+        self._platforms: dict[Platform, int] = {}
+        Runtime.connected = self
         engine.connect(self._dispatch, *device.callbacks())
 
     def _dispatch(self, name: str, arguments: list[int], frames: list[int]) -> int:
-        function = HOST_FUNCTIONS[name]
+        function = find_function(name)
         try:
             if not function.is_exclusive:
                 return function.run(self, *arguments) or 0
@@ -64,7 +70,7 @@ class Runtime:
             action(failure)
 
     def handle_for(self, target: object) -> int:
-        handle = next(self._numbers)
+        handle = next(_handle_numbers)
         self._handles[handle] = target
         return handle
 
@@ -75,6 +81,17 @@ class Runtime:
         if release:
             del self._handles[handle]
         return target
+
+    def platform_handle(self, platform: Platform | None) -> int:
+        platform = platform or self.device.platform
+        if platform not in self._platforms:
+            self._platforms[platform] = self.handle_for(platform)
+        return self._platforms[platform]
+
+    def platform(self, handle: int) -> Platform:
+        """Null, or the address of a program's own PlatFormInfos, stands for the simulated chip."""
+        target = self._handles.get(handle)
+        return target if isinstance(target, Platform) else self.device.platform
 
     def stream(self, handle: int) -> Stream:
         return self.resolve(handle, Stream) if handle else self.streams.default

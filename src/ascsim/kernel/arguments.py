@@ -13,6 +13,22 @@ from ascsim.kernel.scalars import DataType
 from ascsim.kernel.tensors import GlobalAddress
 
 
+class Blank(np.ndarray[Any, Any]):
+    """A view that marks an output: its copy on the device starts uninitialised."""
+
+
+class Scratch(Blank):
+    """A view that marks a workspace, which is not copied back either."""
+
+
+class TensorList(tuple[Any, ...]):
+    """An operator's dynamic parameter, which a Python kernel sees as a tuple of addresses."""
+
+
+# An optional tensor that is left out, which a Python kernel sees as None.
+ABSENT = object()
+
+
 def is_array(value: Any) -> bool:
     torch = sys.modules.get("torch")
     return isinstance(value, np.ndarray) or (torch is not None and isinstance(value, torch.Tensor))
@@ -54,7 +70,9 @@ def _describe(name: str, array: Any, is_padded: bool) -> _Array:
         plain = array.resolve_neg().contiguous()
         address, fault = plain.data_ptr(), "" if array.is_contiguous() and not array.is_neg() else "is not contiguous"
     refusal = fault and f"the kernel writes to `{name}`, which {fault}; no argument was changed"
-    return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal, _padding(array) if is_padded else 0), plain)
+    travels = not isinstance(array, Blank), not isinstance(array, Scratch)
+    padding = _padding(array) if is_padded else 0
+    return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal, padding, *travels), plain)
 
 
 class Arrays:
@@ -65,7 +83,7 @@ class Arrays:
         self.regions: list[HostBytes] = []
         self._region_of: list[int] = []
         for array in self._arrays:
-            start, size, refusal, padding = self.regions[-1] if self.regions else HostBytes(0, 0, "")
+            start, size, refusal, padding, *_ = self.regions[-1] if self.regions else HostBytes(0, 0, "")
             if array.bytes.address < start + size:
                 size = max(size, array.bytes.address + array.bytes.size - start)
                 # A read-only view of an output does not make the output read-only.

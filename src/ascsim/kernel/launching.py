@@ -11,7 +11,7 @@ from ascsim.device import embedded
 from ascsim.errors import InvalidInput
 from ascsim.isa import machine
 from ascsim.kernel import core, inserted_sync, scalars
-from ascsim.kernel.arguments import Arrays, is_array
+from ascsim.kernel.arguments import ABSENT, Arrays, TensorList, is_array
 from ascsim.kernel.structs import Struct
 
 _KERNEL_TYPES = [kind.name for kind in machine.KERNEL_TYPES]
@@ -25,6 +25,8 @@ def block_count(blocks: Any) -> int:
 
 
 def _by_value(name: str, value: Any) -> Any:
+    if value is ABSENT:
+        return None
     if isinstance(value, Struct | scalars.Scalar):
         return value
     if not isinstance(value, int | float | np.generic):
@@ -54,8 +56,11 @@ def launch(
 
     Without `insert_sync`, synchronisation is inserted from the first LocalTensorAuto on.
     """
-    arrays = Arrays({key: value for key, value in arguments.items() if is_array(value)}, is_padded=True)
-    values = {key: _by_value(key, value) for key, value in arguments.items() if not is_array(value)}
+    lists = {key: value for key, value in arguments.items() if isinstance(value, TensorList)}
+    flat = {key: value for key, value in arguments.items() if key not in lists}
+    flat |= {f"{key}[{index}]": array for key, items in lists.items() for index, array in enumerate(items)}
+    arrays = Arrays({key: value for key, value in flat.items() if is_array(value)}, is_padded=True)
+    values = {key: _by_value(key, value) for key, value in flat.items() if not is_array(value)}
 
     def run_core() -> None:
         running = core.start()
@@ -71,5 +76,7 @@ def launch(
             core.finish()
 
     with embedded.visit(arrays.regions) as visit:
-        pointers = arrays.on_device(visit.addresses)
+        pointers: dict[str, Any] = arrays.on_device(visit.addresses)
+        for key, items in lists.items():
+            pointers[key] = tuple(pointers.pop(f"{key}[{index}]") for index in range(len(items)))
         visit.run_python(name, _KERNEL_TYPES.index(kernel_type), auto_sync, block_count(blocks), run_core)

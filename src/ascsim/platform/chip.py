@@ -1,5 +1,6 @@
 """One chip, and the questions that programs ask about it."""
 
+import functools
 import os
 from pathlib import Path
 from typing import Self
@@ -92,10 +93,15 @@ class Platform:
         return f"Platform({self.name!r})"
 
 
+@functools.lru_cache(maxsize=16)
+def _shipped(name: str) -> Platform:
+    return Platform(name)
+
+
 def select(name_or_path: str) -> Platform:
     """The chip that a `--soc` value names."""
     is_file = name_or_path.lower().endswith(".ini") or len(Path(name_or_path).parts) > 1
-    return Platform.from_ini(name_or_path) if is_file else Platform(name_or_path)
+    return Platform.from_ini(name_or_path) if is_file else _shipped(name_or_path)
 
 
 def number(platform: Platform, section: str, key: str) -> int:

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,13 +41,13 @@ def scratch_folder() -> Iterator[Path]:
         yield Path(folder)
 
 
-def _run(scratch: Path, *arguments: str | Path) -> None:
+def run(scratch: Path, *arguments: str | Path) -> None:
     succeeded, output = processes.capture([*home().compiler, *arguments], {"TMPDIR": str(scratch)})
     if not succeeded:
         raise diagnostics.error_for(output)
 
 
-def _cached(name: str) -> Path:
+def cached(name: str) -> Path:
     (home().path / "built").mkdir(exist_ok=True)
     return home().path / "built" / name
 
@@ -59,22 +59,31 @@ def _macro(define: str) -> str:
     return f"#define {name} {value if has_value else 1}\n"
 
 
+def stored(path: Path, data: bytes) -> Path:
+    """Writes a file of the cache that is named after its content."""
+    if not path.exists():
+        with scratch_folder() as scratch:
+            (scratch / "file").write_bytes(data)
+            (scratch / "file").replace(path)
+    return path
+
+
+def macro_file(defines: Sequence[str]) -> Path:
+    """The user's macros come after the precompiled header, so that they can neither spoil nor invalidate it."""
+    macros = "".join(map(_macro, defines))
+    return stored(cached(f"{digest(macros)}.h"), os.fsencode(macros))
+
+
 def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> str:
-    # The user's macros come after the precompiled header, so that they can neither spoil nor invalidate it.
-    macros = "".join(map(_macro, (*_CORE_MACROS[core], *settings.defines)))
-    macro_file = _cached(f"{digest(macros)}.h")
-    if not macro_file.exists():
-        (scratch / "macros.h").write_bytes(os.fsencode(macros))
-        (scratch / "macros.h").replace(macro_file)
     precompiled = [] if home().is_clang or settings.code_flags else ["-fpch-preprocess"]
     flags = [*home().code_flags(), *settings.code_flags, *precompiled, *settings.preprocessor_flags]
-    _run(
+    run(
         scratch,
         *flags,
         "-include",
         home().include / "ascsim/prelude.h",
         "-include",
-        macro_file,
+        macro_file((*_CORE_MACROS[core], *settings.defines)),
         "-E",
         "-xc++",
         source,
@@ -85,15 +94,15 @@ def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> s
 
 
 def _compile_text(text: str, settings: Settings, scratch: Path) -> Path:
-    target = _cached(f"{digest(text.encode('latin-1'), *settings.code_flags)}.o")
+    target = cached(f"{digest(text.encode('latin-1'), *settings.code_flags)}.o")
     if not target.exists():
         (scratch / "out.ii").write_bytes(text.encode("latin-1"))
-        _run(scratch, *home().code_flags(), *settings.code_flags, "-c", scratch / "out.ii", "-o", scratch / "out.o")
+        run(scratch, *home().code_flags(), *settings.code_flags, "-c", scratch / "out.ii", "-o", scratch / "out.o")
         (scratch / "out.o").replace(target)
     return target
 
 
-def _check_readable(source: Path) -> None:
+def check_readable(source: Path) -> None:
     try:
         if not source.is_file():
             raise InvalidInput(f"cannot read {source}: {'it is not a file' if source.exists() else 'no such file'}")
@@ -105,16 +114,17 @@ def _check_readable(source: Path) -> None:
         raise InvalidInput(f"cannot read {source}: {error.strerror}") from None
 
 
-def compile_source(source: Path, settings: Settings) -> Compiled:
-    _check_readable(source)
+def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str] = str) -> Compiled:
+    """`adapt` may change the preprocessed text."""
+    check_readable(source)
     source = source.absolute()
     with scratch_folder() as scratch:
-        text = _preprocess(source, settings, "vector", scratch)
+        text = adapt(_preprocess(source, settings, "vector", scratch))
         files = {
             file for name in rewrite.user_files(text) if os.path.isfile(file := os.fsdecode(name.encode("latin-1")))
         }
         if any(_DEPENDS_ON_CORE.search(Path(file).read_bytes()) for file in files):
-            result = _with_twin(text, _preprocess(source, settings, "cube", scratch), settings, scratch)
+            result = _with_twin(text, adapt(_preprocess(source, settings, "cube", scratch)), settings, scratch)
         else:
             result = rewrite.rewrite(text, auto_sync=settings.auto_sync)
         return Compiled(_compile_text(result.text, settings, scratch), result.kernels, files)
@@ -131,13 +141,13 @@ def _with_twin(text: str, text_for_cube: str, settings: Settings, scratch: Path)
 
 def link_to(target: Path, inputs: Sequence[str | Path], *, is_executable: bool) -> None:
     with scratch_folder() as scratch:
-        _run(scratch, *inputs, *home().link_flags(is_executable=is_executable), "-o", target)
+        run(scratch, *inputs, *home().link_flags(is_executable=is_executable), "-o", target)
 
 
-def link(objects: Sequence[Path], *, is_executable: bool) -> Path:
-    target = _cached(f"{digest(*objects, str(is_executable))}.so")
+def link(objects: Sequence[Path], *, is_executable: bool, flags: Sequence[str] = ()) -> Path:
+    target = cached(f"{digest(*objects, *flags, str(is_executable))}.so")
     if not target.exists():
         with scratch_folder() as scratch:
-            link_to(scratch / "out.so", objects, is_executable=is_executable)
+            link_to(scratch / "out.so", [*objects, *flags], is_executable=is_executable)
             (scratch / "out.so").replace(target)
     return target

@@ -7,7 +7,7 @@ import jinja2
 from ascsim.device.host_calls import DECLARATIONS, HOST_FUNCTIONS, HostFunction
 from ascsim.isa import cpp, machine, scalar
 from ascsim.library import declarations
-from ascsim.toolchain import host_families, signatures  # noqa: F401 - the import fills HOST_FUNCTIONS
+from ascsim.toolchain import host_families, operator_headers, signatures  # noqa: F401 - the first fills HOST_FUNCTIONS
 
 _HERE = Path(__file__).parent
 # What most programs include anyway, so that the precompiled header covers it.
@@ -61,4 +61,5 @@ def generate() -> dict[str, str]:
     }
     files |= declarations.headers()
     files |= {name: _host_header(name) for name in DECLARATIONS}
-    return files | {alias: f'#include "{name}"\n' for name, aliases in _ALIASES.items() for alias in aliases}
+    files |= {alias: f'#include "{name}"\n' for name, aliases in _ALIASES.items() for alias in aliases}
+    return operator_headers.generate() | files

@@ -23,6 +23,7 @@ _SOURCES = (
     "library/cpp_types.py",
     "library/**/declarations.py",
     "isa/*.py",
+    "tiling/types.py",
     "device/acl/*.py",
     "device/host_calls.py",
     "hostqueue/acl*.py",

@@ -148,10 +148,7 @@ def load(source: Path, name: str | None, defines: Sequence[str], includes: Seque
     if re.search(r'["\n]', str(source.absolute())):
         raise InvalidInput(f"a kernel cannot be loaded from {source}, since its path has a quote or a line break")
     text = os.fsencode(f'#include "{source.absolute()}"\n{_ENTRIES.replace("ASCSIM_KERNEL", name)}')
-    wrapper = home().path / f"load-{digest(text)}.asc"
-    with compiler.scratch_folder() as scratch:
-        (scratch / "wrapper").write_bytes(text)
-        (scratch / "wrapper").replace(wrapper)
+    wrapper = compiler.stored(home().path / f"load-{digest(text)}.asc", text)
     module = compiler.link([compiler.compile_source(wrapper, settings).object], is_executable=False)
     embedded.connect()
     try:

@@ -35,6 +35,7 @@ class Request:
     strict: bool = False
     timeout: float | None = None
     debugger: bool = False
+    script: Path | None = None  # one of our own, which runs in place of `paths`
 
 
 class Interrupted(KeyboardInterrupt):
@@ -144,7 +145,7 @@ def run(request: Request) -> Report:
     report = Report(request.soc)
     try:
         report.soc = select(request.soc).name
-        _execute(_build(request), request, report)
+        _execute(request.script or _build(request), request, report)
     except (Error, OSError) as error:
         report.status, report.message = "unsupported" if isinstance(error, Unsupported) else "invalid", str(error)
     except KeyboardInterrupt:

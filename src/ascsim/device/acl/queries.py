@@ -82,7 +82,7 @@ def open_platform(runtime: Runtime, soc: int) -> int:
 @host_function("int64_t ask_platform(void* platform, const char* question, ...)", header="")
 def ask_platform(runtime: Runtime, handle: int, question: int, *arguments: int) -> int:
     """Calls the method of PlatformAscendC that `question` names."""
-    chip = PlatformAscendC(runtime.resolve(handle, Platform) if handle else runtime.device.platform)
+    chip = PlatformAscendC(runtime.platform(handle))
     name = text_at(question).decode()
     answer = getattr(chip, name)
     if name.startswith("core_mem"):

@@ -42,6 +42,8 @@ struct Configuration {
     int64_t blocks = 0;
     void* stream = nullptr;
     bool is_set = false;
+    void* workspace = nullptr; // the system's, which an operator's kernel is not passed
+    int64_t type = -1;         // for a kernel that states none
 };
 inline thread_local Configuration configuration;
 
@@ -59,6 +61,8 @@ template <class Body> ASCSIM_API void launch(KernelCall call, Body body) {
     if (!std::exchange(configuration.is_set, false) || api().core())
         call_host("launch_without_configuration", call.name);
     call.blocks = configuration.blocks, call.stream = configuration.stream;
+    if (configuration.workspace) call.workspace = configuration.workspace;
+    if (configuration.type >= 0 && !call.declared) call.type = configuration.type;
     call.closure = new Body(body), call.run = run_body<Body>;
     call.destroy = [](void* closure) { delete static_cast<Body*>(closure); };
     call_host("launch", &call);
@@ -76,9 +80,9 @@ template <class... Parameters, size_t... index>
 void call_with(void (*kernel)(Parameters...), void** arguments, std::index_sequence<index...>) {
     kernel(*static_cast<std::remove_reference_t<Parameters>*>(arguments[index])...);
 }
-template <class... Parameters>
-void call_with(void (*kernel)(Parameters...), int64_t blocks, void* stream, void** arguments) {
-    configure(blocks, 0, stream);
+template <class... Parameters> void call_with(void (*kernel)(Parameters...), int64_t blocks, void* stream,
+                                              void** arguments, void* workspace = nullptr) {
+    configure(blocks, 0, stream), configuration.workspace = workspace;
     call_with(kernel, arguments, std::index_sequence_for<Parameters...>());
 }
 

@@ -12,25 +12,27 @@
 
 namespace ascsim {
 
-template <class T> const char* type_name() { return __PRETTY_FUNCTION__; }
+// Its address leads to the struct's layout in the debug information: see operators/layouts.py.
+template <class T> size_t type_marker() { return sizeof(T); }
 
 // The struct that was last offered as tiling data, and its size, whether or not it fitted.
 struct TilingNote {
-    const char* type;
+    size_t (*type)();
     size_t size;
 };
 inline thread_local TilingNote tiling_note;
-template <class T> void note_tiling(const T*) { tiling_note = {type_name<T>(), sizeof(T)}; }
+template <class T> void note_tiling(const T*) { tiling_note = {type_marker<T>, sizeof(T)}; }
 
 struct TilingClass {
-    const char *operator_type, *type;
+    const char* operator_type;
+    size_t (*type)();
 };
 inline std::vector<TilingClass>& tiling_classes() {
     static std::vector<TilingClass> all;
     return all;
 }
 template <class T> bool register_tiling_class(const char* operator_type, const T*) {
-    return tiling_classes().push_back({operator_type, type_name<T>()}), true;
+    return tiling_classes().push_back({operator_type, type_marker<T>}), true;
 }
 
 template <class T> void save_tiling(const T* tiling, void* buffer, size_t capacity) {

@@ -1,0 +1,89 @@
+"""`ascsim op`. The work is done in a child process, so that a crash or a hang becomes a report."""
+
+import json
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ascsim.cli import run
+from ascsim.cli.destination import Destination
+from ascsim.cli.outcome import carry_out
+from ascsim.device.options import Options
+from ascsim.errors import InvalidInput
+from ascsim.platform.chip import DEFAULT_SOC
+from ascsim.toolchain.program import Request
+
+_ARGUMENTS = (
+    "Inputs in order, or NAME=VALUE for an input, an attribute or an output. An input is x.npy, x.bin:float16:8x64 or "
+    "numbers such as [1,2]; repeat a NAME for a list. With none, the definition is shown."
+)
+
+
+def _tolerance(value: float | None) -> float | None:
+    if value is not None and not value >= 0:
+        raise typer.BadParameter("give 0 or more")
+    return value
+
+
+def op(
+    path: Annotated[
+        Path, typer.Argument(metavar="DIR", readable=False, help="A folder with op_host/ and op_kernel/, or a .py file.")
+    ],
+    arguments: Annotated[list[str] | None, typer.Argument(metavar="[ARG]...", help=_ARGUMENTS)] = None,
+    outputs: Annotated[
+        list[Path] | None,
+        typer.Option("-o", "--output", metavar="FILE", readable=False, help="Write the next output, as .npy or .bin."),
+    ] = None,
+    reference: Annotated[
+        str, typer.Option(metavar="F.py[:NAME]", help="Compare with this function; by default it is `reference`.")
+    ] = "",
+    rtol: Annotated[float | None, typer.Option(callback=_tolerance, help="The relative tolerance.")] = None,
+    atol: Annotated[float | None, typer.Option(callback=_tolerance, help="The absolute tolerance.")] = None,
+    tiling: Annotated[bool, typer.Option("--tiling", help="Print the tiling as JSON, and run no kernel.")] = False,
+    name: Annotated[str, typer.Option(metavar="TYPE", help="The operator, if the project has several.")] = "",
+    defines: Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")] = None,
+    includes: run.Includes = None,
+    soc: run.Soc = DEFAULT_SOC,
+    no_check: run.NoCheck = False,
+    no_auto_sync: run.NoAutoSync = False,
+    strict: run.Strict = False,
+    pedantic: run.Pedantic = False,
+    timeout: run.Timeout = None,
+    report: run.ReportFile = None,
+    trace: run.TraceFile = None,
+    html: run.PageFile = None,
+    csv: run.CsvFile = None,
+) -> None:
+    """Run an operator on arrays in files, and report its bugs."""
+    if tiling and (outputs or reference):
+        raise InvalidInput("--tiling runs no kernel, so there is nothing for -o or --reference")
+    files = {"report": report, "CSV": csv, "trace": trace, "page": html}
+    destinations = [Destination("output", file) for file in outputs or ()]
+    others = [Destination(what, file) for what, file in files.items() if file]
+    sources = [Path(argument.rpartition("=")[2].partition(":")[0]) for argument in arguments or ()]
+    for index, destination in enumerate(destinations):
+        destination.check(sources, others + destinations[:index])
+    with tempfile.TemporaryDirectory(prefix="ascsim-op-") as folder:
+        staged = [Path(folder, f"{index}{entry.path.suffix.lower()}") for index, entry in enumerate(destinations)]
+        job = {
+            "path": str(path),
+            "name": name,
+            "arguments": arguments or [],
+            "outputs": list(map(str, staged)),
+            "reference": reference,
+            "tolerances": {"rtol": rtol, "atol": atol},
+            "tiling": tiling,
+            "defines": defines or [],
+            "includes": list(map(str, includes or ())),
+        }
+        options = Options(not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html))
+        script = Path(__file__).with_name("op_job.py")
+        request = Request([path], [json.dumps(job)], soc=soc, options=options, strict=strict, timeout=timeout, script=script)
+        exit_code = carry_out(request, files, sources)
+        # The job gives a file its name only when all are whole.
+        if all(file.exists() for file in staged):
+            for destination, file in zip(destinations, staged, strict=True):
+                destination.copy_from(file)
+    raise typer.Exit(exit_code)

@@ -1,0 +1,92 @@
+"""An operator that can be called, whatever language it is written in."""
+
+import abc
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from ascsim.device import session
+from ascsim.errors import InvalidInput
+from ascsim.operators.calls import Call, Slot
+from ascsim.operators.definition import Definition
+from ascsim.platform import Platform
+from ascsim.platform.chip import select
+from ascsim.tiling import Tiling, TilingContext
+from ascsim.tiling.tensors import Array, as_torch, empty, is_torch
+
+# What aclnn leaves for the tiling data of an operator that states no limit.
+CAPACITY = 800 << 10
+
+
+def _has_torch(value: Any) -> bool:
+    return any(map(_has_torch, value)) if isinstance(value, list | tuple) else is_torch(value)
+
+
+class Operator(abc.ABC):
+    """Call it with its inputs, in order or by name, and its attributes by name.
+
+    An output may be given by name too: an array to fill, a Tensor for its shape and type, or only a type.
+    """
+
+    definition: Definition
+    _capacity = CAPACITY
+    _launches_when_empty = False
+
+    @abc.abstractmethod
+    def tiling_function(self, context: TilingContext) -> Any:
+        """For `context.run`, with a context from a ContextBuilder."""
+
+    @abc.abstractmethod
+    def _infer_types(self, context: TilingContext) -> Sequence[str] | None: ...
+
+    @abc.abstractmethod
+    def _infer_shapes(self, context: TilingContext) -> Sequence[Sequence[int]] | None: ...
+
+    @abc.abstractmethod
+    def _launch(self, call: Call, tiling: Tiling, arrays: dict[Slot, Array], blank: set[Slot]) -> None:
+        """Fills the outputs' arrays, or replaces them. Those in `blank` start uninitialised."""
+
+    def __repr__(self) -> str:
+        return f"<operator {self.definition.type}>"
+
+    def _settled(self, arguments: Sequence[Any], keywords: dict[str, Any], platform: Platform) -> Call:
+        call = Call(self.definition, arguments, keywords)
+        call.settle(platform, self._infer_types, self._infer_shapes)
+        return call
+
+    def _tile(self, call: Call, platform: Platform) -> Tiling:
+        return dataclasses.replace(call.context(platform), data_capacity=self._capacity).run(self.tiling_function)
+
+    def _has_work(self, call: Call) -> bool:
+        """aclnn neither tiles nor launches when every output is empty."""
+        return self._launches_when_empty or any(slot.tensor.size for slot in call.output_slots)
+
+    def tiling(self, /, *arguments: Any, **keywords: Any) -> Tiling:
+        """Takes what a call takes, and builds no kernel. A Tensor without values can stand for an array."""
+        platform = select(session.current_soc())
+        return self._tile(self._settled(arguments, keywords, platform), platform)
+
+    def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
+        platform = select(session.current_soc())
+        call = self._settled(arguments, keywords, platform)
+        arrays, blank = {}, set()
+        for slot in call.input_slots:
+            if slot.tensor.values is None:
+                raise InvalidInput(f"`{slot.parameter.name}` has no values; a shape is enough only for `tiling`")
+            arrays[slot] = slot.tensor.values
+        for slot in call.output_slots:
+            arrays[slot] = empty(slot.tensor) if slot.tensor.values is None else slot.tensor.values
+            if not arrays[slot].flags.writeable:
+                raise InvalidInput(f"the output `{slot.parameter.name}` is read-only")
+            if slot.parameter.initial_values:
+                arrays[slot][...] = slot.parameter.initial_values[call.column]
+            elif slot.tensor.values is None:
+                blank.add(slot)
+        if self._has_work(call):
+            self._launch(call, self._tile(call, platform), arrays, blank)
+        wants_torch = _has_torch([*arguments, *keywords.values()])
+        results: list[Any] = []
+        for parameter, slots in zip(self.definition.outputs, call.outputs, strict=True):
+            values = [as_torch(arrays[slot], slot.tensor.dtype) if wants_torch else arrays[slot] for slot in slots]
+            results.append(values if parameter.kind == "dynamic" else next(iter(values), None))
+        return results[0] if len(results) == 1 else tuple(results)

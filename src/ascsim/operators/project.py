@@ -1,0 +1,123 @@
+"""Where an operator project keeps its sources and its settings. Its CMake files are read, never run."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ascsim.errors import InvalidInput
+from ascsim.operators.definition import snake_case
+
+_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc", ".cce")
+# Hand-written aclnn layers, tests, and code for other chips.
+_FOREIGN = re.compile(r"op_api|tests?|build(_out)?|arch(?!22$|32$)\d+|ascend(?!910b$|910_93$)\d\w*|\..*")
+_FOREIGN_FILE = re.compile(r"aclnn_.*|.*_(apt|arch35|aicpu|aicpu_def)|\..*")
+_SETTINGS = "scripts/kernel/binary_config/ascendc_config.json"
+_OPTION_COMMANDS = ("add_ops_compile_options", "npu_op_kernel_options", "add_kernel_sources")
+_FAMILY = "ascend910b"
+
+
+class Command(NamedTuple):
+    name: str
+    words: list[str]
+
+    def after(self, keyword: str) -> str:
+        return self.words[self.words.index(keyword) + 1] if keyword in self.words[:-1] else ""
+
+    def applies_to(self, op_type: str) -> bool:
+        chips = [word.lower() for word in self.words if re.fullmatch(r"(?i)(ascend|kirin)\w?\d\w*", word)]
+        named = self.after("OP_TYPE") or self.after("OP_NAME")
+        if self.name != "add_kernel_sources" and self.name in _OPTION_COMMANDS:
+            named = named or self.words[self.name == "npu_op_kernel_options"]
+        return named in ("", "ALL", op_type) and (not chips or _FAMILY in chips)
+
+
+def sources_in(folder: Path) -> list[Path]:
+    found = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not _FOREIGN.fullmatch(name)]
+        found += [Path(parent, name) for name in files]
+    return sorted(path for path in found if path.suffix.lower() in _SUFFIXES and not _FOREIGN_FILE.fullmatch(path.stem))
+
+
+def _commands(file: Path) -> Iterator[Command]:
+    text = re.sub(r"#.*", "", file.read_text(errors="replace")) if file.is_file() else ""
+    for name, inside in re.findall(r"(\w+)\s*\(([^()]+)\)", text):
+        if len(words := re.findall(r'[^\s";]+', inside)) > 1:
+            yield Command(name.lower(), words)
+
+
+class KernelSettings(NamedTuple):
+    source: Path
+    auto_sync: bool
+    defines: list[str]
+
+
+class Project:
+    """`host_sources` and `kernel_folder` come from the folders op_host and op_kernel, unless they are given."""
+
+    def __init__(self, folder: Path, host_sources: Sequence[Path] = (), kernel_folder: Path | None = None) -> None:
+        self.folder = folder = Path(os.path.abspath(folder))
+        self.kernel_folder = kernel_folder or folder / "op_kernel"
+        self.host_sources = list(host_sources) or sources_in(folder / "op_host")
+        if not self.host_sources:
+            cause = "has no C++ source in op_host/" if folder.exists() else "does not exist"
+            raise InvalidInput(f"{folder} {cause}; an operator is a folder with op_host/ and op_kernel/, or a .py file")
+        places = dict.fromkeys((folder, folder / "op_host", self.kernel_folder))
+        self._commands = [command for place in places for command in _commands(place / "CMakeLists.txt")]
+        # The repository of many operators that this one is part of, if any.
+        self.root = next((parent for parent in folder.parents if (parent / "common/inc").is_dir()), None)
+
+    @property
+    def host_includes(self) -> list[Path]:
+        shared = [self.root / name for name in ("", "common/inc", "common/inc/op_api")] if self.root else []
+        return [self.folder / "op_host", self.folder, self.kernel_folder, *shared]
+
+    def neighbours(self) -> dict[str, Path]:
+        """The kernel folders of the operators that this one depends on."""
+        lists = (c.words[c.words.index("DEPENDENCIES") :] for c in self._commands if "DEPENDENCIES" in c.words)
+        names = {name for words in lists for name in words if name.islower() and name.isidentifier()}
+        places = [self.folder.parent, *(sorted(self.root.iterdir()) if self.root else ())]
+        found = ((name, place / name / "op_kernel") for place in reversed(places) for name in sorted(names))
+        return {name: path for name, path in found if path.is_dir()} | {self.folder.name: self.kernel_folder}
+
+    def _kernel_source(self, op_type: str, settings: Mapping[str, str], commands: list[Command]) -> Path:
+        for command in commands:
+            name = command.after("KERNEL_SRC") or command.after("KERNEL_FILE")
+            if name and (path := self.kernel_folder / command.after("KERNEL_DIR") / name).is_file():
+                return path
+        sources = [path for path in sources_in(self.kernel_folder) if path not in self.host_sources]
+        sources.sort(key=lambda path: len(path.parts))
+        stem = settings.get("opFile.value") or snake_case(op_type)
+        if (named := self.kernel_folder / f"{stem}.cpp").is_file():
+            return named
+        stems = (stem, snake_case(op_type), f"{stem}_kernel", self.folder.name)
+        matches = [path for wanted in stems for path in sources if path.stem == wanted]
+        if not matches and len(sources) != 1:
+            raise InvalidInput(f"the kernel of {op_type} is not found; it belongs in {named}")
+        return (matches or sources)[0]
+
+    def _shared_settings(self, op_type: str) -> tuple[bool, list[str]]:
+        if not self.root or not (file := self.root / _SETTINGS).is_file():
+            return True, []
+        try:
+            for entry in json.loads(file.read_bytes()):
+                if entry["name"] == op_type and _FAMILY in entry.get("compute_units", [_FAMILY]):
+                    setting = entry.get("auto_sync", True)
+                    is_on = setting.get(_FAMILY, True) if isinstance(setting, dict) else setting
+                    return bool(is_on), " ".join(entry.get("compile_options", {}).get(_FAMILY, [])).split()
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
+            raise InvalidInput(f"cannot read {file}: {error}") from None
+        return True, []
+
+    def kernel_settings(self, op_type: str, settings: Mapping[str, str]) -> KernelSettings:
+        commands = [command for command in self._commands if command.applies_to(op_type)]
+        auto_sync, options = self._shared_settings(op_type)
+        for command in commands:
+            options += command.words if command.name in _OPTION_COMMANDS else []
+            auto_sync &= command.after("AUTO_SYNC").lower() not in ("false", "off")
+        auto_sync &= not {"--cce-auto-sync=off", "--cce-auto-sync=false"} & set(options)
+        defines = [option[2:] for option in options if re.match(r"-D\w", option) and "$" not in option]
+        return KernelSettings(self._kernel_source(op_type, settings, commands), auto_sync, defines)

@@ -1,0 +1,11 @@
+// What an operator's host sources are precompiled with. It leaves out Ops::Base, whose names a source may use for
+// itself.
+#include <array>
+#include <cstring>
+#include <iostream>
+#include <limits>
+#include <numeric>
+#include <tuple>
+#include <unordered_set>
+
+#include "ascsim/host/definition.h"

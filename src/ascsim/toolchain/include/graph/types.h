@@ -1,0 +1,50 @@
+// The graph engine's element types, formats and statuses.
+#pragma once
+#include <stdint.h>
+
+#include <string>
+#include <vector>
+
+#include "ascsim/graph_enums.h"
+
+namespace ge {
+
+using graphStatus = uint32_t;
+using Status = uint32_t;
+using char_t = char;
+using float32_t = float;
+using float64_t = double;
+constexpr graphStatus GRAPH_SUCCESS = 0, SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, FAILED = 0xFFFFFFFF;
+constexpr graphStatus GRAPH_PARAM_INVALID = 50331649;
+constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
+constexpr int32_t kDataTypeSizeBitOffset = 1000;
+
+// A type of less than a byte answers with the offset plus its bits.
+inline int32_t GetSizeByDataType(DataType type) {
+    const int bits = unsigned(type) < DT_MAX ? ascsim::GE_TYPE_BITS[type] : 0;
+    return !bits ? -1 : bits % 8 ? kDataTypeSizeBitOffset + bits : bits / 8;
+}
+inline int64_t GetSizeInBytes(int64_t count, DataType type) {
+    return count < 0 || GetSizeByDataType(type) < 0 ? -1 : (count * ascsim::GE_TYPE_BITS[type] + 7) / 8;
+}
+inline int32_t GetPrimaryFormat(int32_t format) { return format & 0xff; }
+
+struct AscendString : std::string {
+    using std::string::string;
+    const char* GetString() const { return c_str(); }
+    size_t GetLength() const { return size(); }
+};
+
+struct TypeUtils {
+    static bool GetDataTypeLength(DataType type, uint32_t& length) {
+        return GetSizeByDataType(type) > 0 && (length = GetSizeByDataType(type));
+    }
+    static std::string DataTypeToSerialString(DataType type) {
+        return unsigned(type) < DT_MAX ? ascsim::GE_TYPE_NAMES[type] : "UNDEFINED";
+    }
+    static std::string FormatToSerialString(Format format) {
+        return unsigned(format) < FORMAT_END ? ascsim::GE_FORMAT_NAMES[format] : "RESERVED";
+    }
+};
+
+} // namespace ge
