@@ -29,7 +29,8 @@ def _tolerance(value: float | None) -> float | None:
 
 def op(
     path: Annotated[
-        Path, typer.Argument(metavar="DIR", readable=False, help="A folder with op_host/ and op_kernel/, or a .py file.")
+        Path,
+        typer.Argument(metavar="DIR", readable=False, help="A folder with op_host/ and op_kernel/, or a .py file."),
     ],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[ARG]...", help=_ARGUMENTS)] = None,
     outputs: Annotated[
@@ -79,8 +80,10 @@ def op(
             "includes": list(map(str, includes or ())),
         }
         options = Options(not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html))
-        script = Path(__file__).with_name("op_job.py")
-        request = Request([path], [json.dumps(job)], soc=soc, options=options, strict=strict, timeout=timeout, script=script)
+        script = Path(__file__).parent / "jobs/op.py"
+        request = Request(
+            [path], [json.dumps(job)], soc=soc, options=options, strict=strict, timeout=timeout, script=script
+        )
         exit_code = carry_out(request, files, sources)
         # The job gives a file its name only when all are whole.
         if all(file.exists() for file in staged):

@@ -30,38 +30,30 @@ def _seconds(value: float | None) -> float | None:
 
 
 # The options that other commands take too.
-Includes = Annotated[
-        list[Path] | None, typer.Option("-I", metavar="DIR", help="Search this folder for headers.")
-    ]
-Soc = Annotated[
-        str, typer.Option(metavar="NAME", help="The chip, or the path of a platform ini file.")
-    ]
+Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="Search this folder for headers.")]
+Soc = Annotated[str, typer.Option(metavar="NAME", help="The chip, or the path of a platform ini file.")]
 NoCheck = Annotated[bool, typer.Option("--no-check", help="Compute values only.")]
-NoAutoSync = Annotated[
-        bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")
-    ]
+NoAutoSync = Annotated[bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Make warnings errors.")]
-Pedantic = Annotated[
-        bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")
-    ]
+Pedantic = Annotated[bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")]
 Timeout = Annotated[
-        float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="Stop the program after this long.")
-    ]
+    float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="Stop the program after this long.")
+]
 ReportFile = Annotated[
-        Path | None, typer.Option(metavar="F.json", readable=False, help="Write the report here, whatever the outcome.")
-    ]
+    Path | None, typer.Option(metavar="F.json", readable=False, help="Write the report here, whatever the outcome.")
+]
 TraceFile = Annotated[
-        Path | None,
-        typer.Option(metavar="F.json", readable=False, help="Write the estimated timeline as a trace for Perfetto."),
-    ]
+    Path | None,
+    typer.Option(metavar="F.json", readable=False, help="Write the estimated timeline as a trace for Perfetto."),
+]
 PageFile = Annotated[
-        Path | None,
-        typer.Option(metavar="F.html", readable=False, help="Write a page with the findings and where the time goes."),
-    ]
+    Path | None,
+    typer.Option(metavar="F.html", readable=False, help="Write a page with the findings and where the time goes."),
+]
 CsvFile = Annotated[
-        Path | None,
-        typer.Option(metavar="F.csv", readable=False, help="Write the estimated times as msprof's op_summary."),
-    ]
+    Path | None,
+    typer.Option(metavar="F.csv", readable=False, help="Write the estimated times as msprof's op_summary."),
+]
 
 
 def run(

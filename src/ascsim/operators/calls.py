@@ -102,7 +102,9 @@ def _instances(op_type: str, parameter: Parameter, value: Any) -> Sequence[Any]:
     if parameter.kind != "dynamic":
         return [] if value is None else [value]
     if not isinstance(value, list | tuple) or not 0 < len(value) <= MAX_TENSORS:
-        raise InvalidInput(f"`{parameter.name}` of {op_type} is dynamic, and takes a list of 1 to {MAX_TENSORS} tensors")
+        raise InvalidInput(
+            f"`{parameter.name}` of {op_type} is dynamic, and takes a list of 1 to {MAX_TENSORS} tensors"
+        )
     return value
 
 
@@ -123,7 +125,9 @@ class Call:
             value = entry.default if values.get(entry.name) is None else values[entry.name]
             if value is None:
                 raise InvalidInput(f"{definition.type} needs its attribute `{entry.name}`, of kind {entry.kind}")
-            self.attributes.append(Attribute(entry.name, entry.kind, attributes.converted(entry.name, entry.kind, value)))
+            self.attributes.append(
+                Attribute(entry.name, entry.kind, attributes.converted(entry.name, entry.kind, value))
+            )
 
     def _named(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
         definition = self.definition
@@ -136,7 +140,9 @@ class Call:
         known = names + [entry.name for entry in definition.outputs] + [entry.name for entry in definition.attributes]
         for name in keywords:
             if name not in known:
-                raise InvalidInput(f"{definition.type} has no input, output or attribute `{name}`{suggestion(name, known)}")
+                raise InvalidInput(
+                    f"{definition.type} has no input, output or attribute `{name}`{suggestion(name, known)}"
+                )
             if name in names[: len(arguments)]:
                 raise InvalidInput(f"`{name}` of {definition.type} is given twice")
         return dict(zip(names, arguments, strict=False)) | dict(keywords)
@@ -257,6 +263,6 @@ class Call:
         for slot in self.input_slots + outputs:
             if any(dim < 0 for dim in slot.tensor.storage_shape):
                 raise InvalidInput(
-                    f"`{slot.parameter.name}` of {self.definition.type} has the unknown shape {list(slot.tensor.shape)}; "
+                    f"`{slot.parameter.name}` of {self.definition.type} is {slot.tensor}, of no known size; "
                     "give it by name, as an array that is large enough"
                 )

@@ -11,7 +11,7 @@ import numpy as np
 from ascsim.errors import InvalidInput
 from ascsim.operators.calls import Call
 from ascsim.operators.definition import Definition
-from ascsim.tiling.tensors import Array, as_array
+from ascsim.tiling.tensors import as_array
 
 MAX_SHOWN = 8
 # Relative and absolute, by the output's type. Integers must be equal.
@@ -50,7 +50,9 @@ class Comparison:
         return head + "".join(f"\n  {list(at)} is {value}, not {expected}" for at, value, expected in self.first)
 
 
-def compare_arrays(name: str, values: Any, reference: Any, rtol: float | None = None, atol: float | None = None) -> Comparison:
+def compare_arrays(
+    name: str, values: Any, reference: Any, rtol: float | None = None, atol: float | None = None
+) -> Comparison:
     """NaN equals NaN. The reference is first rounded to the output's type, so it may well be float64."""
     actual, expected = as_array(values), as_array(reference)
     if expected.dtype.kind in "USO":
@@ -82,7 +84,7 @@ def compare_arrays(name: str, values: Any, reference: Any, rtol: float | None = 
 def expected_from(
     reference: Callable[..., Any], definition: Definition, arguments: Sequence[Any], keywords: Mapping[str, Any]
 ) -> Any:
-    """`reference` gets copies of the inputs as arrays, in order, and by name the attributes that it has parameters for."""
+    """`reference` gets copies of the inputs as arrays, in order, and by name the attributes that it takes."""
     call = Call(definition, arguments, keywords)
     inputs: list[Any] = []
     for parameter, slots in zip(definition.inputs, call.inputs, strict=True):

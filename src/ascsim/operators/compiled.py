@@ -64,7 +64,12 @@ def computed_shape(slot: Slot, words: Array) -> tuple[int, ...]:
 
 class CompiledOperator(Operator):
     def __init__(
-        self, project: Project, library: host.HostLibrary, declared: Declared, defines: Sequence[str], includes: Sequence[Path]
+        self,
+        project: Project,
+        library: host.HostLibrary,
+        declared: Declared,
+        defines: Sequence[str],
+        includes: Sequence[Path],
     ) -> None:
         if declared.is_for_other_chips:
             raise Unsupported(f"{declared.type} is only for {', '.join(declared.configs)}; kernels run for ascend910b")
@@ -94,7 +99,9 @@ class CompiledOperator(Operator):
             )
         return module
 
-    def _starter(self, call: Call, tiling: Tiling, kernel: ctypes.CDLL, memory: Memory, stream: int = 0) -> Callable[[], object]:
+    def _starter(
+        self, call: Call, tiling: Tiling, kernel: ctypes.CDLL, memory: Memory, stream: int = 0
+    ) -> Callable[[], object]:
         words = []
         parameters = (*self.definition.inputs, *self.definition.outputs)
         for parameter, slots in zip(parameters, call.inputs + call.outputs, strict=True):
@@ -116,7 +123,9 @@ class CompiledOperator(Operator):
         for slots in call.inputs + call.outputs:
             names |= {slot: f"{slot.parameter.name}[{index}]" for index, slot in enumerate(slots) if slots[1:]}
         kinds = {slot: Scratch if slot in computed else Blank for slot in blank}
-        host_arrays = Arrays({names[slot]: _as_words(arrays[slot]).view(kinds.get(slot, np.ndarray)) for slot in arrays})
+        host_arrays = Arrays(
+            {names[slot]: _as_words(arrays[slot]).view(kinds.get(slot, np.ndarray)) for slot in arrays}
+        )
         shapes = np.zeros((len(computed), SHAPE_WORDS), np.uint64)
         with embedded.visit(host_arrays.regions) as visit:
             on_device = host_arrays.on_device(visit.addresses)

@@ -94,7 +94,8 @@ class Declared:
         """A chip's configuration may declare a parameter anew."""
         own, special = self._own[0].named(role), self._config.named(role)
         return [
-            Node(role, name, node.calls | (special[name].calls if name in special else {})) for name, node in own.items()
+            Node(role, name, node.calls | (special[name].calls if name in special else {}))
+            for name, node in own.items()
         ]
 
     def _leader(self, node: Node, what: str) -> Node:
@@ -110,13 +111,19 @@ class Declared:
 
     def _columns(self) -> dict[tuple[Node, str], list[int]]:
         """DataTypeList and FormatList combine with everything, so they multiply the columns."""
-        leaders = {(node, what): self._leader(node, what) for node in self.inputs + self.outputs for what in ("DataType", "Format")}
+        leaders = {
+            (node, what): self._leader(node, what)
+            for node in self.inputs + self.outputs
+            for what in ("DataType", "Format")
+        }
         lists = {(node, what): node.first(f"{what}List") for node, what in leaders if f"{what}List" in node.calls}
         fixed = {key: key[0].first(key[1]) for key in leaders if key[1] in key[0].calls and key not in lists}
         count = max(map(len, fixed.values()), default=1)
         for (node, what), column in fixed.items():
             if len(column) != count:
-                raise InvalidInput(f"{self.type} has {count} combinations, and `{node.name}` lists {len(column)} in {what}")
+                raise InvalidInput(
+                    f"{self.type} has {count} combinations, and `{node.name}` lists {len(column)} in {what}"
+                )
         if not 0 < count * math.prod(map(len, lists.values())) <= _MAX_COMBINATIONS:
             raise InvalidInput(f"{self.type} must have from 1 to {_MAX_COMBINATIONS} combinations of types and formats")
         rows = [
@@ -131,7 +138,9 @@ class Declared:
 
     def _listed(self, method: str, nodes: list[Node]) -> list[Node]:
         lists = (node.calls.get(method, []) for node in self._own)
-        indices = {index for values in lists for item in values for index in (item if isinstance(item, list) else [item])}
+        indices = {
+            index for values in lists for item in values for index in (item if isinstance(item, list) else [item])
+        }
         return [node for index, node in enumerate(nodes) if index in indices]
 
     def definition(self) -> Definition:

@@ -116,7 +116,9 @@ class Definition:
         for role, parameters in (("input", self.inputs), ("output", self.outputs)):
             for entry in parameters:
                 notes = [entry.kind] * (entry.kind != "required") + ["constant"] * entry.is_constant
-                types = (dtype + f"/{form}" * (form != "ND") for dtype, form in zip(entry.dtypes, entry.formats, strict=True))
+                types = (
+                    dtype + f"/{form}" * (form != "ND") for dtype, form in zip(entry.dtypes, entry.formats, strict=True)
+                )
                 lines.append(f"  {role} {entry.name}{''.join(f', {note}' for note in notes)}: {' '.join(types)}")
         for attribute in self.attributes:
             default = "required" if attribute.default is None else f"default {attribute.default!r}"

@@ -112,7 +112,8 @@ def _choice(text: str, key: int) -> _Choice:
     values = keys.decode(fields, key)
     chosen = {field.name: value for field, value in zip(fields, values, strict=True)}
     selections = [
-        list(_macros(",".join(group.arguments), r"ASCENDC_TPL_\w+_SEL")) for group in _macros(text, "ASCENDC_TPL_ARGS_SEL")
+        list(_macros(",".join(group.arguments), r"ASCENDC_TPL_\w+_SEL"))
+        for group in _macros(text, "ASCENDC_TPL_ARGS_SEL")
     ]
     selection = next((each for each in selections or [[]] if _admits(each, chosen)), None)
     if selection is None:
@@ -132,7 +133,9 @@ def _find_kernel(text: str, name: str) -> tuple[str, list[str]]:
         template = re.search(r"\btemplate\s*<(.*)>", _MARKERS.sub("", text[start : match.start()]), re.DOTALL)
         kernels[match[1]] = _split(template[1], "()<>") if template else []
     if name not in kernels and len(kernels) != 1:
-        raise InvalidInput(f"there is no __global__ function {name}" + f"; there are {', '.join(kernels)}" * bool(kernels))
+        raise InvalidInput(
+            f"there is no __global__ function {name}" + f"; there are {', '.join(kernels)}" * bool(kernels)
+        )
     return (name, kernels[name]) if name in kernels else kernels.popitem()
 
 

@@ -72,7 +72,9 @@ def _input(name: str, text: str) -> Any:
         details = _details(match[3].split(":"))
         if match[2].lower() == "bin":
             tensor = _bin(match[1], details)
-            is_plain = "format" not in details and tensor.values is not None and tensor.values.dtype.name == tensor.dtype
+            is_plain = (
+                "format" not in details and tensor.values is not None and tensor.values.dtype.name == tensor.dtype
+            )
             return tensor.values if is_plain else tensor
         array = _npy(match[1], details)
         return Tensor.of(array, details["format"]) if "format" in details else array
@@ -106,7 +108,9 @@ def keywords_from(definition: Definition, arguments: Sequence[str]) -> dict[str,
     """An argument without a name is the next input that has none yet. A dynamic input takes all that follow."""
     inputs, outputs = ({entry.name: entry for entry in group} for group in (definition.inputs, definition.outputs))
     attributes = {entry.name: entry for entry in definition.attributes}
-    pairs = [match.groups() if (match := re.fullmatch(r"(\w+)=(.*)", text, re.DOTALL)) else ("", text) for text in arguments]
+    pairs = [
+        match.groups() if (match := re.fullmatch(r"(\w+)=(.*)", text, re.DOTALL)) else ("", text) for text in arguments
+    ]
     unnamed = [entry for entry in definition.inputs if all(entry.name != name for name, _ in pairs)]
     keywords: dict[str, Any] = {}
     for name, text in pairs:

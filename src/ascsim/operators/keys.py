@@ -25,7 +25,9 @@ def expanded(name: str, numbers: Sequence[int]) -> list[int]:
     end = 1 + 2 * rest[0]
     ranges = [range(low, high + 1) for low, high in zip(rest[1:end:2], rest[2:end:2], strict=False)]
     if len(rest) < end or sum(each.stop - each.start for each in ranges) > _MAX_VALUES:
-        raise InvalidInput(f"the ranges of the template parameter {name} lack an end, or hold over {_MAX_VALUES} values")
+        raise InvalidInput(
+            f"the ranges of the template parameter {name} lack an end, or hold over {_MAX_VALUES} values"
+        )
     return [value for each in ranges for value in each] + (rest[end:] if mode == _MIX else [])
 
 

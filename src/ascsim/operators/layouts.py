@@ -86,7 +86,8 @@ def definitions(layout: Layout) -> dict[str, str]:
     """C++ for the struct and those inside it, by name, as the vendor generates it for a kernel."""
     if not layout.is_users:
         return {}
-    found, lines = {}, []
+    found: dict[str, str] = {}
+    lines = []
     for name, offset, member in layout.members:
         found |= definitions(member)
         alignment = "alignas(8) " if member.members and offset % 8 == 0 else ""

@@ -53,7 +53,12 @@ def _installed(neighbours: dict[str, Path]) -> Path:
 
 class Variants:
     def __init__(
-        self, project: Project, library: HostLibrary, declared: Declared, defines: Sequence[str], includes: Sequence[Path]
+        self,
+        project: Project,
+        library: HostLibrary,
+        declared: Declared,
+        defines: Sequence[str],
+        includes: Sequence[Path],
     ) -> None:
         self._library, self._type = library, declared.type
         self._name = declared.settings.get("opInterface.value") or snake_case(declared.type)
@@ -67,7 +72,9 @@ class Variants:
     def _structs(self, key: int) -> tuple[str, str]:
         structs = {name: self._library.layout(marker) for name, marker in self._library.tiling_classes().items()}
         own = [layout for name, layout in structs.items() if name.partition("_")[0] == self._type]
-        texts = {name: text for layout in (*structs.values(), *own) for name, text in layouts.definitions(layout).items()}
+        texts = {
+            name: text for layout in (*structs.values(), *own) for name, text in layouts.definitions(layout).items()
+        }
         default = structs.get(f"{self._type}_{key}") or structs.get(self._type)
         return " ".join(texts.values()), default.name if default else ""
 
@@ -78,7 +85,8 @@ class Variants:
             # Findings name a neighbour's own file, and not the link to it.
             for name, folder in self._neighbours.items():
                 for through in (f"{tree}/top/../{name}/", f"{tree}/top/inner/../../{name}/"):
-                    text = text.replace(*(os.fsencode(path).decode("latin-1") for path in (through, f"{folder}/")))
+                    old, new = (os.fsencode(path).decode("latin-1") for path in (through, f"{folder}/"))
+                    text = text.replace(old, new)
             return entries.adapt(text, self._name, key, functools.partial(self._structs, key))
 
         # The key is no part of this file, so that a kernel which ignores it is built once.

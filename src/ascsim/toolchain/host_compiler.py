@@ -1,4 +1,4 @@
-"""Builds an operator's host code: plain C++, unoptimised, with the debug information that gives its structs' layouts."""
+"""Builds an operator's host code: plain C++, unoptimised, with debug information for its structs' layouts."""
 
 import os
 from collections.abc import Sequence
@@ -54,7 +54,12 @@ def build(sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Pa
         while waiting:
             results = list(pool.map(lambda source: _compile(source, flags), waiting))
             objects |= {source: result[0] for source, result in zip(waiting, results, strict=True)}
-            namesakes = {Path(file).resolve().with_suffix(".cpp") for _, files in results for file in files if file.endswith(".h")}
+            namesakes = {
+                Path(file).resolve().with_suffix(".cpp")
+                for _, files in results
+                for file in files
+                if file.endswith(".h")
+            }
             borrowed = (path for path in namesakes - objects.keys() if path.parent not in own_folders)
             waiting = sorted(path for path in borrowed if path.parent.name == "op_host" and path.is_file())
     return compiler.link(list(objects.values()), is_executable=False, flags=["-Wl,--gc-sections"])

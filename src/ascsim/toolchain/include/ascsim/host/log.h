@@ -42,7 +42,7 @@ inline std::string ToString(const gert::Shape& shape) {
 } // namespace Ops::Base
 
 #define ASCSIM_LOG(level, ...)                                                                                         \
-    (::ascsim::logs(::ascsim::level) ? ::ascsim::log(::ascsim::level, __FILE__, __LINE__, __VA_ARGS__) : void())
+    (::ascsim::logs(::ascsim::level) ? ::ascsim::log(::ascsim::level, __FILE__, __LINE__, "" __VA_ARGS__) : void())
 #define OP_LOGD(node, ...) ASCSIM_LOG(LOG_DEBUG, __VA_ARGS__)
 #define OP_LOGI(node, ...) ASCSIM_LOG(LOG_INFO, __VA_ARGS__)
 #define OP_LOGW(node, ...) ASCSIM_LOG(LOG_WARNING, __VA_ARGS__)
