@@ -255,6 +255,7 @@ NB_MODULE(_engine, module) {
     bind_step(module);
     bind_memory(module);
     bind_python_kernels(module);
+    bind_requests(module);
     bind_timing(module);
     module.def("configure", configure).def("connect", connect).def("launch", launch).def("site", describe_site);
     module.def("report_crashes_to", report_crashes_to);

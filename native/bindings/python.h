@@ -25,6 +25,7 @@ uintptr_t stack_top();
 void report_crashes_to(int fd);
 // Where a signal found the thread.
 Site site_of(const ucontext_t& context);
+void bind_requests(nanobind::module_& module);
 void bind_timing(nanobind::module_& module);
 void bind_python_kernels(nanobind::module_& module);
 

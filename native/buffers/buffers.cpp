@@ -74,11 +74,14 @@ int64_t carve(Step& step, int64_t pool_id, Memory memory, int64_t length, bool f
     int64_t& used = pool.used[int(memory)];
     const int64_t size = pool_id ? pool.length : chip.memory_sizes[int(memory)];
     const int64_t taken = used + (!pool_id && memory == Memory::L1 ? top : 0);
+    // The vector cores of a block share its L1, and each gets a TSCM buffer of its own.
+    const int64_t own_offset = length * step.core.info.sub_block;
+    if (from_top) length *= step.core.info.ratio;
     if (taken + length > size)
         step.fail(
             "capacity.memory", -1,
             {{"memory", int(memory)}, {"wanted", length}, {"taken", taken}, {"size", size}, {"in_pool", pool_id != 0}});
-    return from_top ? size - (top += length) : pool.start + std::exchange(used, used + length);
+    return from_top ? size - (top += length) + own_offset : pool.start + std::exchange(used, used + length);
 }
 
 // An object that is initialised again after a Reset gets its old record back, so that loops add none.

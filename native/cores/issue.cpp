@@ -1,4 +1,5 @@
 // From a call to a running instruction: operands, pipe, parameter limits and types, all by the table.
+#include "cores/forwarding.h"
 #include "cores/step.h"
 
 namespace ascsim {
@@ -69,6 +70,8 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
         const Memory memory = (operands[i] = resolve(core, given[i])).memory;
         uses_ub |= memory == Memory::UB, uses_cube_memory |= memory > Memory::UB && memory != Memory::NONE;
     }
+    const bool fills_l1 = count == 2 && operands[0].memory == Memory::L1 && operands[1].memory <= Memory::UB;
+    if (fills_l1 && !core.info.is_cube && forward_copy && forward_copy(op, site, given, params)) return 0;
     const bool is_foreign = info.pipe > PIPE_S ? !core.has_pipe(info.pipe)
                                                : uses_ub != uses_cube_memory && uses_ub == bool(core.info.is_cube);
     // In a mixed kernel both kinds of core run every line, and each skips the other's instructions.

@@ -53,7 +53,7 @@ public:
           filter_height_(p.filterH + 256 * p.filterSizeH) {
         const uint64_t shape = p.fMatrixCtrl ? step.registers.fmatrix_right : step.registers.fmatrix_left;
         width_ = uint16_t(shape), height_ = uint16_t(shape >> 16), left_ = uint8_t(shape >> 32),
-        top_ = uint8_t(shape >> 48);
+        top_ = uint8_t(shape >> 48), pads_right_ = uint8_t(shape >> 40);
         const auto windows = [](int64_t room, int64_t filter, int64_t dilation, int64_t stride) {
             return std::max<int64_t>(room - dilation * (filter - 1) - 1, 0) / std::max<int64_t>(stride, 1) + 1;
         };
@@ -62,6 +62,15 @@ public:
     }
 
     bool is_empty() const { return !width_ || !height_ || !p_.channelSize || !filter_width_ || !filter_height_; }
+
+    // One row of pixels under a filter of one: a plain matrix in strips, which is how a matmul loads its blocks.
+    bool is_matrix() const {
+        return filter_width_ == 1 && filter_height_ == 1 && height_ == 1 && down_ == 1 && across_ == width_ &&
+               p_.strideW == 1 && !left_ && !top_ && p_.channelSize * bits_ % 256 == 0 &&
+               p_.mStartPt + p_.mExtension <= width_ && p_.kStartPt + p_.kExtension <= p_.channelSize &&
+               !step_.registers.load_boundary && step_.registers.load_repeat_times == 1 && !pads_right_;
+    }
+    int64_t strip_bytes() const { return width_ * 32; }
 
     // Calls `use(offset in L1, position in the 32 bytes, size)` for each piece of one row of one fractal.
     // The offset is PADDING outside the feature map.
@@ -89,6 +98,7 @@ private:
     const load_3d_params& p_;
     const int64_t bits_, filter_width_, filter_height_;
     int64_t width_, height_, left_, top_, across_, down_;
+    bool pads_right_;
 };
 
 } // namespace
@@ -174,12 +184,22 @@ bool run_load_3d(Step& step, const load_3d_params& p) {
     };
     std::vector<Piece> pieces;
     std::vector<Span> spans;
-    for_each_piece([&](int64_t offset, int64_t place, int64_t size) {
-        pieces.push_back({offset, place, size});
-        if (offset == Unfolded::PADDING) return;
-        const bool follows = !spans.empty() && spans.back().offset + spans.back().length == offset;
-        follows ? void(spans.back().length += size) : spans.push_back({offset, size});
-    });
+    if (map.is_matrix()) {
+        const int64_t first = p.kStartPt / c0 * map.strip_bytes() + p.mStartPt * 32;
+        spans.push_back({first, p.mExtension * 32, columns, map.strip_bytes()});
+        for (int64_t row = 0; row < rows; ++row)
+            for (int64_t column = 0; column < columns; ++column)
+                pieces.push_back({first + column * map.strip_bytes() + row * FRACTAL,
+                                  (row * squares * pair + column) * FRACTAL,
+                                  std::min(FRACTAL, (p.mExtension - row * 16) * 32)});
+    } else {
+        for_each_piece([&](int64_t offset, int64_t place, int64_t size) {
+            pieces.push_back({offset, place, size});
+            if (offset == Unfolded::PADDING) return;
+            const bool follows = !spans.empty() && spans.back().offset + spans.back().length == offset;
+            follows ? void(spans.back().length += size) : spans.push_back({offset, size});
+        });
+    }
     const bool defined = step.read(1, spans);
 
     const Address matrix = transposes ? step.core.staging() : step[0].address;

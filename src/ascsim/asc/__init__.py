@@ -7,10 +7,12 @@ from ascsim.asc import adv, language, lib, missing, runtime, utilities
 from ascsim.asc.decorator import ConstExpr, jit
 from ascsim.asc.portability import PortabilityWarning
 from ascsim.kernel import scalars
+from ascsim.library.matmul import vocabulary
 
 _UTILITIES = "ascend_is_aic ascend_is_aiv get_arch_version get_data_block_size_in_bytes printf static_assert"
 _NAMES: dict[str, Any] = {
     **kernel.NAMES,
+    **vocabulary.ENUMS,
     **{name: getattr(utilities, name) for name in _UTILITIES.split()},
     **{name: utilities.in_order_with_print(kernel.NAMES[name]) for name in ("dump_tensor", "dump_acc_chk_point")},
     **{

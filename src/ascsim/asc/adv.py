@@ -1,5 +1,6 @@
-"""pyasc's high-level kernel APIs, which are not simulated yet."""
+"""pyasc's high-level kernel APIs."""
 
-from ascsim.asc import missing
+from ascsim.asc import matmul, missing
 
+globals().update(matmul.NAMES)
 __getattr__ = missing.members_of("asc.adv")

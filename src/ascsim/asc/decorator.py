@@ -44,10 +44,10 @@ def _is_constant(parameter: inspect.Parameter) -> bool:
     return ConstExpr in (annotation, get_origin(annotation))
 
 
-def _kernel_type(options: dict[str, Any]) -> str:
+def _kernel_type(options: dict[str, Any], uses_matmul: bool) -> str:
     given = options.get("kernel_type")
     if given is None:
-        return "AIC_ONLY" if options.get("matmul_cube_only") else "AIV_ONLY"
+        return "AIC_ONLY" if options.get("matmul_cube_only") else "MIX_AIC_1_2" if uses_matmul else "AIV_ONLY"
     if not isinstance(given, KernelType):
         raise InvalidInput(f"kernel_type must be one of asc.runtime.config.KernelType, not {given!r}")
     return _HARD_SYNC.get(given.name, given.name)
@@ -89,7 +89,8 @@ class JitFunction:
             raise InvalidInput("a launch is kernel[cores](...) or kernel[cores, stream](...)")
         return functools.partial(self._launch, launching.block_count(cores))
 
-    def _uses_auto_tensors(self, seen: set["JitFunction"]) -> bool:
+    def _uses(self, wanted: str, seen: set["JitFunction"]) -> bool:
+        """Whether the name occurs in this function or in a helper that it reaches."""
         seen.add(self)
         names = self.fn.__code__.co_names
         reached = [self.fn.__globals__.get(name) for name in names]
@@ -98,7 +99,7 @@ class JitFunction:
                 reached.append(cell.cell_contents)
         reached += [vars(item).get(name) for item in reached if isinstance(item, types.ModuleType) for name in names]
         helpers = (item for item in reached if isinstance(item, JitFunction) and item not in seen)
-        return "LocalTensorAuto" in names or any(helper._uses_auto_tensors(seen) for helper in helpers)
+        return wanted in names or any(helper._uses(wanted, seen) for helper in helpers)
 
     def _launch(self, cores: int, /, *arguments: Any, **keywords: Any) -> None:
         options = self._options | {name: keywords.pop(name) for name in OPTIONS & keywords.keys()}
@@ -118,9 +119,10 @@ class JitFunction:
             run,
             cores,
             {name: bound.arguments[name] for name in self._run_time},
-            kernel_type=_kernel_type(options),
+            kernel_type=_kernel_type(options, self._uses("register_matmul", set())),
+            matmul_cube_only=bool(options.get("matmul_cube_only")),
             auto_sync=options.get("auto_sync") is not False,
-            insert_sync=(self._uses_auto_tensors(set()) or None) if insert_sync is None else bool(insert_sync),
+            insert_sync=(self._uses("LocalTensorAuto", set()) or None) if insert_sync is None else bool(insert_sync),
         )
 
 

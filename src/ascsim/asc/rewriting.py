@@ -119,6 +119,14 @@ class _Rewriter(ast.NodeTransformer):
 
     visit_If = visit_For = visit_While = _block
 
+    def visit_With(self, node: ast.With) -> Any:
+        """`with matmul.iterate() as count:` runs its body once for each block of the result."""
+        source, count = node.items[0].context_expr, node.items[0].optional_vars
+        if len(node.items) > 1 or getattr(getattr(source, "func", None), "attr", "") != "iterate":
+            return self.generic_visit(node)
+        loop = ast.For(count or ast.Name(f"{_HELPER}_count", ast.Store()), source, node.body, [])
+        return self.visit(ast.copy_location(loop, node))
+
 
 def _definition(function: types.FunctionType) -> ast.FunctionDef:
     try:

@@ -4,7 +4,7 @@ import dataclasses
 import os
 from typing import Any, NamedTuple
 
-from ascsim.device import advice, polling, routines
+from ascsim.device import advice, launch_scope, polling, routines
 from ascsim.device.findings import Findings, Sink
 from ascsim.device.native import engine
 from ascsim.device.options import Options
@@ -134,6 +134,7 @@ class Device:
             site,
         )
         self.findings.running = None
+        librarys_own = launch_scope.end()
         for counted in result["counts"]:
             self.findings.count(*counted)
         self.is_stopped = result["stopped"]
@@ -141,7 +142,7 @@ class Device:
         launch.type, launch.blocks, launch.start_us = machine.KERNEL_TYPES[kernel.type].name, blocks, self.time_us
         profile = self._predict(launch, result["recording"], site) if result["recording"] else {}
         self.sink({"launch": dataclasses.asdict(launch), **profile})
-        return [Use(*use) for use in result["uses"]]
+        return [Use(*use) for use in result["uses"] if use[0] not in librarys_own]
 
     def _predict(self, launch: Launch, recording: object, site: int) -> dict[str, Any]:
         """Fills in the launch's times. Returns its profile as part of a record, if one is wanted."""

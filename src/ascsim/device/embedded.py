@@ -26,6 +26,9 @@ from ascsim.report.profile import Profile
 # What a Python kernel calls: see native/bindings/python_kernels.cpp.
 issue, ask, insert, load, store = engine.issue, engine.ask, engine.insert, engine.load, engine.store
 core_info, in_kernel, current_site = engine.core_info, engine.in_kernel, engine.python_site
+issue_at, ask_at, spend, cores_of_block = engine.issue_at, engine.ask_at, engine.spend, engine.cores_of_block
+send_signal, await_signal, wait_for_any = engine.signal, engine.await_signal, engine.wait_for_any
+on_copy_to_l1 = engine.on_copy_to_l1
 call_back, report, spoil = engine.call_back, engine.report, engine.spoil
 
 _ERRORS: dict[str, type[Error]] = {"invalid": InvalidInput, "unsupported": Unsupported, "failed": KernelError}

@@ -239,6 +239,11 @@ _rules(
         "{core} waits here for {needed} cores",
         "deadlock.mailbox": "the kernel hangs: a core waits for a signal that is never sent | "
         "match each wait with one signal, with the same block and event{waves} | {core} waits here",
+        "deadlock.matmul_request": "the kernel hangs: a cube core waits for Matmul requests that never come | "
+        "let every vector core register the Matmul before it returns, those with no work too | {core} waits here",
+        "deadlock.matmul_answer": "the kernel hangs: a Matmul request is never answered | "
+        "let the cube core reach the registration too, and fetch each Iterate's result before waiting for another "
+        "core | {core} waits here",
         "deadlock.polling": "the kernel hangs: a core polls a word of GM that never changes{cached} | "
         "make another core write it, and read it past the data cache{waves} | {core} polls GM byte {address:#x}",
     },

@@ -27,6 +27,12 @@ class Core:
         self.auto_buffers: dict[object, Any] = {}
         self.unrolled: list[int] = []  # the index of each static_range that is running
         self.addressed_dtype: Any = None  # of the last local tensor whose address was taken
+        self.is_matmul_cube_only = False
+        self.exit_actions: list[Callable[[], None]] = []
+
+
+class Return(BaseException):
+    """Ends this core's run of the kernel, as the `return` in a C++ macro does."""
 
 
 _thread = threading.local()

@@ -1,5 +1,6 @@
 """Runs a Python function as a kernel."""
 
+import contextlib
 import copy
 import operator
 from collections.abc import Callable, Mapping
@@ -50,6 +51,7 @@ def launch(
     *,
     kernel_type: str = "AIV_ONLY",
     auto_sync: bool = True,
+    matmul_cube_only: bool = False,
     insert_sync: bool | None = None,
 ) -> None:
     """Calls `function` on every core, with the arguments as a kernel sees them.
@@ -68,7 +70,11 @@ def launch(
             running.may_insert_sync = insert_sync is not False
             if insert_sync:
                 inserted_sync.turn_on(running)
-            function(pointers | {key: copy.copy(v) if isinstance(v, Struct) else v for key, v in values.items()})
+            running.is_matmul_cube_only = matmul_cube_only
+            with contextlib.suppress(core.Return):
+                function(pointers | {key: copy.copy(v) if isinstance(v, Struct) else v for key, v in values.items()})
+            for action in running.exit_actions:
+                action()
             # As its destructor does in C++.
             if running.pipe:
                 running.pipe.destroy()

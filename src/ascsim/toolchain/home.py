@@ -21,6 +21,8 @@ from ascsim.toolchain import processes
 _PACKAGE = Path(__file__).parent.parent
 _SOURCES = (
     "library/cpp_types.py",
+    "library/matmul/vocabulary.py",
+    "library/matmul/host.py",
     "library/**/declarations.py",
     "isa/*.py",
     "tiling/types.py",

@@ -1,0 +1,26 @@
+"""What the library keeps for the length of one launch: its objects, and GM of its own that the program never sees."""
+
+from typing import Any
+
+from ascsim.device.native import engine
+from ascsim.errors import InvalidInput
+
+kept: dict[Any, Any] = {}
+_allocations: list[int] = []
+
+
+def allocate(size: int, site: int) -> int:
+    address: int = engine.allocate(size, site)
+    if not address:
+        raise InvalidInput("this launch has too many blocks for the GM that the library needs")
+    _allocations.append(address)
+    return address
+
+
+def end() -> set[int]:
+    """Returns the addresses that were the library's."""
+    own = set(_allocations)
+    while _allocations:
+        engine.free(_allocations.pop(), 0)
+    kept.clear()
+    return own

@@ -1,0 +1,1 @@
+"""Matmul: its tiling search on the host, and its lowering to instructions. docs/matmul.md describes both."""

@@ -1,0 +1,229 @@
+"""The way of A and B: from GM into L1, where they stay as long as the tiling allows, and on into L0."""
+
+from typing import Any, NamedTuple
+
+from ascsim.device import embedded
+from ascsim.kernel import scalars
+from ascsim.kernel.enums import Memory, TPosition
+from ascsim.kernel.tensors import LocalTensor, tag_of
+from ascsim.library.matmul.jobs import Job, Matrix, Place
+from ascsim.library.matmul.resources import HANDLED, Region, Resources, Slot
+from ascsim.library.matmul.vocabulary import block_bytes, block_shape, ceil_div, round_up
+
+FRACTAL = 512
+MAX_STRIDE = 65535
+_COPY, _TO_NZ, _FILL = HANDLED["copy"], HANDLED["nd_to_nz"], HANDLED["fill"]
+_LOAD_2D, _LOAD_3D, _LOAD_TRANSPOSED = HANDLED["load_2d"], HANDLED["load_3d"], HANDLED["load_transposed"]
+_WITHOUT_DTYPE = (1 << 56) - 1
+
+
+def retyped(tag: int, dtype: scalars.DataType) -> int:
+    return tag & _WITHOUT_DTYPE | dtype.index << 56
+
+
+def fill(resources: Resources, place: Place, length: int, word: int = 0) -> None:
+    """Repeats 32 bits over a stretch of L1."""
+    resources.issue(_FILL, place.address, retyped(place.tag, scalars.uint32), 1, ceil_div(length, 32), 0, word)
+
+
+class Plan(NamedTuple):
+    """A slot of L1 holds a chunk of `step` by `step_k` base blocks."""
+
+    step: int
+    step_k: int
+    slots: int
+    block_bytes: int
+    by_block: bool  # each block is copied when it is first needed, and lies on its own
+
+    @property
+    def slot_bytes(self) -> int:
+        return self.step * self.step_k * self.block_bytes
+
+
+def depth_of(tiling: Any, is_b: bool) -> int:
+    return int(tiling.depth_b1 if is_b else tiling.depth_a1)
+
+
+def plan_for(job: Job, is_b: bool) -> Plan:
+    tiling, matrix, bits = job.tiling, job.b if is_b else job.a, job.dtype.bitwidth
+    base, step, step_k = (
+        (tiling.base_n, tiling.step_n, tiling.step_k_b) if is_b else (tiling.base_m, tiling.step_m, tiling.step_k_a)
+    )
+    if matrix.is_in_l1:
+        return Plan(1, 1, 1, 0, False)
+    depth, steps = depth_of(tiling, is_b), job.counts[2]
+    in_chunks = job.config.do_multi_data_load or job.config.do_special_mdl
+    if not in_chunks:
+        step_k = steps if depth >= steps else depth // 2
+    step_k = min(max(step_k, 1), depth)
+    step = min(max(step, 1), depth // step_k) if step_k >= steps else 1
+    shape = block_shape(base, tiling.base_k, bits, matrix.k_is_inner)
+    is_aligned = shape[0] * shape[1] == base * tiling.base_k
+    size = block_bytes(base, tiling.base_k, bits, matrix.k_is_inner)
+    by_block = not in_chunks or not is_aligned or bool(matrix.copy or matrix.indices)
+    return Plan(step, step_k, min(depth // (step * step_k), 2), size, by_block)
+
+
+class Feed:
+    """One of the two matrices on its way."""
+
+    def __init__(self, resources: Resources, is_b: bool) -> None:
+        self._resources, self._is_b = resources, is_b
+        self._slots = resources.slots("MTE2_MTE1", 2)
+        self._current: Slot = self._slots[1]
+        self._loaded: list[set[tuple[int, int]]] = [set(), set()]
+        self._l0_memory = Memory.L0B if is_b else Memory.L0A
+
+    def start(self, job: Job, plan: Plan, region: Region, offset: int) -> None:
+        self._job, self._plan, self._matrix = job, plan, job.b if self._is_b else job.a
+        self._size, self._base = (job.n, job.tiling.base_n) if self._is_b else (job.m, job.tiling.base_m)
+        self._base_k, self._bits = job.tiling.base_k, job.dtype.bitwidth
+        self._l1 = Place(region.start + offset, region.tag(job.dtype))
+        self._l0_tag = tag_of(self._l0_memory, job.dtype)
+        self._padding = -job.n % job.column_unit if self._is_b else 0
+        self.height = 0  # as the core's register has it
+        for slot in self._slots:
+            slot.content = None
+
+    def leave(self, index: int, step: int) -> None:
+        """Gives the current chunk back unless this block is in it. A later flag would stand behind other loads."""
+        if self._current.content != (index // self._plan.step, step // self._plan.step_k):
+            self._current.give_back()
+
+    def fetch(self, index: int, step: int) -> tuple[Place, int]:
+        """Where the block starts in L1, and the rows of a strip there."""
+        matrix, plan = self._matrix, self._plan
+        if matrix.is_in_l1:
+            return self._within(matrix.place, matrix.pitch, index, step), matrix.pitch
+        group, own = divmod(index, plan.step)
+        chunk, own_step = divmod(step, plan.step_k)
+        slots = self._slots
+        if self._current.content != (group, chunk):
+            # The other slot has the chunk already, or was used longer ago.
+            self._current = slots[plan.slots == 2 and self._current is slots[0]]
+        slot = self._current
+        number = slot is slots[1]
+        slot.take()
+        loaded = self._loaded[number]
+        if slot.content != (group, chunk):
+            slot.content = group, chunk
+            loaded.clear()
+        place = self._l1.moved(number * plan.slot_bytes)
+        if plan.by_block:
+            place = place.moved((own * plan.step_k + own_step) * plan.block_bytes)
+            part, spans, own, own_step = (index, step), (1, 1), 0, 0
+        else:
+            part, spans = (group * plan.step, chunk * plan.step_k), (plan.step, plan.step_k)
+        extent = min(spans[0] * self._base, self._size - part[0] * self._base)
+        k = min(spans[1] * self._base_k, self._job.k - part[1] * self._base_k)
+        height = block_shape(self._padded(part[0], extent, spans[0]), k, self._bits, matrix.k_is_inner)[0]
+        if part not in loaded:
+            loaded.add(part)
+            self._copy(place, height, *part, extent, k, spans[0])
+            slot.hand_over()
+        return self._within(place, height, own, own_step), height
+
+    def _padded(self, index: int, extent: int, blocks: int) -> int:
+        is_last = index * self._base + extent == self._size
+        return min(extent + self._padding * is_last, blocks * self._base)
+
+    def _corner(self, index: int, step: int) -> tuple[int, int]:
+        """A block's first row and column as the matrix is stored."""
+        first, first_k = index * self._base, step * self._base_k
+        return (first, first_k) if self._matrix.k_is_inner else (first_k, first)
+
+    def _within(self, place: Place, height: int, index: int, step: int) -> Place:
+        row, column = self._corner(index, step)
+        return place.moved(column * self._bits // 8 * height + row * 32)
+
+    def _copy(self, place: Place, height: int, index: int, step: int, extent: int, k: int, blocks: int) -> None:
+        matrix, resources, job = self._matrix, self._resources, self._job
+        size = block_bytes(self._padded(index, extent, blocks), k, self._bits, matrix.k_is_inner)
+        if matrix.copy:
+            tag = retyped(place.tag, scalars.int8)
+            tensor = object.__new__(LocalTensor)._place(scalars.int8, place.address, tag, size, TPosition.A1)
+            block = (step, index, k, extent) if self._is_b else (index, step, extent, k)
+            matrix.copy(tensor, matrix.place.address, *block, *job.user_words)
+            return
+        if matrix.constant is not None:
+            return fill(resources, place, size, matrix.constant * (0x10001 if self._bits == 16 else 1))
+        if self._padded(index, extent, blocks) > extent:
+            fill(resources, place, size)
+            resources.barrier("MTE2")
+        row, column = self._corner(index, step)
+        rows, columns = (extent, k) if matrix.k_is_inner else (k, extent)
+        if matrix.indices:
+            column, columns = column // 2, ceil_div(columns, 2)
+            # Four indices share a byte, so their strips are 8 bytes wide.
+            source, burst = matrix.indices.moved((column // 32 * matrix.index_pitch + row) * 8), height // 4
+            target = Place(self._indices_at(place), retyped(place.tag, scalars.uint8))
+            self._bursts(target, source, ceil_div(columns, 32), burst, matrix.index_pitch // 4, burst)
+        if matrix.is_nz:
+            source = matrix.place.moved(column * self._bits // 8 * matrix.pitch + row * 32)
+            return self._bursts(place, source, ceil_div(columns * self._bits, 256), rows, matrix.pitch, height)
+        # The engine counts a pair of int4 elements as one.
+        pitch, width = (matrix.pitch // 2, ceil_div(columns, 2)) if self._bits == 4 else (matrix.pitch, columns)
+        source = matrix.place.moved((row * matrix.pitch + column) * self._bits // 8)
+        if pitch <= MAX_STRIDE:
+            resources.issue(_TO_NZ, *place, *source, 1, rows, width, 0, pitch, height, 1, 0)
+            return
+        for line in range(rows):
+            ends = (*place.moved(line * 32), *source.moved(line * matrix.pitch * self._bits // 8))
+            resources.issue(_TO_NZ, *ends, 1, 1, width, 0, width, height, 1, 0)
+
+    def _bursts(self, target: Place, source: Place, count: int, length: int, source_pitch: int, pitch: int) -> None:
+        """All in units of 32 bytes."""
+        issue, gap = self._resources.issue, source_pitch - length
+        if 0 <= gap <= MAX_STRIDE:
+            issue(_COPY, *target, *source, count, length, gap, pitch - length)
+            return
+        for burst in range(count):
+            issue(_COPY, *target.moved(burst * pitch * 32), *source.moved(burst * source_pitch * 32), 1, length)
+
+    def _indices_at(self, block: Place) -> int:
+        """A sparse block takes half of its room."""
+        return block.address + self._plan.block_bytes * 3 // 4 // 32 * 32
+
+    def load(self, address: int, source: Place, height: int, extent: int, k: int) -> None:
+        """From L1 to `address` in L0A or L0B."""
+        issue, bits, tag = self._resources.issue, self._bits, self._l0_tag
+        k_is_inner, c0 = self._matrix.k_is_inner, 256 // bits
+        tiles, k_tiles = ceil_div(extent, 16), ceil_div(k, c0)
+        if self._matrix.indices:
+            indices = Place(self._indices_at(source), retyped(source.tag, scalars.uint8))
+            issue(HANDLED["load_sparse"], address, tag, *source, *indices, 0, ceil_div(k_tiles, 2) * tiles)
+        elif self._is_b and k_is_inner:
+            if height == tiles * 16:
+                issue(_LOAD_2D, address, tag, *source, 0, k_tiles * tiles, 1)
+                return
+            for strip in range(k_tiles):
+                issue(_LOAD_2D, address + strip * tiles * FRACTAL, tag, *source.moved(strip * height * 32), 0, tiles, 1)
+        elif k_is_inner or bits >= 16:
+            if height != self.height:
+                self.height = height
+                self._resources.set_register("fmatrix_right" if self._is_b else "fmatrix_left", 1 << 16 | height)
+            rows, width = (extent, k_tiles * c0) if k_is_inner else (k, round_up(extent, c0))
+            window = (1, 1, 1, 1, 1, 1, not k_is_inner, 0, 0, 0, self._is_b)
+            issue(_LOAD_3D, address, tag, *source, width, width, rows, 0, 0, *window)
+        else:
+            self._load_squares(address, source, height, ceil_div(extent, c0), k_tiles, c0 // 16)
+
+    def _load_squares(self, address: int, source: Place, height: int, strips: int, k_tiles: int, parts: int) -> None:
+        """Transposes a narrow type, whose squares are `parts` fractals."""
+        issue, tag, tiles = self._resources.issue, self._l0_tag, strips * parts
+        if self._is_b and k_tiles < strips and height % (16 * parts) == 0:
+            for row in range(k_tiles):
+                ends = (address + row * tiles * FRACTAL, tag, *source.moved(row * parts * FRACTAL))
+                issue(_LOAD_TRANSPOSED, *ends, 0, strips, height // (16 * parts), parts - 1, 0)
+            return
+        stride, gaps = (parts, (tiles - 1, 0)) if self._is_b else (parts * k_tiles, (0, k_tiles - 1))
+        for strip in range(strips):
+            ends = (address + strip * stride * FRACTAL, tag, *source.moved(strip * height * 32))
+            issue(_LOAD_TRANSPOSED, *ends, 0, k_tiles, 1, *gaps)
+
+
+def first_step(job: Job, plans: tuple[Plan, Plan]) -> int:
+    """With enableKdimReorderLoad each core starts at another chunk of K, so that they read different addresses."""
+    chunk = max(plan.step_k for plan in plans)
+    block = int(embedded.core_info()[0]) if job.config.enable_kdim_reorder_load else 0
+    return block % ceil_div(job.counts[2], chunk) * chunk

@@ -1,0 +1,323 @@
+"""The host's tiling classes. Their state is a block of int32, which for a C++ program lies in its own object."""
+
+import ctypes
+import dataclasses
+import sys
+from typing import Any
+
+from ascsim.device import session
+from ascsim.errors import InvalidInput, Unsupported
+from ascsim.kernel import scalars
+from ascsim.kernel.structs import Struct
+from ascsim.library.matmul import search
+from ascsim.library.matmul.search import Axis, Impossible, Problem, Side
+from ascsim.library.matmul.vocabulary import HOST_ENUMS, TILING_FIELDS, TYPE_RULES, Tiling, ceil_div, enums
+from ascsim.platform import Platform
+from ascsim.platform.ascendc import PlatformAscendC
+
+ENUMS = enums(HOST_ENUMS)
+TPosition, CubeFormat, DataType = ENUMS["TPosition"], ENUMS["CubeFormat"], ENUMS["DataType"]
+MatrixTraverse, ScheduleType = ENUMS["MatrixTraverse"], ENUMS["ScheduleType"]
+OK, FAILED = 0, -1
+MEMORIES = ("L1", "L0_C", "UB", "BT", "L0_A", "L0_B")
+
+_DTYPES = {
+    DataType.DT_FLOAT: scalars.float32,
+    DataType.DT_FLOAT16: scalars.float16,
+    DataType.DT_BF16: scalars.bfloat16,
+    DataType.DT_BFLOAT16: scalars.bfloat16,
+    DataType.DT_INT8: scalars.int8,
+    DataType.DT_INT4: scalars.int4,
+    DataType.DT_INT32: scalars.int32,
+}
+_IN_UB = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
+_LENGTHS = {
+    **dict.fromkeys(("a", "b", "c", "bias", "org", "space"), 4),
+    **dict.fromkeys(("shape", "single", "base", "align", "counts"), 3),
+    **dict.fromkeys(("memories", "single_range", "chosen"), 6),
+    "layouts": 15,
+}
+_FLAGS = "cores batch has_bias traverse schedule has_scales splits_k is_sparse".split()
+
+
+class State(ctypes.Structure):
+    """All zeros is a new object. `chosen` and `counts` are the last tiling's shapes and split."""
+
+    _fields_ = [
+        *((name, ctypes.c_int32 * length) for name, length in _LENGTHS.items()),
+        *((name, ctypes.c_int32) for name in _FLAGS),
+    ]
+
+
+@dataclasses.dataclass
+class MatmulConfigParams:
+    mm_config_type: int = 1
+    enable_l1_cache_ub: bool = False
+    schedule_type: Any = ScheduleType.INNER_PRODUCT
+    traverse: Any = MatrixTraverse.NOSET
+    en_vec_nd2nz: bool = False
+
+
+def _refuse(reason: object) -> int:
+    print(f"ascsim: MatmulApi Tiling failed: {reason}", file=sys.stderr, flush=True)
+    return FAILED
+
+
+def _store(field: Any, *values: Any) -> int:
+    try:
+        given = [int(value) for value in values]
+    except (TypeError, ValueError):
+        raise InvalidInput(f"a Matmul tiling takes whole numbers and enumerators, not {values!r}") from None
+    if not all(-(1 << 31) <= value < 1 << 31 for value in given):
+        return _refuse(f"one of {', '.join(map(str, given))} does not fit in 32 bits")
+    field[: len(given)] = given
+    return OK
+
+
+def _dtype(matrix: str, value: int) -> scalars.DataType:
+    if value not in _DTYPES:
+        name = next((member.name for member in DataType if member == value), value)
+        raise Impossible(f"{matrix} has type {name}, which Matmul does not take on this chip")
+    return _DTYPES[value]
+
+
+class MatmulApiTilingBase:
+    def __init__(self, platform: Any = None, state: State | None = None) -> None:
+        """`platform` answers `core_mem_size`. With `state`, this continues an object that exists."""
+        self._state: Any = state or State()
+        if state is None:
+            chip = platform or PlatformAscendC(Platform(session.current_soc()))
+            self.set_memories(*map(chip.core_mem_size, MEMORIES))
+
+    def set_memories(self, *sizes: int) -> int:
+        """In the order of MEMORIES."""
+        return _store(self._state.memories, *sizes)
+
+    def set_a_type(self, pos: Any, type: Any, data_type: Any, is_trans: bool = False) -> int:
+        return _store(self._state.a, pos, type, data_type, is_trans)
+
+    def set_b_type(self, pos: Any, type: Any, data_type: Any, is_trans: bool = False) -> int:
+        return _store(self._state.b, pos, type, data_type, is_trans)
+
+    def set_c_type(self, pos: Any, type: Any, data_type: Any) -> int:
+        return _store(self._state.c, pos, type, data_type)
+
+    def set_bias_type(self, pos: Any, type: Any, data_type: Any) -> int:
+        return _store(self._state.bias, pos, type, data_type, True)
+
+    def set_shape(self, m: int, n: int, k: int) -> int:
+        return _store(self._state.shape, m, n, k)
+
+    def set_org_shape(
+        self, org_m_in: int, org_n_in: int, org_k_in: int = 0, org_kb_in: int | None = None, *, org_ka_in: int = 0
+    ) -> int:
+        k_a = org_k_in or org_ka_in
+        sizes = (org_m_in, org_n_in, k_a, k_a if org_kb_in is None else org_kb_in)
+        if min(sizes) <= 0:
+            return _refuse(f"SetOrgShape needs sizes above 0, and got {', '.join(map(str, sizes))}")
+        return _store(self._state.org, *sizes)
+
+    def _set_layout(self, matrix: int, *sizes: int) -> int:
+        if min(sizes) <= 0:
+            return _refuse(f"a layout needs sizes above 0, and got {', '.join(map(str, sizes))}")
+        layouts = self._state.layouts
+        return _store(layouts, *layouts[: 5 * matrix], *sizes)
+
+    def set_a_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        return self._set_layout(0, b, s, n, g, d)
+
+    def set_b_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        return self._set_layout(1, b, s, n, g, d)
+
+    def set_c_layout(self, b: int, s: int, n: int, g: int, d: int) -> int:
+        return self._set_layout(2, b, s, n, g, d)
+
+    def set_batch_info_for_normal(self, batch_a: int, batch_b: int, m: int, n: int, k: int) -> int:
+        batch = max(batch_a, batch_b)
+        return (
+            self.set_a_layout(batch_a, m, 1, 1, k)
+            or self.set_b_layout(batch_b, n, 1, 1, k)
+            or self.set_c_layout(batch, m, 1, 1, n)
+            or self.set_batch_num(batch)
+        )
+
+    def set_batch_num(self, batch: int) -> int:
+        if batch <= 0:
+            return _refuse(f"SetBatchNum needs at least 1, and got {batch}")
+        self._state.batch = batch
+        return OK
+
+    def enable_bias(self, is_bias_in: bool = False) -> int:
+        self._state.has_bias = bool(is_bias_in)
+        return OK
+
+    def set_fix_split(self, base_m_in: int = -1, base_n_in: int = -1, base_k_in: int = -1) -> int:
+        if 0 in (base_m_in, base_n_in, base_k_in):
+            return _refuse("SetFixSplit got 0; -1 leaves a size to the search")
+        return _store(self._state.base, base_m_in, base_n_in, base_k_in)
+
+    def set_buffer_space(self, l1_size: int = -1, l0_c_size: int = -1, ub_size: int = -1, bt_size: int = -1) -> int:
+        sizes = (l1_size, l0_c_size, ub_size, bt_size)
+        if min(sizes) < -1:
+            return _refuse(f"SetBufferSpace got a size of {min(sizes)}; -1 stands for the whole memory")
+        # One more than the size, so that 0 is a new object's "all of it".
+        return _store(self._state.space, *(size + 1 for size in sizes))
+
+    def set_traverse(self, traverse: Any) -> int:
+        self._state.traverse = traverse
+        return OK
+
+    def set_dequant_type(self, dequant_type: Any) -> int:
+        self._state.has_scales = dequant_type == ENUMS["DequantType"].TENSOR
+        return OK
+
+    def set_mad_type(self, mad_type: Any) -> int:
+        if mad_type == ENUMS["MatrixMadType"].MXMODE:
+            raise Unsupported("MatrixMadType::MXMODE is for dav-3510, which is not simulated")
+        return OK
+
+    def set_matmul_config_params(self, *arguments: Any, **keywords: Any) -> None:
+        given = keywords.get("config_params", arguments[0] if arguments else None)
+        params = given if isinstance(given, MatmulConfigParams) else MatmulConfigParams(*arguments, **keywords)
+        self._state.schedule = params.schedule_type
+        self._state.traverse = params.traverse or self._state.traverse
+
+    def set_sparse(self, is_sparce_in: bool = False) -> int:
+        """A sparse B and its indices fit where the dense one would, so the tiling is the same."""
+        self._state.is_sparse = bool(is_sparce_in)
+        return OK
+
+    def set_split_range(self, *sizes: int, **named: int) -> int:
+        """The manual says that the vendor's search ignores this and the next."""
+        return OK
+
+    def set_double_buffer(self, *switches: bool, **named: bool) -> int:
+        return OK
+
+    def _base(self, axis: int) -> int:
+        return int(self._state.chosen[3 + axis] or self._state.base[axis] or -1)
+
+    def get_base_m(self) -> int:
+        return self._base(0)
+
+    def get_base_n(self) -> int:
+        return self._base(1)
+
+    def get_base_k(self) -> int:
+        return self._base(2)
+
+    def _problem(self) -> Problem:
+        state = self._state
+        dtype, result = _dtype("A", state.a[2]), _dtype("C", state.c[2])
+        if dtype not in TYPE_RULES or _dtype("B", state.b[2]) is not dtype:
+            raise Impossible(f"A is {dtype} and B is {_dtype('B', state.b[2])}; they need one type that the cube takes")
+        a = Side(not state.a[3], state.a[0] == TPosition.TSCM)
+        b = Side(bool(state.b[3]), state.b[0] == TPosition.TSCM)
+        c0 = 256 // dtype.bitwidth
+        square = max(c0, 16)
+        units = (
+            16 if a.k_is_inner else square,
+            max(16 if b.k_is_inner else square, 32 if result is scalars.int8 else 16),
+            2 * c0 if state.is_sparse else c0 if a.k_is_inner and b.k_is_inner else square,
+        )
+        # A matrix that the kernel holds on the chip is whole on every core.
+        splits = (state.a[0] == TPosition.GM, state.b[0] == TPosition.GM, bool(state.splits_k))
+        sizes = [size if size > 0 else whole for size, whole in zip(state.shape, state.org, strict=False)]
+        axes = []
+        for index, name in enumerate("MNK"):
+            given = (state.single, state.base, state.align, state.single_range[3:], state.single_range)
+            single, base, align, least, most = (max(values[index], 0) for values in given)
+            axes.append(Axis(name, sizes[index], single, base, units[index], align, least, most, splits[index]))
+        l1, l0c, ub, table = (
+            min(limit - 1, size) if limit else size for limit, size in zip(state.space, state.memories, strict=False)
+        )
+        bias_bytes = _dtype("the bias", state.bias[2]).sizeof() if state.has_bias else 0
+        return Problem(
+            *(axes[0], axes[1], axes[2], a, b),
+            bits=dtype.bitwidth,
+            cores=1 if state.batch else max(state.cores, 1),
+            # A kernel may set a vector of scales without saying so here.
+            column_bytes=bias_bytes + 8 * (state.has_scales or result.bitwidth < TYPE_RULES[dtype].sums.bitwidth),
+            has_bias=bool(state.has_bias),
+            ub_result_bytes=result.sizeof() if state.c[0] in _IN_UB else 0,
+            n_first=state.traverse == MatrixTraverse.FIRSTN,
+            three_by_three=state.schedule == ScheduleType.N_BUFFER_33,
+            l1=l1,
+            l0a=state.memories[4],
+            l0b=state.memories[5],
+            l0c=l0c,
+            ub=ub,
+            bias_table=table,
+        )
+
+    def compute(self) -> Any:
+        """The Tiling, or None after saying why there is none."""
+        state = self._state
+        try:
+            problem = self._problem()
+            tiling = search.search(problem)
+        except Impossible as reason:
+            _refuse(reason)
+            return None
+        sizes = [axis.size for axis in problem[:3]]
+        state.chosen[:] = dataclasses.astuple(tiling)[5:11]
+        state.counts[:] = list(map(ceil_div, sizes, state.chosen))
+        whole = state.org if state.org[0] else (*sizes, sizes[2])
+        return dataclasses.replace(
+            tiling,
+            **dict(zip(("m", "n", "k_a", "k_b"), whole, strict=True)),
+            **dict(zip((name for name in TILING_FIELDS if "layout" in name), state.layouts, strict=True)),
+            **dict.fromkeys(("batch_m", "batch_n", "single_batch_m", "single_batch_n"), 1),
+            is_bias=state.has_bias,
+            batch_num=state.batch,
+        )
+
+    def get_tiling(self, tiling: Any) -> int:
+        if not isinstance(tiling, Struct) or not hasattr(tiling, "used_core_num"):
+            raise InvalidInput(f"get_tiling fills in an asc.adv.TCubeTiling, not a {type(tiling).__name__}")
+        found = self.compute()
+        for name in TILING_FIELDS if found else ():
+            setattr(tiling, name, getattr(found, name))
+        return OK if found else FAILED
+
+
+class MatmulApiTiling(MatmulApiTilingBase):
+    """For one core."""
+
+
+class MultiCoreMatmulTiling(MatmulApiTilingBase):
+    def set_dim(self, dim: int) -> int:
+        if dim <= 0:
+            return _refuse(f"SetDim needs at least 1 core, and got {dim}")
+        self._state.cores = min(dim, 1 << 30)
+        return OK
+
+    def set_single_shape(self, single_m_in: int = -1, single_n_in: int = -1, single_k_in: int = -1) -> int:
+        return _store(self._state.single, single_m_in, single_n_in, single_k_in)
+
+    def set_single_range(
+        self, max_m: int = -1, max_n: int = -1, max_k: int = -1, min_m: int = -1, min_n: int = -1, min_k: int = -1
+    ) -> int:
+        return _store(self._state.single_range, max_m, max_n, max_k, min_m, min_n, min_k)
+
+    def set_align_split(self, align_m: int, align_n: int, align_k: int) -> int:
+        return _store(self._state.align, align_m, align_n, align_k)
+
+    def enable_multi_core_split_k(self, flag: bool) -> None:
+        self._state.splits_k = bool(flag)
+
+    def get_single_shape(self) -> tuple[int, ...] | None:
+        return tuple(self._state.chosen[:3]) if self._state.chosen[0] else None
+
+    def get_core_num(self) -> tuple[int, ...] | None:
+        m, n, k = self._state.counts
+        return (m * n * k, m, n) if m else None
+
+
+class BatchMatmulTiling(MatmulApiTilingBase):
+    def get_core_num(self) -> tuple[int, ...] | None:
+        return (1, 1, 1, 1, 1) if self._state.counts[0] else None
+
+
+def tiling_at(address: int) -> Any:
+    return Tiling(*(ctypes.c_int32 * len(TILING_FIELDS)).from_address(address))

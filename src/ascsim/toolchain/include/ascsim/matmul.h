@@ -1,0 +1,190 @@
+// Matmul, as a typed proxy for the object in library/matmul/product.py.
+#pragma once
+#include "ascsim/matmul_config.h"
+
+namespace AscendC {
+
+template <void (*copyOut)(const void*, const LocalTensor<int8_t>&, const void*, uint64_t, uint64_t) = nullptr,
+          void (*copyA)(const LocalTensor<int8_t>&, const void*, int, int, int, int, uint64_t, uint64_t) = nullptr,
+          void (*copyB)(const LocalTensor<int8_t>&, const void*, int, int, int, int, uint64_t, uint64_t) = nullptr>
+struct MatmulCallBackFunc {
+    static constexpr auto DataCopyOutPtr = copyOut;
+    static constexpr auto CopyA1Ptr = copyA, CopyB1Ptr = copyB;
+};
+
+namespace Impl::Detail {
+template <const auto&, class...> struct MatmulPolicy : std::integral_constant<int, 0> {};
+template <const auto&, class...> struct TrianUpperMatmulPolicy : std::integral_constant<int, 1> {};
+template <const auto&, class...> struct TrianLowerMatmulPolicy : std::integral_constant<int, 2> {};
+template <const auto&, class...> struct NBuffer33MatmulPolicy : std::integral_constant<int, 3> {};
+} // namespace Impl::Detail
+
+} // namespace AscendC
+
+#define ASCSIM_MATMUL_PARAMETERS                                                                                       \
+    class A, class B, class C, class Bias = C, const auto &config = CFG_NORM,                                          \
+                               class Callbacks = ::AscendC::MatmulCallBackFunc<>,                                      \
+                               template <const auto&, class...> class Policy = ::AscendC::Impl::Detail::MatmulPolicy
+
+namespace ascsim {
+
+inline const ConstantTiling* constant_of(const MatmulConfig&) { return nullptr; }
+inline const ConstantTiling* constant_of(const MatmulApiStaticTiling& tiling) { return &tiling; }
+
+template <bool is_cube_only, ASCSIM_MATMUL_PARAMETERS> class MatmulProxy {
+    template <class T> using Local = AscendC::LocalTensor<T>;
+    template <class T> using Global = AscendC::GlobalTensor<T>;
+    using SrcA = typename A::T;
+    using SrcB = typename B::T;
+    using Dst = typename C::T;
+
+public:
+    using AType = A;
+    using BType = B;
+    using CType = C;
+    using BiasType = Bias;
+
+    void Init(const TCubeTiling* tiling, AscendC::TPipe* = nullptr) {
+        call_library("matmul.compiled:init", key(), tiling);
+    }
+    void SetOrgShape(int m, int n, int k) { call("set_org_shape", m, n, k); }
+    void SetOrgShape(int m, int n, int ka, int kb, int kc = 0) { call("set_org_shape", m, n, ka, kb, kc); }
+    void SetSingleShape(int m, int n, int k) { SetTail(m, n, k); }
+    void SetTail(int m = -1, int n = -1, int k = -1) { call("set_tail", m, n, k); }
+    void SetTensorA(const Global<SrcA>& a, bool isTransposed = false) { call("set_tensor_a", a, isTransposed); }
+    void SetTensorA(const Local<SrcA>& a, bool isTransposed = false) { call("set_tensor_a", a, isTransposed); }
+    void SetTensorA(SrcA scalar) { call("set_tensor_a", float(scalar)); }
+    void SetTensorB(const Global<SrcB>& b, bool isTransposed = false) { call("set_tensor_b", b, isTransposed); }
+    void SetTensorB(const Local<SrcB>& b, bool isTransposed = false) { call("set_tensor_b", b, isTransposed); }
+    void SetTensorB(SrcB scalar) { call("set_tensor_b", float(scalar)); }
+    void SetBias(const Global<typename Bias::T>& bias) { call("set_bias", bias); }
+    void SetBias(const Local<typename Bias::T>& bias) { call("set_bias", bias); }
+    void DisableBias() { call("disable_bias"); }
+    void ClearBias() { DisableBias(); }
+    void SetSparseIndex(const Global<uint8_t>& indices) { call("set_sparse_index", indices); }
+    void SetQuantScalar(uint64_t scale) { call("set_quant_scalar", scale); }
+    void SetQuantVector(const Global<uint64_t>& scales) { call("set_quant_vector", scales); }
+    void SetQuantVector(const Local<uint64_t>& scales) { call("set_quant_vector", scales); }
+    void SetBatchNum(int32_t batchA, int32_t batchB) { call("set_batch_num", batchA, batchB); }
+    void SetHF32(bool isOn = false, int32_t mode = 0) { call("set_hf32", isOn, mode); }
+    void SetUserDefInfo(uint64_t word) { call("set_user_def_info", word); }
+    void SetSelfDefineData(uint64_t word) { call("set_self_define_data", word); }
+    template <class T> void SetWorkspace(const T* address, int) { call("set_workspace", uint64_t(address)); }
+    template <class T> void SetWorkspace(const Global<T>& workspace) { call("set_workspace", workspace); }
+    // Only other chips need room in UB.
+    void SetLocalWorkspace(const Local<uint8_t>&) {}
+    void SetSubBlockIdx(uint8_t index) { sub_block_ = index; }
+    uint8_t GetSubBlockIdx() { return sub_block_ < 0 ? core().sub_block : sub_block_; }
+    void End() { call("end"); }
+
+    template <bool sync = true> bool Iterate(bool partialSum = false) { return call("step", partialSum, sync); }
+    template <bool sync = true, class T> bool Iterate(bool partialSum, const Local<T>& sums) {
+        return call("step", partialSum, sync, sums);
+    }
+    template <bool sync = true> void GetTensorC(const Global<Dst>& c, uint8_t atomic = 0, bool sequential = false) {
+        call("get_tensor_c", c, atomic, sequential, sync);
+    }
+    template <bool sync = true> void GetTensorC(const Local<Dst>& c, uint8_t atomic = 0, bool sequential = false) {
+        call("get_tensor_c", c, atomic, sequential, sync);
+    }
+    template <bool sync = true>
+    void GetTensorC(const Global<Dst>& c, const Local<Dst>& copy, uint8_t atomic = 0, bool sequential = false) {
+        call("get_tensor_c", c, atomic, sequential, sync, copy);
+    }
+    template <bool sync = true> Global<Dst> GetTensorC(uint8_t atomic = 0, bool sequential = false) {
+        Global<Dst> c;
+        return call("get_tensor_c", nullptr, atomic, sequential, sync, result(c)), c;
+    }
+    void AsyncGetTensorC(const Local<Dst>& c) { call("async_get_tensor_c", c); }
+    void WaitGetTensorC() { call("wait_get_tensor_c"); }
+
+    template <bool sync = true> void IterateAll(const Global<Dst>& c, uint8_t atomic = 0, bool sequential = false,
+                                                bool isAwaited = false, bool isFake = false) {
+        call("iterate_all", c, atomic, sync, sequential, isAwaited, isFake);
+    }
+    template <bool sync = true> void IterateAll(const Local<Dst>& c, uint8_t atomic = 0) {
+        call("iterate_all", c, atomic, sync);
+    }
+    void WaitIterateAll() { call("wait_iterate_all"); }
+
+    // The two modes give the same name different parameters.
+    template <bool sync = true, bool isAwaited = false, template <class> class Tensor>
+    void IterateBatch(const Tensor<Dst>& c, uint32_t first, uint32_t second, bool sequential, uint32_t strideA = 0,
+                      uint32_t strideB = 0, uint32_t strideC = 0, bool partialSum = false, uint8_t atomic = 0) {
+        if (is_cube_only) {
+            call("iterate_batch", c, nullptr, nullptr, sequential, strideA, strideB, strideC, first, second);
+        } else {
+            call("iterate_batch", c, first, second, sequential, strideA, strideB, strideC, partialSum, atomic, sync,
+                 isAwaited);
+        }
+    }
+    template <bool sync = true, bool isAwaited = false>
+    void IterateNBatch(uint32_t rounds, uint32_t batchA, uint32_t batchB, bool sequential, uint32_t strideA = 0,
+                       uint32_t strideB = 0, uint32_t strideC = 0) {
+        call("iterate_n_batch", rounds, batchA, batchB, sequential, strideA, strideB, strideC, sync, isAwaited);
+    }
+    void WaitIterateBatch() { call("wait_iterate_batch"); }
+    template <bool sync = true> Global<Dst> GetBatchTensorC(uint32_t, uint32_t, bool = false) {
+        Global<Dst> c;
+        return call("fetch_batch", result(c)), c;
+    }
+    template <bool sync = true> void GetBatchTensorC(const Local<Dst>& c, uint32_t = 0, uint32_t = 0, bool = false) {
+        call("fetch_batch", c);
+    }
+    template <bool sync = true, class... Given> auto GetBatchC(const Given&... given) {
+        return GetBatchTensorC<sync>(given...);
+    }
+
+    // The Python object is made at the first call, and lasts as long as the launch.
+    ASCSIM_API int64_t key() {
+        if (key_) return key_;
+        const MatmulConfig options = AscendC::ToMatmulConfig(config);
+#define ASCSIM_FIELDS(M) M::pos, M::format, Type<typename M::T>{}, M::isTrans, M::layout, M::ibShare
+        call_library("matmul.compiled:create", key_ = int64_t(this), &options, constant_of(config), is_cube_only,
+                     Policy<config>::value, Callbacks::DataCopyOutPtr, Callbacks::CopyA1Ptr, Callbacks::CopyB1Ptr,
+                     ASCSIM_FIELDS(A), ASCSIM_FIELDS(B), ASCSIM_FIELDS(C), ASCSIM_FIELDS(Bias));
+#undef ASCSIM_FIELDS
+        return key_;
+    }
+
+private:
+    template <class... Given> ASCSIM_API int64_t call(const char* method, const Given&... given) {
+        return call_library("matmul.compiled:call", key(), method, given...);
+    }
+    int64_t key_ = 0;
+    int sub_block_ = -1;
+};
+
+// While this lives, a vector core's cube core takes its requests.
+template <bool is_cube_only> class MatmulRegistration {
+public:
+    template <class... Given> ASCSIM_API MatmulRegistration(AscendC::TPipe*, uint8_t* workspace, Given&&... given) {
+        if (workspace) core().workspace = workspace;
+        const int64_t words[sizeof...(given) + sizeof...(given) % 2] = {word(given)...};
+        is_over = call_library("matmul.compiled:register", list(words, std::size(words)));
+    }
+    MatmulRegistration(const MatmulRegistration&) = delete;
+    ASCSIM_API ~MatmulRegistration() {
+        if (!is_cube_only && !core().is_cube) call_library("matmul.compiled:leave");
+    }
+    bool is_over;
+
+private:
+    template <class Object> static auto word(Object& object) -> decltype(object.key()) { return object.key(); }
+    static int64_t word(const TCubeTiling* tiling) { return int64_t(tiling); }
+};
+
+// The kernel's type is deduced from these names.
+using CubeMatmulRegistration = MatmulRegistration<true>;
+using MixedMatmulRegistration = MatmulRegistration<false>;
+
+} // namespace ascsim
+
+namespace AscendC {
+
+template <ASCSIM_MATMUL_PARAMETERS> using MatmulImpl =
+    ascsim::MatmulProxy<true, A, B, C, Bias, config, Callbacks, Policy>;
+template <ASCSIM_MATMUL_PARAMETERS> using MatmulClient =
+    ascsim::MatmulProxy<false, A, B, C, Bias, config, Callbacks, Policy>;
+
+} // namespace AscendC
