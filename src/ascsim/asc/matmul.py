@@ -64,7 +64,7 @@ def _with(config: Any, params: Any) -> Any:
     return dataclasses.replace(config, **{_FIELDS.get(name, name): value for name, value in vars(params).items()})
 
 
-def _getter(name: str, kind: str, **defaults: Any) -> Callable[..., Any]:
+def _getter(name: str, kind: str, /, **defaults: Any) -> Callable[..., Any]:
     """A function with these parameters, which gives a MatmulConfig of one kind."""
     parameters = _record(name, **defaults)
 
@@ -82,7 +82,8 @@ _MDL = dict.fromkeys(("is_vec_nd2_nz", "is_per_tensor", "has_anti_quant_offset")
 _BASE = dict.fromkeys(("basic_m", "basic_n", "basic_k"), 0)
 _SINGLE = dict.fromkeys(("single_core_m", "single_core_n", "single_core_k", "step_m", "step_n"), 0)
 get_normal_config = _getter(
-    *("get_normal_config", "do_norm"),
+    "get_normal_config",
+    "do_norm",
     **_NORM,
     is_msg_reuse=True,
     iterate_order=IterateOrder.ORDER_M,
@@ -90,7 +91,8 @@ get_normal_config = _getter(
     en_unit_flag=True,
 )
 get_mdl_config = _getter(
-    *("get_mdl_config", "do_multi_data_load"),
+    "get_mdl_config",
+    "do_multi_data_load",
     **_FIRST,
     do_mte2_preload=0,
     **_MDL,
@@ -198,7 +200,7 @@ class Matmul(product.Product):
             arguments = (None, *arguments)
         return super().get_tensor_c(*arguments, **keywords)
 
-    def iterate_batch(self, tensor: Any, *arguments: Any, **keywords: Any) -> None:  # type: ignore[override]
+    def iterate_batch(self, tensor: Any, *arguments: Any, **keywords: Any) -> None:
         """In cube-only mode, `en_partial_sum` and `en_atomic` stand where the two counts do."""
         if self.is_cube_only and "batch_a" not in keywords:
             keywords |= dict(zip(("en_partial_sum", "en_atomic"), arguments, strict=False))
@@ -206,7 +208,9 @@ class Matmul(product.Product):
         super().iterate_batch(tensor, *arguments, **keywords)
 
     def get_batch_tensor_c(self, *arguments: Any, **keywords: Any) -> GlobalTensor | None:
-        return self.fetch_batch(next((one for one in (*arguments, *keywords.values()) if isinstance(one, Tensor)), None))
+        return self.fetch_batch(
+            next((one for one in (*arguments, *keywords.values()) if isinstance(one, Tensor)), None)
+        )
 
     def get_offset_c(self) -> None:
         raise Unsupported("Matmul's get_offset_c, which the manual calls reserved, is not simulated yet")

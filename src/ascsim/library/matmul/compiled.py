@@ -72,6 +72,6 @@ def get_tiling(state: int, target: int) -> int:
     tiling = _tiling_object(state).compute()
     if not tiling:
         return host.FAILED
-    values = dataclasses.astuple(tiling)
+    values = list(dataclasses.astuple(tiling))
     (ctypes.c_int32 * len(values)).from_address(target)[:] = values
     return host.OK

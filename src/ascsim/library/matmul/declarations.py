@@ -53,7 +53,9 @@ def _kernel_types() -> str:
 def _host_types() -> str:
     enums = "\n".join(map(cpp_types.enumeration, host.ENUMS.values()))
     words = ctypes.sizeof(host.State) // 4
-    return f"namespace matmul_tiling {{\n{enums}\n}}\nnamespace ascsim {{ constexpr int TILING_STATE_WORDS = {words}; }}"
+    return (
+        f"namespace matmul_tiling {{\n{enums}\n}}\nnamespace ascsim {{ constexpr int TILING_STATE_WORDS = {words}; }}"
+    )
 
 
 def headers() -> dict[str, str]:

@@ -6,7 +6,7 @@ from ascsim.device import embedded
 from ascsim.kernel import scalars
 from ascsim.kernel.enums import Memory, TPosition
 from ascsim.kernel.tensors import LocalTensor, tag_of
-from ascsim.library.matmul.jobs import Job, Matrix, Place
+from ascsim.library.matmul.jobs import Job, Place
 from ascsim.library.matmul.resources import HANDLED, Region, Resources, Slot
 from ascsim.library.matmul.vocabulary import block_bytes, block_shape, ceil_div, round_up
 
@@ -125,7 +125,7 @@ class Feed:
 
     def _padded(self, index: int, extent: int, blocks: int) -> int:
         is_last = index * self._base + extent == self._size
-        return min(extent + self._padding * is_last, blocks * self._base)
+        return int(min(extent + self._padding * is_last, blocks * self._base))
 
     def _corner(self, index: int, step: int) -> tuple[int, int]:
         """A block's first row and column as the matrix is stored."""

@@ -96,4 +96,4 @@ class Job(NamedTuple):
         """The bytes from the start of C to the tile."""
         row, column = tile.row * self.tiling.base_m, tile.column * self.tiling.base_n
         elements = column * pitch + row * self.column_unit if self.result_is_nz else row * pitch + column
-        return elements * self.result.sizeof()
+        return int(elements * self.result.sizeof())

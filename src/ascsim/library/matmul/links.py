@@ -131,7 +131,9 @@ class Line:
         self._has_fetched = True
 
 
-def _copy_bytes(issue: Callable[..., int], target: Place, source: Place, length: int, count: int = 1, gap: int = 0) -> None:
+def _copy_bytes(
+    issue: Callable[..., int], target: Place, source: Place, length: int, count: int = 1, gap: int = 0
+) -> None:
     ends = (word for place in (target, source) for word in (place.address, retyped(place.tag, scalars.uint8)))
     issue(HANDLED["copy_pad"], *ends, count, length, gap, gap // 32)
 
@@ -210,7 +212,9 @@ def _source_bytes(op: int, params: list[int], bits: int) -> int:
 
 
 def check_l1(cube: Cube, place: Place) -> None:
-    end = max((region.start + region.length for region in cube.regions.values() if region.memory == Memory.L1), default=0)
+    end = max(
+        (region.start + region.length for region in cube.regions.values() if region.memory == Memory.L1), default=0
+    )
     if place.address < end:
         calls.fail(
             "capacity",

@@ -54,8 +54,8 @@ def tiles_of(job: Job, policy: Any, *, is_order_free: bool = False) -> list[Tile
     return [Tile(row, column, part) for row, column in order for part in parts]
 
 
-def _nothing(cube: Cube) -> None:
-    pass
+def _in_turn(works: Sequence[Work]) -> Work:
+    return lambda cube: [work(cube) for work in works]
 
 
 class Product(Settings):
@@ -159,7 +159,9 @@ class Product(Settings):
         place, atomic = place_of(tensor, "C", job.result), operator.index(atomic)
         if not 0 <= atomic <= 3 or (atomic and place.memory != Memory.GM):
             misuse(f"enAtomic is {atomic} for a C in {Memory(place.memory).name}", "use 1, 2 or 3, and only with GM")
-        if place.memory not in (Memory.GM, Memory.UB, Memory.L1) or (place.memory == Memory.L1 and not job.result_is_nz):
+        if place.memory not in (Memory.GM, Memory.UB, Memory.L1) or (
+            place.memory == Memory.L1 and not job.result_is_nz
+        ):
             misuse(f"C cannot be sent to {Memory(place.memory).name} in this format", "use GM or UB, or NZ for TSCM")
         pitch = 0 if is_packed else self._pitch(job, place.memory)
         if place.memory != Memory.UB or self._role is Role.WORKS:
@@ -206,7 +208,9 @@ class Product(Settings):
         if (into.memory if into else None) != (Memory.L0C if memory_of(self._types.c.position) == Memory.L0C else None):
             misuse("Iterate takes a tensor in CO1 exactly when C's MatmulType says CO1", "make the two agree")
         self._last = job, tiles.popleft()
-        work = functools.partial(Cube.multiply, job=job, tile=self._last[1], accumulates=bool(en_partial_sum), into=into)
+        work = functools.partial(
+            Cube.multiply, job=job, tile=self._last[1], accumulates=bool(en_partial_sum), into=into
+        )
         self._do(work, holds=True, reads_ub=self._reads_ub())
         return True
 
@@ -261,7 +265,9 @@ class Product(Settings):
         if en_sequential_write and job.config.schedule_type == ENUMS["ScheduleType"].OUTER_PRODUCT:
             raise Unsupported("GetTensorC with enSequentialWrite under OUTER_PRODUCT is not simulated yet")
         targets = [self._target(one, job, en_atomic * (one is tensor), en_sequential_write) for one in tensors]
-        self._do(lambda cube: [cube.send(job, tile, target) for target, _ in targets], waits=True)
+        self._do(
+            _in_turn([functools.partial(Cube.send, job=job, tile=tile, target=to) for to, _ in targets]), waits=True
+        )
         self._last = None
         for target, place in targets:
             if place:
@@ -305,7 +311,7 @@ class Product(Settings):
             return
         is_joint = self.is_dual or (self._types.a.ib_share and self._types.b.ib_share)
         if fake_msg or (self.is_dual and self._role is Role.ASKS):
-            return self._finish(_nothing, sync, wait_iterate_all, is_joint=is_joint)
+            return self._finish(_in_turn([]), sync, wait_iterate_all, is_joint=is_joint)
         job = self._delivered(self._job())
         if job.config.is_partial_output:
             misuse("isPartialOutput gives a result for each step along K", "use Iterate and GetTensorC")
@@ -399,7 +405,7 @@ class Product(Settings):
         works = self._batch_works(Target(workspace, 0), job, batches, rounds)
         tickets: Sequence[Ticket | None] = [None] * rounds
         if sync or wait_iterate_batch or self._role is Role.WORKS:
-            self._finish(lambda cube: [work(cube) for work in works], sync, wait_iterate_batch)
+            self._finish(_in_turn(works), sync, wait_iterate_batch)
         else:
             tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub())
         places = (workspace.moved(batches.result_offset(number)) for number in range(rounds))
@@ -416,7 +422,8 @@ class Product(Settings):
     @named("SetHF32")
     def set_hf32(self, enable_hf32: Any = False, trans_mode: Number = 0) -> None:
         values = {"hf32": bool(enable_hf32), "hf32_ties_to_zero": operator.index(trans_mode) == 1}
-        self._do(lambda cube: [cube.set_register(*entry) for entry in values.items()], holds=None)
+        works = [functools.partial(Cube.set_register, name=name, value=value) for name, value in values.items()]
+        self._do(_in_turn(works), holds=None)
 
     @named("End")
     def end(self) -> None:

@@ -248,7 +248,11 @@ def search(problem: Problem) -> Any:
     for axis in problem[:3]:
         _check(axis)
     single, base = _split(problem)
-    counts, (a, b), (stay_a, stay_b) = core_counts(problem, single), _blocks(problem, base), _stays(problem, single, base)
+    counts, (a, b), (stay_a, stay_b) = (
+        core_counts(problem, single),
+        _blocks(problem, base),
+        _stays(problem, single, base),
+    )
     result_bytes = base.m * base.n * 4
     db_l0c = 2 if 2 * result_bytes <= problem.l0c else 1
     l1 = stay_a.depth * a * (not problem.a.is_resident) + stay_b.depth * b * (not problem.b.is_resident)

@@ -160,7 +160,9 @@ class Settings:
         a, _, c, bias = self._types
         sums, config, tiling = TYPE_RULES[a.dtype].sums, self._config, self._tiling
         if is_quantized(sums, c.dtype) and self._scale is None and self._scales is None:
-            misuse(f"{c.dtype} from {a.dtype} is quantised, and no scale is set", "call SetQuantScalar or SetQuantVector")
+            misuse(
+                f"{c.dtype} from {a.dtype} is quantised, and no scale is set", "call SetQuantScalar or SetQuantVector"
+            )
         in_chunks = config.do_multi_data_load or config.do_special_mdl
         job = Job(
             *(tiling, config, a.dtype, sums, c.dtype),

@@ -22,9 +22,9 @@ template <const auto&, class...> struct NBuffer33MatmulPolicy : std::integral_co
 } // namespace AscendC
 
 #define ASCSIM_MATMUL_PARAMETERS                                                                                       \
-    class A, class B, class C, class Bias = C, const auto &config = CFG_NORM,                                          \
-                               class Callbacks = ::AscendC::MatmulCallBackFunc<>,                                      \
-                               template <const auto&, class...> class Policy = ::AscendC::Impl::Detail::MatmulPolicy
+    class A, class B, class C,                                                                                         \
+        class Bias = C, const auto& config = CFG_NORM, class Callbacks = ::AscendC::MatmulCallBackFunc<>,              \
+              template <const auto&, class...> class Policy = ::AscendC::Impl::Detail::MatmulPolicy
 
 namespace ascsim {
 

@@ -87,7 +87,8 @@ constexpr MatmulConfig GetMDLConfig(bool intrinsicsLimit = false, bool batchLoop
 constexpr MatmulConfig GetSpecialMDLConfig(bool intrinsicsLimit = false, bool batchLoop = false,
                                            uint32_t doMTE2Preload = 0, bool isVecND2NZ = false,
                                            bool isPerTensor = false, bool hasAntiQuantOffset = false) {
-    MatmulConfig c = GetMDLConfig(intrinsicsLimit, batchLoop, doMTE2Preload, isVecND2NZ, isPerTensor, hasAntiQuantOffset);
+    MatmulConfig c =
+        GetMDLConfig(intrinsicsLimit, batchLoop, doMTE2Preload, isVecND2NZ, isPerTensor, hasAntiQuantOffset);
     c.doMultiDataLoad = false, c.doSpecialMDL = true;
     return c;
 }

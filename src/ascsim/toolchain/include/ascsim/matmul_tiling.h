@@ -162,4 +162,5 @@ inline int32_t MatmulGetTmpBufSize(const TCubeTiling& tiling, matmul_tiling::Sys
 }
 inline constexpr auto &MatmulGetTmpBufSizeV2 = MatmulGetTmpBufSize, &MultiCoreMatmulGetTmpBufSize = MatmulGetTmpBufSize,
                       &MultiCoreMatmulGetTmpBufSizeV2 = MatmulGetTmpBufSize,
-                      &BatchMatmulGetTmpBufSize = MatmulGetTmpBufSize, &BatchMatmulGetTmpBufSizeV2 = MatmulGetTmpBufSize;
+                      &BatchMatmulGetTmpBufSize = MatmulGetTmpBufSize,
+                      &BatchMatmulGetTmpBufSizeV2 = MatmulGetTmpBufSize;
