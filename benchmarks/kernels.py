@@ -1,47 +1,58 @@
-"""Checked Ascend C launches beside NumPy's float32 operations of the same size, in one run."""
+"""Ascend C programs, with checks and timing on, beside NumPy and the C++ compiler."""
 
-import json
+import os
 import subprocess
-import sys
 import tempfile
-import timeit
-from collections.abc import Callable
+import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from measuring import ASCSIM, KERNELS, compare, launch_time, seconds, simulate
 
-KERNELS = Path(__file__).with_name("kernels")
-ROUNDS = 3
-
-
-def simulate(name: str, *options: str) -> tuple[float, dict[str, int]]:
-    """The best time of the program's launches, and the record of the last. The program checks its own values."""
-    with tempfile.NamedTemporaryFile() as report:
-        command = [sys.executable, "-m", "ascsim", "run", str(KERNELS / name), "--strict", "--report", report.name]
-        done = subprocess.run([*command, *options], capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(done.stderr)
-        return min(map(float, done.stdout.split())), json.loads(Path(report.name).read_text())["launches"][-1]
+CXX = os.environ.get("CXX", "g++")
+EXAMPLE = Path(__file__).parents[1] / "examples/add.asc"
 
 
-def compare(title: str, name: str, reference: Callable[[], object]) -> None:
-    # Interleaved, so that a busy spell of the machine hits both.
-    rounds = [(simulate(name)[0], min(timeit.repeat(reference, number=1, repeat=4))) for _ in range(ROUNDS)]
-    ours, numpy = (min(times) for times in zip(*rounds, strict=True))
-    print(f"{title}: {ours * 1e3:.0f} ms, NumPy {numpy * 1e3:.0f} ms, ratio {ours / numpy:.1f}")
-
-
-def main() -> None:
+def beside_numpy() -> None:
     x, y, z = np.random.default_rng(0).random((3, 8192, 8192), np.float32)
-    compare("8192 x 8192 half add", "add.asc", lambda: np.add(x, y, out=z))
+    add = partial(seconds, lambda: np.add(x, y, out=z))
+    for tile in (4096, 128):
+        title = f"8192 x 8192 half add in tiles of {tile}"
+        compare(title, partial(launch_time, "add.asc", f"-DTILE={tile}"), "NumPy's float32 add", add)
     a, b, c = (matrix[:2048, :2048].copy() for matrix in (x, y, z))
-    compare("2048-cubed half matmul", "matmul.asc", lambda: np.matmul(a, b, out=c))
+    matmul = partial(seconds, lambda: np.matmul(a, b, out=c))
+    compare("2048-cubed half matmul", partial(launch_time, "matmul.asc"), "NumPy's float32 matmul", matmul)
+
+
+def beside_the_compiler(folder: Path) -> None:
+    plain = folder / "plain"
+    subprocess.run([CXX, "-O1", KERNELS / "scalar_plain.cpp", "-o", plain], check=True)
+    scalar = partial(launch_time, "scalar.asc", "-DLAUNCHES=2")
+    compare("1e8 GetValue and SetValue", scalar, "a plain loop", lambda: float(subprocess.check_output(plain)))
+
+    def edit_and_run() -> None:
+        (folder / "add.asc").write_text(f"{EXAMPLE.read_text()}long edited = {time.time_ns()};\n")
+        subprocess.run([*ASCSIM, "run", folder / "add.asc"], check=True, capture_output=True)
+
+    (folder / "small.cpp").write_text("#include <iostream>\n#include <vector>\nint main() { std::cout << 1; }\n")
+    build = partial(subprocess.run, [CXX, "-O1", folder / "small.cpp", "-o", plain], check=True)
+    compare("edit a small kernel and run it", partial(seconds, edit_and_run), f"{CXX} -O1", partial(seconds, build))
+
+
+def growth() -> None:
+    large, small = (partial(launch_time, "add.asc", f"-DROWS={rows}") for rows in (20480, 2048))
+    compare("ten times the data", large, "the time", small)
+    # One array on the host, and three on the device.
+    data, peak = 4 * 20480 * 8192 * 2, simulate("add.asc", "-DROWS=20480").peak_bytes
+    print(f"peak memory: {peak / data:.2f} times the program's own {data / 1e6:.0f} MB")
     for passes in (1, 4, 16):
-        launch = simulate("add.asc", f"-DPASSES={passes}")[1]
-        print(
-            f"checker's memory after {launch['instructions']} instructions: {launch['checker_bytes'] / 2**20:.1f} MiB"
-        )
+        launch = simulate("add.asc", f"-DPASSES={passes}", "-DLAUNCHES=1").launch
+        print(f"checker's memory at {launch['instructions']} instructions: {launch['checker_bytes'] / 2**20:.1f} MiB")
 
 
 if __name__ == "__main__":
-    main()
+    beside_numpy()
+    with tempfile.TemporaryDirectory() as temporary:
+        beside_the_compiler(Path(temporary))
+    growth()

@@ -20,8 +20,12 @@ template <class T> T element_of(const T* memory, size_t index) {
     return value;
 }
 
+#ifndef LAUNCHES
+#define LAUNCHES 4
+#endif
+
 template <class Launch> void time_launches(Launch launch) {
-    for (int i = 0; i < 4; ++i) {
+    for (int i = 0; i < LAUNCHES; ++i) {
         const auto start = std::chrono::steady_clock::now();
         launch();
         aclrtSynchronizeDevice();

@@ -103,3 +103,10 @@ def test_a_file_that_cannot_be_written_is_refused_before_the_run(workspace, opti
     outcome = workspace.ascsim("run", EXAMPLES / "add.py", option, "no folder/out")
     assert (outcome.code, outcome.out) == (2, "")
     assert "no folder/out" in outcome.err
+
+
+def test_timing_can_be_turned_off(workspace):
+    outcome = workspace.run(EXAMPLES / "add.asc", "--no-timing")
+    assert (outcome.code, outcome.report["launches"][0]["task_us"]) == (0, None)
+    assert "estimated" not in outcome.err
+    assert "do not go with --no-timing" in workspace.run(EXAMPLES / "add.asc", "--no-timing", "--csv", "a.csv").err

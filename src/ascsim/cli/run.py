@@ -8,6 +8,7 @@ import typer.core
 
 from ascsim.cli.outcome import carry_out
 from ascsim.device.options import Options
+from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC
 from ascsim.toolchain.program import Request
 
@@ -71,6 +72,7 @@ def run(
     includes: Includes = None,
     soc: Soc = DEFAULT_SOC,
     no_check: NoCheck = False,
+    no_timing: Annotated[bool, typer.Option("--no-timing", help="Estimate no times.")] = False,
     no_auto_sync: NoAutoSync = False,
     strict: Strict = False,
     pedantic: Pedantic = False,
@@ -85,7 +87,9 @@ def run(
     gdb: Annotated[bool, typer.Option("--gdb", help="Build with full debug information, and run under gdb.")] = False,
 ) -> None:
     """Build a program, run it and report its bugs."""
-    options = Options(check=not no_check, auto_sync=not no_auto_sync, pedantic=pedantic, timeline=bool(trace or html))
+    if no_timing and (trace or html or csv):
+        raise InvalidInput("--trace, --html and --csv show estimated times, so they do not go with --no-timing")
+    options = Options(not no_check, not no_auto_sync, pedantic, timing=not no_timing, timeline=bool(trace or html))
     arguments = context.meta["program_arguments"]
     request = Request(paths, arguments, defines or (), includes or (), target, soc, options, strict, timeout, gdb)
     raise typer.Exit(carry_out(request, {"report": report, "CSV": csv, "trace": trace, "page": html}))

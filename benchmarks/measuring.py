@@ -1,0 +1,50 @@
+"""What the benchmarks of kernels share."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import timeit
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+KERNELS = Path(__file__).with_name("kernels")
+ASCSIM = (sys.executable, "-m", "ascsim")
+ROUNDS = 3
+
+
+class Run(NamedTuple):
+    seconds: float  # of the quickest launch
+    launch: dict[str, Any]  # the report's record of the last
+    peak_bytes: int
+
+
+def simulate(name: str, *options: str) -> Run:
+    """Runs a program of kernels/, which checks its own values and prints the time of each launch."""
+    with tempfile.TemporaryDirectory() as folder:
+        report, errors = Path(folder, "report.json"), Path(folder, "errors")
+        command = [*ASCSIM, "run", str(KERNELS / name), "--strict", "--report", str(report), *options]
+        with errors.open("w") as stderr, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=stderr) as process:
+            times = process.stdout.read()
+            _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            sys.exit(errors.read_text())
+        launch = json.loads(report.read_text())["launches"][-1]
+        return Run(min(map(float, times.split())), launch, usage.ru_maxrss * 1024)
+
+
+def launch_time(name: str, *options: str) -> float:
+    return simulate(name, *options).seconds
+
+
+def seconds(work: Callable[[], object], repeat: int = 4) -> float:
+    return min(timeit.repeat(work, number=1, repeat=repeat))
+
+
+def compare(title: str, ours: Callable[[], float], rival: str, theirs: Callable[[], float]) -> None:
+    """Both give seconds. They take turns, so that a busy spell of the machine hits both."""
+    rounds = [(ours(), theirs()) for _ in range(ROUNDS)]
+    our_time, their_time = (min(times) for times in zip(*rounds, strict=True))
+    print(f"{title}: {our_time / their_time:.2f} times {rival} ({our_time * 1e3:.0f} and {their_time * 1e3:.0f} ms)")
