@@ -3,6 +3,8 @@ BIN := .venv/bin
 ENGINE_SOURCES := $(shell find native src/ascsim/isa src/ascsim/platform/timing.py -type f -not -name '*.pyc') \
                   $(addprefix src/ascsim/toolchain/include/ascsim/,abi.h float16_bits.h)
 CXX_SOURCES := $(shell find native src -name '*.cpp' -o -name '*.h')
+BENCHMARKS ?= $(filter-out %/measuring.py,$(wildcard benchmarks/*.py))
+BENCHMARK_RIVALS := torch triton jax faster-fifo
 
 .PHONY: setup demo test lint format bench
 setup: .venv/engine
@@ -16,7 +18,7 @@ setup: .venv/engine
 
 # The build folder is kept, so that a change to the engine rebuilds only what depends on it.
 .venv/engine: .venv/tools $(ENGINE_SOURCES)
-	@echo "Building the engine. The first time takes a minute or two."
+	@echo "Building the engine. The first time takes a few minutes."
 	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/pip install --quiet --no-build-isolation -C build-dir=build -e '.[dev]'
 	touch $@
 
@@ -41,4 +43,5 @@ format: setup
 	$(BIN)/clang-format -i $(CXX_SOURCES)
 
 bench: setup
-	$(BIN)/python benchmarks/kernels.py
+	$(BIN)/pip install --quiet $(BENCHMARK_RIVALS)
+	@for file in $(BENCHMARKS); do echo "== $$file"; $(BIN)/python $$file || exit; done

@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,9 @@ import pytest
 
 CASES = Path(__file__).with_name("cases")
 HEAD = '#include "harness.h"\n#include "kernel_operator.h"\nusing namespace AscendC;\n'
+
+# A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 class Outcome(NamedTuple):

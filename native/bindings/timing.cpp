@@ -32,7 +32,7 @@ nb::dict replay_for_python(const Recording& recording, const RateList& rates, in
     for (size_t i = 0; i < timeline.lines.size(); ++i)
         if (const Timeline::Line& line = timeline.lines[i]; line.instructions)
             lines.append(nb::make_tuple(i / 4, bool(i & 2), line.pipe, line.instructions, line.busy, line.waited,
-                                        line.conflicts, line.small, line.misaligned, line.exposed));
+                                        line.conflicts, line.small, line.misaligned, line.exposed, line.refills));
     for (const Timeline::Event& e : timeline.events)
         events.append(nb::make_tuple(e.core, e.pipe, e.site, e.start, e.duration, e.instructions, e.block, e.bytes,
                                      e.waited, e.waited_site));

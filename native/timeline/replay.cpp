@@ -178,7 +178,7 @@ private:
         if (Timeline::Line& cause = line_at(lane.waited_site, record.is_cube, false); cause.instructions)
             cause.exposed += std::min(lane.waited, cause.busy / cause.instructions);
         Timeline::Line& line = line_at(entry.site, record.is_cube, slot == 0);
-        line.exposed += free - start;
+        line.exposed += free - start, line.refills += lane.waited > 0 ? done - free : 0;
         line.pipe = pipe, ++line.instructions, line.busy += lane.done - from, line.waited += lane.waited;
         if (result_.group) {
             const int64_t bytes = int64_t(entry.transfer.length) * entry.transfer.count;

@@ -10,6 +10,7 @@ struct Timeline {
         int pipe = 0;
         int64_t instructions = 0;
         double busy = 0, waited = 0, conflicts = 0, small = 0, misaligned = 0;
+        double refills = 0; // latency paid again because its pipe had run empty
         double exposed = 0; // how long it took its pipe up, or had another wait for it
     };
     struct Event {

@@ -65,11 +65,16 @@ class _Adviser:
         if lost < self.least:
             return
         total = min(lost, self._slack({(line.is_cube, line.pipe) for line in times if times[line] and not is_wait}))
+        # A second buffer, or two pipes side by side, at best halves the time.
+        total = min(total, self._working_us / 2) if is_wait else total
         if total >= self.least:
+            share = total / lost
             worst = sorted(filter(times.get, times), key=lambda line: -times[line])
             worst = [line for line in worst if times[line] >= times[worst[0]] / 5]
             sites = [
-                site for line in worst[:MAX_SITES] for site in site_at(lines_of(line.site), f"{times[line]:.3g} us")
+                site
+                for line in worst[:MAX_SITES]
+                for site in site_at(lines_of(line.site), f"{times[line] * share:.3g} us")
             ]
             yield Advice(kind, message, fix, total, sites)
 
@@ -117,7 +122,7 @@ def advise(replayed: Replayed, task_us: float, rates: Rates, launch_site: int) -
             "single-buffer",
             "loads wait for their buffer to be free, so they do not overlap the work on it",
             "give the queue 2 buffers in InitBuffer, or alternate between two tensors",
-            lambda line: line.waited * (is_load(line.pipe) and adviser.repeats(line)),
+            lambda line: (line.waited + line.refills) * (is_load(line.pipe) and adviser.repeats(line)),
             is_wait=True,
         ),
         *adviser.blame(

@@ -46,6 +46,7 @@ class Line(NamedTuple):
     small: float
     misaligned: float
     exposed: float
+    refills: float
 
     @property
     def exposed_share(self) -> float:
