@@ -84,6 +84,10 @@ def run(
     target: Annotated[
         str, typer.Option(metavar="NAME", help="The executable to run, if the project has several.")
     ] = "",
+    operators: Annotated[
+        list[Path] | None,
+        typer.Option("--op", metavar="DIR", readable=False, help="Offer this operator project's aclnn functions."),
+    ] = None,
     gdb: Annotated[bool, typer.Option("--gdb", help="Build with full debug information, and run under gdb.")] = False,
 ) -> None:
     """Build a program, run it and report its bugs."""
@@ -91,5 +95,7 @@ def run(
         raise InvalidInput("--trace, --html and --csv show estimated times, so they do not go with --no-timing")
     options = Options(not no_check, not no_auto_sync, pedantic, timing=not no_timing, timeline=bool(trace or html))
     arguments = context.meta["program_arguments"]
-    request = Request(paths, arguments, defines or (), includes or (), target, soc, options, strict, timeout, gdb)
+    request = Request(
+        paths, arguments, defines or (), includes or (), target, soc, options, strict, timeout, gdb, operators or ()
+    )
     raise typer.Exit(carry_out(request, {"report": report, "CSV": csv, "trace": trace, "page": html}))

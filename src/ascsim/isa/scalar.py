@@ -26,6 +26,7 @@ function("SetSysWorkspace SetSysWorkspaceForce", "uint8_t* workspace", "core().w
 function(
     "GetUserWorkspace",
     "uint8_t* workspace",
+    "if (is_cpu_debugging) return workspace;",
     "return (core().workspace ? core().workspace : workspace) + RESERVED_WORKSPACE;",
     returns="uint8_t*",
 )

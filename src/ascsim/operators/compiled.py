@@ -14,6 +14,7 @@ from ascsim.kernel.arguments import Arrays, Blank, Scratch
 from ascsim.operators import host
 from ascsim.operators.calls import Call, Slot
 from ascsim.operators.declarations import Declared
+from ascsim.operators.definition import Attribute, Definition, Parameter
 from ascsim.operators.operator import CAPACITY, Operator
 from ascsim.operators.project import Project
 from ascsim.operators.variants import Variants
@@ -60,6 +61,12 @@ def computed_shape(slot: Slot, words: Array) -> tuple[int, ...]:
             f"which does not fit in {slot.tensor}"
         )
     return shape
+
+
+def aclnn_parameters(definition: Definition) -> list[Parameter | Attribute]:
+    """An output that is written in place is passed once, as the input."""
+    inputs = {entry.name for entry in definition.inputs}
+    return [*definition.inputs, *definition.attributes, *(out for out in definition.outputs if out.name not in inputs)]
 
 
 class CompiledOperator(Operator):
@@ -144,4 +151,12 @@ class CompiledOperator(Operator):
 
 
 def build_host(project: Project, defines: Sequence[str], includes: Sequence[Path]) -> host.HostLibrary:
-    return host.load(host_compiler.build(project.host_sources, defines, [*includes, *project.host_includes]))
+    """The vendor links all operators into one library, so a missing function is sought in the others' sources."""
+    sources = list(project.host_sources)
+    while True:
+        try:
+            return host.load(host_compiler.build(sources, defines, [*includes, *project.host_includes]))
+        except host.MissingSymbol as missing:
+            if not (found := [path for path in project.sources_with(missing.name) if path not in sources]):
+                raise
+            sources.append(found[0])

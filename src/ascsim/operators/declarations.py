@@ -59,8 +59,9 @@ def tell(runtime: Runtime, number: int, text: int) -> int:
     return 0
 
 
-def _floats(value: Any) -> Any:
-    return [_floats(item) for item in value] if isinstance(value, list) else float.fromhex(value)
+def floats(value: Any) -> Any:
+    """They travel in hexadecimal, which is exact and has infinities."""
+    return [floats(item) for item in value] if isinstance(value, list) else float.fromhex(value)
 
 
 def _attribute(node: Node) -> Attribute:
@@ -69,7 +70,7 @@ def _attribute(node: Node) -> Attribute:
         return Attribute(node.name, kind)
     if not default:
         return Attribute(node.name, kind, _ZEROS.get(kind, []))
-    return Attribute(node.name, kind, _floats(default[0]) if "float" in kind else default[0])
+    return Attribute(node.name, kind, floats(default[0]) if "float" in kind else default[0])
 
 
 class Declared:
@@ -148,7 +149,7 @@ class Declared:
         constant, computed = self._listed("DataDependency", self.inputs), self._listed("ComputedShapes", self.outputs)
 
         def parameter(node: Node) -> Parameter:
-            codes, initial = columns[node, "DataType"], _floats(node.first("InitValue", []))
+            codes, initial = columns[node, "DataType"], floats(node.first("InitValue", []))
             by_type = dict(zip(node.first("DataType") or node.first("DataTypeList") or (), initial, strict=False))
             leader = self._leader(node, "shape")
             return Parameter(

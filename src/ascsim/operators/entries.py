@@ -32,8 +32,9 @@ _OPERATORS: dict[type, Callable[[int, int], int]] = {
 }
 # From this on, a value stands for the type or format of an input or output.
 _OF_A_TENSOR = 100000000
+# Its file name is one that findings leave out.
 _ENTRY = """
-# 1 "<ascsim>"
+# 1 "/ascsim-0000000000000000/entry"
 template <class... Parameters> constexpr int ascsim_count(void (*)(Parameters...)) { return sizeof...(Parameters); }
 extern "C" int ascsim_parameters() { return ascsim_count(&KERNEL); }
 extern "C" void ascsim_launch(int64_t blocks, void* stream, void** arguments, void* workspace) {

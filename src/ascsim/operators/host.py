@@ -5,6 +5,7 @@ import functools
 import itertools
 import json
 import os
+import re
 import signal
 from collections.abc import Callable
 from pathlib import Path
@@ -46,6 +47,18 @@ class _TilingClass(ctypes.Structure):
     _fields_ = (("op_type", ctypes.c_char_p), ("marker", ctypes.c_uint64))
 
 
+class MissingSymbol(InvalidInput):
+    """`name` is the last part of the symbol's qualified name."""
+
+    def __init__(self, symbol: str) -> None:
+        parts, rest = [], re.sub(r"^_Z[A-Z]*", "", symbol)
+        while length := re.match(r"\d+", rest):
+            parts.append(rest[length.end() :][: int(length[0])])
+            rest = rest[length.end() + int(length[0]) :] if symbol.startswith("_ZN") else ""
+        self.name = parts[-1] if parts else symbol
+        super().__init__(f"the host code uses {'::'.join(parts) or symbol}, which none of its sources defines")
+
+
 class HostLibrary:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -54,6 +67,8 @@ class HostLibrary:
             try:
                 self._module = ctypes.CDLL(str(path))
             except OSError as error:
+                if symbol := str(error).partition("undefined symbol: ")[2]:
+                    raise MissingSymbol(symbol) from None
                 raise InvalidInput(f"the host code cannot be loaded: {str(error).rpartition('.so: ')[2]}") from None
             self.operators = declarations.defined_in(declarations.NODES[first:])
         self._module.ascsim_call.restype = ctypes.c_uint32

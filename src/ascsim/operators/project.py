@@ -83,6 +83,13 @@ class Project:
         found = ((name, place / name / "op_kernel") for place in reversed(places) for name in sorted(names))
         return {name: path for name, path in found if path.is_dir()} | {self.folder.name: self.kernel_folder}
 
+    def sources_with(self, name: str) -> list[Path]:
+        """The host sources, here and in the operators that this one depends on, that may define a function."""
+        folders = [kernels.with_name("op_host") for kernels in self.neighbours().values()]
+        sources = [path for folder in folders for path in (*sources_in(folder), *sorted(folder.glob("*.cpp")))]
+        definition = re.compile(rb"\b%s\s*\([^;{}()]*\)[\w\s]*[{:]" % re.escape(name).encode())
+        return [path for path in sources if definition.search(path.read_bytes())]
+
     def _kernel_source(self, op_type: str, settings: Mapping[str, str], commands: list[Command]) -> Path:
         for command in commands:
             name = command.after("KERNEL_SRC") or command.after("KERNEL_FILE")

@@ -1,7 +1,8 @@
-"""The vendor's ContextBuilder, in snake_case. Where that one logs a mistake or lets it pass, this one raises."""
+"""The vendor's ContextBuilder, in snake_case. Where that one fails or goes wrong, this one raises."""
 
 import dataclasses
 import os
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -32,16 +33,15 @@ def _described(dtype: Any, origin_format: str, storage_format: str, shape: Any) 
 
 
 def _place(what: str, tensors: dict[int, Tensor], index: int, tensor: Tensor) -> None:
-    if _count(f"an {what}'s index", index, 0, MAX_TENSORS) in tensors:
-        raise InvalidInput(f"{what} {index} is described twice")
-    tensors[int(index)] = tensor
+    if tensors.setdefault(_count(f"an {what}'s index", index, -(1 << 31), 1 << 31), tensor) is not tensor:
+        warnings.warn(f"{what} {index} is described twice, and the first description counts", stacklevel=3)
 
 
 def _in_order(what: str, tensors: dict[int, Tensor], count: int) -> list[Tensor]:
     if extra := sorted(tensors.keys() - range(count)):
-        raise InvalidInput(f"{what} {extra[0]} is described, but the number of {what} instances is {count}")
-    if len(tensors) < count:
-        raise InvalidInput(f"{what} {min(set(range(count)) - tensors.keys())} has no description; call add_{what}_td")
+        warnings.warn(f"{what} {extra[0]} is ignored, since the number of {what} instances is {count}", stacklevel=3)
+    if missing := set(range(count)) - tensors.keys():
+        raise InvalidInput(f"{what} {min(missing)} has no description; call add_{what}_td")
     return [tensors[index] for index in range(count)]
 
 
@@ -134,7 +134,7 @@ class ContextBuilder:
             raise InvalidInput("the numbers of inputs and outputs are not set; call node_io_num")
         counts = [1] * inputs if self._instances is None else list(self._instances)
         if len(counts) != inputs:
-            raise InvalidInput(f"node_io_num declares {inputs} inputs, and ir_instance_num counts {len(counts)}")
+            warnings.warn(f"there are {len(counts)} instance counts, which overrides {inputs} inputs", stacklevel=2)
         return TilingContext(
             self._name,
             self._type,

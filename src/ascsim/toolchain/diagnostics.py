@@ -49,3 +49,11 @@ def error_for(output: str) -> Error:
         first = next(line for line in _tidy(output).splitlines() if missing[0] in line)
         return Unsupported(f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} not simulated yet\n{first}")
     return InvalidInput(f"the program does not build\n{_tidy(output)}")
+
+
+def worded_error(output: str) -> Error | None:
+    """The error that one of our own tools has printed, if any."""
+    found = re.search(
+        r"^ascsim: (invalid|unsupported): (.*?)(?=^g?make|^ascsim: |\Z)", output, re.MULTILINE | re.DOTALL
+    )
+    return (Unsupported if found[1] == "unsupported" else InvalidInput)(found[2].rstrip()) if found else None

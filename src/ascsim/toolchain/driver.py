@@ -49,10 +49,10 @@ class Command:
             elif argument.lower().endswith(SOURCE_SUFFIXES) and not argument.startswith("-"):
                 self.sources.append(Path(argument))
                 self.link_inputs.append(self.sources[-1])
-            elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared")):
+            elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared", "--ascsim-launchers")):
                 self.link_inputs.append(argument)
         auto_sync = not self.switches & {"--cce-auto-sync=off", "--cce-auto-sync=false"}
-        self.settings = compiler.Settings(defines, preprocessor, code, auto_sync)
+        self.settings = compiler.Settings(defines, preprocessor, code, auto_sync, "--ascsim-launchers" in self.switches)
 
 
 def _for_make(path: str) -> str:

@@ -34,7 +34,7 @@ _SOURCES = (
 # Programs link these by name. Their functions are all in the headers, so the archives are empty.
 _LIBRARIES = (
     "acl_rt acl_rtc acl_tdt_channel ascendalog ascendcl c_sec graph_base nnopbase platform register runtime "
-    "tiling_api unified_dlog"
+    "tiling_api unified_dlog cust_opapi exe_graph graph metadef opp_registry rt2_registry"
 )
 _WRAPPED_CALLS = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=__assert_fail"
 
@@ -141,6 +141,7 @@ class Home:
 
         return {
             "ASCEND_HOME_PATH": str(self.path),
+            "ASCEND_OPP_PATH": str(self.path.parent / "opp"),
             "CMAKE_TOOLCHAIN_FILE": str(self.path / "cmake/toolchain.cmake"),
             "CMAKE_PREFIX_PATH": first_in("CMAKE_PREFIX_PATH", self.path / "cmake"),
             "PATH": first_in("PATH", self.path / "bin"),
@@ -178,13 +179,16 @@ class Home:
             self._marker.with_suffix(".new").replace(self._marker)
 
     def _build_driver(self) -> None:
-        driver = self.path / "bin/bisheng"
-        driver.parent.mkdir(exist_ok=True)
+        (self.path / "bin").mkdir(exist_ok=True)
         settings = f"CXX={shlex.quote(' '.join(self.compiler))} ASCSIM_CACHE={shlex.quote(str(self.path.parent))}"
-        driver.write_text(
-            f'#!/bin/sh\n{settings} exec {shlex.quote(sys.executable)} -P -m ascsim.toolchain.driver "$@"\n'
-        )
-        driver.chmod(0o755)
+        for name, module in (("bisheng", "toolchain.driver"), ("ascsim-package", "operators.packaging")):
+            tool = self.path / "bin" / name
+            tool.write_text(f'#!/bin/sh\n{settings} exec {shlex.quote(sys.executable)} -P -m ascsim.{module} "$@"\n')
+            tool.chmod(0o755)
+        # Where ascendc_library projects look for its definition.
+        for top in ("compiler", "tools"):
+            (folder := self.path / top / "tikcpp/ascendc_kernel_cmake").mkdir(parents=True, exist_ok=True)
+            (folder / "ascendc.cmake").write_text('include("${CMAKE_CURRENT_LIST_DIR}/../../../cmake/ascendc.cmake")\n')
 
     def _build_libraries(self) -> None:
         folder = self.path / "lib64"

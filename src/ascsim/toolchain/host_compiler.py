@@ -7,7 +7,7 @@ from pathlib import Path
 
 import filelock
 
-from ascsim.toolchain import compiler, rewrite
+from ascsim.toolchain import compiler
 from ascsim.toolchain.home import digest, home
 
 _FLAGS = "-std=gnu++17 -O0 -g -gdwarf-4 -fPIC -w -fvisibility=hidden -ffunction-sections -Wno-narrowing".split()
@@ -31,7 +31,7 @@ def _prelude() -> Path:
     return prelude
 
 
-def _compile(source: Path, flags: Sequence[str | Path]) -> tuple[Path, set[str]]:
+def _compile(source: Path, flags: Sequence[str | Path]) -> Path:
     compiler.check_readable(source)
     with compiler.scratch_folder() as scratch:
         precompiled = [] if home().is_clang else ["-fpch-preprocess", "-fno-working-directory"]
@@ -41,25 +41,13 @@ def _compile(source: Path, flags: Sequence[str | Path]) -> tuple[Path, set[str]]
         if not target.exists():
             compiler.run(scratch, *_flags(), "-c", scratch / "in.ii", "-o", scratch / "out.o")
             (scratch / "out.o").replace(target)
-    return target, {os.fsdecode(name.encode("latin-1")) for name in rewrite.user_files(text.decode("latin-1"))}
+    return target
 
 
 def build(sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Path]) -> Path:
-    """A header in another operator's op_host folder brings along the source of the same name."""
     head: list[str | Path] = ["-include", _prelude()]
     flags = [*head, "-include", compiler.macro_file(defines), *(f"-I{folder.absolute()}" for folder in includes)]
-    objects = {Path(): _compile(home().include / "ascsim/host/entry.cpp", head)[0]}
-    own_folders, waiting = {source.parent.resolve() for source in sources}, list(sources)
+    jobs = [(source, flags) for source in sources] + [(home().include / "ascsim/host/entry.cpp", head)]
     with ThreadPoolExecutor(min(_MAX_JOBS, os.cpu_count() or 1)) as pool:
-        while waiting:
-            results = list(pool.map(lambda source: _compile(source, flags), waiting))
-            objects |= {source: result[0] for source, result in zip(waiting, results, strict=True)}
-            namesakes = {
-                Path(file).resolve().with_suffix(".cpp")
-                for _, files in results
-                for file in files
-                if file.endswith(".h")
-            }
-            borrowed = (path for path in namesakes - objects.keys() if path.parent not in own_folders)
-            waiting = sorted(path for path in borrowed if path.parent.name == "op_host" and path.is_file())
-    return compiler.link(list(objects.values()), is_executable=False, flags=["-Wl,--gc-sections"])
+        objects = list(pool.map(lambda job: _compile(*job), jobs))
+    return compiler.link(objects, is_executable=False, flags=["-Wl,--gc-sections"])

@@ -11,10 +11,13 @@ _RUNTIME = (
     "tensor tiling_context tiling_data tiling_parse_context"
 )
 ALIASES = {
+    "aclnn/acl_meta.h": ["aclnn/aclnn_base.h"],
+    "tikicpulib.h": ["stub_def.h", "kern_fwk.h", "cpu_debug_launch.h"],
     "graph/types.h": ["graph/c_types.h", "graph/ge_error_codes.h"],
     "ascsim/host/contexts.h": [
         *(f"{folder}runtime/{name}.h" for folder in ("", "exe_graph/") for name in _RUNTIME.split()),
         *(f"platform/{name}.h" for name in ("platform_info", "platform_infos_def", "soc_spec")),
+        "aclnn/opdev/platform.h",
     ],
     "ascsim/host/registries.h": [f"register/{name}.h" for name in ("op_impl_registry", "device_op_impl_registry")],
     "ascsim/host/definition.h": [f"register/{name}.h" for name in ("op_def", "op_def_registry", "op_config_registry")],

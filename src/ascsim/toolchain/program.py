@@ -16,7 +16,7 @@ from ascsim.device.options import Options
 from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Report
-from ascsim.toolchain import compiler, processes, records
+from ascsim.toolchain import compiler, launchers, processes, records
 from ascsim.toolchain.driver import SOURCE_SUFFIXES
 
 # How long a program has to say where it is, before it is killed.
@@ -35,6 +35,7 @@ class Request:
     strict: bool = False
     timeout: float | None = None
     debugger: bool = False
+    operators: Sequence[Path] = ()  # projects whose aclnn functions the program calls
     script: Path | None = None  # one of our own, which runs in place of `paths`
 
 
@@ -61,8 +62,8 @@ def _is_script(path: Path) -> bool:
 def _build(request: Request) -> Path:
     first = request.paths[0]
     if any(map(_is_script, request.paths)):
-        if len(request.paths) > 1 or request.defines or request.includes:
-            raise InvalidInput("a Python script runs alone, with no -D or -I; put its own arguments after --")
+        if len(request.paths) > 1 or request.defines or request.includes or request.operators:
+            raise InvalidInput("a Python script runs alone, with no -D or -I or --op; put its own arguments after --")
         if not os.access(first, os.R_OK):
             raise InvalidInput(f"cannot read {first}: {'permission denied' if first.exists() else 'no such file'}")
         return first
@@ -71,7 +72,9 @@ def _build(request: Request) -> Path:
     for folder in request.includes:
         if not folder.is_dir():
             raise InvalidInput(f"-I names {folder}, which is not a folder")
-    includes = [f"-I{folder.absolute()}" for folder in request.includes]
+    includes = [
+        f"-I{folder.absolute()}" for folder in (*request.includes, *map(launchers.aclnn_headers, request.operators))
+    ]
     settings = compiler.Settings(request.defines, includes, compiler.DEBUG_FLAGS if request.debugger else ())
     if first.is_dir() and len(request.paths) == 1:
         from ascsim.toolchain import projects
@@ -82,6 +85,8 @@ def _build(request: Request) -> Path:
             raise InvalidInput(
                 f"{path} is not a source file ({', '.join(SOURCE_SUFFIXES)}); give sources, or one CMake folder"
             )
+    if headers := launchers.launch_headers(request.paths):
+        settings = settings._replace(preprocessor_flags=[*includes, f"-I{headers[0]}"], has_launchers=True)
     objects = [compiler.compile_source(path, settings).object for path in dict.fromkeys(request.paths)]
     return compiler.link(objects, is_executable=True)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import cmake
 import filelock
 
-from ascsim.errors import InvalidInput, Unsupported
+from ascsim.errors import InvalidInput
 from ascsim.toolchain import compiler, diagnostics, processes
 from ascsim.toolchain.home import digest, home
 
@@ -18,12 +18,9 @@ def _cmake(*arguments: str | Path) -> None:
     succeeded, output = processes.capture([Path(cmake.CMAKE_BIN_DIR, "cmake"), *arguments], home().settings())
     if succeeded:
         return
-    # The driver has worded its own errors already.
-    if reported := re.search(
-        r"^ascsim: (invalid|unsupported): (.*?)(?=^g?make|^ascsim: |\Z)", output, re.MULTILINE | re.DOTALL
-    ):
-        raise (Unsupported if reported[1] == "unsupported" else InvalidInput)(reported[2].rstrip())
-    raise diagnostics.error_for(re.sub(r"^(-- |\[ *\d+%\]|g?make).*\n", "", output, flags=re.MULTILINE))
+    raise diagnostics.worded_error(output) or diagnostics.error_for(
+        re.sub(r"^(-- |\[ *\d+%\]|g?make).*\n", "", output, flags=re.MULTILINE)
+    )
 
 
 def _options(folder: Path, settings: compiler.Settings) -> list[str]:

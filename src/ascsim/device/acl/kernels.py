@@ -99,6 +99,13 @@ def launch_without_configuration(runtime: Runtime, name: int) -> None:
     raise InvalidInput(f"the kernel {text_at(name).decode(errors='replace')} is called without <<<blocks, 0, stream>>>")
 
 
+@host_function("void wrong_argument_count(const char* name, size_t wanted, size_t given)", header="")
+def wrong_argument_count(runtime: Runtime, name: int, wanted: int, given: int) -> None:
+    raise InvalidInput(
+        f"{text_at(name).decode(errors='replace')} takes {wanted} arguments, and is launched with {given}"
+    )
+
+
 @host_function("void device_call_on_host()", header="")
 def device_call_on_host(runtime: Runtime) -> None:
     raise InvalidInput("host code calls a function that exists only inside a kernel")

@@ -1,5 +1,6 @@
 # Makes ordinary C++ targets fit to be loaded by ascsim, and links their executables with its driver.
 get_filename_component(ASCSIM_HOME "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+set(ASCEND_CANN_PACKAGE_PATH "${ASCSIM_HOME}" CACHE PATH "The toolkit")
 list(APPEND CMAKE_MODULE_PATH "${ASCSIM_HOME}/cmake")
 get_property(ASCSIM_IS_PROBE GLOBAL PROPERTY IN_TRY_COMPILE)
 if(NOT ASCSIM_IS_PROBE)

@@ -26,6 +26,9 @@ ASCSIM_API const Api* connect() {
     exit(2);
 }
 
+// Set by GmAlloc: the host may address device memory, and a workspace has no system share.
+inline bool is_cpu_debugging = false;
+
 inline const Api* known_api = nullptr;
 ASCSIM_API const Api& api() { return *(known_api ? known_api : known_api = connect()); }
 

@@ -12,7 +12,8 @@ const ascsim::Api* engine;
 uint64_t arena_base, arena_size;
 
 __attribute__((always_inline)) inline void see(const volatile void* address, size_t size, bool writes) {
-    if (__builtin_expect(uint64_t(address) - arena_base < arena_size, 0) && size)
+    if (__builtin_expect(uint64_t(address) - arena_base < arena_size, 0) && size &&
+        (!ascsim::is_cpu_debugging || engine->core()))
         engine->raw_access((const void*)address, size, writes);
 }
 

@@ -17,6 +17,7 @@ inline uint64_t tiling_key;
 #define REGISTER_TILING_DEFAULT(...) using ascsim_default_tiling = __VA_ARGS__;
 #define REGISTER_TILING_FOR_TILINGKEY(...)
 #define REGISTER_NONE_TILING
+#define __tiling_data_ptr__
 #define GET_TILING_DATA_WITH_STRUCT(Type, name, source)                                                                \
     Type name;                                                                                                         \
     memcpy((void*)&name, (const void*)(source), sizeof name);

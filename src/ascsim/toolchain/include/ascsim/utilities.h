@@ -19,7 +19,8 @@ constexpr uint32_t Ceil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t ConstCeil(uint32_t a, uint32_t b) { return DivCeil(a, b); }
 constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
-template <class T, class U> constexpr auto CeilDiv(T a, U b) { return b ? (a + b - 1) / b : a; }
+// The empty pack makes it lose to a program's own template of this name.
+template <class T, class U, class... None> constexpr auto CeilDiv(T a, U b, None...) { return b ? (a + b - 1) / b : a; }
 constexpr int16_t GetDataBlockSizeInBytes() { return 32; }
 template <class T, class U = uint64_t> U GetScalarBitcodeValue(T value) {
     return ascsim::from_bits<U>(ascsim::bits(value));

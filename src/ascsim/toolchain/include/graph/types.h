@@ -46,5 +46,8 @@ struct TypeUtils {
         return unsigned(format) < FORMAT_END ? ascsim::GE_FORMAT_NAMES[format] : "RESERVED";
     }
 };
+inline const char* GetFormatName(Format format) {
+    return ascsim::GE_FORMAT_NAMES[format < FORMAT_END ? format : FORMAT_RESERVED];
+}
 
 } // namespace ge

@@ -22,14 +22,16 @@ template <class T> std::string as_json(const std::vector<T>& values) {
     for (const T& value : values) text += (text.empty() ? "" : ",") + as_json(value);
     return "[" + text + "]";
 }
+template <class First, class... Rest> std::string as_json_list(const First& first, const Rest&... rest) {
+    return (("[" + as_json(first)) + ... + ("," + as_json(rest))) + "]";
+}
 
 // Something that is being declared, known by a number that Python chose.
 template <class Self> struct Declared {
     int64_t id_ = 0;
 
     template <class... Values> int64_t tell(const char* method, const Values&... values) const {
-        const std::string text = ("[" + as_json(method) + ... + ("," + as_json(values))) + "]";
-        return call_host("operators.declarations.tell", id_, text.c_str());
+        return call_host("operators.declarations.tell", id_, as_json_list(method, values...).c_str());
     }
     template <class... Values> Self& note(const char* method, const Values&... values) {
         return tell(method, values...), static_cast<Self&>(*this);
