@@ -118,7 +118,10 @@ class CompiledOperator(Operator):
                 words.append(memory.tensors[slots[0]] if slots else 0)
         # The vendor's generated entry hands the kernel its own share of the workspace.
         words += [memory.shapes] * bool(memory.shapes) + [memory.workspace + SYSTEM_WORKSPACE]
-        words.append(memory.upload(tiling.data, _TILING_SLACK))
+        # A kernel can also find its arguments in GM, with the tiling data behind them.
+        size = 8 * (len(words) + 1)
+        words.append(size + memory.upload(bytes(size) + tiling.data, _TILING_SLACK))
+        embedded.write(words[-1] - size, np.array(words, np.uint64).tobytes())
         table = (ctypes.c_char_p * len(words))(*(word.to_bytes(8, "little") for word in words))
         blocks, on, workspace = map(ctypes.c_uint64, (tiling.block_dim, stream, memory.workspace))
         return lambda: kernel.ascsim_launch(blocks, on, table, workspace)

@@ -38,6 +38,7 @@ _ENTRY = """
 template <class... Parameters> constexpr int ascsim_count(void (*)(Parameters...)) { return sizeof...(Parameters); }
 extern "C" int ascsim_parameters() { return ascsim_count(&KERNEL); }
 extern "C" void ascsim_launch(int64_t blocks, void* stream, void** arguments, void* workspace) {
+    ::ascsim::parameter_base = *static_cast<uint64_t*>(arguments[ascsim_parameters() - 1]) - 8 * ascsim_parameters();
     ::ascsim::call_with(&KERNEL, blocks, stream, arguments, workspace);
 }
 """
@@ -192,6 +193,8 @@ def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str
             "or with REGISTER_TILING_DATA_CLASS on the host"
         )
     text = _blanked(text, "ASCENDC_TPL_ARGS_DECL|ASCENDC_TPL_SEL|KERNEL_TASK_TYPE(?:_DEFAULT)?|REGISTER_TILING_DEFAULT")
+    # Only the kernel is built, so a host function's launch of it need not even be valid.
+    text = re.sub(r"\b\w+(<[^;<>#]*>)? *<<<[^;#]*;", lambda launch: ";" + "\n" * launch[0].count("\n"), text)
     text = text.replace(STRUCTS_MARK, structs).replace(_DEFAULT_STRUCT, " ".join(default.split()))
     if kernel_type:
         text = re.sub(r"\b__global__\b", f"__global__ {_QUALIFIERS[kernel_type]}", text)

@@ -41,7 +41,7 @@ _COMPLAINTS |= {"TENSORNUM": "tensor count", "VALUE": "value", "LISTSIZE": "leng
 def _enumerators(prefix: str) -> tuple[str, str]:
     types = ", ".join(f"{prefix}DT_{entry.vendor_name} = {entry.code}" for entry in TYPES.values())
     formats = ", ".join(f"{prefix}FORMAT_{name} = {code}" for name, code in FORMATS.items())
-    return f"{types}, {prefix}DT_MAX", f"{formats}, {prefix}FORMAT_END, {prefix}FORMAT_MAX = 0xff"
+    return f"{types}, {prefix}DT_MAX", f"{formats}, {prefix}FORMAT_END"
 
 
 def _table(entries: dict[int, object], missing: str) -> str:
@@ -67,7 +67,7 @@ def generate() -> dict[str, str]:
     format_names = _table({code: f'"{name}"' for name, code in FORMATS.items()}, "")
     enums = (
         f"#pragma once\nenum C_DataType {{ {c_types} }};\nenum C_Format {{ {c_formats} }};\n"
-        f"namespace ge {{\nenum DataType {{ {types} }};\nenum Format {{ {formats} }};\n}}\n"
+        f"namespace ge {{\nenum DataType {{ {types} }};\nenum Format : int {{ {formats} }};\n}}\n"
         f"namespace ascsim {{\ninline constexpr const char* GE_TYPE_NAMES[] = {{{type_names}}};\n"
         f"inline constexpr const char* GE_FORMAT_NAMES[] = {{{format_names}}};\n"
         f"inline constexpr int GE_TYPE_BITS[] = {{{bits}}};\n}}\n"
@@ -75,6 +75,8 @@ def generate() -> dict[str, str]:
     # In an operator's kernel these are macros, so that they work in #if.
     macros = [f"#define DT_{entry.vendor_name} {entry.code}\n" for entry in TYPES.values()]
     macros += [f"#define FORMAT_{name} {code}\n" for name, code in FORMATS.items()]
+    # A kernel has a macro FORMAT_END if its operator has an input called `end`.
+    enums = f'#pragma push_macro("FORMAT_END")\n#undef FORMAT_END\n{enums}#pragma pop_macro("FORMAT_END")\n'
     files = {"ascsim/graph_enums.h": enums, "ascsim/graph_macros.h": "".join(macros)}
     files["ascsim/host/log_forms.h"] = _log_forms()
     return files | {alias: f'#include "{name}"\n' for name, aliases in ALIASES.items() for alias in aliases}

@@ -23,10 +23,10 @@ struct TQueConfig {
 namespace ascsim {
 
 struct QueueBase {
-    const Route route_;
-    const AscendC::TPosition position_;
-    const int32_t depth_;
-    const bool is_plain_;
+    Route route_;
+    AscendC::TPosition position_;
+    int32_t depth_;
+    bool is_plain_;
     int64_t id_ = 0;
 
     ASCSIM_API void open(int64_t pool) {

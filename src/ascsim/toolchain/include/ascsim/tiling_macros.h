@@ -8,8 +8,15 @@ constexpr bool key_is(uint64_t key, uint64_t wanted) { return key == wanted; }
 
 // Set by ICPU_SET_TILING_KEY. An operator project is built for one key, which is then a constant.
 inline uint64_t tiling_key;
+// An operator's arguments in GM: its pointers, and then its tiling data.
+inline uint64_t parameter_base;
 
 } // namespace ascsim
+
+ASCSIM_API uint64_t get_para_base() {
+    if (!ascsim::parameter_base) ascsim::call_host("unsupported", "get_para_base outside an operator project");
+    return ascsim::parameter_base;
+}
 
 #define TILING_KEY_VAR ::ascsim::tiling_key
 #define TILING_KEY_IS(key) (::ascsim::key_is(TILING_KEY_VAR, key))

@@ -7,6 +7,10 @@
 
 extern "C" double sqrt(double) noexcept;
 
+// The vendor compiler's built-ins. The empty pack makes them lose to any other function of the name.
+template <class T, class U, class... None> constexpr auto min(T a, U b, None...) { return b < a ? b : a; }
+template <class T, class U, class... None> constexpr auto max(T a, U b, None...) { return a < b ? b : a; }
+
 namespace AscendC {
 
 template <class T, class U> using IsSameType = std::is_same<T, U>;
