@@ -37,9 +37,14 @@ def _members(kind: type[Struct]) -> list[tuple[str, str, str]]:
     ]
 
 
-def record(kind: type[Struct], name: str = "") -> str:
-    """An aggregate. A field has the `name` that it was given, or else its own in camel case."""
-    return f"struct {name or kind.__name__} {{ {' '.join(f'{t} {n}{value};' for t, n, value in _members(kind))} }};"
+def record(kind: type[Struct], name: str = "", *, has_constructor: bool = False) -> str:
+    """A field has the `name` that it was given, or else its own in camel case. A constructor takes the leading ones."""
+    name, members = name or kind.__name__, _members(kind)
+    text = " ".join(f"{t} {n}{value};" for t, n, value in members)
+    if has_constructor:
+        parameters = ", ".join(f"{t} {n}In = {value.removeprefix(' = ')}" for t, n, value in members)
+        text += f" constexpr {name}({parameters}) : {', '.join(f'{n}({n}In)' for _, n, _ in members)} {{}}"
+    return f"struct {name} {{ {text} }};"
 
 
 def tiling(kind: type[Struct], name: str = "") -> str:

@@ -23,6 +23,7 @@ _SOURCES = (
     "library/cpp_types.py",
     "library/matmul/vocabulary.py",
     "library/matmul/host.py",
+    "library/vector/*.py",
     "library/**/declarations.py",
     "isa/*.py",
     "tiling/types.py",

@@ -1,0 +1,107 @@
+"""Choosing by a mask: Select with a mask of whole elements, and DropOut."""
+
+from typing import Any
+
+from ascsim import kernel
+from ascsim.kernel.scalars import int8, int16, int32, uint8, uint16, uint32
+from ascsim.kernel.tensors import LocalTensor
+from ascsim.library.vector import tiles
+from ascsim.library.vector.api import (
+    FLOATS,
+    Bytes,
+    Number,
+    Scratch,
+    Tensor,
+    TensorU,
+    api,
+    refuse,
+    require_aligned,
+    require_types,
+)
+from ascsim.library.vector.formulas import Value, if_negative
+from ascsim.library.vector.records import DropOutShapeInfo, SelectWithBytesMaskShapeInfo
+from ascsim.library.vector.tiles import Tile
+from ascsim.library.vector.work import Work
+
+# The bytes of scratch space for each element that is chosen at a time.
+BYTES_PER_ELEMENT = 16
+
+
+def _if_set(mask: Value, then: Value, otherwise: Value) -> Value:
+    return if_negative(abs(mask) - 0.5, otherwise, then)
+
+
+def _operands(work: Work, dst: LocalTensor, src: LocalTensor, mask: LocalTensor, info: Any) -> tuple[Tile, Tile, Tile]:
+    require_types(src, *FLOATS)
+    rows, cols, stride = info.first_axis, info.src_last_axis, info.mask_last_axis
+    if stride < cols:
+        refuse(f"maskLastAxis is {stride}, less than the {cols} of srcLastAxis", "give a mask element for each element")
+    if stride > cols and rows > 1:
+        require_aligned("srcLastAxis", cols, src.dtype)
+        require_aligned("maskLastAxis", stride, mask.dtype)
+    flags = work.operand(mask, rows, cols, stride)
+    return (
+        work.operand(dst, rows, cols),
+        work.operand(src, rows, cols),
+        flags.viewed({2: int16, 4: int32}.get(mask.dtype.sizeof(), uint8)),
+    )
+
+
+@api("Select SelectWithBytesMask", "T U")
+def select(
+    dst: Tensor,
+    src0: Tensor | Number,
+    src1: Tensor | Number,
+    mask: TensorU,
+    scratch: Bytes,
+    info: SelectWithBytesMaskShapeInfo,
+    *,
+    is_reuse_mask: bool = True,
+) -> None:
+    """One source is a tensor and the other a number. Where the mask is 0 the result is `src0`."""
+    require_types(mask, int8, uint8, int16, uint16, int32, uint32)
+    is_first = isinstance(src0, LocalTensor)
+    src, number = (src0, src1) if is_first else (src1, src0)
+    if not isinstance(src, LocalTensor) or isinstance(number, LocalTensor):
+        refuse("it has no form for these sources", "give one tensor and one number")
+
+    def formula(x: Value, mask: Value) -> Value:
+        other = x.constant(dst.dtype.narrow(number))
+        return _if_set(mask, other, x) if is_first else _if_set(mask, x, other)
+
+    with Work(scratch) as work:
+        target, *sources = _operands(work, dst, src, mask, info)
+        work.compute(target, formula, *sources)
+
+
+@api("DropOut")
+def drop_out(
+    dst: Tensor,
+    src: Tensor,
+    mask: Bytes,
+    scratch: Scratch,
+    keep_prob: float,
+    info: DropOutShapeInfo,
+    *,
+    is_init_bit_mode: bool = False,
+    drop_out_mode: int = 0,
+) -> None:
+    """Modes 1 and 2 have a byte of mask for each element, and 3 and 4 a bit. In 1 and 4 the mask's rows are padded."""
+    require_types(src, *FLOATS)
+    if not 0 < keep_prob <= 1 or drop_out_mode > 4:
+        refuse(f"keepProb is {keep_prob:g} and dropOutMode {drop_out_mode}", "give a share above 0, and a mode up to 4")
+    rows, cols, stride = info.first_axis, info.src_last_axis, info.mask_last_axis
+    scale = src.dtype.narrow(1 / keep_prob)
+    with Work(scratch) as work:
+        if drop_out_mode in (1, 2) or (not drop_out_mode and stride >= cols):
+            info.mask_last_axis = cols if drop_out_mode == 2 else stride
+            target, *sources = _operands(work, dst, src, mask, info)
+            return work.compute(target, lambda x, mask: x * scale & (0.5 - mask) >> 31, *sources)
+        if drop_out_mode == 3 or (not drop_out_mode and stride * 8 == cols):
+            rows, cols = 1, rows * cols
+        for row in range(rows):
+            choice = kernel.SelMode.VSEL_TENSOR_SCALAR_MODE
+            kernel.select(dst[row * cols], mask[row * stride], src[row * cols], src.dtype(0), choice, cols)
+        tiles.barrier()
+        target = Tile.of(dst, rows, cols)
+        return tiles.lanewise("Muls", target, target, scalar=scale)

@@ -1,0 +1,270 @@
+"""Functions that only move elements, or count: Broadcast, Pad, the transposes and Arange."""
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import Annotated
+
+from ascsim import kernel
+from ascsim.errors import Unsupported
+from ascsim.kernel.scalars import bfloat16, float16, float32, int8, int16, int32, uint8, uint16, uint32
+from ascsim.library.vector import tiles
+from ascsim.library.vector.api import (
+    FLOATS,
+    Cpp,
+    Int32,
+    Number,
+    Scratch,
+    Tensor,
+    api,
+    refuse,
+    require_aligned,
+    require_types,
+)
+from ascsim.library.vector.records import (
+    ConfusionTransposeTiling,
+    DataFormat,
+    PadParams,
+    PadTiling,
+    TransDataConfig,
+    TransposeType,
+    UnPadParams,
+    UnPadTiling,
+)
+from ascsim.library.vector.tiles import BLOCK, Tile, align, padded
+from ascsim.library.vector.work import Work
+
+Shape = Annotated[list[int], Cpp("const uint32_t {0}[]", "::ascsim::list({0}, dim)")]
+Layouts = Annotated[
+    list[int], Cpp("const TransDataParams<Source, Target>& {0}", "::ascsim::list({0}.sizes().data(), 5)")
+]
+Scene = Annotated[int, Cpp("TransposeType {0}")]
+B16_B32 = (int16, uint16, float16, int32, uint32, float32)
+FRACTAL = 16
+_TABLE_LANES = 64
+TABLE_BYTES = 4 * _TABLE_LANES
+
+
+def copy_elements(work: Work, dst: Tile, src: Tile, row_step: int, col_step: int = 1) -> None:
+    """Element (row, col) of `dst` comes from `row * row_step + col * col_step` after `src`'s start. Any alignment."""
+    starts = (dst.address, src.address, dst.bytes(dst.stride), src.bytes(row_step))
+    if col_step == 1 and not any(start % BLOCK for start in starts):
+        return tiles.convert(dst, src.at(0, dst.rows, dst.cols, row_step))
+    size, lead = dst.dtype.sizeof(), src.address % BLOCK // dst.dtype.sizeof()
+    origin, table_for = src.at(-lead, 1, 1, 1), -1
+    with work.briefly():
+        table = work.take(int32, 1, _TABLE_LANES)
+        for row in range(dst.rows):
+            col = 0
+            while col < dst.cols:
+                target = dst.part(row, 1).columns(col, 1)
+                skipped = target.address % BLOCK // size
+                if skipped != table_for:
+                    tiles.lanewise("CreateVecIndex", table, scalar=-skipped)
+                    tiles.lanewise("Muls", table, table, scalar=col_step * size)
+                    table_for = skipped
+                count = min(dst.cols - col, _TABLE_LANES - skipped)
+                first = lead + row * row_step + col * col_step
+                tiles.gather(target.columns(-skipped, count), skipped, origin, table, first)
+                col += count
+    return None
+
+
+@api("Arange ArithProgression")
+def arange(dst: Tensor, first: Number, step: Number, count: Int32) -> None:
+    require_types(dst, *FLOATS, int16, int32)
+    values = Tile.of(dst, 1, count)
+    tiles.lanewise("CreateVecIndex", values)
+    tiles.lanewise("Muls", values, values, scalar=step)
+    tiles.lanewise("Adds", values, values, scalar=first)
+
+
+def broadcast_bytes(rows: int, cols: int, size: int) -> int:
+    """Along rows. Bytes go by way of halves."""
+    halves = align(2 * rows, BLOCK) + (align(2 * rows * cols, BLOCK) if cols % BLOCK else 0)
+    return align(rows, 8) * BLOCK + halves * (size == 1)
+
+
+def _broadcast_along_rows(work: Work, dst: Tile, src: Tile) -> None:
+    unit, size = tiles.per_block(src.dtype), src.dtype.sizeof()
+    step = min(max(work.room // broadcast_bytes(unit, dst.cols, size), 1) * unit, 1024)
+    for first in range(0, dst.rows, step):
+        with work.briefly():
+            target = dst.part(first, min(step, dst.rows - first))
+            values = src.columns(first, target.rows)
+            if size == 1:
+                values = work.take(float16, 1, target.rows)
+                tiles.convert(values, src.columns(first, target.rows))
+            blocks = work.take(values.dtype, align(target.rows, 8), tiles.per_block(values.dtype))
+            tiles.spread(blocks, values)
+            rows = blocks.part(0, target.rows).across(dst.cols)
+            if dst.cols % unit == 0 or target.rows == 1:
+                tiles.convert(target, rows)
+            elif size > 1:
+                tiles.pack(target, rows)
+            else:
+                packed = work.take(float16, 1, target.rows * dst.cols)
+                tiles.pack(packed, rows)
+                tiles.convert(target.flat(), packed)
+
+
+@api("Broadcast BroadCast")
+def broadcast(
+    dst: Tensor,
+    src: Tensor,
+    dst_shape: Shape,
+    src_shape: Shape,
+    scratch: Scratch,
+    *,
+    dim: Int32,
+    axis: Int32,
+    is_reuse_source: bool = False,
+) -> None:
+    require_types(src, int8, uint8, bfloat16, *B16_B32)
+    wanted, given = list(map(int, dst_shape)), list(map(int, src_shape))
+    if dim not in (1, 2) or axis not in range(dim) or given not in (wanted, [*wanted[:axis], 1, *wanted[axis + 1 :]]):
+        refuse(
+            f"{given} cannot become {wanted} along axis {axis}",
+            "give one or two dimensions, of which only the broadcast axis differs, and is 1 in the source",
+        )
+    rows, cols = [1, *wanted][-2:]
+    with Work(scratch) as work:
+        target, source = work.operand(dst, rows, cols), work.operand(src, 1, math.prod(given))
+        if given == wanted:
+            tiles.convert(target.flat(), source)
+        elif (dim, axis) == (2, 0) and cols > 1:
+            require_aligned("a row", cols, src.dtype)
+            tiles.convert(target, source.down(rows))
+        elif rows and cols:
+            _broadcast_along_rows(work, target if axis == 1 else target.flat(), source)
+
+
+@api("Pad")
+def pad(dst: Tensor, src: Tensor, params: PadParams, scratch: Scratch, tiling: PadTiling) -> None:
+    require_types(src, *B16_B32)
+    rows, stored, left = tiling.src_height, tiling.src_width, params.left_pad
+    cols = padded(stored, src.dtype)
+    length = tiling.src_ori_width if cols == stored else stored
+    if left + length + params.right_pad > cols or (left and cols == stored):
+        refuse(
+            f"rows of {length} with {left} on the left and {params.right_pad} on the right do not suit rows of {cols}",
+            "pad only up to the next 32 bytes, and only on the right if the source's rows are already that long",
+        )
+    with Work(scratch) as work:
+        target, source = work.operand(dst, rows, cols), work.operand(src, rows, stored)
+        # What lies beyond the padding is left undefined by the manual, and gets the padding's value too.
+        if cols == stored:
+            tiles.convert(target, source)
+            tiles.fill_columns(target, length, params.right_pad, params.pad_value)
+        else:
+            tiles.fill(target, params.pad_value)
+            copy_elements(work, target.columns(left, length), source, stored)
+
+
+@api("UnPad")
+def unpad(dst: Tensor, src: Tensor, params: UnPadParams, scratch: Scratch, tiling: UnPadTiling) -> None:
+    require_types(src, *B16_B32)
+    require_aligned("a row", tiling.src_width, src.dtype)
+    if params.right_pad >= min(tiles.per_block(src.dtype), tiling.src_width):
+        refuse(f"rightPad is {params.right_pad}", "take less than 32 bytes off each row")
+    rows = Tile.of(src, tiling.src_height, tiling.src_width - params.right_pad, tiling.src_width)
+    tiles.pack(Tile.of(dst, rows.rows, rows.cols), rows)
+
+
+def _transpose_matrix(dst: Tile, src: Tile) -> None:
+    """Sixteen rows at a time. A block of 32-bit elements becomes half of each of eight rows."""
+    lanes = tiles.per_block(src.dtype)
+    for row in range(0, src.rows, FRACTAL):
+        for col in range(0, src.cols, lanes * tiles.MAX_REPEATS):
+            repeats = min((src.cols - col) // lanes, tiles.MAX_REPEATS)
+            sources = [src.part(row + index, 1).columns(col, lanes).tensor() for index in range(FRACTAL)]
+            places = (divmod(index * lanes, FRACTAL) for index in range(FRACTAL))
+            targets = [dst.part(col + down, 1).columns(row + along, lanes).tensor() for down, along in places]
+            strides = (dst.stride, 1) if repeats > 1 else (0, 0)
+            kernel.trans_data_to_5hd(targets, sources, kernel.TransDataTo5HDParams(False, False, repeats, *strides))
+    tiles.barrier()
+
+
+@api("Transpose ConfusionTranspose")
+def transpose(dst: Tensor, src: Tensor, scratch: Scratch, scene: Scene, tiling: ConfusionTransposeTiling) -> None:
+    """The tiling's first fields are the shape that its helper was given."""
+    require_types(src, *B16_B32)
+    if not TransposeType.TRANSPOSE_NZ2ND_0213 <= scene <= TransposeType.TRANSPOSE_ND2ND_ONLY:
+        refuse(f"transposeType is {scene}", "with a tiling it takes the types from NZ2ND_0213 to ND2ND_ONLY")
+    if tiling.param17 != scene:
+        raise Unsupported("Transpose is simulated only with a tiling that GetTransposeTilingInfo made for its type")
+    if scene == TransposeType.TRANSPOSE_ND2ND_ONLY:
+        rows, cols = tiling.param0, tiling.param1
+        if rows % FRACTAL or cols % FRACTAL:
+            refuse(f"its shape is {rows} by {cols}", "both must be multiples of 16")
+        return _transpose_matrix(Tile.of(dst, cols, rows), Tile.of(src, rows, cols))
+    batches, heads, length, width = tiling.param0, tiling.param1, tiling.param2, tiling.param3
+    if length % FRACTAL or (scene <= TransposeType.TRANSPOSE_NZ2NZ_0213 and width % FRACTAL):
+        raise Unsupported(f"Transpose is not simulated for S = {length} and H/N = {width} with this type")
+    room, merged_room, heads_room = (align(size, FRACTAL) for size in (width, heads * width, heads))
+
+    def in_fractals(col: int, rows: int) -> int:
+        return col // FRACTAL * rows * FRACTAL + col % FRACTAL
+
+    # Each gives the place of (batch, head, column) in the first of the `length` rows, and the distance between rows.
+    Place = Callable[[int, int, int], tuple[int, int]]
+    split: Place = lambda b, n, c: ((b * heads + n) * room * length + in_fractals(c, length), FRACTAL)  # noqa: E731
+    merged: Place = lambda b, n, c: (b * merged_room * length + in_fractals(n * width + c, length), FRACTAL)  # noqa: E731
+    scenes: list[tuple[Place, Place, int]] = [
+        (split, lambda b, n, c: ((b * length * heads + n) * width + c, heads * width), heads * width),
+        (
+            split,
+            lambda b, n, c: (
+                b * length * room * heads_room + n * FRACTAL + in_fractals(c, heads_room),
+                room * heads_room,
+            ),
+            room * heads_room,
+        ),
+        (merged, split, heads * room),
+        (merged, lambda b, n, c: ((b * heads + n) * length * room + c, room), heads * room),
+        (split, lambda b, n, c: (b * length * merged_room + n * width + c, merged_room), merged_room),
+        (split, merged, merged_room),
+    ]
+    source_place, target_place, stored = scenes[scene - 1]
+    with Work(scratch) as work:
+        target, source = work.operand(dst, 1, batches * length * stored), work.operand(src, 1, 1)
+        if stored != heads * width:
+            tiles.fill(target, 0)
+        for batch, head in itertools.product(range(batches), range(heads)):
+            edges = {col for col in range(width) if col % FRACTAL == 0 or (head * width + col) % FRACTAL == 0}
+            for first, end in itertools.pairwise(sorted({*edges, width})):
+                (start, stride), (origin, step) = target_place(batch, head, first), source_place(batch, head, first)
+                copy_elements(work, target.at(start, length, end - first, stride), source.at(origin, 1, 1, 1), step)
+    return None
+
+
+@api("TransData", "")
+def trans_data(dst: Tensor, src: Tensor, scratch: Scratch, sizes: Layouts, *, config: TransDataConfig) -> None:
+    """`sizes` are N, C, D, H and W. In NCDHW each plane is padded to whole blocks, and padding is written as zeros."""
+    require_types(src, int16, uint16, float16, bfloat16)
+    formats = {config.src_format, config.dst_format}
+    if formats not in ({DataFormat.NCDHW, DataFormat.NDC1HWC0}, {DataFormat.NCDHW, DataFormat.FRACTAL_Z_3D}):
+        refuse("it has no such pair of formats", "convert NCDHW to or from NDC1HWC0 or FRACTAL_Z_3D")
+    batch, channels, depth, pixels = sizes[0], sizes[1], sizes[2], sizes[3] * sizes[4]
+    plane, groups = align(pixels, FRACTAL), -(-channels // FRACTAL)
+    # The blocked format's distances between the members of a batch, and between pixels.
+    is_fractal = DataFormat.FRACTAL_Z_3D in formats
+    members = align(batch, FRACTAL) if is_fractal else batch
+    batch_step, pixel_step = (
+        (FRACTAL, members * FRACTAL) if is_fractal else (depth * groups * pixels * FRACTAL, FRACTAL)
+    )
+    counts = [batch * channels * depth * plane, members * depth * groups * pixels * FRACTAL]
+    is_packing = config.src_format == DataFormat.NCDHW
+    with Work(scratch) as work:
+        target, source = work.operand(dst, 1, counts[is_packing]), work.operand(src, 1, counts[not is_packing])
+        tiles.fill(target, 0)
+        for n, d, group in itertools.product(range(batch), range(depth), range(groups)):
+            count = min(FRACTAL, channels - group * FRACTAL)
+            plain = ((n * channels + group * FRACTAL) * depth + d) * plane
+            blocked = n * batch_step + (d * groups + group) * pixels * pixel_step
+            if is_packing:
+                part = target.at(blocked, pixels, count, pixel_step)
+                copy_elements(work, part, source.at(plain, 1, 1, 1), 1, depth * plane)
+            else:
+                part = target.at(plain, count, pixels, depth * plane)
+                copy_elements(work, part, source.at(blocked, 1, 1, 1), 1, pixel_step)

@@ -1,0 +1,217 @@
+"""To int8 and back."""
+
+from typing import Annotated
+
+from ascsim.kernel.scalars import DataType, bfloat16, float16, float32, int4, int8, uint64
+from ascsim.kernel.tensors import LocalTensor
+from ascsim.library.vector import tiles
+from ascsim.library.vector.api import (
+    FLOATS,
+    Ints,
+    Number,
+    NumberU,
+    Scratch,
+    Tensor,
+    TensorU,
+    api,
+    local,
+    refuse,
+    require_aligned,
+    require_types,
+)
+from ascsim.library.vector.formulas import Value
+from ascsim.library.vector.layout import copy_elements
+from ascsim.library.vector.records import (
+    ASCEND_QUANT_DEFAULT_CFG,
+    AntiQuantShapeInfo,
+    AscendQuantConfig,
+    DeQuantMode,
+    DequantParams,
+)
+from ascsim.library.vector.tiles import BLOCK, Tile
+from ascsim.library.vector.work import Work
+
+Int8s = Annotated[LocalTensor, local("int8_t")]
+NO_SHAPE = AntiQuantShapeInfo()
+# The bytes of scratch space for each element that is converted at a time.
+QUANT_BYTES, DEQUANT_BYTES, ANTIQUANT_BYTES = 4, 8, 8
+
+
+def _size(tensor: LocalTensor) -> int:
+    return tensor.length * 8 // tensor.dtype.bitwidth
+
+
+def _quantize(
+    dst: LocalTensor,
+    src: LocalTensor,
+    scratch: Scratch,
+    factors: tuple[LocalTensor | float, LocalTensor | float],
+    cols: int,
+    count: int,
+) -> None:
+    """In half, as the manual describes. Tensors among the factors have `cols` elements, used again for each row."""
+    require_types(src, *FLOATS)
+    require_types(dst, int8)
+    if not count:
+        return
+    if not cols or count % cols or (cols < count and cols % BLOCK):
+        refuse(f"it has {cols} scales for {count} elements", "give a multiple of 32 that divides the count")
+
+    def formula(x: Value, *values: Value) -> Value:
+        scale, offset = (
+            values[end] if isinstance(f, LocalTensor) else f for f, end in zip(factors, (0, -1), strict=True)
+        )
+        return x * scale + offset
+
+    with Work(scratch) as work:
+        target, source = (work.operand(tensor, count // cols, cols) for tensor in (dst, src))
+        given = (work.operand(f, count // cols, cols, 0) for f in factors if isinstance(f, LocalTensor))
+        work.compute(target, formula, source, *given, inside=float16)
+
+
+@api("AscendQuant")
+def quant(
+    dst: Int8s,
+    src: Tensor,
+    scratch: Scratch,
+    scale: float,
+    offset: float,
+    count: int | None,
+    *,
+    is_reuse_source: bool = False,
+    config: AscendQuantConfig = ASCEND_QUANT_DEFAULT_CFG,
+) -> None:
+    count = config.calc_count or (_size(src) if count is None else count)
+    _quantize(dst, src, scratch, (scale, offset), count, count)
+
+
+@api("AscendQuant")
+def quant_whole_by_channel(
+    dst: Int8s,
+    src: Tensor,
+    scratch: Scratch,
+    scale: Tensor,
+    offset: Tensor | Number,
+    *,
+    is_reuse_source: bool = False,
+    config: AscendQuantConfig = ASCEND_QUANT_DEFAULT_CFG,
+) -> None:
+    _quantize(dst, src, scratch, (scale, offset), config.scale_count or _size(scale), config.calc_count or _size(src))
+
+
+@api("AscendQuant")
+def quant_by_channel(
+    dst: Int8s,
+    src: Tensor,
+    scratch: Scratch,
+    scale: Tensor,
+    offset: Tensor | Number,
+    scale_count: int,
+    offset_count: int | None,
+    count: int,
+    *,
+    is_reuse_source: bool = False,
+    config: AscendQuantConfig = ASCEND_QUANT_DEFAULT_CFG,
+) -> None:
+    if offset_count not in (None, scale_count):
+        refuse(f"it has {scale_count} scales and {offset_count} offsets", "give as many of each")
+    _quantize(dst, src, scratch, (scale, offset), config.scale_count or scale_count, config.calc_count or count)
+
+
+@api("AscendDequant", "T U")
+def dequant(
+    dst: Tensor,
+    src: Ints,
+    scale: TensorU | NumberU,
+    scratch: Scratch,
+    params: DequantParams | int | None,
+    *,
+    mode: DeQuantMode = DeQuantMode.DEQUANT_WITH_SINGLE_ROW,
+) -> None:
+    """The older forms give only the number of scales in use, or nothing."""
+    is_packed = isinstance(scale, LocalTensor) and scale.dtype is uint64
+    require_types(dst, *([float16] if is_packed else [float32, bfloat16]))
+    if isinstance(scale, LocalTensor):
+        require_types(scale, uint64, float32, bfloat16)
+    if params is None or isinstance(params, int):
+        rows, stride, cols = 1, _size(src), params or _size(scale if isinstance(scale, LocalTensor) else src)
+    else:
+        rows, stride, cols = params.m, params.n, params.cal_count
+    require_aligned("n", stride, src.dtype)
+    if not 0 < cols <= stride:
+        refuse(f"calCount is {cols} and n is {stride}", "calCount is from 1 to n")
+    is_folded = rows == 1 and stride % cols == 0 and cols % tiles.per_block(dst.dtype) == 0
+    if mode == DeQuantMode.DEQUANT_WITH_SINGLE_ROW and is_folded:
+        rows, stride = stride // cols, cols
+    with Work(scratch) as work:
+        target = work.operand(dst, rows, cols, tiles.padded(stride, dst.dtype))
+        source = work.operand(src, rows, cols, stride)
+        if not isinstance(scale, LocalTensor):
+            return work.compute(target, lambda x: x * scale, source)
+        scales = work.operand(scale, 1, cols)
+        if is_packed:
+            words, scales = scales.viewed(float32), work.take(float32, 1, cols)
+            copy_elements(work, scales, words, 0, 2)
+        return work.compute(target, Value.__mul__, source, scales.down(rows))
+
+
+@api("AscendAntiQuant", "U T")
+def anti_quant(
+    dst: Tensor,
+    src: TensorU,
+    offset: Tensor | Number | None,
+    scale: Tensor | Number,
+    scratch: Scratch,
+    k: int,
+    shape: AntiQuantShapeInfo = NO_SHAPE,
+    *,
+    is_transpose: bool,
+) -> None:
+    """`src` is K by N or, transposed, N by K. The factors may differ between equal groups along K."""
+    require_types(src, int8, int4)
+    require_types(dst, float16, bfloat16)
+    count, inside = _size(src), float16 if dst.dtype is float16 else float32
+    factors = [factor for factor in (offset, scale) if factor is not None]
+    tensors = [factor for factor in factors if isinstance(factor, LocalTensor)]
+
+    def formula(x: Value, *values: Value) -> Value:
+        given = iter(values)
+        *shift, weight = (next(given) if isinstance(f, LocalTensor) else dst.dtype.narrow(f) for f in factors)
+        return (x + shift[0] if shift else x) * weight
+
+    with Work(scratch) as work:
+        target, source = work.operand(dst, 1, count), work.operand(src, 1, count)
+        if not tensors:
+            return work.compute(target, formula, source, inside=inside)
+        sizes = (shape.scale_height, shape.scale_width)
+        sizes = sizes if all(sizes) else next((t.shape_info._shape for t in tensors if t.shape_info), ())
+        if len(sizes) != 2 or not k or count % k or not sizes[is_transpose] or k % sizes[is_transpose]:
+            refuse(
+                f"{count} elements with K = {k} do not suit scales of shape {list(sizes)}",
+                "pass the scales' two dimensions in AntiQuantShapeInfo, or set them with SetShapeInfo",
+            )
+        groups, others = sizes[is_transpose], count // k
+        size = k // groups
+        require_aligned("a group" if is_transpose else "a row", size if is_transpose else others, src.dtype)
+        given = [work.operand(tensor, 1, groups * others) for tensor in tensors]
+        if not is_transpose:
+            for group in range(groups):
+                parts = (tile.at(group * size * others, size, others, others) for tile in (target, source))
+                rows = (tile.columns(group * others, others).down(size) for tile in given)
+                work.compute(next(parts), formula, next(parts), *rows, inside=inside)
+            return None
+        step = max(work.room // (4 * BLOCK + size * ANTIQUANT_BYTES) // 16 * 16, 16)
+        for first in range(0, groups * others, step):
+            with work.briefly():
+                height = min(step, groups * others - first)
+                spread = [_spread(work, tile.columns(first, height), inside).across(size) for tile in given]
+                parts = (tile.at(first * size, height, size, size) for tile in (target, source))
+                work.compute(next(parts), formula, next(parts), *spread, inside=inside)
+    return None
+
+
+def _spread(work: Work, values: Tile, dtype: DataType) -> Tile:
+    blocks, converted = work.take(dtype, values.cols, tiles.per_block(dtype)), work.take(dtype, 1, values.cols)
+    tiles.convert(converted, values)
+    tiles.spread(blocks, converted)
+    return blocks

@@ -1,0 +1,244 @@
+"""One call's operands and scratch space, and the computations that need some of that space."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, NoReturn, Self
+
+from ascsim.device import embedded
+from ascsim.errors import InvalidInput
+from ascsim.kernel import scalars
+from ascsim.kernel.buffers import pop_stack_buffer
+from ascsim.kernel.scalars import DataType, float32
+from ascsim.kernel.tensors import LocalTensor
+from ascsim.library import calls
+from ascsim.library.vector import tiles
+from ascsim.library.vector.api import current_name
+from ascsim.library.vector.formulas import Formula, Program, Value
+from ascsim.library.vector.tiles import BLOCK, Tile, align, padded
+
+STAT = 8  # floats in the block that holds one number for a row
+
+
+def reduction_bytes(rows: int, cols: int, dtype: DataType = float32) -> int:
+    """For the partial results of `Work.reduce`."""
+    strips = tiles.strip_count(cols, dtype)
+    return rows * align(strips * dtype.sizeof(), BLOCK) + reduction_bytes(rows, strips, dtype) if strips > 1 else 0
+
+
+class RowNeed(NamedTuple):
+    """The scratch of a function that works on whole rows: float copies of a row, and numbers kept for it."""
+
+    copies: int
+    stats: int
+
+    def bytes(self, rows: int, cols: int) -> int:
+        # Casts from half need whole blocks of it, and a formula's temporaries at least one of those each.
+        row = self.copies * align(cols, 16) * 4 + (self.stats + 6) * BLOCK
+        return rows * row + align(rows * 4, BLOCK) + reduction_bytes(rows, cols)
+
+    def rows_in(self, room: int, rows: int, cols: int) -> int:
+        fitting = room // self.bytes(1, cols)
+        return rows if fitting >= rows else fitting // 8 * 8 or fitting or 1
+
+
+class Work:
+    """Leaving it marks the scratch space as uninitialised: nothing that was kept there can be relied on.
+
+    Without a `scratch` tensor it takes what the TPipe has not given out. `limit` is the most that it may use.
+    """
+
+    def __init__(self, scratch: LocalTensor | None, limit: int = 1 << 32) -> None:
+        if not isinstance(scratch, LocalTensor | None):
+            raise InvalidInput(f"the scratch space must be a LocalTensor, not {type(scratch).__name__}")
+        self._scratch, self._is_given, self._limit = scratch, scratch is not None, limit
+        self._operands: list[Tile] = []
+        self._used = self._peak = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, error: object, *details: object) -> None:
+        if self._peak and not error:
+            embedded.spoil(self._space.address, self._space.tag, self._peak)
+
+    @property
+    def _space(self) -> LocalTensor:
+        if self._scratch is None:
+            self._scratch = pop_stack_buffer(scalars.uint8)
+        return self._scratch
+
+    @property
+    def room(self) -> int:
+        return min(self._space.length, self._limit) // BLOCK * BLOCK - self._used
+
+    def operand(self, tensor: LocalTensor, rows: int, cols: int, stride: int | None = None) -> Tile:
+        if not isinstance(tensor, LocalTensor):
+            raise InvalidInput(f"{current_name()} takes a LocalTensor, not {type(tensor).__name__}")
+        self._operands.append(Tile.of(tensor, rows, cols, stride))
+        return self._operands[-1]
+
+    def holds(self, tile: Tile) -> bool:
+        """Whether the tile was taken from the scratch space."""
+        return 0 <= tile.address - self._space.address < self._used
+
+    def require(self, size: int) -> None:
+        """That the whole scratch space has `size` bytes."""
+        if size and self._space.length < size:
+            self._too_small(size)
+
+    def _too_small(self, size: int) -> NoReturn:
+        name, length = current_name(), self._space.length
+        has = f"is given {length}" if self._is_given else f"the TPipe has left only {length} of UB for it"
+        action = "pass a larger tensor" if self._is_given else "give less to InitBuffer"
+        calls.fail(
+            "capacity",
+            f"{name} needs at least {size} bytes of scratch space, and {has}",
+            f"{action}; its TmpSize helper on the host says how much, in bytes, and its tiling must be for that size",
+        )
+
+    def claim(self, size: int) -> None:
+        """The first `size` bytes are overwritten, as far as there are that many."""
+        size = min(size, self.room + self._used) if size else 0
+        if size <= self._peak:
+            return
+        self._peak = size
+        space = Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, size)
+        if any(space.overlaps(operand) for operand in self._operands):
+            calls.report(
+                "overlap",
+                f"{current_name()} overwrites its scratch space, UB bytes [{space.address:#x}, {space.end:#x}), "
+                "and one of its operands lies there too",
+                "give it scratch space that nothing else uses during the call, or shorten that with SetSize",
+            )
+
+    def take(self, dtype: DataType, rows: int, cols: int, stride: int = 0) -> Tile:
+        stride = stride or padded(cols, dtype)
+        size = rows * stride * dtype.bitwidth >> 3
+        if size > self.room:
+            self._too_small(self._used + size)
+        whole = Tile.of(self._space[0].reinterpret_cast(dtype), rows, cols, stride)
+        self._used += size
+        self.claim(self._used)
+        return whole._replace(address=whole.address + self._used - size)
+
+    @contextlib.contextmanager
+    def briefly(self) -> Iterator[None]:
+        """What is taken inside is given back."""
+        used = self._used
+        yield
+        self._used = used
+
+    def groups(self, need: RowNeed, rows: int, cols: int) -> Iterator[Callable[[Tile], Tile]]:
+        """Splits the rows into groups that fit. For each it gives the function that cuts those rows from a tile."""
+        size = max(need.rows_in(self.room, rows, cols), 1)
+        for first in range(0, rows, size):
+            with self.briefly():
+                yield lambda tile, first=first: tile.part(first, min(size, rows - first))  # type: ignore[misc]
+
+    def program(self, dst: Tile, formula: Formula, sources: tuple[Tile, ...], inside: DataType | None) -> Program:
+        operands = [Value("", source.dtype) for source in sources]
+        result = formula(*(operand.to(inside or operand.dtype) for operand in operands)).to(dst.dtype)
+        overlapping = [source for source in sources if source.overlaps(dst)]
+        for source in overlapping:
+            is_wider = dst.dtype.bitwidth > source.dtype.bitwidth
+            if (
+                dst.is_dense
+                and source.is_dense
+                and (dst.address > source.address or (is_wider and dst.end > source.end))
+            ):
+                calls.report(
+                    "overlap",
+                    f"{current_name()} overwrites its source before it has read all of it",
+                    "give the destination bytes of its own",
+                )
+        return Program(result, operands, not overlapping)
+
+    def compute(self, dst: Tile, formula: Formula, *sources: Tile, inside: DataType | None = float32) -> None:
+        """`dst = formula(*sources)`, in as few pieces as the room allows. The formula sees values of type `inside`."""
+        if not dst.rows or not dst.cols:
+            return
+        program, operands = self.program(dst, formula, sources, inside), (*sources, dst)
+        if not program.temporaries:
+            return program.run(operands)
+        if not self._limit:
+            calls.fail("overlap", f"{current_name()} cannot work in place", "give the destination bytes of its own")
+        if all(tile.is_dense for tile in operands):
+            operands = tuple(tile.flat() for tile in operands)
+        rows, cols = operands[-1].rows, operands[-1].cols
+        kind = scalars.uint32 if program.bits == 32 else scalars.uint16
+        lanes = self.room * 8 // (program.temporaries * program.bits)
+        unit = max(tiles.per_block(tile.dtype) for tile in operands)
+        stride = align(cols, min(unit, 16))
+        if stride <= lanes:
+            height, width = min(rows, lanes // stride), cols
+        else:
+            # Whole repeats, where there is room for one.
+            height, width = 1, max(lanes // 128 * 128, lanes // 64 * 64, lanes // unit * unit * (lanes < 64), unit)
+            stride = width
+        with self.briefly():
+            whole = self.take(kind, program.temporaries * height, width, max(stride, tiles.per_block(kind)))
+            spare = [whole.part(index * height, height) for index in range(program.temporaries)]
+            for row in range(0, rows, height):
+                for col in range(0, cols, width):
+                    size = min(height, rows - row), min(width, cols - col)
+                    pieces = [tile.part(row, size[0]).columns(col, size[1]) for tile in operands]
+                    program.run(pieces + [tile.at(0, *size, tile.stride) for tile in spare])
+        return None
+
+    def as_float(self, tile: Tile) -> Tile:
+        """The tile itself if it is of floats, or else a copy."""
+        if tile.dtype is float32:
+            return tile
+        copy = self.take(float32, tile.rows, tile.cols)
+        tiles.convert(copy, tile)
+        return copy
+
+    def reduce(self, name: str, values: Tile, src: Tile) -> None:
+        """Each row of `src` to one of the consecutive `values`, as a tree. `name` is Add, Max or Min."""
+        with self.briefly():
+            while (strips := tiles.strip_count(src.cols, src.dtype)) > 1:
+                partial = self.take(src.dtype, src.rows, strips)
+                tiles.reduce_strips(name, partial, src)
+                src = partial
+            tiles.reduce_strips(name, values.at(0, src.rows, 1, 1), src)
+
+    def stat(self, name: str, src: Tile, scale: float = 1) -> Tile:
+        """The same, times `scale`, as one block for each row."""
+        blocks = self.take(float32, src.rows, STAT)
+        with self.briefly():
+            values = self.take(float32, 1, src.rows)
+            self.reduce(name, values, src)
+            if scale != 1:
+                tiles.lanewise("Muls", values, values, scalar=scale)
+            tiles.spread(blocks, values)
+        return blocks
+
+    def derived(self, formula: Formula, *stats: Tile) -> Tile:
+        blocks = self.take(float32, stats[0].rows, STAT)
+        self.compute(blocks, formula, *stats)
+        return blocks
+
+    def load_stat(self, given: Tile) -> Tile:
+        """A float copy of an operand that has one number for each row: as a whole block, or as one element."""
+        blocks = self.take(float32, given.rows, STAT)
+        if given.cols > 1:
+            tiles.convert(blocks, given.columns(0, STAT))
+        elif given.dtype is float32:
+            tiles.spread(blocks, given)
+        else:
+            with self.briefly():
+                halves = self.take(given.dtype, given.rows, 2 * STAT)
+                tiles.spread(halves, given)
+                tiles.convert(blocks, halves.columns(0, STAT))
+        return blocks
+
+    def store_stat(self, given: Tile, blocks: Tile) -> None:
+        """The reverse of `load_stat`."""
+        if given.cols > 1:
+            return tiles.convert(given, blocks if given.dtype is float32 else blocks.across(given.cols))
+        with self.briefly():
+            if given.dtype is not float32:
+                halves = self.take(given.dtype, given.rows, STAT)
+                tiles.convert(halves, blocks)
+                blocks = halves
+            return tiles.gather_firsts(given, blocks)

@@ -1,0 +1,60 @@
+// The parts of the vector library that exist at compile time, and so cannot be written in Python.
+#pragma once
+#include <array>
+#include <tuple>
+
+#include "ascsim/library.h"
+#include "ascsim/vector_types.h"
+
+namespace AscendC {
+
+namespace Pattern::Reduce {
+struct AR {
+    static constexpr ReducePattern pattern = ReducePattern::AR;
+};
+struct RA {
+    static constexpr ReducePattern pattern = ReducePattern::RA;
+};
+} // namespace Pattern::Reduce
+
+template <class... Sizes> using Shape = std::tuple<Sizes...>;
+template <class... Steps> using Stride = std::tuple<Steps...>;
+template <class... Sizes> constexpr Shape<Sizes...> MakeShape(const Sizes&... sizes) { return {sizes...}; }
+template <class... Steps> constexpr Stride<Steps...> MakeStride(const Steps&... steps) { return {steps...}; }
+
+template <class Sizes, class Steps> struct Layout {
+    constexpr Layout(const Sizes& shape = {}, const Steps& stride = {}) : shape_(shape), stride_(stride) {}
+    constexpr const Sizes& GetShape() const { return shape_; }
+    constexpr const Steps& GetStride() const { return stride_; }
+
+private:
+    Sizes shape_;
+    Steps stride_;
+};
+template <class Sizes, class Steps> constexpr Layout<Sizes, Steps> MakeLayout(const Sizes& shape, const Steps& stride) {
+    return {shape, stride};
+}
+
+template <class Source, class Target> struct TransDataParams {
+    Source srcLayout;
+    Target dstLayout;
+
+    // Those of whichever side is NCDHW, the only format with five.
+    std::array<uint32_t, 5> sizes() const {
+        const auto listed = [](auto... size) { return std::array<uint32_t, 5>{uint32_t(size)...}; };
+        if constexpr (std::tuple_size_v<std::decay_t<decltype(srcLayout.GetShape())>> == 5) {
+            return std::apply(listed, srcLayout.GetShape());
+        } else {
+            return std::apply(listed, dstLayout.GetShape());
+        }
+    }
+};
+
+// A kernel may ask for this tiling in a constant expression. It plans one row at a time, which any scratch suits.
+constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape, uint32_t, uint32_t statSize, uint32_t,
+                                                 bool = false, bool = false, bool = false, bool = false) {
+    const uint32_t m = shape.srcM, k = shape.srcK, lanes = 32 / statSize;
+    return {m, k, m * k, m, lanes, m * lanes, 1, k, k, 1, lanes, lanes, m};
+}
+
+} // namespace AscendC
