@@ -126,8 +126,7 @@ void store(nb::handle address, nb::handle tag, uint64_t value, uint8_t kept) {
     const Operand element = operand_of(address, tag);
     Frame frame;
     nb::gil_scoped_release unlocked;
-    if (kept) value |= *static_cast<uint8_t*>(reference_element(core, element, &frame)) & kept;
-    store_element(core, element, value, &frame);
+    kept ? store_bits(core, element, value, kept, &frame) : store_element(core, element, value, &frame);
 }
 
 // Runs a compiled kernel's callback. If that is stopped it must return here, not jump over Python's frames.

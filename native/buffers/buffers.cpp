@@ -259,7 +259,7 @@ bool run_enqueue(Step& step, const enqueue_params& p) {
     if (buffer.state == State::ENQUE) step.fail("queue.enqueue_twice", -1, {}, buffer.enqueue_site);
     if (std::ssize(queue.enqueued) >= queue.depth)
         step.fail("queue.full", -1, {{"depth", queue.depth}},
-                  step.core.buffers.all[queue.enqueued.front()].enqueue_site);
+                  queue.enqueued.empty() ? 0 : step.core.buffers.all[queue.enqueued.front()].enqueue_site);
     buffer.ready_id = set_new_flag(step, p.source, p.target), buffer.state = State::ENQUE,
     buffer.enqueue_site = step.site;
     queue.enqueued.push_back(p.buffer);

@@ -21,6 +21,8 @@ static std::vector<Span> clip(Spans spans, int64_t low, int64_t high) {
 bool Step::read(int operand, Spans spans) {
     touch(operand, spans, false);
     for (const Span& span : spans) {
+        // An empty span has passed no bounds check.
+        if (span.length <= 0 || span.count <= 0) continue;
         const Address start = operands[operand].address + span.offset;
         if (span.stride == span.length) {
             if (!all_defined(start, span.length * span.count)) return false;

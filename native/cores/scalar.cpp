@@ -230,6 +230,11 @@ void store_element(Core& core, const Operand& element, uint64_t value, void* fra
     if (address) put(address, size_of(element), value);
 }
 
+void store_bits(Core& core, const Operand& element, uint8_t value, uint8_t kept, void* frame) {
+    const Address address = element_address(core, Op::SetValue, element, 1, true, Route::TENSOR, frame);
+    if (address) *at(address) = value | (*at(address) & kept);
+}
+
 // Whether the reference is read or written shows only in the raw access that follows.
 void* reference_element(Core& core, const Operand& element, void* frame) {
     const Address address = resolve(core, element).address;

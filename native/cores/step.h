@@ -89,6 +89,7 @@ void note_select_scratch(Step& step);
 // `frame` is the caller's; the site is worked out only if it is needed.
 uint64_t load_element(Core& core, const Operand& element, void* frame);
 void store_element(Core& core, const Operand& element, uint64_t value, void* frame);
+void store_bits(Core& core, const Operand& element, uint8_t value, uint8_t kept, void* frame);
 void* reference_element(Core& core, const Operand& element, void* frame);
 // Looks for other cores' cached stores in the lines that a write to GM covers only in part.
 void check_cached_neighbours(Step& step, int operand, Spans spans);

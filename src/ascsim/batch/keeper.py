@@ -89,7 +89,7 @@ def _become_job(task: Task, folder: Path, streams: list[int]) -> NoReturn:
             (folder / name).mkdir()
         os.chdir(folder / "work")
         locations.started_in = Path.cwd()
-        os.environ.update(TMPDIR=str(folder / "tmp"), PWD=os.getcwd(), PYTHONDONTWRITEBYTECODE="1")
+        os.environ.update(TMPDIR=str(folder / "tmp"), PWD=os.getcwd())
         report = _report(task)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         (folder / "report.json").write_text(json.dumps(report.to_json()))

@@ -324,6 +324,8 @@ _rules(
         "parameter.unit_flag": "unitFlag 1 is reserved | use 0 for off, 2 to wait, or 3 to wait and hand over",
         "parameter.valid_bit": "validBit of MrgSort is {value} | use 3, 7 or 15, for 2, 3 or 4 lists",
         "parameter.slices": "the two slices of DataCopy do not match | give both the same bursts, in number and length",
+        "parameter.slice_count": "the slices of DataCopy pick more bursts than UB has blocks | "
+        "check startIndex and endIndex of each dimension",
         "parameter.image": "Transpose cannot take this shape or type | "
         "make hSize * wSize at most 4095 and a multiple of 32 bytes; a plain tile has 16-bit elements",
         "parameter.workspace": "the workspace of {op} does not start out as zeros | clear it before the launch",

@@ -77,7 +77,9 @@ def macro_file(defines: Sequence[str]) -> Path:
 
 def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> str:
     precompiled = [] if home().is_clang or settings.code_flags else ["-fpch-preprocess"]
-    flags = [*home().code_flags(), *settings.code_flags, *precompiled, *settings.preprocessor_flags]
+    # g++ would put the working directory in the text, and so build a source anew for each folder that runs it.
+    placeless = [] if home().is_clang else ["-fno-working-directory"]
+    flags = [*home().code_flags(), *settings.code_flags, *precompiled, *placeless, *settings.preprocessor_flags]
     run(
         scratch,
         *flags,

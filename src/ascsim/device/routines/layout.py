@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import math
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ascsim.device.routines.step import BLOCK, REPEAT, UNDEFINED, Cells, Step, T
 from ascsim.isa import machine, movement, selection, sync
 
 _TRANSPOSES = machine.enum_values(machine.ENUMS["TransposeType"])
+_MAX_BURSTS = 1 << 16  # the blocks of the largest UB that a chip may have
 
 
 def gather_blocks(step: Step) -> None:
@@ -122,13 +124,23 @@ def _bursts(address: int, dimensions: int, size: int) -> tuple[list[range], int]
     return picked, slices[0][3]
 
 
+def _length(offsets: range) -> int:
+    """len() refuses a range as long as wild parameters make."""
+    return max(0, -((offsets.start - offsets.stop) // offsets.step))
+
+
 def copy_slices(step: Step) -> None:
     dst, src = step.tensor("dst"), step.tensor("src")
     (targets, blocks), (sources, source_blocks) = (
         _bursts(step[side], step["dimValue"], dst.size) for side in ("dstSliceInfo", "srcSliceInfo")
     )
-    if blocks != source_blocks or np.prod(list(map(len, targets))) != np.prod(list(map(len, sources))):
+    count, source_count = (math.prod(map(_length, side)) for side in (targets, sources))
+    if blocks != source_blocks or count != source_count:
         step.fail("parameter.slices")
+    if not count or not blocks:
+        return
+    if count > _MAX_BURSTS:
+        step.fail("parameter.slice_count")
     for target, source in zip(itertools.product(*targets[::-1]), itertools.product(*sources[::-1]), strict=True):
         step.issue(movement.COPY, dst.moved(sum(target)), src.moved(sum(source)), blockCount=1, blockLen=blocks)
 
