@@ -50,8 +50,8 @@ nb::dict replay_for_python(const Recording& recording, const RateList& rates, in
 void bind_timing(nb::module_& module) {
     nb::class_<Recording>(module, "Recording").def("replay", replay_for_python);
     module.def("configure_timing", [](bool is_on, const RateList& rates, double mhz, int64_t l2_size,
-                                      std::vector<std::array<double, 2>> repeat_cycles) {
-        pricing = {is_on, std::bit_cast<Rates>(rates), mhz, l2_size, std::move(repeat_cycles)};
+                                      std::vector<std::array<double, 2>> repeat_cycles, int64_t max_entries) {
+        pricing = {is_on, std::bit_cast<Rates>(rates), mhz, l2_size, std::move(repeat_cycles), max_entries};
     });
 }
 

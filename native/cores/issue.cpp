@@ -61,7 +61,7 @@ Tensor resolve(Core& core, const Operand& operand) {
 int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* params) {
     if (!core.suspects.empty()) core.judge_suspects();
     core.current_site = site;
-    if (core.record && core.launch.recording->entries > Recording::MAX_ENTRIES) core.launch.drop_recording();
+    if (core.record && core.launch.recording->entries > pricing.max_entries) core.launch.drop_recording();
     const OpInfo& info = OPS[int(op)];
     const int count = info.operands.size();
     Tensor operands[MAX_OPERANDS];

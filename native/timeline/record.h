@@ -15,6 +15,7 @@ struct Pricing {
     double mhz = 0;
     int64_t l2_size = 0;
     std::vector<std::array<double, 2>> repeat_cycles; // by instruction, for 16 and 32 bits
+    int64_t max_entries = 0;                          // of one launch
 };
 inline Pricing& pricing = *new Pricing;
 
@@ -115,9 +116,6 @@ private:
 };
 
 struct Recording {
-    // Past this many entries a launch goes on without a prediction, rather than fill the host's memory.
-    static constexpr int64_t MAX_ENTRIES = 1 << 26;
-
     int64_t entries = 0;
     std::deque<CoreRecord> cores; // in the order of their ids
     std::vector<uint32_t> gate_posts{0};

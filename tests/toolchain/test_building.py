@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ascsim.toolchain.compiler import Settings, compile_source
+
 RACE = (Path(__file__).parents[2] / "examples/race.asc").read_text()
 COMMENTED = RACE.replace(";\n", "; // 搬入数据\n")
 COMPILERS = ["g++", pytest.param("clang++", marks=pytest.mark.skipif(not shutil.which("clang++"), reason="no clang++"))]
@@ -205,3 +207,10 @@ def test_a_missing_compiler_is_named(workspace):
     outcome = workspace.program("int main() {}", env={"PATH": str(workspace.path), "CXX": ""})
     assert outcome.code == 2
     assert "no C++ compiler is installed" in outcome.err
+
+
+def test_a_source_is_built_once_whatever_the_working_directory(tmp_path, monkeypatch):
+    (source := tmp_path / "main.asc").write_text("int main() {}")
+    first = compile_source(source, Settings()).object
+    monkeypatch.chdir(tmp_path)
+    assert compile_source(source, Settings()).object == first

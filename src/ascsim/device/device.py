@@ -4,7 +4,7 @@ import dataclasses
 import os
 from typing import Any, NamedTuple
 
-from ascsim.device import advice, launch_scope, polling, routines
+from ascsim.device import advice, launch_scope, limits, polling, routines
 from ascsim.device.findings import Findings, Sink
 from ascsim.device.native import engine
 from ascsim.device.options import Options
@@ -18,7 +18,6 @@ from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
 from ascsim.platform.chip import number
 from ascsim.report import Launch
 
-MAX_BLOCKS = 65535
 MAX_CORES = 256  # the engine's slots
 MAX_LOCAL_MEMORY = 2 << 20
 DEFAULT_MEMORY = 64 << 30  # for a chip whose file gives none
@@ -80,7 +79,7 @@ class Device:
         self.findings = Findings(sink, self._legality)
         # As on the chip, nothing more runs once a kernel has been stopped.
         self.is_stopped = False
-        self.memory_size = number(platform, "SoCInfo", "memory_size") or DEFAULT_MEMORY
+        self.memory_size = min(number(platform, "SoCInfo", "memory_size") or DEFAULT_MEMORY, limits.DEVICE_MEMORY)
         self.allocated = 0
         self.time_us = 0.0  # the predicted time of all launches so far, which is what events record
         self._live: set[int] = set()
@@ -115,7 +114,7 @@ class Device:
     def launch(self, kernel: Kernel, blocks: int, closure: int, workspace: int, site: int) -> list[Use]:
         if not self._is_configured:
             self._configure()
-        if not 1 <= blocks <= MAX_BLOCKS:
+        if not 1 <= blocks <= limits.BLOCKS:
             self.findings.add("parameter.blocks", site, value=blocks, at_caller=True)
             self.is_stopped = True
         if self.is_stopped:
@@ -141,6 +140,8 @@ class Device:
         launch = Launch(kernel.name, result["cores"], result["instructions"], result["checker_bytes"])
         launch.type, launch.blocks, launch.start_us = machine.KERNEL_TYPES[kernel.type].name, blocks, self.time_us
         profile = self._predict(launch, result["recording"], site) if result["recording"] else {}
+        if self.options.timing and not self.is_stopped and not result["recording"]:
+            self.sink({"note": limits.untimed(kernel.name)})
         self.sink({"launch": dataclasses.asdict(launch), **profile})
         return [Use(*use) for use in result["uses"] if use[0] not in librarys_own]
 
@@ -156,11 +157,17 @@ class Device:
 
     def allocate(self, size: int, site: int) -> int:
         """Returns 0 when the chip's memory is full."""
-        address: int = engine.allocate(size, site) if self.allocated + size <= self.memory_size else 0
+        has_room = self.allocated + size <= self.memory_size and len(self._live) < limits.ALLOCATIONS
+        address: int = engine.allocate(size, site) if has_room else 0
         if address:
             self.allocated += size
             self._live.add(address)
         return address
+
+    def why_full(self) -> str:
+        if len(self._live) >= limits.ALLOCATIONS:
+            return f"ascsim's limit is {limits.ALLOCATIONS:,} allocations of device memory at a time"
+        return f"{self.platform.name} has {self.memory_size:,} bytes of device memory"
 
     def free(self, allocation: Allocation, site: int) -> None:
         self.allocated -= allocation.end - allocation.start

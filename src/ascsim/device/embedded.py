@@ -73,6 +73,8 @@ class _Device(Device):
             if "profile" in record:
                 self.report.profiles[len(self.report.launches)] = Profile.from_json(record["profile"])
             self.report.launches.append(Launch.from_json(record["launch"]))
+        elif "note" in record:
+            self.report.add_note(record["note"])
         elif "status" in record:
             self.end(record["status"], record["message"], [Site.from_json(site) for site in record["sites"]])
 
@@ -237,7 +239,7 @@ class Visit:
         # An empty array still needs an address of its own.
         address = self._device.allocate(max(size, 1), self._site)
         if not address:
-            raise InvalidInput(f"the arguments do not fit in the {self._device.memory_size} bytes of the chip")
+            raise InvalidInput(f"the arguments do not fit: {self._device.why_full()}")
         self.addresses.append(address)
         engine.pad(address, padding)
         return address

@@ -4,12 +4,12 @@ import dataclasses
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
+from ascsim.device import limits
 from ascsim.device.locations import site_at
 from ascsim.device.wording import Running, Wording, lines_of
 from ascsim.isa.legality import Legality
 from ascsim.report import KINDS, Finding
 
-MAX_FINDINGS = 1000
 MAX_DEADLOCK_SITES = 8
 
 # Takes one record of the run: see toolchain/records.py.
@@ -38,9 +38,8 @@ class Findings:
         # A hang is one finding, with a line for each place where cores wait.
         is_hang = "started" in facts or rule in ("deadlock.pipe", "deadlock.unit_flag")
         key = "hang" if is_hang else (rule, *lines_of(site)[:1], *lines_of(other_site)[:1])
-        # Warnings must not crowd out the errors.
-        if key not in self._folded and len(self._folded) >= MAX_FINDINGS * (2 if finding.severity == "error" else 1):
-            return
+        if key not in self._folded and (note := limits.refusal_of(finding, len(self._folded))):
+            return self._sink({"note": note})
         self._keys[rule, site, other_site] = key
         _, kept = self._folded.setdefault(key, (len(self._folded), finding))
         if is_hang:

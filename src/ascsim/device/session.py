@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
+from ascsim.device import limits
 from ascsim.device.options import Options
 from ascsim.errors import Error
 from ascsim.platform.chip import DEFAULT_SOC, select
@@ -63,7 +64,11 @@ class Session:
                 self.report.profiles[len(self.report.launches)] = profile
                 records[-1]["profile"] = profile.to_json()
             self.report.launches.append(entry)
+        notes = [*launch.notes]
         for finding in launch.findings:
+            if _identity(finding) not in self._indices and (note := limits.refusal_of(finding, len(self._indices))):
+                notes.append(note)
+                continue
             index = self._indices.setdefault(_identity(finding), len(self.report.findings))
             if index == len(self.report.findings):
                 self.report.findings.append(dataclasses.replace(finding, count=0))
@@ -71,6 +76,9 @@ class Session:
             kept.count, kept.cores = kept.count + finding.count, max(kept.cores, finding.cores)
             kept.severity = "error" if self.strict else kept.severity
             records.append({"finding": dataclasses.asdict(kept), "index": index})
+        for note in dict.fromkeys(notes):
+            self.report.add_note(note)
+            records.append({"note": note})
         if self.report.errors:
             self.report.status = "findings"
         elif launch.message and self.report.status == "ok":

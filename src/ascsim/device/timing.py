@@ -3,6 +3,7 @@
 import statistics
 from typing import Any, NamedTuple
 
+from ascsim.device import limits
 from ascsim.device.locations import site_at
 from ascsim.device.native import engine
 from ascsim.device.wording import lines_of
@@ -99,7 +100,7 @@ class Timing:
     def configure(self, is_on: bool) -> None:
         throughputs = (VECTOR_THROUGHPUT.get(entry.name, (128, 64)) for entry in INSTRUCTIONS)
         repeat_cycles = [(128 / narrow, 64 / wide) for narrow, wide in throughputs]
-        engine.configure_timing(is_on, self.rates, self.mhz, self._l2_size, repeat_cycles)
+        engine.configure_timing(is_on, self.rates, self.mhz, self._l2_size, repeat_cycles, limits.RECORD_ENTRIES)
 
     def replay(self, recording: Any, *, timeline: bool) -> Replayed:
         # Each launch may take half of what is left, so that later ones get some too.

@@ -108,6 +108,7 @@ class Report:
     launches: list[Launch] = field(default_factory=list)
     message: str = ""  # why the run was invalid, unsupported or failed
     sites: list[Site] = field(default_factory=list)  # and where
+    notes: list[str] = field(default_factory=list)  # the limits that the run has reached
     # By index into `launches`, if a timeline was asked for. They are no part of the JSON form.
     profiles: dict[int, "Profile"] = field(default_factory=dict, repr=False, compare=False)
 
@@ -118,6 +119,10 @@ class Report:
     @property
     def exit_code(self) -> int:
         return EXIT_CODES[self.status]
+
+    def add_note(self, note: str) -> None:
+        if note not in self.notes:
+            self.notes.append(note)
 
     def to_json(self) -> dict[str, Any]:
         record = dataclasses.asdict(dataclasses.replace(self, profiles={}))

@@ -99,7 +99,8 @@ def _summary(report: Report) -> Text:
 def _parts(report: Report, checked: bool) -> list[Text]:
     parts = [_finding(found) for found in sorted(report.findings, key=lambda found: found.severity)[:MAX_SHOWN]]
     if len(report.findings) > MAX_SHOWN:
-        parts.append(Text(f"... and {len(report.findings) - MAX_SHOWN} more; --report FILE lists them all\n"))
+        parts.append(Text(f"... and {len(report.findings) - MAX_SHOWN} more; --report FILE lists them\n"))
+    parts += [Text().append("note: ", "bold").append(note) for note in report.notes]
     if report.message:
         parts.append(Text().append(f"ascsim: {report.status}", _STYLES["error"]).append(f": {report.message}\n"))
         _excerpts(parts[-1], report.sites, _STYLES["error"])

@@ -3,6 +3,7 @@
 - `finding`, with `index`: a finding; a later one with the same index replaces it
 - `launch`, perhaps with `profile`: a launch that has ended
 - `status`, with `message` and `sites`: why the run cannot succeed; the first counts
+- `note`: a limit that the run has reached
 - `last_error`: an acl call that returned an error
 - `signal`, with `in_kernel` and `frames` or `sites`: where a crash or the time limit found the program
 - `soc`: the chip that a Python script chose
@@ -55,6 +56,8 @@ def read(report: Report, lines: Iterable[bytes], exit_code: int, cut_short: str 
         elif "status" in record and report.status == "ok":
             report.status, report.message = record["status"], record["message"]
             report.sites = [Site.from_json(site) for site in record["sites"]]
+        elif "note" in record:
+            report.add_note(record["note"])
         elif "signal" in record:
             where = " in a kernel" if record["in_kernel"] else " in host code"
             frames = [(bytes.fromhex(module), offset) for module, offset in record["frames"]]

@@ -39,9 +39,12 @@ def _check_size(runtime: Runtime, result: int, size: int) -> None:
 @host_function("aclError aclrtMallocAlign32(void** devPtr, size_t size, aclrtMemMallocPolicy policy)")
 def allocate(runtime: Runtime, result: int, size: int, policy: int) -> None:
     _check_size(runtime, result, size)
-    address = runtime.device.allocate(size % (1 << 64), runtime.site)
+    device = runtime.device
+    address = device.allocate(size % (1 << 64), runtime.site)
     if not address:
-        raise AclError("RT_MEMORY_ALLOCATION", f"{size % (1 << 64)} more bytes do not fit in the device's memory")
+        # Many programs never look at the result, and go on with a null pointer.
+        device.sink({"note": f"an allocation was refused: {device.why_full()}"})
+        raise AclError("RT_MEMORY_ALLOCATION", f"{size % (1 << 64):,} bytes do not fit beside {device.allocated:,}")
     put(result, address)
 
 

@@ -22,7 +22,7 @@ function summarySection(launch, index) {
   const estimate = isTimed(launch)
     ? [html("p", {}, html("span", { class: "large" }, time(launch.task_us)), " estimated, not measured"),
       fact("Bound", launch.bound)]
-    : notice("This launch was stopped before its end, so it has no estimated time.");
+    : notice("This launch has no estimated time: it was stopped, or was too long to record.");
   const name = data.report.launches.length > 1 ? `Launch ${index}: ${launch.kernel}` : launch.kernel;
   return html("section", { id: "summary" },
     html("div", {}, html("h2", {}, name), hint(shape.filter(Boolean).join(" · ")), estimate), pipeShares(launch));
@@ -64,7 +64,7 @@ function launchBrowser(launches) {
       html("td", { class: "code" }, launch.kernel),
       figure(whole(launch.blocks)),
       figure(whole(launch.instructions)),
-      figure(isTimed(launch) ? time(launch.task_us) : "stopped"),
+      figure(isTimed(launch) ? time(launch.task_us) : "none"),
       html("td", { class: "share" }, bar(launch.task_us / launches[longest].task_us, "var(--accent)")),
     ];
     return fill(choosableRow(() => choose(index), cells), { "data-index": index, "aria-current": String(index === chosen) }, []);

@@ -20,6 +20,7 @@ function showReport(report) {
   refill(document.querySelector("main"),
     report.message && section("trouble", "The run did not succeed", null,
       card("error", report.status, "", html("pre", {}, report.message), report.sites)),
+    report.notes.map((note) => notice(note)),
     findings.length > 0 && section("findings", "Findings", null, findings.map(findingCard)),
     report.launches.length ? launchBrowser(report.launches) : hint("No launch ran to its end, so there are no times."));
 }

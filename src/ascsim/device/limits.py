@@ -1,0 +1,21 @@
+"""What one run may ask of the simulator, and the words for reaching it. See docs/limits.md."""
+
+from ascsim.report import Finding
+
+BLOCKS = 65535  # of a launch, as on the chip
+# Allocations lie far apart in 1 TiB of addresses, so that an overrun lands in no other.
+DEVICE_MEMORY = 256 << 30
+ALLOCATIONS = 100_000
+FINDINGS = 2000
+# Past this a launch goes on without a prediction, rather than fill the host's memory.
+RECORD_ENTRIES = 1 << 26
+
+
+def refusal_of(finding: Finding, kept: int) -> str:
+    """Why a new finding is left out, if it is. Warnings must not crowd out the errors."""
+    most = FINDINGS if finding.severity == "error" else FINDINGS // 2
+    return f"{finding.severity}s after the first {most:,} findings were left out" if kept >= most else ""
+
+
+def untimed(kernel: str) -> str:
+    return f"{kernel} has no estimated time: a launch's record is limited to {RECORD_ENTRIES:,} instructions and waits"
