@@ -95,7 +95,10 @@ class Wording:
             return self._facts.get("op", "this call"), ""
         if self._library_call:
             return f"{self._library_call} (in its {entry.name})", ""
-        forms = [f for f in FUNCTIONS if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
+        from ascsim.isa.c_api import C_FUNCTIONS  # which only a run with a finding needs
+
+        functions = (*FUNCTIONS, *C_FUNCTIONS)
+        forms = [f for f in functions if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
         names = {entry.name, *(form.name for form in forms), *_MEMBER_NAMES.get(entry.name, ())}
         call = locations.call_at(self._lines[0], names) if self._lines and not self._is_raw() else None
         if not call:

@@ -5,8 +5,10 @@ import textwrap
 from ascsim.device.host_calls import HOST_FUNCTIONS
 from ascsim.device.wording import describe_types
 from ascsim.isa import FUNCTIONS, RECORDS, buffers, machine, scalar
+from ascsim.isa.c_api import C_FUNCTIONS
 from ascsim.isa.catalog import simulated_names
 from ascsim.isa.model import NOT_SIMULATED, Call, Instruction
+from ascsim.library.vector import declarations as vector
 from ascsim.toolchain import host_families, signatures  # noqa: F401 - the import fills HOST_FUNCTIONS
 
 
@@ -15,7 +17,7 @@ def _host_names() -> list[str]:
 
 
 def names() -> set[str]:
-    return {*simulated_names(), *_host_names()}
+    return {*simulated_names(), *_host_names(), *(function.name for function in C_FUNCTIONS), *vector.described()}
 
 
 def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
@@ -29,6 +31,8 @@ def overview() -> str:
         "Parameter structs": [*RECORDS, *scalar.TYPE_ALIASES],
         "Enumerations": [*machine.ENUMS, *machine.GLOBAL_ENUMS],
         "Other names": scalar.UTILITIES,
+        **vector.names_by_group(),
+        "C API": [function.name for function in C_FUNCTIONS if not function.name.endswith("_sync")] + ["asc_sync"],
         "Host functions": _host_names(),
     }
     return "\n\n".join(_paragraph(title, sorted(words)) for title, words in groups.items())
@@ -42,13 +46,14 @@ def _pipes(entry: Instruction) -> list[str]:
 
 def describe(name: str) -> str:
     """Empty for a name that is not simulated."""
-    overloads = [function for function in FUNCTIONS if function.name == name]
+    overloads = [function for function in (*FUNCTIONS, *C_FUNCTIONS) if function.name == name]
     entries = [step.instruction for function in overloads for step in function.steps if isinstance(step, Call)]
     lines = [signatures.declaration(function) for function in overloads]
     if entries:
         lines.append(_paragraph("Pipe", [pipe for entry in entries for pipe in _pipes(entry)]))
     if types := [describe_types(entry, signature) for entry in entries for signature in entry.signatures]:
         lines.append(_paragraph("Types", types, "; "))
+    lines += vector.described().get(name, [])
     if record := RECORDS.get(scalar.TYPE_ALIASES.get(name, name)):
         lines.append(_paragraph(f"struct {name}", [f"{f.type} {f.name}{f.suffix}" for f in record.fields], "; "))
     if enumerators := (machine.ENUMS | machine.GLOBAL_ENUMS).get(name):

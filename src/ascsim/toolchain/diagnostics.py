@@ -26,11 +26,15 @@ def vendor_names() -> frozenset[str]:
 
 
 def _missing(output: str) -> list[str]:
-    from ascsim.isa.catalog import simulated_names
+    from ascsim.toolchain import api_listing
 
     names = dict.fromkeys(next(filter(None, match)) for match in _UNKNOWN_NAME.findall(output))
     # A simulated name that the compiler does not know has only lost its namespace or its header.
-    return [name for name in names if name in vendor_names() and name not in simulated_names()]
+    return [
+        name
+        for name in names
+        if {name, name.removesuffix("_sync")} & vendor_names() and name not in api_listing.names()
+    ]
 
 
 def _tidy(output: str) -> str:

@@ -56,6 +56,7 @@ def generate() -> dict[str, str]:
         "ascsim/shared_tables.h": cpp.shared_header(),
         "ascsim/machine.h": template.render(machine=machine, scalar=scalar),
         "ascsim/instructions.h": signatures.header(),
+        "c_api/asc_simd.h": signatures.c_header(),
         "kernel_operator.h": f'#pragma once\n{standard}#include "adv_api/kernel_api.h"\n',
         "ascsim/prelude.h": '#include "kernel_operator.h"\n#include "securec.h"\n',
     }

@@ -201,11 +201,37 @@ class _Source:
                 self.erase(index, self.skip(index + 1))
         return kernel
 
+    def rewrite_ub_array(self, marker: int) -> None:
+        """`__ubuf__ T a[n], b[m];` declares arrays in UB. Anywhere else the word only qualifies a pointer."""
+        words, index = self.words, marker + 1
+        self.erase(marker, marker + 1)
+        while words[index] not in ("[", ";", "*", "&", "(", ")", "=", ",", "{", ""):
+            index += 1
+        if words[index] != "[" or words[marker - 1] not in (";", "{", "}", "static", ")"):
+            return
+        element, name = self.joined(marker + 1, index - 1), index - 1
+        self.erase(marker - (words[marker - 1] == "static"), name)
+        while is_name(words[name]) and words[name + 1] == "[":
+            end = name + 1
+            while words[end] == "[":
+                end = self.skip(end)
+            array = f"::ascsim::ub_array<{element} {self.joined(name + 1, end)}>([] {{}})"
+            self.erase(name, end)
+            self.edits[name] = f"auto& {words[name]} = {array}"
+            if words[end] == ";":
+                return
+            if words[end] != ",":
+                break
+            self.edits[end], name = ";", end + 1
+        raise self.fail(marker, "an array in UB is declared as `__ubuf__ T name[size];`, with no initial values")
+
     def erase_qualifiers(self) -> None:
         words = self.words
         for index, word in enumerate(words):
             if word in ("__global__", "__kfc_workspace__", *_QUALIFIERS):
                 self.erase(index, index + 1)
+            elif word == "__ubuf__":
+                self.rewrite_ub_array(index)
             elif word in ("__mix__", "__schedmode__"):
                 self.erase(index, self.skip(index + 1))
             elif word == "[" and self.joined(index, self.skip(index)) in ("[ aicore ]", "[ host , aicore ]"):
@@ -228,6 +254,8 @@ def rewrite(text: str, *, auto_sync: bool = True, is_twin: bool = False, twin: R
     for index, word in enumerate(source.words):
         if word == "<<<" and source.words[index - 1] != "operator":
             source.rewrite_launch(index)
+    # The vendor's compiler inserts no synchronisation around the C API's pointers.
+    auto_sync &= "asc_init" not in source.words or "LocalTensor" in source.words
     launcher = "offer_twin" if is_twin else "launch_with_twin" if twin else "launch"
     for kernel in kernels:
         is_declared = bool(kernel.type)

@@ -84,6 +84,13 @@ def _absent_form(name: str, function_name: str, fields: str) -> str:
     return f"struct {name} {{ int32_t {', '.join(fields.split())}; }}; {overload} {body}"
 
 
+def c_header() -> str:
+    from ascsim.isa.c_api import C_FUNCTIONS
+
+    head = '// Generated from the isa table.\n#pragma once\n#include "ascsim/c_arrays.h"'
+    return "\n".join([head, *map(function, C_FUNCTIONS), ""])
+
+
 def header() -> str:
     return "\n".join(
         [

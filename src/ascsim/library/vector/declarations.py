@@ -1,6 +1,8 @@
 """The vector library's C++ headers, from its Python signatures."""
 
+import collections
 import enum
+import functools
 import inspect
 import itertools
 import re
@@ -122,6 +124,26 @@ def type_names() -> dict[str, str]:
     return {kind.__name__: cpp_types.enumeration(kind) for kind in enumerations} | {
         kind.__name__: cpp_types.record(kind, has_constructor=kind.has_constructor) for kind in _STRUCTS
     }
+
+
+def names_by_group() -> dict[str, list[str]]:
+    return {
+        "Vector library": [name for entry in ENTRIES for name in entry.names],
+        "Its structs and enumerations": list(type_names()),
+        "Its size and tiling helpers": [entry.name for entry in sizes.HELPERS],
+    }
+
+
+@functools.cache
+def described() -> dict[str, list[str]]:
+    """What `ascsim api` says about each name."""
+    lines = collections.defaultdict(list, {name: [text] for name, text in type_names().items()})
+    for entry in ENTRIES:
+        for name in entry.names:
+            lines[name] += [f"{head} {declaration}" for head, declaration, _ in overloads(entry, name)]
+    for index, sizer in enumerate(sizes.HELPERS):
+        lines[sizer.name].append(f"{helper(index)[0]}  // tiling/tiling_api.h")
+    return dict(lines)
 
 
 def _file(includes: list[str], lines: list[str]) -> str:

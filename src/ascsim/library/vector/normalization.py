@@ -423,9 +423,13 @@ def welford_update(
             if config.is_inplace and work.length < work.cols:
                 tiles.convert(output, given)
         new_mean, new_variance, old_mean, old_variance, values = (tile.columns(0, work.length) for tile in operands)
-        share = para.n_rec
-        work.compute(new_variance, lambda x, m, v: (d := x - m) * d * (1 - share) + v, values, old_mean, old_variance)
-        work.compute(new_mean, lambda x, m: (x - m) * share + m, values, old_mean)
+
+        def moved(x: Value, mean: Value) -> Value:
+            return (x - mean) * float(para.n_rec) + mean
+
+        # The mean comes last, since it may replace the old one.
+        work.compute(new_variance, lambda x, m, v: (x - m) * (x - moved(x, m)) + v, values, old_mean, old_variance)
+        work.compute(new_mean, moved, values, old_mean)
 
 
 @api("WelfordFinalize", "")

@@ -65,9 +65,15 @@ template <class T> struct Passing<Result<T>> {
     }
 };
 
+// g++ loses track of an address that a function returns as an integer, and would keep a result's old value.
+template <class T> __attribute__((always_inline)) inline Argument escaped(const T& given) {
+    __asm__ volatile("" : : "r"(&given) : "memory");
+    return Passing<T>::of(given);
+}
+
 // `name` is "module:function" below ascsim.library, or ".method" of the object that the first argument stands for.
 template <class... Given> ASCSIM_API int64_t call_library(const char* name, const Given&... given) {
-    const Argument arguments[] = {Passing<Given>::of(given)..., {}};
+    const Argument arguments[] = {escaped(given)..., {}};
     const CoreInfo* info = api().core();
     const int64_t words[] = {int64_t(name), int64_t(arguments), sizeof...(given), info && info->pipe,
                              info ? int64_t(info->workspace) : 0};

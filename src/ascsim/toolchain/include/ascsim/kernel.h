@@ -51,9 +51,12 @@ template <class Unused = int> void configure(int64_t blocks, Unused = 0, void* s
     configuration = {blocks, stream, true};
 }
 
+// A thread runs one core after another. This tells them apart.
+inline thread_local uint64_t cores_run = 0;
+
 // Each core gets its own copy of the arguments.
 template <class Body> void run_body(void* body) {
-    block_idx = core().block, block_num = core().blocks;
+    block_idx = core().block, block_num = core().blocks, ++cores_run;
     Body (*static_cast<const Body*>(body))();
 }
 

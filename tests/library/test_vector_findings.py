@@ -1,0 +1,140 @@
+"""What is found around a call of the vector library, each with its repair."""
+
+import numpy as np
+import pytest
+from library.vector_bench import LEAST, MOST, Out, helper, launch, run, scratch_size, uniform
+
+import ascsim
+from ascsim import asc
+from ascsim.library.vector import activation, layout, maths, records, reduction, softmax
+from ascsim.library.vector import normalization as norm
+
+X = uniform(512)
+SHAPE = records.SoftMaxShapeInfo(src_m=8, src_k=64, ori_src_m=8, ori_src_k=64)
+
+
+def only(body, arrays, scratch=0):
+    [finding] = launch(body, arrays, scratch)[1]
+    assert finding.severity == "error" and finding.sites[0].file.endswith("test_vector_findings.py")
+    return finding
+
+
+def sine(y, x, tmp):
+    maths.sin(y, x, tmp, 512)
+
+
+def test_less_scratch_space_than_the_helpers_minimum():
+    least = scratch_size("Sin", LEAST, [512], 4, False)
+    finding = only(sine, [Out(512), X], least - 32)
+    assert (finding.kind, finding.message) == (
+        "capacity",
+        "Sin needs at least 768 bytes of scratch space, and is given 736",
+    )
+    run(sine, [Out(512), X], least)
+
+
+def test_a_tiling_that_was_made_for_more_scratch_space():
+    most, least = (scratch_size("LayerNorm", which, [1, 8, 64, 64], 4, False) for which in (MOST, LEAST))
+
+    def layer_norm(planned):
+        tiling, _ = helper("GetLayerNormNDTilingInfo", [1, 8, 64, 64], planned, 4, False)
+        return lambda y, mean, variance, x, tmp: norm.layer_norm(y, mean, variance, x, x, x, tmp, 1.0, tiling)
+
+    assert only(layer_norm(most), [Out(512), Out(8), Out(8), X], least).kind == "capacity"
+    run(layer_norm(least), [Out(512), Out(8), Out(8), X], least)
+
+
+def test_a_pipe_that_leaves_no_room():
+    def body(y, x, tmp):
+        maths.sin(y, x, None, 512)
+
+    assert "the TPipe has left only" in only(body, [Out(512), X], 187 * 1024 + 512).message
+    run(body, [Out(512), X], 180 * 1024)
+
+
+@pytest.mark.parametrize("name", ["Sin", "SoftMax"])
+def test_scratch_space_that_holds_an_operand(name):
+    def body(offset):
+        def call(y, x, tmp):
+            moved = tmp.reinterpret_cast(asc.float32)[offset:]
+            asc.adds(moved, x, 0, 512)
+            if name == "Sin":
+                maths.sin(y, moved, tmp, 512)
+            else:
+                softmax.softmax_alone(y, moved, tmp, records.SoftMaxTiling(), SHAPE)
+            asc.duplicate(tmp.reinterpret_cast(asc.float32), 0, 4096)
+
+        return call
+
+    findings = launch(body(8), [Out(512), X], 16384)[1]
+    assert (findings[0].kind, findings[0].severity) == ("overlap", "error") and name in findings[0].message
+    run(body(2048), [Out(512), X], 16384)
+
+
+def test_values_that_were_kept_in_scratch_space_are_gone():
+    def body(offset):
+        def call(y, kept, x, tmp):
+            asc.duplicate(tmp.reinterpret_cast(asc.float32)[offset:], 1.0, 8)
+            maths.sign(y, x, tmp, 64)
+            asc.adds(kept, tmp.reinterpret_cast(asc.float32)[offset:], 0, 8)
+
+        return call
+
+    assert [finding.kind for finding in launch(body(184), [Out(64), Out(8), X], 1024)[1]] == ["uninitialized"]
+    np.testing.assert_array_equal(run(body(192), [Out(64), Out(8), X], 1024)[1], 1)
+
+
+@pytest.mark.parametrize("waits", [False, True])
+def test_scratch_space_that_is_still_being_copied_out(waits):
+    @asc.jit
+    def kernel(output):
+        pipe, buffer = asc.TPipe(), asc.TBuf()
+        pipe.init_buffer(buffer, 4096)
+        values = buffer.get(asc.float32)
+        asc.duplicate(values, 1.0, 1024)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.data_copy(asc.GlobalTensor(output), values[512:], 64)
+        if waits:
+            asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.adv.sin(values, values[64:], 64, values[512:].reinterpret_cast(asc.uint8))
+
+    with ascsim.simulate() as report:
+        kernel[1](np.zeros(64, np.float32))
+    assert [(f.kind, "a tensor that Sin uses" in f.message) for f in report.findings] == [("race", True)] * (not waits)
+
+
+MISTAKES = {
+    "in place without scratch": ("overlap", lambda y, x, t: activation.silu(x, x, 64)),
+    "shifted": ("overlap", lambda y, x, t: maths.floor(x[8:], x, t, 64)),
+    "past the end": ("out-of-bounds", lambda y, x, t: maths.floor(y[8:], x, t, 512)),
+    "type": ("unsupported-dtype", lambda y, x, t: maths.sin(*(v.reinterpret_cast(asc.int32) for v in (y, x)), t, 8)),
+    "negative count": ("bad-parameter", lambda y, x, t: maths.sin(y, x, t, -8)),
+    "no shape": ("bad-parameter", lambda y, x, t: softmax.softmax_alone(y, x, t, records.SoftMaxTiling())),
+    "empty tiling": ("bad-parameter", lambda y, x, t: norm.rms_norm(y, x, x, t, 1.0, records.RmsNormTiling())),
+    "ragged rows": ("misaligned", lambda y, x, t: reduction.sum_rows(y, x, t, records.SumParams(inner=7, n=7))),
+    "shapes": ("bad-parameter", lambda y, x, t: layout.broadcast(y, x, [4, 8], [2, 8], t, dim=2, axis=0)),
+}
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_a_wrong_call(name):
+    kind, body = MISTAKES[name]
+    finding = launch(body, [Out(512), X], 4096)[1][0]
+    assert (finding.kind, finding.severity) == (kind, "error")
+    assert finding.sites[0].line == body.__code__.co_firstlineno
+
+
+def test_a_helper_refuses_a_shape_of_the_wrong_rank():
+    with pytest.raises(ascsim.InvalidInput, match=r"GetLayerNormNDTilingInfo cannot take .*\[8\]"):
+        helper("GetLayerNormNDTilingInfo", [8], 1024, 4, False)
+
+
+@pytest.mark.parametrize(("kind", "kinds"), [("MIX_AIC_1_2", []), ("AIC_ONLY", ["bad-parameter"])])
+def test_a_cube_core_skips_the_library_only_in_a_mixed_kernel(kind, kinds):
+    @asc.jit(kernel_type=asc.runtime.config.KernelType[kind])
+    def kernel():
+        layout.arange(asc.LocalTensor(asc.float32, asc.TPosition.VECCALC, 0, 8), 0, 1, 8)
+
+    with ascsim.simulate() as report:
+        kernel[1]()
+    assert [finding.kind for finding in report.findings] == kinds
