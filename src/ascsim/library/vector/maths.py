@@ -22,11 +22,10 @@ from ascsim.library.vector.elementwise import FACTORS, NO_SCRATCH, Factors, run,
 from ascsim.library.vector.formulas import Value, clip, if_negative, larger, ln, polynomial, smaller, sqrt, whole
 
 FACTORS |= {
-    "Clamp": NO_SCRATCH,
     "Exp": Factors(8, 3, reuses=True),
     "Axpy": Factors(4, 1),
     "Xor": Factors(1, 1),
-    "Fmod": Factors(8, 3),
+    "Fmod": Factors(6, 0),
     "Power": Factors(14, 4),
 }
 INTEGER_POWER = Factors(6, 6)
@@ -50,6 +49,10 @@ def round_to_even(x: Value) -> Value:
 @unary("Trunc", Factors(2, 0))
 def trunc(x: Value) -> Value:
     return whole(x, "TRUNC")
+
+
+# The vendor's helpers ask for this with floats too, which are rounded by one instruction.
+FACTORS |= {"Ceil": Factors(2, 1), "Trunc": Factors(2, 1)}
 
 
 @unary("Frac", Factors(4, 0))
@@ -232,13 +235,8 @@ def exclusive_or(a: Value, b: Value) -> Value:
 def fmod(
     dst: Tensor, src0: Tensor, src1: Tensor, scratch: Scratch, count: int | None, *, is_reuse_source: bool = False
 ) -> None:
-    def remainder(a: Value, b: Value) -> Value:
-        size, step = abs(a), smaller(abs(b), 3.4e38)
-        rest = size - whole(size / step, "TRUNC") * step
-        # The quotient may have been rounded up to a whole number.
-        return formulas.with_sign_of(a, rest + (step & rest >> 31))
-
-    run(remainder, FACTORS["Fmod"], dst, [src0, src1], scratch, count)
+    # The manual's formula, whose error grows with the quotient.
+    run(lambda a, b: a - whole(a / b, "TRUNC") * b, FACTORS["Fmod"], dst, [src0, src1], scratch, count)
 
 
 @api("Power")

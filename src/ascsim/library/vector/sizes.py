@@ -101,6 +101,8 @@ def _lane_by_lane() -> None:
     for name in sorted(FACTORS.keys() - {"Power"}):
         _both(name, unusual.get(name, usual), _by_factor(name), "bool" if name == "Exp" else "void")
         _factor(name, "size *", lambda g, name=name: FACTORS[name].factor(g.size))  # type: ignore[misc]
+    _both("Clamp", usual, _by_element(1))
+    _factor("Clamp", "size *", lambda g: 1)
     _each("Gelu", "shape size", _by_factor("Gelu"))
     _both("GetSiluTmpSize GetSwishTmpSize", usual, lambda g: (0, 0))
     _both("Arange ArithProgression", "*", lambda g: (0, 0))
