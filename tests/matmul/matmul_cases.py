@@ -95,3 +95,41 @@ def registered(workspace, tiling, *types, **options):
 
 def assert_clean(report):
     assert [finding.message for finding in report.findings] == []
+
+
+def order(event):
+    asc.set_flag(event, 0)
+    asc.wait_flag(event, 0)
+
+
+def plain(tiling, types, prepare=None, **options):
+    """The body of a kernel that multiplies its arguments whole."""
+
+    def body(a, b, c, bias, extra, workspace):
+        _, matmul = registered(workspace, tiling, *types, **options)
+        matmul.set_tensor_a(tensor(a), types[0].is_trans)
+        matmul.set_tensor_b(tensor(b), types[1].is_trans)
+        if not (prepare and prepare(matmul, tensor(c), tensor(bias), tensor(extra))):
+            matmul.iterate_all(tensor(c))
+        matmul.end()
+
+    return body
+
+
+def halves(*matrices):
+    return [stored(matrix, "float16") for matrix in matrices]
+
+
+def buffer(pipe, dtype, count):
+    room = asc.TBuf()
+    pipe.init_buffer(room, count * dtype.sizeof())
+    return room.get(dtype)
+
+
+def copy_out(target, source, count):
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+    asc.data_copy_pad(target, source, asc.DataCopyExtParams(1, count * source.dtype.sizeof(), 0, 0, 0))
+    asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+
+
+HALF, FLOAT = kind("float16"), kind("float32")

@@ -153,7 +153,7 @@ def _plain(tiling: Any) -> Any:
     return host.tiling_at(tiling.addressof())
 
 
-class Iteration(scalars.RunTimeRange):
+class Iteration:
     """`with matmul.iterate() as count:` is a loop, which asc.jit turns into a `for` over this."""
 
     def __init__(self, step: Callable[[], bool]) -> None:

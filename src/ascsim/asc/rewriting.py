@@ -12,6 +12,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from ascsim.asc import portability
+from ascsim.asc.matmul import Iteration
 from ascsim.errors import InvalidInput
 from ascsim.kernel.scalars import RunTimeRange, Scalar, at_run_time, int1
 
@@ -25,7 +26,7 @@ class _Helpers:
 
     @staticmethod
     def is_run_time(head: object) -> bool:
-        return isinstance(head, Scalar | RunTimeRange)
+        return isinstance(head, Scalar | RunTimeRange | Iteration)
 
     @staticmethod
     def negate(value: object) -> object:

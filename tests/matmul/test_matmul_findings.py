@@ -1,0 +1,180 @@
+"""Broken uses of Matmul beside their repairs. Each finding must point at a line of this file."""
+
+import copy
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+from matmul_cases import FLOAT, HALF, NZ, TSCM, VECIN, buffer, copy_out, host_tiling, kind, launch, order, tensor
+
+import ascsim
+from ascsim import asc
+
+SIZE = 32
+TILING = host_tiling(SIZE, SIZE, SIZE, HALF, HALF, FLOAT)
+IN_UB = kind("float32", VECIN)
+
+
+def changed(**fields):
+    tiling = copy.copy(TILING)
+    for name, value in fields.items():
+        setattr(tiling, name, value)
+    return tiling
+
+
+def ready(a, b, workspace, tiling=TILING, types=(HALF, HALF, FLOAT), **options):
+    pipe, matmul = asc.TPipe(), asc.adv.Matmul(*types, **options)
+    asc.adv.register_matmul(pipe, workspace, matmul, tiling)
+    matmul.set_tensor_a(tensor(a, types[0].dtype.name))
+    matmul.set_tensor_b(tensor(b, types[1].dtype.name))
+    return pipe, matmul
+
+
+def run(case, broken, **options):
+    a, c = np.ones(SIZE * SIZE, np.float16), np.zeros(2 * SIZE * SIZE, np.float32)
+    return launch(lambda a, b, c, bias, extra, space: case(a, b, c, extra, space, broken), a, a, c, None, c.copy(), **options)
+
+
+def tail_not_set(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a + 24 * SIZE, b, workspace)
+    matmul.set_tail(SIZE if broken else 8)
+    matmul.iterate_all(tensor(c))  # <- here
+
+
+def same_output_on_two_cores(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace)
+    matmul.set_tail(tail_k=16 + 16 * asc.get_block_idx())
+    matmul.iterate_all(tensor(c), en_atomic=not broken)  # <- here
+
+
+def read_before_the_wait(a, b, c, extra, workspace, broken):
+    pipe, matmul = ready(a, b, workspace)
+    matmul.iterate_all(tensor(extra), sync=False, wait_iterate_all=True)  # <- here
+    if not broken:
+        matmul.wait_iterate_all()
+    asc.data_copy(buffer(pipe, asc.float32, 1024), tensor(extra), 1024)  # <- here
+
+
+def wait_that_was_not_asked_for(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace)
+    matmul.iterate_all(tensor(c), sync=False, wait_iterate_all=not broken)
+    matmul.wait_iterate_all()  # <- here
+
+
+def fetch_not_awaited(a, b, c, extra, workspace, broken):
+    pipe, matmul = ready(a, b, workspace, types=(HALF, HALF, IN_UB))
+    block = buffer(pipe, asc.float32, 1024)
+    matmul.set_workspace(tensor(extra))
+    for _ in matmul.iterate(sync=False):
+        matmul.get_tensor_c(block, sync=False)
+        if not broken:
+            matmul.wait_get_tensor_c()
+        asc.abs(block, block, 1024)  # <- here
+
+
+def ub_too_small(a, b, c, extra, workspace, broken):
+    pipe, matmul = ready(a, b, workspace, types=(HALF, HALF, IN_UB))
+    block = buffer(pipe, asc.float32, 512 if broken else 1024)
+    for _ in matmul.iterate():
+        matmul.get_tensor_c(block, en_sequential_write=True)  # <- here
+    copy_out(tensor(c), block, 512)
+
+
+def no_workspace(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace, types=(HALF, HALF, IN_UB))
+    if not broken:
+        matmul.set_workspace(tensor(extra))
+    list(matmul.iterate(sync=False))  # <- here
+
+
+def idle_core_returns_early(a, b, c, extra, workspace, broken):
+    if broken and asc.get_sub_block_idx():
+        return
+    pipe, matmul = asc.TPipe(), asc.adv.Matmul(HALF, HALF, FLOAT)
+    asc.adv.register_matmul(pipe, workspace, matmul, TILING)  # <- here
+
+
+def l1_overflows(a, b, c, extra, workspace, broken):
+    pipe, matmul = asc.TPipe(), asc.adv.Matmul(HALF, HALF, FLOAT)
+    asc.adv.register_matmul(pipe, workspace, matmul, changed(depth_a1=255 + broken))  # <- here
+
+
+def l0a_overflows(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace, changed(base_m=256, base_k=128, db_l0a=1 + broken))
+    matmul.iterate_all(tensor(c))  # <- here
+
+
+def tiling_never_filled(a, b, c, extra, workspace, broken):
+    pipe, matmul = asc.TPipe(), asc.adv.Matmul(HALF, HALF, FLOAT)
+    asc.adv.register_matmul(pipe, workspace, matmul, asc.adv.TCubeTiling() if broken else TILING)  # <- here
+
+
+def bias_not_in_the_tiling(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace, changed(is_bias=not broken))
+    matmul.set_bias(tensor(extra))
+    matmul.iterate_all(tensor(c))  # <- here
+
+
+def scale_not_set(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace, types=(HALF, HALF, kind("int8")))
+    if not broken:
+        matmul.set_quant_scalar(0x3F800000)
+    matmul.iterate_all(tensor(c, "int8"))  # <- here
+
+
+def types_differ(a, b, c, extra, workspace, broken):
+    asc.adv.Matmul(HALF, kind("bfloat16") if broken else HALF, FLOAT)  # <- here
+
+
+def l1_refilled_too_soon(a, b, c, extra, workspace, broken):
+    pipe, matmul = asc.TPipe(), asc.adv.Matmul(kind("float16", TSCM, NZ), HALF, FLOAT)
+    asc.adv.register_matmul(pipe, workspace, matmul, TILING)
+    held = asc.LocalTensor(asc.float16, TSCM, 65536, 1024)
+    asc.data_copy(held, tensor(a), 1024)
+    order(asc.HardEvent.MTE2_MTE1)
+    matmul.set_tensor_a(held)
+    matmul.set_tensor_b(tensor(b))
+    matmul.iterate_all(tensor(c))
+    if not broken:
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+    asc.data_copy(held, tensor(b), 1024)  # <- here
+
+
+ONE_PAIR = {"mixed": True, "ratio": 1}
+CASES = [
+    (tail_not_set, "out-of-bounds", {}),
+    (same_output_on_two_cores, "core-race", {"blocks": 2}),
+    (read_before_the_wait, "core-race", ONE_PAIR),
+    (wait_that_was_not_asked_for, "deadlock", ONE_PAIR),
+    (fetch_not_awaited, "race", ONE_PAIR),
+    (ub_too_small, "out-of-bounds", ONE_PAIR),
+    (no_workspace, "bad-parameter", ONE_PAIR),
+    (idle_core_returns_early, "deadlock", {"mixed": True}),
+    (l1_overflows, "capacity", {}),
+    (l1_overflows, "capacity", ONE_PAIR),
+    (l0a_overflows, "capacity", {}),
+    (tiling_never_filled, "bad-parameter", {}),
+    (bias_not_in_the_tiling, "bad-parameter", {}),
+    (scale_not_set, "bad-parameter", {}),
+    (types_differ, "unsupported-dtype", {}),
+    (l1_refilled_too_soon, "race", {}),
+]
+
+
+@pytest.mark.parametrize(("case", "expected", "options"), CASES)
+def test_a_fault_is_found_at_the_users_line_and_its_repair_is_clean(case, expected, options):
+    assert run(case, False, **options).findings == []
+    finding = run(case, True, **options).errors[0]
+    site = finding.sites[0]
+    assert (finding.kind, Path(site.file).name) == (expected, Path(__file__).name)
+    assert "# <- here" in Path(__file__).read_text().splitlines()[site.line - 1]
+
+
+@pytest.mark.parametrize(
+    ("field", "name"), [("enable_static_pad_zeros", "enableStaticPadZeros"), ("is_co1_shared", "isCO1Shared")]
+)
+def test_an_option_that_is_not_simulated_is_named(field, name):
+    config = dataclasses.replace(asc.adv.MatmulConfig(), **{field: True})
+    with pytest.raises(ascsim.Unsupported, match=name):
+        run(lambda a, b, c, extra, workspace, _: ready(a, b, workspace, matmul_config=config), False)
