@@ -9,7 +9,6 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ascsim.device import embedded, launch_scope
-from ascsim.device.device import MAX_LOCAL_MEMORY
 from ascsim.isa import INSTRUCTIONS
 from ascsim.kernel import core, scalars
 from ascsim.kernel.enums import Memory
@@ -107,8 +106,10 @@ class Line:
 
     def mirror(self, address: int, dtype: scalars.DataType, *, is_result: bool) -> Place:
         """The place in GM that stands for an address of UB."""
-        self._mirror = self._mirror or launch_scope.allocate(2 * MAX_LOCAL_MEMORY, embedded.current_site())
-        return Place(self._mirror + is_result * MAX_LOCAL_MEMORY + address, tag_of(Memory.GM, dtype))
+        # Twice the size, so that a result that overruns UB is reported there.
+        size = 2 * embedded.memory_size(Memory.UB)
+        self._mirror = self._mirror or launch_scope.allocate(2 * size, embedded.current_site())
+        return Place(self._mirror + is_result * size + address, tag_of(Memory.GM, dtype))
 
     def export(self, place: Place, length: int, dtype: scalars.DataType, site: int = 0) -> Place:
         """Copies bytes of UB to where the cube core can read them."""

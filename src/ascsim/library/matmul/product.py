@@ -193,6 +193,8 @@ class Product(Settings):
         if self._round is None:
             job = self._delivered(self._job())
             self._round = job, collections.deque(tiles_of(job, self._policy))
+        elif self._has_changed:
+            self._round = self._delivered(self._job()), self._round[1]
         job, tiles = self._round
         if not tiles:
             self._round = None
@@ -316,11 +318,11 @@ class Product(Settings):
         if job.config.is_partial_output:
             misuse("isPartialOutput gives a result for each step along K", "use Iterate and GetTensorC")
         target, place = self._target(tensor, job, en_atomic, en_sequential_write)
+        if place and en_sequential_write:
+            misuse("IterateAll into UB has no enSequentialWrite", "leave it out, or use Iterate and GetTensorC")
         tiles = tiles_of(job, self._policy, is_order_free=not en_sequential_write)
         work = functools.partial(Cube.compute, jobs=[job], tiles=tiles, target=target)
         self._finish(work, sync or place, wait_iterate_all, is_joint=is_joint)
-        if place and not target.pitch:
-            raise Unsupported("IterateAll to UB with enSequentialWrite is not simulated yet")
         if place:
             length, count, _ = self._rows(job, job.m, round_up(job.n, job.column_unit), target.pitch)
             self._fetch(place, target.place, (length * count,), waits=True)

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple, NoReturn
 
+from ascsim.device import embedded
 from ascsim.errors import Unsupported
 from ascsim.kernel import scalars
 from ascsim.kernel.enums import Memory, TPosition, memory_of
@@ -11,9 +12,8 @@ from ascsim.library import calls
 from ascsim.library.matmul.cube import is_quantized, l0c_bytes
 from ascsim.library.matmul.feeding import MAX_STRIDE
 from ascsim.library.matmul.jobs import Job
-from ascsim.library.matmul.vocabulary import CONFIG_FIELDS, TILING_FIELDS, TYPE_RULES, CubeFormat, LayoutMode
+from ascsim.library.matmul.vocabulary import CONFIG_FIELDS, TILING_FIELDS, TYPE_RULES, CubeFormat, LayoutMode, ceil_div
 
-L0_BYTES, BIAS_TABLE_BYTES = 64 << 10, 1 << 10
 _OTHER_CHIPS = "intra_block_part_sum is_co1_shared enable_l1_bank_conflict_optimise enable_relu".split()
 _NOT_SIMULATED = "enable_static_pad_zeros batch_out_mode".split()
 _FROM_THE_HOST = "take the tiling from GetTiling, and check that it returned 0"
@@ -73,8 +73,24 @@ def check_tiling(tiling: Any, types: Types) -> None:
             calls.fail("misaligned", message, f"make it a multiple of {unit}")
 
 
-def _check_room(memory: str, needed: int, room: int, tiling: Any) -> None:
-    if needed > room:
+def check_steps(tiling: Any) -> None:
+    """What MDL demands on top. The lowering here copes without, so only this tells the user."""
+    steps, rounds = ceil_div(tiling.single_core_k, tiling.base_k), []
+    for name, step, k_name, step_k in (
+        ("stepM", tiling.step_m, "stepKa", tiling.step_k_a),
+        ("stepN", tiling.step_n, "stepKb", tiling.step_k_b),
+    ):
+        rounds.append(ceil_div(steps, max(step_k, 1)))
+        if min(step, step_k) <= 0 or (step > 1 and step_k < steps):
+            message = f"MDL cannot work with {name} {step} and {k_name} {step_k}, where K has {steps} base blocks"
+            calls.report("bad-parameter", message, f"make both positive, and {name} 1 unless K fits whole", "warning")
+    if min(rounds) and max(rounds) % min(rounds):
+        message = f"with MDL, A would be loaded in {rounds[0]} parts along K and B in {rounds[1]}"
+        calls.report("bad-parameter", message, "choose stepKa and stepKb so that one count divides the other", "warning")
+
+
+def _check_room(memory: str, needed: int, tiling: Any) -> None:
+    if needed > (room := embedded.memory_size(Memory[memory])):
         block = f"{tiling.base_m} x {tiling.base_n} x {tiling.base_k}"
         message = f"a base block of {block} needs {needed} bytes of {memory}, which has {room}"
         calls.fail("capacity", message, "choose a smaller base block, or turn its double buffer off")
@@ -84,10 +100,10 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
     tiling, bits = job.tiling, job.dtype.bitwidth
     if min(job.m, job.n, job.k) <= 0:
         misuse(f"Matmul's shape on this core is {job.m} x {job.n} x {job.k}", "skip the cores that have no work")
-    _check_room("L0A", l0_bytes[0] * max(tiling.db_l0a, 1), L0_BYTES, tiling)
-    _check_room("L0B", l0_bytes[1] * max(tiling.db_l0b, 1), L0_BYTES, tiling)
+    _check_room("L0A", l0_bytes[0] * max(tiling.db_l0a, 1), tiling)
+    _check_room("L0B", l0_bytes[1] * max(tiling.db_l0b, 1), tiling)
     if job.bias:
-        _check_room("the bias table", l0c_bytes(tiling, bits, True) // tiling.base_m, BIAS_TABLE_BYTES, tiling)
+        _check_room("BT", tiling.base_n * 4, tiling)
         if job.bias_dtype not in (legal := TYPE_RULES[job.dtype].biases):
             message = f"Matmul cannot add a {job.bias_dtype} bias to a product of {job.dtype}"
             calls.fail("unsupported-dtype", message, f"make the bias {' or '.join(map(str, legal))}")

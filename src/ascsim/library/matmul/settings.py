@@ -45,6 +45,7 @@ class Settings:
         self._single = self._whole = [0, 0, 0]
         self._has_own_whole = False
         self._batches = (0, 0)
+        self._has_changed = False  # the bias or the scales, since the last job was made
         self._restart()
 
     def _restart(self) -> None:
@@ -58,6 +59,8 @@ class Settings:
         fixed = {name: getattr(self._constant, name, -1) for name in TILING_FIELDS}
         tiling = dataclasses.replace(tiling or Tiling(), **{name: size for name, size in fixed.items() if size != -1})
         rules.check_tiling(tiling, self._types)
+        if self._config.do_multi_data_load:
+            rules.check_steps(tiling)
         self._tiling, self._has_own_whole = tiling, False
         self._single = [tiling.single_core_m, tiling.single_core_n, tiling.single_core_k]
         self._whole = [tiling.m, tiling.n, tiling.k_a, tiling.k_b, 0]
@@ -84,19 +87,19 @@ class Settings:
         if not self._config.enable_set_bias:
             calls.report("bad-parameter", "a bias is set, but the MatmulConfig has enableSetBias off", "turn it on")
         self._bias = place_of(tensor, "the bias", self._types.bias.dtype)
-        self._restart()
+        self._has_changed = True
 
     def disable_bias(self) -> None:
-        self._bias = None
+        self._bias, self._has_changed = None, True
 
     def set_sparse_index(self, index_global: Any) -> None:
         self._indices = place_of(index_global, "the indices")
 
     def set_quant_scalar(self, quant_scalar: Number) -> None:
-        self._scale, self._scales = operator.index(quant_scalar), None
+        self._scale, self._scales, self._has_changed = operator.index(quant_scalar), None, True
 
     def set_quant_vector(self, quant_vector: Any) -> None:
-        self._scale, self._scales = None, place_of(quant_vector, "the scales")
+        self._scale, self._scales, self._has_changed = None, place_of(quant_vector, "the scales"), True
 
     def set_workspace(self, addr: Any, size: Number = None) -> None:
         address = addr.address if isinstance(addr, GlobalTensor | GlobalAddress) else operator.index(addr)
@@ -157,6 +160,7 @@ class Settings:
     def _job(self) -> Job:
         if self._tiling is None:
             misuse("this Matmul has no tiling", "pass one when it is registered, or call Init")
+        self._has_changed = False
         a, _, c, bias = self._types
         sums, config, tiling = TYPE_RULES[a.dtype].sums, self._config, self._tiling
         if is_quantized(sums, c.dtype) and self._scale is None and self._scales is None:

@@ -132,5 +132,14 @@ template <class... Arguments> ASCSIM_API void fail_assertion(const char* file, i
 #define ASCENDC_ASSERT(...)
 #define ASCENDC_DEBUG_ASSERT(...)
 #define KERNEL_LOG(...)
+// A built-in of the vendor's compiler, for making tiling data a constant.
+template <class T> constexpr T convert_from_bytes(const uint8_t* bytes) {
+    struct {
+        uint8_t all[sizeof(T)];
+    } copy{};
+    for (size_t i = 0; i < sizeof(T); ++i) copy.all[i] = bytes[i];
+    return __builtin_bit_cast(T, copy);
+}
+
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
