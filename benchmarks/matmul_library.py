@@ -1,20 +1,15 @@
 """A checked 2048-cubed half matmul through the Matmul library, beside the hand-written one, in one run."""
 
-from kernels import ROUNDS, simulate
+import functools
 
-PROGRAMS = {
-    "hand-written": ("matmul.asc",),
-    "library, Norm": ("matmul_library.asc",),
-    "library, MDL": ("matmul_library.asc", "-DCONFIG=CFG_MDL"),
-}
+from measuring import compare, launch_time
 
 
 def main() -> None:
-    # Interleaved, so that a busy spell of the machine hits all three.
-    rounds = [[simulate(*program)[0] for program in PROGRAMS.values()] for _ in range(ROUNDS)]
-    best = [min(times) for times in zip(*rounds, strict=True)]
-    for title, seconds in zip(PROGRAMS, best, strict=True):
-        print(f"{title}: {seconds * 1e3:.0f} ms, ratio {seconds / best[0]:.2f}")
+    by_hand = functools.partial(launch_time, "matmul.asc")
+    for config in ("CFG_NORM", "CFG_MDL"):
+        library = functools.partial(launch_time, "matmul_library.asc", f"-DCONFIG={config}")
+        compare(f"2048-cubed half matmul with {config}", library, "the hand-written kernel", by_hand)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,9 @@ def ready(a, b, workspace, tiling=TILING, types=(HALF, HALF, FLOAT), **options):
 
 def run(case, broken, **options):
     a, c = np.ones(SIZE * SIZE, np.float16), np.zeros(2 * SIZE * SIZE, np.float32)
-    return launch(lambda a, b, c, bias, extra, space: case(a, b, c, extra, space, broken), a, a, c, None, c.copy(), **options)
+    return launch(
+        lambda a, b, c, bias, extra, space: case(a, b, c, extra, space, broken), a, a, c, None, c.copy(), **options
+    )
 
 
 def tail_not_set(a, b, c, extra, workspace, broken):

@@ -2,7 +2,32 @@
 
 import numpy as np
 import pytest
-from matmul_cases import FLOAT, HALF, plain, halves, buffer, copy_out, GM, ND, ND_ALIGN, NZ, TSCM, VECIN, VECOUT, assert_clean, host_tiling, kind, launch, order, registered, round_up, small, stored, tensor, to_nz
+from matmul_cases import (
+    FLOAT,
+    GM,
+    HALF,
+    ND,
+    ND_ALIGN,
+    NZ,
+    TSCM,
+    VECIN,
+    VECOUT,
+    assert_clean,
+    buffer,
+    copy_out,
+    halves,
+    host_tiling,
+    kind,
+    launch,
+    order,
+    plain,
+    registered,
+    round_up,
+    small,
+    stored,
+    tensor,
+    to_nz,
+)
 
 from ascsim import asc
 
@@ -161,7 +186,12 @@ def test_partial_output_gives_each_step_along_k(rng):
 
 
 def test_channel_split_gives_strips_of_eight(rng):
-    a, b, c, types = small(rng, 32, 20), small(rng, 20, 40), np.zeros(1280, np.float32), (HALF, HALF, kind("float32", GM, NZ))
+    a, b, c, types = (
+        small(rng, 32, 20),
+        small(rng, 20, 40),
+        np.zeros(1280, np.float32),
+        (HALF, HALF, kind("float32", GM, NZ)),
+    )
     config = asc.adv.MatmulConfig(is_enable_channel_split=True)
     body = plain(host_tiling(32, 40, 20, *types, set_fix_split=(16, 16)), types, matmul_config=config)
     assert_clean(launch(body, *halves(a, b), c))
@@ -185,7 +215,9 @@ def test_a_sparse_b(rng):
     indices, c = to_nz(pairs[:, ::2] | pairs[:, 1::2] << 4, 8), np.zeros((m, n), np.int32)
     types = (kind("int8"), kind("int8", GM, ND, True), kind("int32"))
     tiling = host_tiling(m, n, k, *types, set_sparse=[True], set_fix_split=(16, 32, 128))
-    body = plain(tiling, types, lambda mm, c, _, extra: mm.set_sparse_index(extra), matmul_config=asc.adv.get_mdl_config())
+    body = plain(
+        tiling, types, lambda mm, c, _, extra: mm.set_sparse_index(extra), matmul_config=asc.adv.get_mdl_config()
+    )
     assert_clean(launch(body, stored(a, "int8"), stored(kept, "int8"), c, extra=indices))
     np.testing.assert_array_equal(c, a @ b.T)
 
@@ -235,7 +267,12 @@ def test_two_objects_with_different_tilings_take_turns(rng):
 
 
 # From the axes B, N*G, S, D to each layout's order.
-AXES = {Layout.NORMAL: (0, 1, 2, 3), Layout.BNGS1S2: (0, 1, 2, 3), Layout.BSNGD: (0, 2, 1, 3), Layout.SBNGD: (2, 0, 1, 3)}
+AXES = {
+    Layout.NORMAL: (0, 1, 2, 3),
+    Layout.BNGS1S2: (0, 1, 2, 3),
+    Layout.BSNGD: (0, 2, 1, 3),
+    Layout.SBNGD: (2, 0, 1, 3),
+}
 
 
 @pytest.mark.parametrize("form", ["one call", "cube only", "rounds", "rounds into UB"])
@@ -250,7 +287,9 @@ def test_batches(rng, layout, groups, form):
     a, b, bias = small(rng, rounds, of_a, m, k), small(rng, rounds, of_b, n, k), small(rng, rounds, of_c, 1, n)
     products = a.repeat(4 // of_a, 1) @ b.repeat(4 // of_b, 1).swapaxes(2, 3)
     expected = ((products if of_c == 4 else products.sum(1, keepdims=True)) + bias).transpose(AXES[layout])
-    types = [kind(name, GM, ND, is_b, layout) for name, is_b in (("float16", False), ("float16", True), ("float32", False))]
+    types = [
+        kind(name, GM, ND, is_b, layout) for name, is_b in (("float16", False), ("float16", True), ("float32", False))
+    ]
     layouts = {
         "set_a_layout": (rounds, m, 1, of_a, k),
         "set_b_layout": (rounds, n, 1, of_b, k),

@@ -1,4 +1,4 @@
-"""Random ragged shapes, layouts, types and core counts against NumPy. The values are exact, so there is no tolerance."""
+"""Random ragged shapes, layouts, types and core counts against NumPy. The values are exact: no tolerance."""
 
 import numpy as np
 from hypothesis import HealthCheck, given, settings

@@ -1,6 +1,9 @@
 """What `ascsim api` says, from the same tables that the headers come from."""
 
+import functools
+import re
 import textwrap
+from pathlib import Path
 
 from ascsim.device.host_calls import HOST_FUNCTIONS
 from ascsim.device.wording import describe_types
@@ -11,13 +14,32 @@ from ascsim.isa.model import NOT_SIMULATED, Call, Instruction
 from ascsim.library.vector import declarations as vector
 from ascsim.toolchain import host_families, signatures  # noqa: F401 - the import fills HOST_FUNCTIONS
 
+_MATMUL_CLASSES = {
+    "matmul.h": "Matmul MatmulImpl",
+    "matmul_tiling.h": "MatmulApiTiling MultiCoreMatmulTiling BatchMatmulTiling",
+}
+
 
 def _host_names() -> list[str]:
     return [name for name, entry in HOST_FUNCTIONS.items() if entry.header]
 
 
+@functools.cache
+def _classes() -> dict[str, str]:
+    """Each class's members. Matmul's are read from its proxies."""
+    found = dict(buffers.CLASSES)
+    for header, owners in _MATMUL_CLASSES.items():
+        text = (Path(__file__).parent / "include/ascsim" / header).read_text()
+        bodies = dict(re.findall(r"class (\w+)[^{;,\n]*\{\n(.*?)^\};", text, re.MULTILINE | re.DOTALL))
+        for owner in owners.split():
+            body = "".join(bodies.get(name, "") for name in ("MatmulProxy", "MatmulApiTilingBase", owner))
+            found[owner] = " ".join(re.findall(r"^    \w.*? ((?!Matmul)[A-Z]\w+)\(", body, re.MULTILINE))
+    return found
+
+
 def names() -> set[str]:
-    return {*simulated_names(), *_host_names(), *(function.name for function in C_FUNCTIONS), *vector.described()}
+    library = (*vector.described(), *_classes(), *" ".join(_classes().values()).split())
+    return {*simulated_names(), *_host_names(), *(function.name for function in C_FUNCTIONS), *library}
 
 
 def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
@@ -27,7 +49,7 @@ def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
 def overview() -> str:
     groups = {
         "Functions": [function.name for function in FUNCTIONS],
-        "Classes": list(buffers.CLASSES),
+        "Classes": list(_classes()),
         "Parameter structs": [*RECORDS, *scalar.TYPE_ALIASES],
         "Enumerations": [*machine.ENUMS, *machine.GLOBAL_ENUMS],
         "Other names": scalar.UTILITIES,
@@ -58,9 +80,9 @@ def describe(name: str) -> str:
         lines.append(_paragraph(f"struct {name}", [f"{f.type} {f.name}{f.suffix}" for f in record.fields], "; "))
     if enumerators := (machine.ENUMS | machine.GLOBAL_ENUMS).get(name):
         lines.append(_paragraph(f"enum {name}", list(machine.enum_values(enumerators))))
-    if members := buffers.CLASSES.get(name):
+    if members := _classes().get(name):
         lines.append(_paragraph(f"class {name}", members.split()))
-    if owners := [owner for owner, members in buffers.CLASSES.items() if name in members.split()]:
+    if owners := [owner for owner, members in _classes().items() if name in members.split()]:
         lines.append(_paragraph("A member of", owners))
     if name in _host_names():
         host = HOST_FUNCTIONS[name]

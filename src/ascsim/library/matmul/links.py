@@ -1,6 +1,6 @@
 """How a Matmul object reaches a cube core: its own, or in mixed mode the one that serves its block.
 
-A request is sent on the vector core's MTE3, so it comes after that core's earlier stores. Data in UB travels through GM.
+A request is sent on the vector core's MTE3, so it follows that core's earlier stores. Data in UB travels through GM.
 """
 
 import collections

@@ -9,7 +9,7 @@ from ascsim.kernel import scalars
 from ascsim.kernel.enums import Memory, TPosition, memory_of
 from ascsim.kernel.scalars import DataType
 from ascsim.library import calls
-from ascsim.library.matmul.cube import is_quantized, l0c_bytes
+from ascsim.library.matmul.cube import is_quantized
 from ascsim.library.matmul.feeding import MAX_STRIDE
 from ascsim.library.matmul.jobs import Job
 from ascsim.library.matmul.vocabulary import CONFIG_FIELDS, TILING_FIELDS, TYPE_RULES, CubeFormat, LayoutMode, ceil_div
@@ -86,7 +86,9 @@ def check_steps(tiling: Any) -> None:
             calls.report("bad-parameter", message, f"make both positive, and {name} 1 unless K fits whole", "warning")
     if min(rounds) and max(rounds) % min(rounds):
         message = f"with MDL, A would be loaded in {rounds[0]} parts along K and B in {rounds[1]}"
-        calls.report("bad-parameter", message, "choose stepKa and stepKb so that one count divides the other", "warning")
+        calls.report(
+            "bad-parameter", message, "choose stepKa and stepKb so that one count divides the other", "warning"
+        )
 
 
 def _check_room(memory: str, needed: int, tiling: Any) -> None:

@@ -124,6 +124,12 @@ template <class T, template <class> class Tensor> inline Operand operand(const T
 }
 inline Operand operand(const Operand& given) { return given; }
 
+// An operation on whole tensors, which runs when it is assigned to its destination.
+template <class Run> struct Pending {
+    Run run;
+};
+template <class Run> Pending(Run) -> Pending<Run>;
+
 // A buffer as the engine describes it.
 ASCSIM_API View view_of(const Answer& answer, AscendC::TPosition position, Memory memory) {
     return {{uint64_t(answer.words[0]), uint32_t(answer.result), uint16_t(answer.words[2]), memory, DType::u8},
@@ -146,6 +152,7 @@ public:
         SetSize(count);
     }
 
+    template <class Run> void operator=(const ascsim::Pending<Run>& operation) const { operation.run(*this); }
     ASCSIM_API LocalTensor operator[](uint32_t offset) const {
         return this->template moved<T>(this->bytes(int32_t(offset)));
     }

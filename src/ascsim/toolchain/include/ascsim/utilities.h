@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ascsim/buffers.h"
+#include "ascsim/tensor_operators.h"
 #include "ascsim/tiling_macros.h"
 
 extern "C" double sqrt(double) noexcept;

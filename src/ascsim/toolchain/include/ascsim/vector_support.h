@@ -22,12 +22,22 @@ template <class... Steps> using Stride = std::tuple<Steps...>;
 template <class... Sizes> constexpr Shape<Sizes...> MakeShape(const Sizes&... sizes) { return {sizes...}; }
 template <class... Steps> constexpr Stride<Steps...> MakeStride(const Steps&... steps) { return {steps...}; }
 
+template <class... Indices> using Coord = std::tuple<Indices...>;
+template <class... Indices> constexpr Coord<Indices...> MakeCoord(const Indices&... indices) { return {indices...}; }
+
 template <class Sizes, class Steps> struct Layout {
     constexpr Layout(const Sizes& shape = {}, const Steps& stride = {}) : shape_(shape), stride_(stride) {}
     constexpr const Sizes& GetShape() const { return shape_; }
     constexpr const Steps& GetStride() const { return stride_; }
+    template <class... Indices> constexpr auto operator()(const Coord<Indices...>& place) const {
+        return offset(place, std::index_sequence_for<Indices...>());
+    }
 
 private:
+    template <class Place, size_t... axis>
+    constexpr auto offset(const Place& place, std::index_sequence<axis...>) const {
+        return (... + (std::get<axis>(place) * std::get<axis>(stride_)));
+    }
     Sizes shape_;
     Steps stride_;
 };
