@@ -155,11 +155,15 @@ class CompiledOperator(Operator):
 
 def build_host(project: Project, defines: Sequence[str], includes: Sequence[Path]) -> host.HostLibrary:
     """The vendor links all operators into one library, so a missing function is sought in the others' sources."""
-    sources = list(project.host_sources)
+    sources, left_out = list(project.host_sources), list[str]()
     while True:
         try:
-            return host.load(host_compiler.build(sources, defines, [*includes, *project.host_includes]))
+            return host.load(host_compiler.build(sources, defines, [*includes, *project.host_includes], left_out))
         except host.MissingSymbol as missing:
-            if not (found := [path for path in project.sources_with(missing.name) if path not in sources]):
+            ours, foreign = project.sources_with(missing.name)
+            if found := [path for path in ours if path not in sources]:
+                sources.append(found[0])
+            elif foreign and missing.symbol not in left_out:
+                left_out.append(missing.symbol)
+            else:
                 raise
-            sources.append(found[0])

@@ -94,10 +94,8 @@ class Declared:
     def _parameters(self, role: str) -> list[Node]:
         """A chip's configuration may declare a parameter anew."""
         own, special = self._own[0].named(role), self._config.named(role)
-        return [
-            Node(role, name, node.calls | (special[name].calls if name in special else {}))
-            for name, node in own.items()
-        ]
+        both = {name: (own.get(name, NODES[0]), special.get(name, NODES[0])) for name in own | special}
+        return [Node(role, name, first.calls | second.calls) for name, (first, second) in both.items()]
 
     def _leader(self, node: Node, what: str) -> Node:
         """The parameter at the end of a chain of Follow."""

@@ -129,11 +129,11 @@ def _choice(text: str, key: int) -> _Choice:
 
 def _find_kernel(text: str, name: str) -> tuple[str, list[str]]:
     """The kernel's name, and its template parameters."""
-    kernels = {}
+    kernels: dict[str, list[str]] = {}
     for match in re.finditer(r"\b__global__\b[^;{}]*?\bvoid\b[^;{}()]*?\b(\w+)\s*\(", text):
         start = max(text.rfind(end, 0, match.start()) for end in ";{}") + 1
         template = re.search(r"\btemplate\s*<(.*)>", _MARKERS.sub("", text[start : match.start()]), re.DOTALL)
-        kernels[match[1]] = _split(template[1], "()<>") if template else []
+        kernels[match[1]] = _split(template[1], "()<>") if template else kernels.get(match[1], [])
     if name not in kernels and len(kernels) != 1:
         raise InvalidInput(
             f"there is no __global__ function {name}" + f"; there are {', '.join(kernels)}" * bool(kernels)

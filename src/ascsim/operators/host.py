@@ -55,7 +55,7 @@ class MissingSymbol(InvalidInput):
         while length := re.match(r"\d+", rest):
             parts.append(rest[length.end() :][: int(length[0])])
             rest = rest[length.end() + int(length[0]) :] if symbol.startswith("_ZN") else ""
-        self.name = parts[-1] if parts else symbol
+        self.symbol, self.name = symbol, parts[-1] if parts else symbol
         super().__init__(f"the host code uses {'::'.join(parts) or symbol}, which none of its sources defines")
 
 

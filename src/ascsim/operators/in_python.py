@@ -3,12 +3,14 @@
 import inspect
 import runpy
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ascsim.asc.portability import PortabilityWarning
 from ascsim.device import embedded
 from ascsim.errors import Error, InvalidInput
 from ascsim.kernel.arguments import ABSENT, Blank, Scratch, TensorList
@@ -72,7 +74,9 @@ class _PythonOperator(Operator):
             "tiling": record if isinstance(record, Struct) else np.frombuffer(tiling.data, np.uint8),
             "tiling_key": tiling.key,
         }
-        self._kernel[tiling.block_dim](*arguments, **{name: extras[name] for name in self._extras})
+        # Such an operator runs only here, so it need not keep to what pyasc can compile.
+        with warnings.catch_warnings(action="ignore", category=PortabilityWarning):
+            self._kernel[tiling.block_dim](*arguments, **{name: extras[name] for name in self._extras})
 
 
 def define(

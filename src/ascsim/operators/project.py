@@ -13,7 +13,7 @@ from ascsim.operators.definition import snake_case
 _SUFFIXES = (".cpp", ".cc", ".cxx", ".asc", ".cce")
 # Hand-written aclnn layers, tests, and code for other chips.
 _FOREIGN = re.compile(r"op_api|tests?|build(_out)?|arch(?!22$|32$)\d+|ascend(?!910b$|910_93$)\d\w*|\..*")
-_FOREIGN_FILE = re.compile(r"aclnn_.*|.*_(apt|arch35|aicpu|aicpu_def)|\..*")
+_FOREIGN_FILE = re.compile(r"aclnn_.*|.*_(apt|arch35|regbase|aicpu|aicpu_def)|\..*")
 _SETTINGS = "scripts/kernel/binary_config/ascendc_config.json"
 _OPTION_COMMANDS = ("add_ops_compile_options", "npu_op_kernel_options", "add_kernel_sources")
 _FAMILY = "ascend910b"
@@ -83,12 +83,13 @@ class Project:
         found = ((name, place / name / "op_kernel") for place in reversed(places) for name in sorted(names))
         return {name: path for name, path in found if path.is_dir()} | {self.folder.name: self.kernel_folder}
 
-    def sources_with(self, name: str) -> list[Path]:
-        """The host sources, here and in the operators that this one depends on, that may define a function."""
+    def sources_with(self, name: str) -> tuple[list[Path], list[Path]]:
+        """The host sources, here and in the neighbours, that may define a function: this chip's, and the others'."""
         folders = [kernels.with_name("op_host") for kernels in self.neighbours().values()]
-        sources = [path for folder in folders for path in (*sources_in(folder), *sorted(folder.glob("*.cpp")))]
+        ours = {path for folder in folders for path in sources_in(folder)}
         definition = re.compile(rb"\b%s\s*\([^;{}()]*\)[\w\s]*[{:]" % re.escape(name).encode())
-        return [path for path in sources if definition.search(path.read_bytes())]
+        found = [path for folder in folders for path in folder.rglob("*.cpp") if definition.search(path.read_bytes())]
+        return sorted(ours.intersection(found)), sorted(set(found) - ours)
 
     def _kernel_source(self, op_type: str, settings: Mapping[str, str], commands: list[Command]) -> Path:
         for command in commands:

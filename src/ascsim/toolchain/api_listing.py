@@ -12,7 +12,7 @@ from ascsim.isa.c_api import C_FUNCTIONS
 from ascsim.isa.catalog import simulated_names
 from ascsim.isa.model import NOT_SIMULATED, Call, Instruction
 from ascsim.library.vector import declarations as vector
-from ascsim.toolchain import host_families, signatures  # noqa: F401 - the import fills HOST_FUNCTIONS
+from ascsim.toolchain import host_families, intrinsics, signatures  # noqa: F401 - the import fills HOST_FUNCTIONS
 
 _MATMUL_CLASSES = {
     "matmul.h": "Matmul MatmulImpl",
@@ -39,7 +39,11 @@ def _classes() -> dict[str, str]:
 
 def names() -> set[str]:
     library = (*vector.described(), *_classes(), *" ".join(_classes().values()).split())
-    return {*simulated_names(), *_host_names(), *(function.name for function in C_FUNCTIONS), *library}
+    return {*simulated_names(), *_host_names(), *_intrinsics(), *(function.name for function in C_FUNCTIONS), *library}
+
+
+def _intrinsics() -> dict[str, str]:
+    return {name: f"{name}({parameters})" for name, parameters, _ in intrinsics.entries()}
 
 
 def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
@@ -55,6 +59,7 @@ def overview() -> str:
         "Other names": scalar.UTILITIES,
         **vector.names_by_group(),
         "C API": [function.name for function in C_FUNCTIONS if not function.name.endswith("_sync")] + ["asc_sync"],
+        "Raw intrinsics": list(_intrinsics()),
         "Host functions": _host_names(),
     }
     return "\n\n".join(_paragraph(title, sorted(words)) for title, words in groups.items())
@@ -84,6 +89,8 @@ def describe(name: str) -> str:
         lines.append(_paragraph(f"class {name}", members.split()))
     if owners := [owner for owner, members in _classes().items() if name in members.split()]:
         lines.append(_paragraph("A member of", owners))
+    if name in _intrinsics():
+        lines.append(_intrinsics()[name])
     if name in _host_names():
         host = HOST_FUNCTIONS[name]
         lines.append(f"{host.returns} {name}({', '.join(host.parameters)})  // {host.header}")

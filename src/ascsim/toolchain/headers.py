@@ -7,7 +7,7 @@ import jinja2
 from ascsim.device.host_calls import DECLARATIONS, HOST_FUNCTIONS, HostFunction
 from ascsim.isa import cpp, machine, scalar
 from ascsim.library import declarations
-from ascsim.toolchain import host_families, operator_headers, signatures  # noqa: F401 - the first fills HOST_FUNCTIONS
+from ascsim.toolchain import host_families, intrinsics, operator_headers, signatures  # noqa: F401 - the first fills HOST_FUNCTIONS
 
 _HERE = Path(__file__).parent
 # What most programs include anyway, so that the precompiled header covers it.
@@ -55,6 +55,7 @@ def generate() -> dict[str, str]:
     files |= {
         "ascsim/shared_tables.h": cpp.shared_header(),
         "ascsim/machine.h": template.render(machine=machine, scalar=scalar),
+        "ascsim/intrinsics.h": intrinsics.header(),
         "ascsim/instructions.h": signatures.header(),
         "c_api/asc_simd.h": signatures.c_header(),
         "kernel_operator.h": f'#pragma once\n{standard}#include "adv_api/kernel_api.h"\n',

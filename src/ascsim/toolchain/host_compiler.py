@@ -44,10 +44,12 @@ def _compile(source: Path, flags: Sequence[str | Path]) -> Path:
     return target
 
 
-def build(sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Path]) -> Path:
+def build(sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Path], left_out: Sequence[str]) -> Path:
+    """`left_out` are the symbols of functions for other chips."""
     head: list[str | Path] = ["-include", _prelude()]
     flags = [*head, "-include", compiler.macro_file(defines), *(f"-I{folder.absolute()}" for folder in includes)]
     jobs = [(source, flags) for source in sources] + [(home().include / "ascsim/host/entry.cpp", head)]
     with ThreadPoolExecutor(min(_MAX_JOBS, os.cpu_count() or 1)) as pool:
         objects = list(pool.map(lambda job: _compile(*job), jobs))
-    return compiler.link(objects, is_executable=False, flags=["-Wl,--gc-sections"])
+    stand_ins = [f"-Wl,--defsym={symbol}=ascsim_other_chip" for symbol in left_out]
+    return compiler.link(objects, is_executable=False, flags=["-Wl,--gc-sections", *stand_ins])

@@ -58,8 +58,8 @@ def main(job: dict[str, Any]) -> None:
     # Before the operator, which may write to its inputs.
     expected = _expected(operator, job["reference"], keywords) if job["reference"] else None
     results, active = operator(**keywords), session.current()
-    if active and active.report.errors and any(launch.task_us is None for launch in active.report.launches):
-        return None  # the kernel was stopped
+    if active and active.report.errors:
+        return None
     _save(list(comparison.named_outputs(definition, results)), [*map(Path, job["outputs"])])
     outcomes = comparison.compare(definition, results, expected, **job["tolerances"]) if job["reference"] else []
     for match in filter(None, outcomes):

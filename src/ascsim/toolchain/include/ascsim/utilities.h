@@ -4,6 +4,7 @@
 
 #include "ascsim/buffers.h"
 #include "ascsim/tensor_operators.h"
+#include "ascsim/intrinsics.h"
 #include "ascsim/tiling_macros.h"
 
 extern "C" double sqrt(double) noexcept;
@@ -26,6 +27,8 @@ constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
 // The empty pack makes it lose to a program's own template of this name.
 template <class T, class U, class... None> constexpr auto CeilDiv(T a, U b, None...) { return b ? (a + b - 1) / b : a; }
+// It orders nothing on the chip, only the compiler's own loads and stores.
+inline void Barrier() { __asm__ __volatile__("" ::: "memory"); }
 constexpr int16_t GetDataBlockSizeInBytes() { return 32; }
 template <class T, class U = uint64_t> U GetScalarBitcodeValue(T value) {
     return ascsim::from_bits<U>(ascsim::bits(value));

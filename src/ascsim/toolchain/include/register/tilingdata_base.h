@@ -41,22 +41,40 @@ template <class T> void save_tiling(const T* tiling, void* buffer, size_t capaci
     fprintf(stderr, "SaveToBuffer: the tiling data takes %zu bytes, and the buffer holds %zu\n", sizeof(T), capacity);
 }
 
+// After SetDataPtr the vendor's struct lies in the caller's buffer. Ours is copied there as it is set or measured.
+struct TilingMirror {
+    const void* source;
+    void* target;
+    size_t size;
+
+    void forget(const void* reborn) { size = reborn == source ? 0 : size; }
+    void refresh(const void* part) const {
+        if (uintptr_t(part) - uintptr_t(source) < size) memmove(target, source, size);
+    }
+};
+inline thread_local TilingMirror tiling_mirror;
+
 } // namespace ascsim
 
 namespace optiling {}
 
 #define BEGIN_TILING_DATA_DEF(Class)                                                                                   \
     struct alignas(8) Class {                                                                                          \
-        Class() { memset(static_cast<void*>(this), 0, sizeof *this); }                                                 \
-        size_t GetDataSize() const { return sizeof *this; }                                                            \
+        Class() { memset(static_cast<void*>(this), 0, sizeof *this), ::ascsim::tiling_mirror.forget(this); }           \
+        size_t GetDataSize() const { return ::ascsim::tiling_mirror.refresh(this), sizeof *this; }                     \
+        void SetDataPtr(void* buffer) {                                                                                \
+            ::ascsim::tiling_mirror = {this, buffer, sizeof *this}, ::ascsim::note_tiling(this);                       \
+        }                                                                                                              \
         void SaveToBuffer(void* buffer, size_t capacity) const { ::ascsim::save_tiling(this, buffer, capacity); }
 #define TILING_DATA_FIELD_DEF(Type, name)                                                                              \
     Type name;                                                                                                         \
-    void set_##name(Type given) { this->name = given; }                                                                \
+    void set_##name(Type given) { this->name = given, ::ascsim::tiling_mirror.refresh(this); }                         \
     Type get_##name() const { return this->name; }
 #define TILING_DATA_FIELD_DEF_ARR(Type, count, name)                                                                   \
     Type name[count];                                                                                                  \
-    void set_##name(const Type* given) { memmove(this->name, given, sizeof this->name); }                              \
+    void set_##name(const Type* given) {                                                                               \
+        memmove(this->name, given, sizeof this->name), ::ascsim::tiling_mirror.refresh(this);                          \
+    }                                                                                                                  \
     Type* get_##name() const { return const_cast<Type*>(this->name); }
 #define TILING_DATA_FIELD_DEF_STRUCT(Type, name) alignas(8) Type name;
 #define END_TILING_DATA_DEF                                                                                            \

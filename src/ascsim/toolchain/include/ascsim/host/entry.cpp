@@ -3,7 +3,7 @@
 #include <setjmp.h>
 #include <signal.h>
 
-#include <exception>
+#include <stdexcept>
 
 #include "register/tilingdata_base.h"
 
@@ -31,6 +31,9 @@ void on_crash(int number) {
 
 } // namespace
 
+// Stands in for each function whose source is for another chip.
+extern "C" void ascsim_other_chip() { throw std::runtime_error("it calls code for another chip, which is not built"); }
+
 #pragma GCC visibility push(default)
 
 extern "C" uint32_t ascsim_call(uint32_t (*function)(void*), void* context, Outcome* result) {
@@ -43,7 +46,7 @@ extern "C" uint32_t ascsim_call(uint32_t (*function)(void*), void* context, Outc
     backtrace(result->frames, 1);
     sigaltstack(&stack, &outer_stack);
     for (const int number : CRASHES) sigaction(number, &action, &outer[number]);
-    outcome = result, ascsim::tiling_note = {};
+    outcome = result, ascsim::tiling_note = {}, ascsim::tiling_mirror = {};
     volatile uint32_t status = ~0u;
     if (!sigsetjmp(way_out, 1)) try {
             status = function(context);

@@ -123,6 +123,10 @@ inline graphStatus InferShape4Reduce(gert::InferShapeContext* context) {
     return reduce_shape(*context->GetInputShape(0), axes.dims_, axes.rank_, *keeps, context->GetOutputShape(0));
 }
 
+// Of the template library for dav-3510. Host code that serves both chips holds pointers to them.
+struct EleBaseTilingData;
+struct EleBaseTilingDataV2;
+
 struct AiCoreParams {
     uint64_t ubSize = 0, numBlocks = 0, aicNum = 0, l1Size = 0, l0aSize = 0, l0bSize = 0, l0cSize = 0;
 };

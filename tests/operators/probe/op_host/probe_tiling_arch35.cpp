@@ -1,0 +1,3 @@
+#include "a_header_of_another_chip.h"
+
+ge::graphStatus optiling::TileForAnotherChip(gert::TilingContext* context) { return ge::GRAPH_SUCCESS; }
