@@ -1,6 +1,14 @@
-"""pyasc's high-level kernel APIs."""
+"""pyasc's high-level kernel APIs. They are loaded at first use, since most kernels do without."""
 
-from ascsim.asc import matmul, missing, vector
+from typing import Any
 
-globals().update(matmul.NAMES | vector.NAMES)
-__getattr__ = missing.members_of("asc.adv")
+from ascsim.asc import missing
+
+
+def __getattr__(name: str) -> Any:
+    if not name.startswith("_") or name == "__all__":
+        from ascsim.asc import matmul, vector
+
+        names = matmul.NAMES | vector.NAMES
+        globals().update(names, __all__=list(names))
+    return globals()[name] if name in globals() else missing.members_of("asc.adv")(name)

@@ -286,7 +286,7 @@ def _mean_bytes(count: int, is_widened: bool) -> int:
 
 def _broadcast(g: Given) -> tuple[int, int]:
     rows, cols, unit = _count(g.shape), g.other_shape[-1], BLOCK // g.size
-    each = layout.broadcast_bytes(unit, cols, g.size)
+    each = layout.broadcast_bytes(min(unit, rows), cols, g.size)
     return -(-rows // unit) * each, each
 
 
