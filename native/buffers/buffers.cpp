@@ -102,8 +102,12 @@ void take_cube_ids(Step& step) {
 
 bool run_open_pipe(Step& step, const open_pipe_params&) {
     Buffers& buffers = step.core.buffers;
-    if (buffers.pipe_site) step.fail("queue.second_pipe", -1, {}, buffers.pipe_site);
-    buffers.pipe_site = step.site;
+    // Each TPipe hands out the same memory and ids, so an earlier one is harmless only while it has taken none.
+    const bool is_taken =
+        step.core.info.is_cube || buffers.idle_pipe_site || std::ranges::any_of(buffers.pools[0].used, std::identity());
+    if (buffers.pipe_site && is_taken) step.fail("queue.second_pipe", -1, {}, buffers.pipe_site);
+    if (buffers.pipe_site) step.report("queue.idle_pipe", -1, {}, buffers.pipe_site);
+    buffers.idle_pipe_site = std::exchange(buffers.pipe_site, step.site);
     take_cube_ids(step);
     return true;
 }
@@ -127,7 +131,7 @@ bool run_reset_pool(Step& step, const reset_pool_params& p) {
     for (Pool& child : buffers.pools) child.is_live = false;
     if (PoolReset(p.how) == PoolReset::RESET) return take_cube_ids(step), true;
     if (PoolReset(p.how) == PoolReset::DESTROY) step.core.barrier(PIPE_ALL, step.site);
-    buffers.pipe_site = 0;
+    buffers.pipe_site = std::exchange(buffers.idle_pipe_site, 0);
     return true;
 }
 

@@ -278,6 +278,14 @@ _rules(
 )
 _rules(
     "queue-misuse",
+    "warning",
+    {
+        "queue.idle_pipe": "a core has two TPipe objects at once, which is harmless only while the first has no "
+        "buffers | remove the first, or share it | | the first"
+    },
+)
+_rules(
+    "queue-misuse",
     "error",
     {
         "queue.no_buffer": "{op} is called on a queue or buffer that has no memory | call InitBuffer for it first",

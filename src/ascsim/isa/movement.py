@@ -68,7 +68,8 @@ function(
 function(
     "DataCopyUB2GMImpl",
     "T* dst, T* src, DataCopyParams intriParams",
-    COPY(dst="::ascsim::global_operand(dst)", src="::ascsim::at<T>(uint64_t(src))"),
+    # The instruction moves bytes, so GM need not be aligned to T.
+    COPY(dst="::ascsim::global_operand((uint8_t*)dst)", src="::ascsim::at<uint8_t>(uint64_t(src))"),
     template=T,
 )
 

@@ -22,7 +22,8 @@ function(
     "GetTPipePtr", "", "return static_cast<AscendC::TPipe*>(core().pipe);", returns="AscendC::TPipe*", is_global=True
 )
 function("GetSysWorkSpacePtr", "", "return core().workspace;", returns="uint8_t*", is_global=True)
-function("SetSysWorkspace SetSysWorkspaceForce", "uint8_t* workspace", "core().workspace = workspace;")
+function("SetSysWorkspace", "uint8_t* workspace", "if (!core().workspace) core().workspace = workspace;")
+function("SetSysWorkspaceForce", "uint8_t* workspace", "core().workspace = workspace;")
 function(
     "GetUserWorkspace",
     "uint8_t* workspace",

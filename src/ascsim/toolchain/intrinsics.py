@@ -98,7 +98,7 @@ def _copies() -> Iterator[Entry]:
     spaces = {"gm": "global", "ubuf": "local"}
     for source, target in _pairs("gm:ubuf ubuf:gm ubuf:ubuf"):
         name, operands = f"copy_{source}_to_{target}", f"{spaces[target]}<T>((T*)dst), {spaces[source]}<T>((T*)src)"
-        body = f"using T = uint16_t; DataCopy({operands}, DataCopyParams{{count, length, srcGap, dstGap}})"
+        body = f"using T = uint8_t; DataCopy({operands}, DataCopyParams{{count, length, srcGap, dstGap}})"
         yield name, f"{_BURSTS}, uint16_t length, uint16_t srcGap, uint16_t dstGap", body
         for bits in (8, 16, 32) if source != target else ():
             parameters = f"{_BURSTS}, uint32_t length, uint8_t left, uint8_t right, uint32_t srcGap, uint32_t dstGap"

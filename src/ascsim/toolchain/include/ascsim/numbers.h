@@ -46,6 +46,13 @@ template <int bits> struct Packed {
     constexpr operator int8_t() const { return bits == 1 ? storage & 1 : int8_t(storage << (8 - bits)) >> (8 - bits); }
 };
 
+// dav-2201 can move these, and has no arithmetic on them.
+template <class T> struct Complex {
+    T real, imag;
+    constexpr Complex(T realPart = 0, T imagPart = 0) : real(realPart), imag(imagPart) {}
+    constexpr bool operator==(const Complex& other) const { return real == other.real && imag == other.imag; }
+};
+
 // The device's printf takes any width of number for %d and %f.
 template <class T> auto printable(const T& value) {
     if constexpr (std::is_same_v<T, Float16<false>> || std::is_same_v<T, Float16<true>>) {
@@ -67,10 +74,12 @@ using half = ascsim::numbers::Float16<false>;
 using bfloat16_t = ascsim::numbers::Float16<true>;
 using float16_t = half;
 using float32_t = float;
+using complex32 = ascsim::numbers::Complex<half>;
+using complex64 = ascsim::numbers::Complex<float>;
 using int4b_t = ascsim::numbers::Packed<4>;
 
 namespace AscendC {
-using ::bfloat16_t, ::half, ::int4b_t, ascsim::numbers::printf;
+using ::bfloat16_t, ::half, ::int4b_t, ascsim::numbers::Complex, ascsim::numbers::printf;
 using int2b_t = ascsim::numbers::Packed<2>;
 using uint1b_t = ascsim::numbers::Packed<1>;
 } // namespace AscendC

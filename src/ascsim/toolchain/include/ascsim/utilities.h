@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "ascsim/buffers.h"
-#include "ascsim/tensor_operators.h"
 #include "ascsim/intrinsics.h"
+#include "ascsim/tensor_operators.h"
 #include "ascsim/tiling_macros.h"
 
 extern "C" double sqrt(double) noexcept;
