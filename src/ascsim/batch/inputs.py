@@ -41,12 +41,25 @@ def _is_generated(path: str) -> bool:
     return name.startswith(".") or name == "__pycache__" or os.path.exists(os.path.join(path, "CMakeCache.txt"))
 
 
+def _around_operator(folder: str) -> tuple[list[str], list[str]]:
+    """What it uses of the repository that it lies in, and where its headers are looked for."""
+    from ascsim.operators.project import SETTINGS, Project
+
+    try:
+        project = Project(Path(folder))
+        shared = [project.root / name for name in ("common/inc", SETTINGS)] if project.root else []
+        return list(map(str, [*shared, *project.neighbours().values()])), list(map(str, project.host_includes))
+    except (InvalidInput, OSError):
+        return [], []
+
+
 class Inputs:
     """Reads each file once, however many jobs share it."""
 
     def __init__(self, outputs: Iterable[Path] = ()) -> None:
         self._outputs = {os.path.abspath(path) for path in outputs}
         self._scanned: dict[str, tuple[str, list[str]]] = {}
+        self._last: tuple[object, dict[str, str]] = None, {}
 
     def _scan(self, file: str) -> tuple[str, list[str]]:
         """A digest of the file, and the names that it includes or imports."""
@@ -63,8 +76,20 @@ class Inputs:
 
     def of(self, task: Task) -> dict[str, str]:
         """Each file with its digest, and each folder with "". What cannot be read is left for the run to report."""
+        # The jobs of a sweep all have the same files.
+        key = task.paths, task.includes, task.files, task.uses, task.soc, task.operator, task.named_files()
+        if key != self._last[0]:
+            self._last = key, self._find(task)
+        return self._last[1]
+
+    def _find(self, task: Task) -> dict[str, str]:
         found = {folder: "" for folder in task.includes if os.path.isdir(folder)}
         waiting = [*task.paths, *task.files, *task.uses, *[task.soc] * os.path.isabs(task.soc)]
+        waiting += task.named_files()
+        folders = [os.path.dirname(task.paths[0]), *task.includes]
+        if task.operator and os.path.isdir(task.paths[0]):
+            shared, searched = _around_operator(task.paths[0])
+            waiting, folders = waiting + shared, folders + searched
         seen = set(self._outputs)
         while waiting:
             if (path := os.path.normpath(waiting.pop())) in seen:
@@ -77,8 +102,9 @@ class Inputs:
                     waiting += [entry.path for entry in os.scandir(path) if not _is_generated(entry.path)]
                 elif os.path.isfile(path):
                     found[path], names = self._scan(path)
-                    roots = [os.path.dirname(path), os.path.dirname(task.paths[0]), *task.includes]
-                    waiting += [os.path.join(root, name) for root in roots for name in names]
+                    waiting += [
+                        os.path.join(root, name) for root in (os.path.dirname(path), *folders) for name in names
+                    ]
             if len(found) > MAX_FILES:
                 raise InvalidInput(f"{task.name} has more files than the limit of {MAX_FILES:,}")
         return dict(sorted(found.items()))

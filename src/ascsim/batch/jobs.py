@@ -25,11 +25,13 @@ MIN_MEMORY = 64 << 20
 DEFAULT_TIMEOUT = 300
 DEFAULT_MEMORY = "4G"
 _PATH_KEYS = ("path", "includes", "files", "uses")
+# Of an operator's argument or reference: what comes before its file's path, the path, and what follows.
+_NAMED_FILE = re.compile(r"(\w+=|)(.*\.(?:npy|bin|py))((?::[^:]*)*)", re.IGNORECASE | re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Job:
-    """One program, with the settings of `ascsim.run`."""
+    """One program, with the settings of `ascsim.run`, or one call of an operator, with those of `ascsim op`."""
 
     path: Paths
     _: KW_ONLY
@@ -39,7 +41,11 @@ class Job:
     includes: Paths = ()
     files: Paths = ()  # copied into the job's working folder
     uses: Paths = ()  # what else it reads where it lies
-    target: str = ""
+    target: str = ""  # a project's executable or operator, if it has several
+    operator: bool = False  # a folder with op_host/, or a job with a reference, is one anyway
+    reference: AnyPath = ""
+    rtol: float | None = None
+    atol: float | None = None
     soc: str = DEFAULT_SOC
     check: bool = True
     auto_sync: bool = True
@@ -67,11 +73,49 @@ class Task(NamedTuple):
     pedantic: bool
     timeout: float
     memory: int
+    operator: bool = False
+    reference: str = ""
+    tolerances: Sequence[float | None] = ()  # relative and absolute
+
+    def named_files(self) -> list[str]:
+        texts = [*self.args, self.reference] if self.operator else []
+        return [match[2] for text in texts if (match := _NAMED_FILE.fullmatch(text))]
 
     def moved(self, move: Callable[[str], str]) -> "Task":
         """With each of its paths changed."""
         lists: dict[str, Any] = {key: list(map(move, getattr(self, key))) for key in ("paths", *_PATH_KEYS[1:])}
+        if self.operator:
+            lists |= {"args": [_moved(text, move) for text in self.args], "reference": _moved(self.reference, move)}
         return self._replace(**lists, soc=move(self.soc) if os.path.isabs(self.soc) else self.soc)
+
+
+def _moved(text: str, move: Callable[[str], str]) -> str:
+    match = _NAMED_FILE.fullmatch(text)
+    return match[1] + move(match[2]) + match[3] if match else text
+
+
+def is_operator(job: Job) -> bool:
+    folders = (os.path.join(path, "op_host") for path in paths_of("path", job.path))
+    return (
+        _expect("operator", job.operator, bool, "true or false")
+        or bool(job.reference)
+        or any(map(os.path.isdir, folders))
+    )
+
+
+def _operator_settings(job: Job) -> tuple[bool, str, Sequence[float | None]]:
+    tolerances = [job.rtol, job.atol] if job.rtol is not None or job.atol is not None else []
+    for tolerance in tolerances:
+        if tolerance is not None and not _expect("a tolerance", tolerance, int | float, "a number") >= 0:
+            raise InvalidInput(f"a tolerance must be 0 or more, not {tolerance}")
+    if tolerances and not job.reference:
+        raise InvalidInput("rtol and atol need a reference")
+    if not is_operator(job):
+        return False, "", ()
+    first, *others = paths_of("path", job.path)
+    if others or not job.args:
+        raise InvalidInput(f"{first} is an operator, so it runs alone and needs arguments, such as random:float16:8x64")
+    return True, _text("reference", job.reference), tolerances
 
 
 def _expect(key: str, value: object, kind: Any, wanted: str) -> Any:
@@ -87,7 +131,7 @@ def _text(key: str, value: object) -> str:
     return text
 
 
-def _paths(key: str, given: object) -> list[str]:
+def paths_of(key: str, given: object) -> list[str]:
     entries = given if isinstance(given, list | tuple) else [given]
     return [_text(key, _expect(key, entry, str | os.PathLike, "a path or a list of paths")) for entry in entries]
 
@@ -127,7 +171,7 @@ def _chip(soc: str) -> str:
 
 def task_of(job: Job) -> Task:
     _expect("a job", job, Job, "an ascsim.batch.Job")
-    paths, includes, files, uses = (_paths(key, getattr(job, key)) for key in _PATH_KEYS)
+    paths, includes, files, uses = (paths_of(key, getattr(job, key)) for key in _PATH_KEYS)
     if not paths or not all(paths):
         raise InvalidInput("path is empty")
     if not 0 < _expect("timeout", job.timeout, int | float, "a number of seconds") <= MAX_TIMEOUT:
@@ -142,7 +186,7 @@ def task_of(job: Job) -> Task:
     name = _text("name", job.name) or (paths[0] if len(words) == 1 else shlex.join(words))
     task = Task(
         *(name, paths, args, defines, includes, files, uses, target, _chip(soc)),
-        *(check, auto_sync, strict, pedantic, job.timeout, _bytes(job.memory)),
+        *(check, auto_sync, strict, pedantic, job.timeout, _bytes(job.memory), *_operator_settings(job)),
     ).moved(os.path.abspath)
     if len({os.path.basename(file) for file in task.files}) < len(set(task.files)):
         raise InvalidInput(f"two of the files would have the same name in the job's folder: {', '.join(files)}")
@@ -178,13 +222,19 @@ def _listed_job(line: str, folder: Path, defaults: Job) -> Job:
         raise InvalidInput("the job has no path")
     record = {key: value for key, value in record.items() if value is not None}
     for key in record.keys() & _PATH_KEYS:
-        own = [os.path.join(*folder.parts, path) for path in _paths(key, record[key])]
-        record[key] = [*own, *_paths(key, getattr(defaults, key))]
+        own = [os.path.join(*folder.parts, path) for path in paths_of(key, record[key])]
+        record[key] = [*own, *paths_of(key, getattr(defaults, key))]
     if isinstance(record.get("defines"), dict):
         record["defines"] = {**defaults.defines, **record["defines"]}
     if isinstance(record.get("soc"), str) and _is_file(record["soc"]):
         record["soc"] = os.path.join(*folder.parts, record["soc"])
     job = dataclasses.replace(defaults, **record)
+    if is_operator(job):
+        beside_list = functools.partial(_moved, move=lambda path: os.path.join(*folder.parts, path))
+        if isinstance(record.get("args"), list):
+            job = dataclasses.replace(job, args=[beside_list(_text("args", text)) for text in job.args])
+        if "reference" in record:
+            job = dataclasses.replace(job, reference=beside_list(_text("reference", job.reference)))
     task_of(job)
     return job
 

@@ -6,6 +6,7 @@ input closes, as it does however the batch ends, it stops the job and clears up.
 
 import contextlib
 import ctypes
+import dataclasses
 import json
 import os
 import resource
@@ -57,6 +58,23 @@ class _Output:
         return (self._start + gap.encode() + self._end).decode(errors="replace")
 
 
+def _for_operator(task: Task, request: program.Request) -> program.Request:
+    """Runs it as `ascsim op` does. With no arguments, it is only described."""
+    job = {
+        "path": task.paths[0],
+        "name": task.target,
+        "arguments": task.args,
+        "outputs": [],
+        "reference": task.reference,
+        "tolerances": dict(zip(("rtol", "atol"), task.tolerances, strict=False)),
+        "tiling": False,
+        "defines": task.defines,
+        "includes": task.includes,
+    }
+    script = Path(__file__).parents[1] / ("cli/jobs/op.py" if task.args else "batch/scripts/describe.py")
+    return dataclasses.replace(request, arguments=[json.dumps(job)], script=script)
+
+
 def _report(task: Task) -> Report:
     for file in map(Path, dict.fromkeys(task.files)):
         try:
@@ -67,7 +85,7 @@ def _report(task: Task) -> Report:
     paths, includes = list(map(Path, task.paths)), list(map(Path, task.includes))
     request = program.Request(paths, task.args, task.defines, includes, task.target, task.soc, options, task.strict)
     try:
-        return program.run(request)
+        return program.run(_for_operator(task, request) if task.operator else request)
     except program.Interrupted as interrupted:
         return interrupted.report
 
@@ -226,6 +244,7 @@ def _run(task: Task) -> Result:
 def _serve() -> None:
     _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1)
     os.environ.update({"ASCSIM_CACHE": str(cache_folder()), processes.IN_GROUP: "1"})
+    os.environ.setdefault("ASCSIM_THREADS", "1")  # the other CPUs have jobs of their own
     for line in sys.stdin:
         try:
             answer: dict[str, object] = {"result": _run(Task(**json.loads(line))).to_json()}

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ascsim.batch import Job, Result, jobs, running
-from ascsim.cli import many
+from ascsim.cli import many, run
 from ascsim.cli.destination import Destination
 from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC
@@ -32,7 +32,7 @@ def batch(
         typer.Argument(
             metavar="PATH... [-- PROGRAM ARGS]",
             readable=False,
-            help="Each is a job: a C++ source, a CMake folder or a Python script. A .jsonl file lists jobs.",
+            help="Each is a job: a C++ source, a CMake folder, a script or an operator. A .jsonl file lists jobs.",
         ),
     ],
     results: many.Results = None,
@@ -44,16 +44,18 @@ def batch(
     timeout: many.Timeout = jobs.DEFAULT_TIMEOUT,
     memory: many.Memory = jobs.DEFAULT_MEMORY,
     defines: Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")] = None,
-    includes: many.Includes = None,
+    includes: run.Includes = None,
     files: many.Files = None,
     uses: many.Uses = None,
-    soc: Annotated[
-        str, typer.Option(metavar="NAME", help="The chip, or the path of a platform ini file.")
-    ] = DEFAULT_SOC,
-    no_check: many.NoCheck = False,
-    no_auto_sync: many.NoAutoSync = False,
-    strict: many.Strict = False,
-    pedantic: many.Pedantic = False,
+    soc: run.Soc = DEFAULT_SOC,
+    no_check: run.NoCheck = False,
+    no_auto_sync: run.NoAutoSync = False,
+    strict: run.Strict = False,
+    pedantic: run.Pedantic = False,
+    operator: many.IsOperator = False,
+    reference: many.Reference = "",
+    rtol: many.Rtol = None,
+    atol: many.Atol = None,
 ) -> None:
     """Run many programs, each in its own process and folder, with limits on time and memory."""
     parts = (define.partition("=") for define in defines or ())
@@ -71,6 +73,10 @@ def batch(
         pedantic=pedantic,
         timeout=timeout,
         memory=memory,
+        operator=operator,
+        reference=reference,
+        rtol=rtol,
+        atol=atol,
     )
     tasks = jobs.tasks_of(_jobs(paths, defaults))
     outputs = many.checked({"results": results, "JUnit report": junit}, paths)

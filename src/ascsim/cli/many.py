@@ -18,7 +18,6 @@ from ascsim.cli import INTERRUPTED
 from ascsim.cli.destination import Destination
 from ascsim.report import EXIT_CODES
 
-Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="Search this folder for headers.")]
 Files = Annotated[
     list[Path] | None, typer.Option("--file", metavar="PATH", help="Copy this file or folder into each job's folder.")
 ]
@@ -26,10 +25,6 @@ Uses = Annotated[
     list[Path] | None,
     typer.Option(metavar="PATH", help="Another file or folder that the jobs read: it is sent to a cluster with them."),
 ]
-NoCheck = Annotated[bool, typer.Option("--no-check", help="Compute values only.")]
-NoAutoSync = Annotated[bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")]
-Strict = Annotated[bool, typer.Option("--strict", help="Make warnings errors.")]
-Pedantic = Annotated[bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")]
 Timeout = Annotated[float, typer.Option(metavar="SECONDS", help="The time for each job to build and run.")]
 Memory = Annotated[str, typer.Option(metavar="SIZE", help="The memory for all of a job's processes together.")]
 Workers = Annotated[
@@ -42,6 +37,10 @@ Results = Annotated[
         metavar="F.jsonl", readable=False, help="Add each result to this file, and skip the jobs that it has."
     ),
 ]
+IsOperator = Annotated[bool, typer.Option("--op", help="A .py file is an operator, not a script.")]
+Reference = Annotated[str, typer.Option(metavar="F.py[:NAME]", help="Compare an operator with this function.")]
+Rtol = Annotated[float | None, typer.Option(help="The relative tolerance of --reference.")]
+Atol = Annotated[float | None, typer.Option(help="The absolute tolerance of --reference.")]
 
 _STYLES = {"ok": "green", "unsupported": "yellow"}
 

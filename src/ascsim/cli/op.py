@@ -16,8 +16,9 @@ from ascsim.platform.chip import DEFAULT_SOC
 from ascsim.toolchain.program import Request
 
 _ARGUMENTS = (
-    "Inputs in order, or NAME=VALUE for an input, an attribute or an output. An input is x.npy, x.bin:float16:8x64 or "
-    "numbers such as [1,2]; repeat a NAME for a list. With none, the definition is shown."
+    "Inputs in order, or NAME=VALUE for an input, an attribute or an output. An input is x.npy, x.bin:float16:8x64, "
+    "random:float16:8x64 or numbers such as [1,2]; repeat a NAME for a list. With none, "
+    "the definition is shown."
 )
 
 

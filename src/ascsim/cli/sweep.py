@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ascsim.batch import Job, grid, jobs, running
-from ascsim.cli import many
+from ascsim.cli import many, run
 from ascsim.cli.destination import Destination
 from ascsim.errors import InvalidInput
 from ascsim.report.terminal import microseconds
@@ -48,7 +48,7 @@ def sweep(
         typer.Argument(
             metavar="PATH... [-- PROGRAM ARGS]",
             readable=False,
-            help="One program, as for `ascsim run`. {NAME} in its arguments stands for the value of -D NAME.",
+            help="One program or operator. {NAME} in its arguments stands for -D NAME, or for a size to search.",
         ),
     ],
     defines: Annotated[
@@ -65,18 +65,37 @@ def sweep(
     scheduler: many.Scheduler = None,
     timeout: many.Timeout = jobs.DEFAULT_TIMEOUT,
     memory: many.Memory = jobs.DEFAULT_MEMORY,
-    includes: many.Includes = None,
+    includes: run.Includes = None,
     files: many.Files = None,
     uses: many.Uses = None,
     target: Annotated[
-        str, typer.Option(metavar="NAME", help="The executable to run, if the project has several.")
+        str, typer.Option(metavar="NAME", help="The executable or the operator, if the project has several.")
     ] = "",
-    no_check: many.NoCheck = False,
-    no_auto_sync: many.NoAutoSync = False,
-    strict: many.Strict = False,
-    pedantic: many.Pedantic = False,
+    no_check: run.NoCheck = False,
+    no_auto_sync: run.NoAutoSync = False,
+    strict: run.Strict = False,
+    pedantic: run.Pedantic = False,
+    operator: many.IsOperator = False,
+    reference: many.Reference = "",
+    rtol: many.Rtol = None,
+    atol: many.Atol = None,
+    cases: Annotated[
+        int, typer.Option(metavar="N", min=1, max=grid.MAX_POINTS, help="How many shapes and types a search tries.")
+    ] = 100,
+    sizes: Annotated[
+        list[str] | None,
+        typer.Option("--size", metavar="NAME=LOW..HIGH[/STEP]", help="What a search may put for {NAME}; or A,B,C."),
+    ] = None,
+    dtypes: Annotated[
+        list[str] | None,
+        typer.Option("--dtype", metavar="TYPE,...", help="Search only these types of the first input."),
+    ] = None,
+    elements: Annotated[
+        int, typer.Option(metavar="N", min=1, max=1 << 40, help="The most that a search puts in one tensor.")
+    ] = 1 << 20,
+    seed: Annotated[int, typer.Option(metavar="N", help="Another one gives a search other shapes.")] = 0,
 ) -> None:
-    """Run one program over a grid of settings, and rank the correct runs by estimated time."""
+    """Rank one program's settings by estimated time, or search an operator's shapes and types for a failure."""
     base = Job(
         paths,
         args=context.meta["program_arguments"],
@@ -90,17 +109,37 @@ def sweep(
         pedantic=pedantic,
         timeout=timeout,
         memory=memory,
+        operator=operator,
+        reference=reference,
+        rtol=rtol,
+        atol=atol,
     )
     for path in paths:
         if not path.exists():
             raise InvalidInput(f"cannot read {path}: no such file")
     if plot and plot.suffix.lower() != ".svg":
         raise InvalidInput(f"the plot is SVG, so its name must end in .svg, unlike {plot}")
-    if not defines and not socs:
-        raise InvalidInput("say what to vary, as in -D TILE=256,512,1024 or --soc Ascend910B1,Ascend910B4")
     axes = grid.axes_of(defines or (), socs or ())
-    tasks = jobs.tasks_of(grid.job_at(point, base) for point in grid.points(axes))
-    outputs = many.checked({"results": results, "plot": plot}, paths)
+    points, outputs = grid.points(axes), many.checked({"results": results, "plot": plot}, paths)
+    if jobs.is_operator(base) and len(points) == 1:
+        from ascsim.cli import search
+
+        if plot:
+            raise InvalidInput("--plot draws a ranking, so it needs several values of a -D or of --soc")
+        wanted = [dtype for text in dtypes or () for dtype in grid.values_of(text)]
+        settings = search.Settings(cases, seed, sizes or (), wanted, elements)
+        with (
+            many.showing(0, results, lists_jobs=False) as progress,
+            running.runner(workers, scheduler, results, outputs) as runner,
+        ):
+            lines, exit_code = search.run(grid.job_at(points[0], base), settings, runner, progress)
+        typer.echo("\n".join(map(many.printable, lines)))
+        raise typer.Exit(exit_code)
+    if sizes or dtypes:
+        raise InvalidInput("--size and --dtype are for a search, which takes an operator and no list of values")
+    if not axes:
+        raise InvalidInput("say what to vary, as in -D TILE=256,512,1024 or --soc Ascend910B1,Ascend910B4")
+    tasks = jobs.tasks_of(grid.job_at(point, base) for point in points)
     with (
         many.showing(len(tasks), results, lists_jobs=False) as progress,
         running.runner(workers, scheduler, results, outputs) as runner,

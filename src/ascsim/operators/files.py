@@ -11,6 +11,7 @@ import numpy as np
 
 from ascsim.errors import InvalidInput
 from ascsim.operators.definition import Attribute, Definition, Parameter, suggestion
+from ascsim.operators.made_up import random_values
 from ascsim.tiling import Tensor
 from ascsim.tiling.tensors import Array, file_values, numpy_type
 from ascsim.tiling.types import format_name, type_name
@@ -67,7 +68,16 @@ def _literal(text: str) -> Any:
     return ast.literal_eval(re.sub(r"(?i)\b(true|false)\b", lambda word: word[0].title(), text.strip()))
 
 
-def _input(name: str, text: str) -> Any:
+def _random(key: str, words: Sequence[str]) -> Array:
+    details = _details([word for word in words if ".." not in word])
+    if details.keys() != {"dtype", "shape"}:
+        raise InvalidInput("random values need a type and a shape, as in random:float16:8x64 or random:int8:9:0..5")
+    return random_values(key, Tensor(**details), next((word for word in words if ".." in word), ""))
+
+
+def _input(name: str, text: str, instance: int = 0) -> Any:
+    if text.startswith("random:"):
+        return _random(f"{name} {instance}", text.split(":")[1:])
     if match := _FILE.fullmatch(text):
         details = _details(match[3].split(":"))
         if match[2].lower() == "bin":
@@ -124,7 +134,8 @@ def keywords_from(definition: Definition, arguments: Sequence[str]) -> dict[str,
         if not parameter:
             value = _attribute(attributes[name], text)
         else:
-            value = _input(name, text) if name in inputs else _output(parameter, text)
+            earlier = keywords[name] if isinstance(keywords.get(name), list) else ()
+            value = _input(name, text, len(earlier)) if name in inputs else _output(parameter, text)
         if parameter and parameter.kind == "dynamic" and (name in inputs or not isinstance(value, int)):
             value = [*(keywords.pop(name) if isinstance(keywords.get(name), list) else ()), value]
         if name in keywords:

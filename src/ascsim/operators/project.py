@@ -14,7 +14,7 @@ _SUFFIXES = (".cpp", ".cc", ".cxx", ".asc", ".cce")
 # Hand-written aclnn layers, tests, and code for other chips.
 _FOREIGN = re.compile(r"op_api|tests?|build(_out)?|arch(?!22$|32$)\d+|ascend(?!910b$|910_93$)\d\w*|\..*")
 _FOREIGN_FILE = re.compile(r"aclnn_.*|.*_(apt|arch35|regbase|aicpu|aicpu_def)|\..*")
-_SETTINGS = "scripts/kernel/binary_config/ascendc_config.json"
+SETTINGS = "scripts/kernel/binary_config/ascendc_config.json"
 _OPTION_COMMANDS = ("add_ops_compile_options", "npu_op_kernel_options", "add_kernel_sources")
 _FAMILY = "ascend910b"
 
@@ -108,7 +108,7 @@ class Project:
         return (matches or sources)[0]
 
     def _shared_settings(self, op_type: str) -> tuple[bool, list[str]]:
-        if not self.root or not (file := self.root / _SETTINGS).is_file():
+        if not self.root or not (file := self.root / SETTINGS).is_file():
             return True, []
         try:
             for entry in json.loads(file.read_bytes()):

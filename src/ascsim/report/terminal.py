@@ -1,5 +1,6 @@
 """A report as text for a person."""
 
+import dataclasses
 import os
 import re
 
@@ -117,6 +118,12 @@ def _parts(report: Report, checked: bool) -> list[Text]:
 
 def plain(report: Report) -> str:
     return "\n".join(part.plain for part in _parts(report, checked=True))
+
+
+def problems(report: Report) -> str:
+    """Without the estimates and the summary."""
+    parts = _parts(dataclasses.replace(report, launches=[]), checked=True)
+    return "\n".join(part.plain for part in (parts[:-1] if report.findings else parts))
 
 
 def show(report: Report, *, checked: bool = True) -> None:
