@@ -6,7 +6,7 @@ CXX_SOURCES := $(shell find native src -name '*.cpp' -o -name '*.h')
 BENCHMARKS ?= $(filter-out %/measuring.py,$(wildcard benchmarks/*.py))
 BENCHMARK_RIVALS := torch triton jax faster-fifo
 
-.PHONY: setup demo test lint format bench
+.PHONY: setup demo test lint format bench sanitize
 setup: .venv/engine
 
 .venv/tools: pyproject.toml
@@ -45,3 +45,7 @@ format: setup
 bench: setup
 	$(BIN)/pip install --quiet $(BENCHMARK_RIVALS)
 	@for file in $(BENCHMARKS); do echo "== $$file"; $(BIN)/python $$file || exit; done
+
+# The engine's tests, on a build of it with AddressSanitizer and UndefinedBehaviorSanitizer. It needs g++.
+sanitize: setup
+	tests/sanitize $(BIN)/python build/sanitize

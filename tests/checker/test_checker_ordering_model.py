@@ -1,5 +1,6 @@
 """Random programs for one vector core, judged against a happens-before graph that shares nothing with the checker."""
 
+import itertools
 import random
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -146,3 +147,36 @@ def test_checker_agrees_with_the_model(seed, check):
 def test_programs_have_every_outcome():
     worst = Counter(min(races(*program).values(), default="silent") for program in PROGRAMS)
     assert worst["error"] >= 30 and worst["silent"] >= 20 and worst["warning"] >= 1, worst
+
+
+def removals(steps):
+    """The positions of each barrier, and of each set with its wait."""
+    for index, step in enumerate(steps):
+        if step.action == BARRIER:
+            yield (index,)
+        elif step.action == SET:
+            yield index, steps.index(Step(WAIT, *step[1:]), index)
+
+
+def without(steps, positions):
+    return [step for index, step in enumerate(steps) if index not in positions]
+
+
+def test_in_a_correct_program_every_needed_flag_is_missed_and_no_other(check):
+    def kinds(steps, auto_sync):
+        report = check(SOURCE, *(number for step in steps for number in step), auto_sync=auto_sync)
+        return {finding.kind for finding in report.findings}
+
+    generated = ((random_program(random.Random(seed)), seed % 2 == 0) for seed in itertools.count(1000))
+    needed = Counter()
+    for steps, auto_sync in itertools.islice((program for program in generated if not races(*program)), 20):
+        assert kinds(steps, auto_sync) == set(), steps
+        for positions in removals(steps):
+            is_needed = bool(races(rest := without(steps, positions), auto_sync))
+            assert kinds(rest, auto_sync) == ({"race"} if is_needed else set()), (steps, positions)
+            needed[is_needed] += 1
+        # Half of a pair is wrong whether or not the pair was needed.
+        for set_at, wait_at in [positions for positions in removals(steps) if len(positions) == 2][-1:]:
+            assert "deadlock" in kinds(without(steps, [set_at]), auto_sync), (steps, set_at)
+            assert "unpaired-event" in kinds(without(steps, [wait_at]), auto_sync), (steps, wait_at)
+    assert needed[True] >= 20 and needed[False] >= 20, needed

@@ -48,7 +48,8 @@ def _around_operator(folder: str) -> tuple[list[str], list[str]]:
     try:
         project = Project(Path(folder))
         shared = [project.root / name for name in ("common/inc", SETTINGS)] if project.root else []
-        return list(map(str, [*shared, *project.neighbours().values()])), list(map(str, project.host_includes))
+        shared += [path.with_name(part) for path in project.neighbours().values() for part in ("op_host", path.name)]
+        return list(map(str, shared)), list(map(str, project.host_includes))
     except (InvalidInput, OSError):
         return [], []
 
