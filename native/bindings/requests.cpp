@@ -59,6 +59,9 @@ void bind_requests(nb::module_& module) {
         const Launch& launch = running_core().launch;
         return nb::make_tuple(launch.cube_cores, launch.vector_cores);
     });
+    module.def("fail_at", [](uint32_t site, const char* rule, int64_t words) {
+        running_core().fail(rule, site, {{"words", words}});
+    });
     module.def("memory_size", [](size_t memory) { return chip.memory_sizes.at(memory); });
     module.def("spend", [](double cycles) {
         if (CoreRecord* record = running_core().record) record->scalar_cycles += cycles;

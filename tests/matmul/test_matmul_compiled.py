@@ -19,7 +19,7 @@ def line_of(mark):
 def test_plain_custom_and_constant_objects_give_the_product(workspace, options, kernel_type):
     outcome = run(workspace, "values", "--strict", *options)
     assert (outcome.code, outcome.out) == (0, "0 0 48 40 72 32\n"), outcome.err
-    assert [launch["type"] for launch in outcome.report["launches"]] == [kernel_type] * 3
+    assert [launch["type"] for launch in outcome.report["launches"]] == ["AIC_ONLY", "AIV_ONLY", *[kernel_type] * 3]
 
 
 @pytest.mark.parametrize(("case", "mark"), [("overread", "iterate"), ("callback", "callback")])

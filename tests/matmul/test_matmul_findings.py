@@ -125,6 +125,19 @@ def scale_not_set(a, b, c, extra, workspace, broken):
     matmul.iterate_all(tensor(c, "int8"))  # <- here
 
 
+def tail_wraps_around(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace)
+    matmul.set_tail(*[2**31 - 1 if broken else 8] * 2)
+    matmul.iterate_all(tensor(c))  # <- here
+
+
+def tscm_buffer_meets_the_tiling(a, b, c, extra, workspace, broken):
+    pipe, queue, matmul = asc.TPipe(), asc.TQue(TSCM, 1), asc.adv.Matmul(HALF, HALF, FLOAT)
+    asc.adv.register_matmul(pipe, workspace, matmul, changed(depth_a1=254 + broken))
+    pipe.init_buffer(queue, 1, 2048)
+    asc.data_copy(queue.alloc_tensor(asc.float16), tensor(a), 1024)  # <- here
+
+
 def types_differ(a, b, c, extra, workspace, broken):
     asc.adv.Matmul(HALF, kind("bfloat16") if broken else HALF, FLOAT)  # <- here
 
@@ -159,6 +172,8 @@ CASES = [
     (tiling_never_filled, "bad-parameter", {}),
     (bias_not_in_the_tiling, "bad-parameter", {}),
     (scale_not_set, "bad-parameter", {}),
+    (tail_wraps_around, "bad-parameter", {}),
+    (tscm_buffer_meets_the_tiling, "capacity", ONE_PAIR),
     (types_differ, "unsupported-dtype", {}),
     (l1_refilled_too_soon, "race", {}),
 ]
@@ -180,3 +195,22 @@ def test_an_option_that_is_not_simulated_is_named(field, name):
     config = dataclasses.replace(asc.adv.MatmulConfig(), **{field: True})
     with pytest.raises(ascsim.Unsupported, match=name):
         run(lambda a, b, c, extra, workspace, _: ready(a, b, workspace, matmul_config=config), False)
+
+
+def test_a_finding_uses_pythons_names():
+    assert run(scale_not_set, True).errors[0].fix == "call set_quant_scalar or set_quant_vector"
+    assert run(tail_not_set, True).errors[0].message.startswith("iterate_all ")
+
+
+@pytest.mark.parametrize(
+    ("steps", "words"), [({"step_m": 2}, "step_m 2 and step_k_a 1"), ({"step_k_a": 2, "step_k_b": 3}, "3 parts")]
+)
+def test_steps_that_only_mdl_forbids_get_a_warning(steps, words):
+    tiling = changed(**{"single_core_k": 96, "base_k": 16, "step_k_a": 1, "step_k_b": 1, **steps})
+
+    def case(a, b, c, extra, workspace, is_mdl):
+        ready(a, b, workspace, tiling, matmul_config=asc.adv.get_mdl_config() if is_mdl else None)
+
+    assert run(case, False).findings == []
+    [finding] = run(case, True).findings
+    assert finding.severity == "warning" and words in finding.message

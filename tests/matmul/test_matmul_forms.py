@@ -320,3 +320,64 @@ def test_batches(rng, layout, groups, form):
     assert_clean(launch(body, *inputs, c, stored(bias, "float32"), c.copy(), mixed=form != "cube only", ratio=1))
     packed = expected.transpose(np.argsort(AXES[layout]))
     np.testing.assert_array_equal(c.ravel(), (packed if form == "rounds into UB" else expected).ravel())
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_a_result_in_tscm_feeds_the_next_product(rng, mixed):
+    a, b, c = small(rng, 24, 32), small(rng, 32, 32), np.zeros((24, 32), np.float32)
+    held = kind("float16", TSCM, NZ)
+    tiling = host_tiling(24, 32, 32, HALF, HALF, FLOAT, set_fix_split=(16, 16))
+
+    def body(a, b, c, _, extra, workspace):
+        pipe, first = registered(workspace, tiling, HALF, HALF, held)
+        second, queue = asc.adv.Matmul(held, HALF, FLOAT), asc.TQue(TSCM, 1)
+        second.init(tiling)
+        pipe.init_buffer(queue, 1, 2048)
+        between = queue.alloc_tensor(asc.float16)
+        for matmul, source, target in ((first, tensor(a), between), (second, between, tensor(c))):
+            matmul.set_tensor_a(source)
+            matmul.set_tensor_b(tensor(b))
+            matmul.iterate_all(target)
+            matmul.end()
+
+    assert_clean(launch(body, *halves(a, b), c, mixed=mixed, ratio=1))
+    np.testing.assert_array_equal(c, a @ b @ b)
+
+
+def test_the_kernel_may_keep_the_sums_in_its_own_l0c(rng):
+    a, b, c = small(rng, 16, 40), small(rng, 40, 16), np.zeros((16, 16), np.float32)
+
+    def by_hand(matmul, c, *_):
+        sums = asc.LocalTensor(asc.float32, asc.TPosition.CO1, 0, 256)
+        next(iter(matmul.iterate(local_c_matrix=sums)))
+        order(asc.HardEvent.M_FIX)
+        asc.fixpipe(c, sums, asc.FixpipeParamsV220(16, 16, 16, 16))
+        return True
+
+    types = (HALF, HALF, kind("float32", asc.TPosition.CO1, NZ))
+    assert_clean(launch(plain(host_tiling(16, 16, 40, HALF, HALF, FLOAT), types, by_hand), *halves(a, b), c))
+    np.testing.assert_array_equal(c, a @ b)
+
+
+def test_one_block_goes_to_gm_with_an_atomic_maximum_and_to_ub(rng):
+    a, b, c = small(rng, 16, 40), small(rng, 40, 16), np.zeros((2, 16, 16), np.float32)
+
+    def to_both(matmul, c, *_):
+        block = buffer(asc.get_tpipe_ptr(), asc.float32, 256)
+        for _ in matmul.iterate():
+            matmul.get_tensor_c(c, 2, optional_tensor=block)
+        copy_out(c[256:], block, 256)
+        return True
+
+    body = plain(host_tiling(16, 16, 40, HALF, HALF, FLOAT), (HALF, HALF, FLOAT), to_both)
+    assert_clean(launch(body, *halves(a, b), c, mixed=True, ratio=1))
+    np.testing.assert_array_equal(c, [np.maximum(a @ b, 0), a @ b])
+
+
+def test_rows_too_far_apart_for_one_copy_need_intrinsics_check(rng):
+    a, b, c = small(rng, 3, 70_000), small(rng, 48, 16), np.zeros((3, 16), np.float32)
+    tiling = host_tiling(3, 16, 48, HALF, HALF, FLOAT, set_org_shape=(3, 16, 70_000, 48))
+    assert launch(plain(tiling, (HALF, HALF, FLOAT)), *halves(a, b), c.copy()).errors[0].kind == "bad-parameter"
+    body = plain(tiling, (HALF, HALF, FLOAT), matmul_config=asc.adv.get_normal_config(intrinsics_limit=True))
+    assert_clean(launch(body, *halves(a, b), c))
+    np.testing.assert_array_equal(c, a[:, :48] @ b)

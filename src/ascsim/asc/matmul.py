@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ascsim.device import embedded
+from ascsim.device import embedded, python_names
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.kernel import core, scalars
 from ascsim.kernel.buffers import TPipe
@@ -225,6 +225,11 @@ def register_matmul(pipe: TPipe, workspace: GlobalAddress, matmul: Matmul, tilin
         raise core.Return
     running.exit_actions.append(links.own_line().close)
 
+
+_CALLS = [name for owner in (Matmul, host.MultiCoreMatmulTiling) for name in dir(owner) if not name.startswith("_")]
+python_names.ADDED |= {name.title().replace("_", ""): name for name in _CALLS}
+python_names.ADDED |= {cpp: name for name, cpp in vocabulary.TILING_FIELDS.items() if len(cpp) > 2}
+python_names.ADDED |= {option.name: name for name, option in vocabulary.CONFIG_FIELDS.items()}
 
 NAMES = {
     **{

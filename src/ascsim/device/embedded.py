@@ -28,7 +28,7 @@ issue, ask, insert, load, store = engine.issue, engine.ask, engine.insert, engin
 core_info, in_kernel, current_site = engine.core_info, engine.in_kernel, engine.python_site
 issue_at, ask_at, spend, cores_of_block = engine.issue_at, engine.ask_at, engine.spend, engine.cores_of_block
 send_signal, await_signal, wait_for_any = engine.signal, engine.await_signal, engine.wait_for_any
-on_copy_to_l1, memory_size = engine.on_copy_to_l1, engine.memory_size
+on_copy_to_l1, memory_size, fail_at = engine.on_copy_to_l1, engine.memory_size, engine.fail_at
 call_back, report, spoil = engine.call_back, engine.report, engine.spoil
 
 _ERRORS: dict[str, type[Error]] = {"invalid": InvalidInput, "unsupported": Unsupported, "failed": KernelError}

@@ -17,6 +17,8 @@ _IRREGULAR = {
     "GetSysWorkSpacePtr": "get_sys_workspace",
     "SetFixpipePreQuantFlag": "set_fix_pipe_pre_quant_flag",
 }
+# The library's own names, which its faces add as they are loaded.
+ADDED: dict[str, str] = {}
 # Whole phrases, which go before single names.
 _PHRASES = {
     r"(\w+)<HardEvent::(\w+)>\((?:EVENT_ID)?(\d+)\);": r"asc.\1(asc.HardEvent.\2, \3)",
@@ -54,4 +56,4 @@ def translated(text: str) -> str:
     """A finding's words for the author of a Python kernel. The author's own names, in backticks, stay."""
     for pattern, replacement in _PHRASES.items():
         text = re.sub(pattern, replacement, text)
-    return re.sub(r"`[^`]*`|\S+:\d+|\w+", lambda word: _words().get(word[0], word[0]), text)
+    return re.sub(r"`[^`]*`|\S+:\d+|\w+", lambda word: _words().get(word[0]) or ADDED.get(word[0], word[0]), text)

@@ -8,12 +8,11 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ascsim.device import embedded, launch_scope
+from ascsim.device import embedded, launch_scope, wording
 from ascsim.isa import INSTRUCTIONS
 from ascsim.kernel import core, scalars
 from ascsim.kernel.enums import Memory
 from ascsim.kernel.tensors import tag_of
-from ascsim.library import calls
 from ascsim.library.matmul.cube import Cube
 from ascsim.library.matmul.feeding import retyped
 from ascsim.library.matmul.jobs import Place
@@ -59,6 +58,7 @@ class Line:
         self.sent = 0
         self.is_open = False  # as the vector core sees it
         self.has_left = False  # as the cube core does
+        self.l1_taken = 0  # by the largest tiling so far
         self._mirror = 0
         self._last_reader = self._answered = -1  # requests: the last to read the mirror, and the last known done
         self._has_fetched = False
@@ -212,16 +212,11 @@ def _source_bytes(op: int, params: list[int], bits: int) -> int:
     return max(given["blockCount"] * (given["blockLen"] + given["srcStride"]) - given["srcStride"], 0) * 32
 
 
-def check_l1(cube: Cube, place: Place) -> None:
-    end = max(
-        (region.start + region.length for region in cube.regions.values() if region.memory == Memory.L1), default=0
-    )
-    if place.address < end:
-        calls.fail(
-            "capacity",
-            f"a vector core's buffer at L1 {place.address:#x} lies in the {end} bytes that Matmul takes for its tiling",
-            "take it from a TSCM queue, and leave room for it with SetBufferSpace",
-        )
+def _check_clear_of_matmul(line: Line, place: Place, site: int) -> None:
+    if place.address < line.l1_taken:
+        message = f"a buffer at L1 {place.address:#x} lies in the {line.l1_taken} bytes that Matmul's tiling takes"
+        fix = "take it from a TSCM queue, and leave room for it with SetBufferSpace"
+        embedded.fail_at(site, "library.capacity.error", wording.remember(message, fix))
 
 
 def _forward_copy(op: int, site: int, words: list[int]) -> bool:
@@ -229,13 +224,13 @@ def _forward_copy(op: int, site: int, words: list[int]) -> bool:
     if not (line and line.is_open) or op not in (HANDLED["copy"], HANDLED["nd_to_nz"]):
         return False
     target, source, params = as_cube_sees(Place(*words[:2])), Place(*words[2:4]), words[4:]
+    _check_clear_of_matmul(line, target, site)
     reads_ub = source.memory == Memory.UB
     if reads_ub:
         dtype = list(scalars.BY_CPP_NAME.values())[source.tag >> 56]
         source = line.export(source, _source_bytes(op, params, dtype.bitwidth), dtype, site)
 
     def copy(cube: Cube) -> None:
-        check_l1(cube, target)
         cube.order("MTE1_MTE2")
         cube.barrier("MTE2")
         cube.issue(op, *target, *source, *params)

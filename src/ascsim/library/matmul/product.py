@@ -73,6 +73,8 @@ class Product(Settings):
         rules.check_types(types)
         self._policy, self.is_cube_only = policy, is_cube_only
         self.is_dual = bool(config.enable_mix_dual_master) and not is_cube_only
+        if not embedded.cores_of_block()[0]:
+            misuse("Matmul needs a cube core, and this kernel has none", "declare it __cube__ or __mix__(1, 2)")
         if embedded.core_info()[4]:
             self._role = Role.WORKS if is_cube_only or self.is_dual else Role.IDLES
         else:
@@ -117,6 +119,8 @@ class Product(Settings):
         result_bytes *= memory_of(c.position) != Memory.L0C
         # A constant tiling says that there is a bias wherever there may be one.
         bias_bytes = round_up(tiling.base_n * bias.dtype.sizeof(), 64) * bool(tiling.is_bias and not self._constant)
+        if self._role is Role.ASKS:
+            self._line().l1_taken = max(self._line().l1_taken, operand_bytes + bias_bytes)
         self._do(lambda cube: cube.prepare(operand_bytes, result_bytes, bias_bytes), holds=None)
 
     def _reachable(self, place: Place, length: int, dtype: Any) -> Place:
@@ -438,12 +442,10 @@ class Product(Settings):
 @named("the Matmul's registration")
 def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
     """Takes each object with its tiling, or None. Returns whether this core's part in the kernel is over."""
-    cube_cores, vector_cores = embedded.cores_of_block()
+    vector_cores = embedded.cores_of_block()[1]
     is_cube, first = embedded.core_info()[4], pairs[0][0]
     if len(pairs) > MAX_OBJECTS:
         calls.fail("capacity", f"{len(pairs)} Matmul objects are registered", f"keep to {MAX_OBJECTS}")
-    if not cube_cores:
-        misuse("Matmul needs a cube core, and this kernel has none", "declare it __cube__ or __mix__(1, 2)")
     if not first.is_cube_only and not vector_cores:
         fix = "define ASCENDC_CUBE_ONLY before including lib/matmul_intf.h, or in Python set matmul_cube_only"
         misuse("Matmul is in mixed mode, and this kernel has no vector core to ask for the work", fix)

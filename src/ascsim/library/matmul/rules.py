@@ -14,6 +14,8 @@ from ascsim.library.matmul.feeding import MAX_STRIDE
 from ascsim.library.matmul.jobs import Job
 from ascsim.library.matmul.vocabulary import CONFIG_FIELDS, TILING_FIELDS, TYPE_RULES, CubeFormat, LayoutMode, ceil_div
 
+# Of C on one core, or along K. A 65536 x 65536 result in blocks of 32 x 32 has this many.
+MAX_BLOCKS = 1 << 22
 _OTHER_CHIPS = "intra_block_part_sum is_co1_shared enable_l1_bank_conflict_optimise enable_relu".split()
 _NOT_SIMULATED = "enable_static_pad_zeros batch_out_mode".split()
 _FROM_THE_HOST = "take the tiling from GetTiling, and check that it returned 0"
@@ -102,6 +104,9 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
     tiling, bits = job.tiling, job.dtype.bitwidth
     if min(job.m, job.n, job.k) <= 0:
         misuse(f"Matmul's shape on this core is {job.m} x {job.n} x {job.k}", "skip the cores that have no work")
+    if max(job.counts[0] * job.counts[1], job.counts[2]) > MAX_BLOCKS:
+        message = f"Matmul's shape on this core is {job.m} x {job.n} x {job.k}, over {MAX_BLOCKS} base blocks"
+        misuse(message, "check how the tail is computed")
     _check_room("L0A", l0_bytes[0] * max(tiling.db_l0a, 1), tiling)
     _check_room("L0B", l0_bytes[1] * max(tiling.db_l0b, 1), tiling)
     if job.bias:

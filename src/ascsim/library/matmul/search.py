@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -71,9 +72,7 @@ def _singles(axis: Axis, cores: int) -> list[int]:
     """The lengths that one core may get, longest first."""
     if axis.single:
         return [axis.single]
-    unit = max(axis.base, axis.unit) if axis.name != "K" else axis.unit
-    while axis.align and unit % axis.align:
-        unit += axis.base or axis.unit
+    unit = math.lcm(axis.unit, axis.base or 1, axis.align or 1)
     parts = range(1, (cores if axis.splits else 1) + 1)
     lengths = {min(round_up(ceil_div(axis.size, count), unit), axis.size) for count in parts}
     lengths |= {min(round_up(axis.least, unit), axis.size)} if axis.least and axis.splits else set()
@@ -173,12 +172,15 @@ def core_counts(problem: Problem, single: Shape) -> Shape:
 
 def _splits(problem: Problem) -> Iterator[Shape]:
     cores = min(problem.cores, MAX_CORES)
-    is_fixed = bool(problem.m.single and problem.n.single)
-    for single in itertools.starmap(Shape, itertools.product(*(_singles(axis, cores) for axis in problem[:3]))):
-        counts = core_counts(problem, single)
+    along_m, along_n, along_k = (_singles(axis, cores) for axis in problem[:3])
+    for m, n in itertools.product(along_m, along_n):
+        taken = ceil_div(problem.m.size, m) * ceil_div(problem.n.size, n)
         # A kernel that fixes its own shape may give a core several parts in turn.
-        if counts.m * counts.n * counts.k <= cores or (is_fixed and single.k == (problem.k.single or problem.k.size)):
-            yield single
+        least = ceil_div(problem.k.size, along_k[0]) if problem.m.single and problem.n.single else 0
+        for k in along_k:
+            if ceil_div(problem.k.size, k) > max(cores // taken, least):
+                break
+            yield Shape(m, n, k)
 
 
 def _split(problem: Problem) -> tuple[Shape, Shape]:

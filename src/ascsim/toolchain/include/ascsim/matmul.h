@@ -21,10 +21,12 @@ template <const auto&, class...> struct NBuffer33MatmulPolicy : std::integral_co
 
 } // namespace AscendC
 
+// A kernel's type is deduced from the names that it reaches, so these must be unlike any of a program's.
 #define ASCSIM_MATMUL_PARAMETERS                                                                                       \
-    class A, class B, class C,                                                                                         \
-        class Bias = C, const auto& config = CFG_NORM, class Callbacks = ::AscendC::MatmulCallBackFunc<>,              \
-              template <const auto&, class...> class Policy = ::AscendC::Impl::Detail::MatmulPolicy
+    class MatmulAType, class MatmulBType, class MatmulCType,                                                           \
+        class MatmulBiasType = MatmulCType, const auto& config = CFG_NORM,                                             \
+              class MatmulCallbacksType = ::AscendC::MatmulCallBackFunc<>,                                             \
+              template <const auto&, class...> class MatmulPolicyType = ::AscendC::Impl::Detail::MatmulPolicy
 
 namespace ascsim {
 
@@ -34,15 +36,15 @@ inline const ConstantTiling* constant_of(const MatmulApiStaticTiling& tiling) { 
 template <bool is_cube_only, ASCSIM_MATMUL_PARAMETERS> class MatmulProxy {
     template <class T> using Local = AscendC::LocalTensor<T>;
     template <class T> using Global = AscendC::GlobalTensor<T>;
-    using SrcA = typename A::T;
-    using SrcB = typename B::T;
-    using Dst = typename C::T;
+    using SrcA = typename MatmulAType::T;
+    using SrcB = typename MatmulBType::T;
+    using Dst = typename MatmulCType::T;
 
 public:
-    using AType = A;
-    using BType = B;
-    using CType = C;
-    using BiasType = Bias;
+    using AType = MatmulAType;
+    using BType = MatmulBType;
+    using CType = MatmulCType;
+    using BiasType = MatmulBiasType;
 
     void Init(const TCubeTiling* tiling, AscendC::TPipe* = nullptr) {
         call_library("matmul.compiled:init", key(), tiling);
@@ -57,8 +59,8 @@ public:
     void SetTensorB(const Global<SrcB>& b, bool isTransposed = false) { call("set_tensor_b", b, isTransposed); }
     void SetTensorB(const Local<SrcB>& b, bool isTransposed = false) { call("set_tensor_b", b, isTransposed); }
     void SetTensorB(SrcB scalar) { call("set_tensor_b", float(scalar)); }
-    void SetBias(const Global<typename Bias::T>& bias) { call("set_bias", bias); }
-    void SetBias(const Local<typename Bias::T>& bias) { call("set_bias", bias); }
+    void SetBias(const Global<typename MatmulBiasType::T>& bias) { call("set_bias", bias); }
+    void SetBias(const Local<typename MatmulBiasType::T>& bias) { call("set_bias", bias); }
     void DisableBias() { call("disable_bias"); }
     void ClearBias() { DisableBias(); }
     void SetSparseIndex(const Global<uint8_t>& indices) { call("set_sparse_index", indices); }
@@ -141,8 +143,9 @@ public:
         const MatmulConfig options = AscendC::ToMatmulConfig(config);
 #define ASCSIM_FIELDS(M) M::pos, M::format, Type<typename M::T>{}, M::isTrans, M::layout, M::ibShare
         call_library("matmul.compiled:create", key_ = int64_t(this), &options, constant_of(config), is_cube_only,
-                     Policy<config>::value, Callbacks::DataCopyOutPtr, Callbacks::CopyA1Ptr, Callbacks::CopyB1Ptr,
-                     ASCSIM_FIELDS(A), ASCSIM_FIELDS(B), ASCSIM_FIELDS(C), ASCSIM_FIELDS(Bias));
+                     MatmulPolicyType<config>::value, MatmulCallbacksType::DataCopyOutPtr,
+                     MatmulCallbacksType::CopyA1Ptr, MatmulCallbacksType::CopyB1Ptr, ASCSIM_FIELDS(MatmulAType),
+                     ASCSIM_FIELDS(MatmulBType), ASCSIM_FIELDS(MatmulCType), ASCSIM_FIELDS(MatmulBiasType));
 #undef ASCSIM_FIELDS
         return key_;
     }
@@ -183,8 +186,10 @@ using MixedMatmulRegistration = MatmulRegistration<false>;
 namespace AscendC {
 
 template <ASCSIM_MATMUL_PARAMETERS> using MatmulImpl =
-    ascsim::MatmulProxy<true, A, B, C, Bias, config, Callbacks, Policy>;
+    ascsim::MatmulProxy<true, MatmulAType, MatmulBType, MatmulCType, MatmulBiasType, config, MatmulCallbacksType,
+                        MatmulPolicyType>;
 template <ASCSIM_MATMUL_PARAMETERS> using MatmulClient =
-    ascsim::MatmulProxy<false, A, B, C, Bias, config, Callbacks, Policy>;
+    ascsim::MatmulProxy<false, MatmulAType, MatmulBType, MatmulCType, MatmulBiasType, config, MatmulCallbacksType,
+                        MatmulPolicyType>;
 
 } // namespace AscendC

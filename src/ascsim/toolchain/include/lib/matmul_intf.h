@@ -12,7 +12,8 @@
 #endif
 
 namespace AscendC {
-template <ASCSIM_MATMUL_PARAMETERS> using Matmul = ASCSIM_MATMUL<A, B, C, Bias, config, Callbacks, Policy>;
+template <ASCSIM_MATMUL_PARAMETERS> using Matmul =
+    ASCSIM_MATMUL<MatmulAType, MatmulBType, MatmulCType, MatmulBiasType, config, MatmulCallbacksType, MatmulPolicyType>;
 }
 
 #define ASCSIM_REGISTER_AS(name, ...)                                                                                  \
