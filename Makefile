@@ -8,6 +8,7 @@ BENCHMARK_RIVALS := torch triton jax faster-fifo
 
 .PHONY: setup demo test lint format bench sanitize
 setup: .venv/engine
+	@$(BIN)/python -m compileall -q src
 
 .venv/tools: pyproject.toml
 	@command -v $(firstword $(CXX)) >/dev/null || \

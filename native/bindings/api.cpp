@@ -21,6 +21,7 @@ int64_t call_host(const char* name, const int64_t* args, int count, void* frame)
     Core* core = current_core;
     const Site site = Sites::walk(-1, frame, core ? core->stack_top : stack_top());
     if (!core) return host_call(name, args, count, site);
+    core->close_windows();
     const uintptr_t outer = std::exchange(calling_frame, uintptr_t(frame));
     const int64_t result = guarded(*core, [&] { return host_call(name, args, count, site); });
     return calling_frame = outer, result;
@@ -89,7 +90,7 @@ uintptr_t stack_top() {
 extern "C" __attribute__((visibility("default"))) const Api* ascsim_connect(uint64_t abi_version,
                                                                             uint64_t table_version) {
     static const Api api{arena.base,    ARENA_SIZE,     api_issue,     api_load, api_store,
-                         api_reference, api_raw_access, api_host_call, api_core};
+                         api_reference, api_raw_access, api_host_call, api_core, &windows};
     return abi_version == ABI_VERSION && table_version == TABLE_VERSION ? &api : nullptr;
 }
 

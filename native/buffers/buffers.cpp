@@ -51,7 +51,7 @@ bool answer(Step& step, uint32_t index) {
 }
 
 Queue& queue_of(Step& step, int64_t id) {
-    std::deque<Queue>& queues = step.core.buffers.queues;
+    std::vector<Queue>& queues = step.core.buffers.queues;
     if (id <= 0 || id >= std::ssize(queues) || queues[id].buffers.empty()) step.fail("queue.no_buffer", -1);
     return queues[id];
 }
@@ -85,7 +85,7 @@ int64_t carve(Step& step, int64_t pool_id, Memory memory, int64_t length, bool f
 }
 
 // An object that is initialised again after a Reset gets its old record back, so that loops add none.
-template <class Record> int64_t renew(std::deque<Record>& records, int64_t previous, Record record) {
+template <class Records> int64_t renew(Records& records, int64_t previous, typename Records::value_type record) {
     if (previous <= 0 || previous >= std::ssize(records) || records[previous].is_live) {
         previous = records.size();
         records.emplace_back();
@@ -224,7 +224,7 @@ bool run_alloc_tensor(Step& step, const alloc_tensor_params& p) {
     std::vector<Buffer>& all = step.core.buffers.all;
     for (size_t tried = 0; tried < queue.buffers.size(); ++tried) {
         const uint32_t index = queue.buffers[queue.cursor];
-        queue.cursor = (queue.cursor + 1) % queue.buffers.size();
+        if (++queue.cursor == queue.buffers.size()) queue.cursor = 0;
         Buffer& buffer = all[index];
         if (buffer.state != State::FREE) continue;
         if (buffer.free_id >= 0 && queue.depth == 0) {
@@ -278,7 +278,7 @@ bool run_dequeue(Step& step, const dequeue_params& p) {
     }
     if (queue.enqueued.empty()) step.fail("queue.empty", -1);
     const uint32_t index = queue.enqueued.front();
-    queue.enqueued.pop_front();
+    queue.enqueued.erase(queue.enqueued.begin());
     Buffer& buffer = step.core.buffers.all[index];
     if (buffer.ready_id < 0 || buffer.state == State::FREE) step.fail("queue.dequeue_free", -1, {}, buffer.free_site);
     if (buffer.ready_source != p.source || buffer.ready_target != p.target)

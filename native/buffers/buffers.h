@@ -33,7 +33,7 @@ struct Queue {
     bool is_plain = false, is_live = false;
     size_t cursor = 0;
     std::vector<uint32_t> buffers;
-    std::deque<uint32_t> enqueued;
+    std::vector<uint32_t> enqueued;
 };
 
 // Pool 0 is the TPipe, which spans every memory.
@@ -46,7 +46,7 @@ struct Pool {
 
 struct Buffers {
     std::vector<Buffer> all{1};
-    std::deque<Queue> queues{1};
+    std::vector<Queue> queues{1};
     std::vector<uint32_t> live_queues; // those made or used since their pool's last Reset
     std::deque<Pool> pools{1};
     // Declarations in a loop come back to the same record: (memory, start, length, site).

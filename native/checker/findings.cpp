@@ -2,15 +2,28 @@
 
 namespace ascsim {
 
-Site Sites::walk(int op, void* frame, uintptr_t stack_top) {
-    Site site{op};
+template <class Visit> static void visit_frames(void* frame, uintptr_t stack_top, Visit visit) {
     auto* link = static_cast<uintptr_t*>(frame);
-    for (uintptr_t& address : site.frames) {
-        address = link[1];
+    for (size_t depth = 0; depth < Site().frames.size(); ++depth) {
+        visit(depth, link[1]);
         if (link[0] <= uintptr_t(link) || link[0] + 16 > stack_top || link[0] % 8) break;
         link = reinterpret_cast<uintptr_t*>(link[0]);
     }
+}
+
+Site Sites::walk(int op, void* frame, uintptr_t stack_top) {
+    Site site{op};
+    visit_frames(frame, stack_top, [&](size_t depth, uintptr_t address) { site.frames[depth] = address; });
     return site;
+}
+
+uint32_t Sites::capture(int op, void* frame, uintptr_t stack_top) {
+    constexpr uint64_t SCRAMBLE = 0x9E3779B97F4A7C15;
+    uint64_t hash = (op + 2) * SCRAMBLE;
+    visit_frames(frame, stack_top, [&](size_t, uintptr_t address) { hash = (hash ^ hash >> 32 ^ address) * SCRAMBLE; });
+    Recent& recent = recent_[hash >> 54];
+    if (recent.hash != hash) recent = {hash, intern(walk(op, frame, stack_top))};
+    return recent.id;
 }
 
 uint32_t Sites::intern(const Site& site) {

@@ -21,11 +21,17 @@ class Sites {
 public:
     // Walks frame pointers outwards from `frame`, below `stack_top`.
     static Site walk(int op, void* frame, uintptr_t stack_top);
-    uint32_t capture(int op, void* frame, uintptr_t stack_top) { return intern(walk(op, frame, stack_top)); }
+    uint32_t capture(int op, void* frame, uintptr_t stack_top);
     uint32_t intern(const Site& site);
     const Site& operator[](uint32_t id) const { return sites_.at(id); }
 
 private:
+    // The latest captures, by a 64-bit hash of their frames, which saves building and comparing a Site.
+    struct Recent {
+        uint64_t hash;
+        uint32_t id;
+    };
+    std::array<Recent, 1024> recent_{};
     std::vector<Site> sites_{1};
     std::vector<uint32_t> table_ = std::vector<uint32_t>(1024);
 };

@@ -1,5 +1,6 @@
 #include "checker/history.h"
 
+#include <optional>
 #include <tuple>
 
 namespace ascsim {
@@ -15,19 +16,28 @@ void PageBytes::add(int first, int last) {
         words[word] |= low_bits(last - word * 64) & ~low_bits(std::max(first - word * 64, 0));
 }
 
-bool PageBytes::any() const {
-    uint64_t all = 0;
-    for (uint64_t word : words) all |= word;
-    return all;
+PageBytes PageBytes::of_blocks(uint16_t blocks) {
+    PageBytes bytes;
+    for (uint64_t& word : bytes.words) word = ((blocks & 1) | uint64_t(blocks & 2) << 31) * 0xFFFFFFFF, blocks >>= 2;
+    return bytes;
+}
+
+uint16_t PageBytes::blocks() const {
+    unsigned found = 0;
+    for (int i = 0; i < PAGE / 64; ++i) found |= (bool(uint32_t(words[i])) | bool(words[i] >> 32) << 1) << 2 * i;
+    return found;
 }
 
 void History::add(const Access& access, Address base, Spans spans, const Clock* clock, std::vector<Conflict>* found) {
-    static const PageBytes whole = [] {
-        PageBytes bytes;
-        return bytes.add(0, PAGE), bytes;
-    }();
     Address page = 0;
-    PageBytes bytes;
+    uint16_t blocks = 0;
+    std::optional<PageBytes> ragged;
+    const auto flush = [&] {
+        const PageBytes whole = ragged ? PageBytes::of_blocks(blocks) : PageBytes();
+        for (int i = 0; ragged && i < PAGE / 64; ++i) ragged->words[i] |= whole.words[i];
+        add_to_page(access, page, ragged ? Given{ragged->blocks(), &*ragged} : Given{blocks}, clock, found);
+        blocks = 0, ragged.reset();
+    };
     for (Span span : spans) {
         if (span.stride == span.length) span = {span.offset, span.length * span.count};
         if (span.stride == 0) span.count = std::min<int64_t>(span.count, 1);
@@ -36,29 +46,64 @@ void History::add(const Access& access, Address base, Spans spans, const Clock* 
             for (const Address end = address + span.length; address < end;) {
                 const Address next_page = address / PAGE * PAGE, stop = std::min(end, next_page + PAGE);
                 if (stop - address == PAGE) {
-                    add_to_page(access, next_page, whole, clock, found);
+                    add_to_page(access, next_page, {0xFFFF}, clock, found);
                 } else {
-                    if (page && page != next_page) add_to_page(access, page, bytes, clock, found), bytes = {};
+                    if (page && page != next_page) flush();
                     page = next_page;
-                    bytes.add(address - page, stop - page);
+                    if ((address | stop) % 32) {
+                        (ragged ? *ragged : ragged.emplace()).add(address - page, stop - page);
+                    } else {
+                        blocks |= low_bits((stop - address) / 32) << (address - page) / 32;
+                    }
                 }
                 address = stop;
             }
         }
     }
-    if (page) add_to_page(access, page, bytes, clock, found);
+    if (page) flush();
 }
 
-void History::unlink(uint32_t& link) {
+PageBytes History::common(const Record& record, Given given) const {
+    PageBytes bytes = bytes_of(record);
+    const PageBytes other = given.bytes();
+    for (int i = 0; i < PAGE / 64; ++i) bytes.words[i] &= other.words[i];
+    return bytes;
+}
+
+void History::set_exact(Record& record, PageBytes bytes) {
+    if (!record.exact && free_exact_.empty()) free_exact_.push_back(exact_.size()), exact_.emplace_back();
+    if (!record.exact) record.exact = free_exact_.back(), free_exact_.pop_back();
+    exact_[record.exact] = bytes, record.blocks = bytes.blocks();
+}
+
+void History::grow(Record& record, Given given) {
+    if (!record.exact && !given.exact) return void(record.blocks |= given.blocks);
+    PageBytes bytes = bytes_of(record);
+    const PageBytes more = given.bytes();
+    for (int i = 0; i < PAGE / 64; ++i) bytes.words[i] |= more.words[i];
+    set_exact(record, bytes);
+}
+
+inline void History::shrink(Record& record, Given given) {
+    if (!record.exact && !given.exact) return void(record.blocks &= ~given.blocks);
+    PageBytes bytes = bytes_of(record);
+    const PageBytes less = given.bytes();
+    for (int i = 0; i < PAGE / 64; ++i) bytes.words[i] &= ~less.words[i];
+    set_exact(record, bytes);
+}
+
+inline void History::unlink(uint32_t& link) {
     const uint32_t index = std::exchange(link, records_[link].next);
+    if (records_[index].exact) free_exact_.push_back(records_[index].exact);
     records_[index].next = std::exchange(free_, index);
 }
 
-void History::add_to_page(const Access& access, Address page, const PageBytes& bytes, const Clock* clock,
+void History::add_to_page(const Access& access, Address page, Given given, const Clock* clock,
                           std::vector<Conflict>* conflicts) {
     PageHistory& lists = arena.page(page);
     const bool writes = access.flags & WRITES;
     Record* twin = nullptr;
+#pragma GCC unroll 2
     for (const bool in_writes : {true, false}) {
         const bool own_list = in_writes == writes;
         int length = 0, of_site = 0;
@@ -72,27 +117,22 @@ void History::add_to_page(const Access& access, Address page, const PageBytes& b
             bool drop = own_list && ++length > MAX_RECORDS;
             if (same_site && earlier.seq == access.seq) {
                 if (!drop) twin = &record;
-            } else if (in_writes || writes || same_lane) {
-                PageBytes common, rest;
-                for (int i = 0; i < PAGE / 64; ++i) {
-                    common.words[i] = record.bytes.words[i] & bytes.words[i];
-                    rest.words[i] = record.bytes.words[i] & ~bytes.words[i];
-                }
-                if (common.any()) {
-                    // One instruction never races with itself, and the scalar unit runs in order.
-                    const bool in_order = same_lane && (earlier.seq == access.seq || access.pipe == PIPE_S);
-                    const bool conflicts_in_kind = clock && (in_writes || writes);
-                    const bool ordered = in_order || (conflicts_in_kind && !(earlier.flags & DIRTY) &&
-                                                      earlier.happened_before(access.core, *clock));
-                    if (conflicts_in_kind && !ordered) conflicts->push_back({earlier, page, common});
-                    // Other cores' atomics pass an atomic, so it cannot stand in for the plain access before it.
-                    const bool replaces = ordered ? !(access.flags & ATOMIC & ~earlier.flags) : same_lane;
-                    if (writes ? replaces : own_list) record.bytes = rest, drop |= !rest.any();
-                }
+            } else if (record.blocks & given.blocks && (in_writes || writes || same_lane) &&
+                       ((!record.exact && !given.exact) || common(record, given).blocks())) {
+                // One instruction never races with itself, and the scalar unit runs in order.
+                const bool in_order =
+                    same_lane && (earlier.seq == access.seq || access.pipe == PIPE_S || earlier.flags & SELF_ORDERED);
+                const bool conflicts_in_kind = clock && (in_writes || writes);
+                const bool ordered = in_order || (conflicts_in_kind && !(earlier.flags & DIRTY) &&
+                                                  earlier.happened_before(access.core, *clock));
+                if (conflicts_in_kind && !ordered) conflicts->push_back({earlier, page, common(record, given)});
+                // Other cores' atomics pass an atomic, so it cannot stand in for the plain access before it.
+                const bool replaces = ordered ? !(access.flags & ATOMIC & ~earlier.flags) : same_lane;
+                if (writes ? replaces : own_list) shrink(record, given), drop |= !record.blocks;
             }
             if (!drop && same_site && &record != twin) {
                 if (++of_site > MAX_RECORDS_OF_A_SITE) {
-                    for (int i = 0; i < PAGE / 64; ++i) newer_of_site->bytes.words[i] |= record.bytes.words[i];
+                    grow(*newer_of_site, given_of(record));
                     newer_of_site->access.seq = earlier.seq;
                     drop = true;
                 } else {
@@ -102,14 +142,12 @@ void History::add_to_page(const Access& access, Address page, const PageBytes& b
             drop ? unlink(*link) : void(link = &record.next);
         }
     }
-    if (twin) {
-        for (int i = 0; i < PAGE / 64; ++i) twin->bytes.words[i] |= bytes.words[i];
-        return;
-    }
+    if (twin) return grow(*twin, given);
     uint32_t& head = writes ? lists.writes : lists.reads;
     if (!free_) free_ = records_.size(), records_.emplace_back();
     const uint32_t index = std::exchange(free_, records_[free_].next);
-    records_[index] = {bytes, access, std::exchange(head, index)};
+    records_[index] = {access, std::exchange(head, index), 0, given.blocks};
+    if (given.exact) set_exact(records_[index], *given.exact);
 }
 
 bool History::is_settled(Address address, bool writes, const Counts& known) const {
@@ -126,21 +164,31 @@ void History::forget(Address start, Address end) {
             while (*head) unlink(*head);
 }
 
+bool ReadLog::extends(Read& last, const Access& access, Span span) {
+    const Access& first = last.access;
+    if (!first.same_lane(access) || first.site != access.site || first.flags != access.flags) return false;
+    const int64_t distance = span.offset - last.span.offset;
+    // A scalar loop lengthens one run.
+    if (last.times == 1 && last.span.count == 1 && span.count == 1 && first.seq == access.seq && distance >= 0 &&
+        distance <= last.span.length)
+        return last.span.length = std::max(last.span.length, distance + span.length), true;
+    if (span.length != last.span.length || span.count != last.span.count || span.stride != last.span.stride)
+        return false;
+    if (last.times == 1 && !distance) return last.access = access, true;
+    if (last.times == 1) last.step = distance, last.seq_step = access.seq - first.seq;
+    const bool follows = distance == last.times * last.step && access.seq == first.seq + last.times * last.seq_step;
+    return last.times += follows, follows;
+}
+
 void ReadLog::add(const Access& access, Address base, Span span, uint64_t allocation_size) {
     span.offset += base;
-    if (!reads_.empty() && span.count == 1) {
-        // A scalar loop extends one entry.
-        auto& [last, by] = reads_.back();
-        if (last.count == 1 && by.same_lane(access) && by.seq == access.seq && by.site == access.site &&
-            span.offset >= last.offset && span.offset <= last.offset + last.length) {
-            last.length = std::max(last.length, span.offset + span.length - last.offset);
-            return;
-        }
-    }
+    if (!reads_.empty() && extends(reads_.back(), access, span)) return;
     reads_.push_back({span, access});
     // Repeats are dropped each time that the log has doubled, so its size follows the distinct reads.
     if (reads_.size() < std::max<size_t>({1 << 12, allocation_size >> 12, 2 * distinct_})) return;
-    const auto place = [](const Read& read) { return std::tuple(read.span, +read.access.core, +read.access.pipe); };
+    const auto place = [](const Read& read) {
+        return std::tuple(read.span, read.times, read.times > 1 ? read.step : 0, +read.access.core, +read.access.pipe);
+    };
     std::ranges::reverse(reads_);
     std::ranges::stable_sort(reads_, {}, place);
     reads_.erase(std::ranges::unique(reads_, {}, place).begin(), reads_.end());
@@ -150,7 +198,9 @@ void ReadLog::add(const Access& access, Address base, Span span, uint64_t alloca
 }
 
 void ReadLog::close() {
-    for (const Read& read : reads_) history.add(read.access, 0, {&read.span, 1}, nullptr, nullptr);
+    for (Read read : reads_)
+        for (; read.times--; read.span.offset += read.step, read.access.seq += read.seq_step)
+            history.add(read.access, 0, {&read.span, 1}, nullptr, nullptr);
     reads_ = std::vector<Read>(), open_ = false;
 }
 

@@ -21,8 +21,10 @@ using Spans = std::span<const Span>;
 struct PageBytes {
     uint64_t words[PAGE / 64] = {};
 
+    static PageBytes of_blocks(uint16_t blocks);
     void add(int first, int last);
-    bool any() const;
+    // The 32-byte blocks that have any of these bytes.
+    uint16_t blocks() const;
     bool has(int byte) const { return words[byte / 64] >> byte % 64 & 1; }
 };
 
@@ -63,24 +65,44 @@ public:
     // Calls `visit(access, bytes)` for each write to a 64-byte line.
     template <class Visit> void writes_to_line(Address line, Visit visit) const {
         for (uint32_t i = arena.page(line).writes; i; i = records_[i].next)
-            if (const uint64_t bytes = records_[i].bytes.words[line % PAGE / 64]) visit(records_[i].access, bytes);
+            if (const uint64_t bytes = bytes_of(records_[i]).words[line % PAGE / 64]) visit(records_[i].access, bytes);
     }
     void forget(Address start, Address end);
     // Drops every record. The caller has forgotten every page.
-    void clear() { records_.resize(1), free_ = 0; }
-    size_t size() const { return records_.size() * sizeof(Record); }
+    void clear() { records_.resize(1), exact_.resize(1), free_exact_.clear(), free_ = 0; }
+    size_t size() const { return records_.size() * sizeof(Record) + exact_.size() * sizeof(PageBytes); }
 
 private:
+    // Most accesses take whole 32-byte blocks, and need no bit for each byte.
     struct Record {
-        PageBytes bytes;
         Access access;
         uint32_t next;
+        uint32_t exact; // an index into `exact_`, or 0 for all the bytes of `blocks`
+        uint16_t blocks;
+    };
+    struct Given {
+        uint16_t blocks;
+        const PageBytes* exact;
+
+        PageBytes bytes() const { return exact ? *exact : PageBytes::of_blocks(blocks); }
     };
 
-    void add_to_page(const Access&, Address page, const PageBytes&, const Clock*, std::vector<Conflict>*);
+    PageBytes bytes_of(const Record& record) const {
+        return record.exact ? exact_[record.exact] : PageBytes::of_blocks(record.blocks);
+    }
+    Given given_of(const Record& record) const {
+        return {record.blocks, record.exact ? &exact_[record.exact] : nullptr};
+    }
+    PageBytes common(const Record& record, Given given) const;
+    void set_exact(Record& record, PageBytes bytes);
+    void grow(Record& record, Given given);
+    void shrink(Record& record, Given given);
+    void add_to_page(const Access&, Address page, Given, const Clock*, std::vector<Conflict>*);
     void unlink(uint32_t& link);
 
     std::vector<Record> records_{1};
+    std::vector<PageBytes> exact_{1};
+    std::vector<uint32_t> free_exact_;
     uint32_t free_ = 0;
 };
 inline History& history = *new History;
@@ -94,10 +116,15 @@ public:
     size_t size() const { return reads_.capacity() * sizeof(Read); }
 
 private:
+    // A loop's reads: each lies `step` bytes and `seq_step` instructions after the one before.
     struct Read {
         Span span;
         Access access;
+        uint32_t times = 1, seq_step = 0;
+        int64_t step = 0;
     };
+    bool extends(Read& last, const Access& access, Span span);
+
     std::vector<Read> reads_;
     size_t distinct_ = 0;
     bool open_ = true;

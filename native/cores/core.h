@@ -138,10 +138,19 @@ struct Core {
     void report_unread_races(Address low, Address high);
     // scalar.cpp
     void flush_cache(Address line, bool entire, bool at_exit);
+    // Before anything that may change what a scalar access would find, or that reads the scalar unit's time.
+    void close_windows() {
+        if (std::exchange(quick_accesses, 0) > QUICK_ACCESSES_BEFORE_A_WINDOW) clear_windows();
+    }
+    void clear_windows();
+    static constexpr int64_t QUICK_ACCESSES_BEFORE_A_WINDOW = 16;
+    int64_t quick_accesses = 0;
     // polling.cpp
     void note_small_read(Address address, uint32_t site, bool uncached);
 };
 
 inline thread_local Core* current_core = nullptr;
+// Those of the one core that is running.
+inline Windows windows;
 
 } // namespace ascsim

@@ -8,13 +8,13 @@ namespace {
 int find_pipe(Core& core, const OpInfo& info, uint32_t site, const Tensor* operands) {
     if (info.routes.empty()) return info.pipe;
     const Memory dst = operands[0].memory, src = operands[info.operands.size() > 1].memory;
-    const Facts facts{{"dst", int(dst)}, {"src", int(src)}};
+    const auto facts = [&] { return Facts{{"dst", int(dst)}, {"src", int(src)}}; };
     for (const OpInfo::Route& route : info.routes) {
         if (route.dst != dst || route.src != src) continue;
-        if (route.pipe < 0) core.fail("unsupported.route", site, facts);
+        if (route.pipe < 0) core.fail("unsupported.route", site, facts());
         return route.pipe;
     }
-    core.fail("operand.route", site, facts);
+    core.fail("operand.route", site, facts());
 }
 
 int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* operands, const int64_t* params) {
@@ -46,19 +46,8 @@ bool execute(Step& step, int64_t* params) {
 
 } // namespace
 
-Tensor resolve(Core& core, const Operand& operand) {
-    Tensor tensor{operand.address, operand.memory, operand.dtype};
-    tensor.bypasses_l2 = operand.lease == BYPASS_L2;
-    if (operand.memory == Memory::GM || operand.memory == Memory::NONE) return tensor;
-    tensor.address += core.base(operand.memory);
-    if (operand.buffer && operand.buffer < core.buffers.all.size()) {
-        tensor.buffer = operand.buffer;
-        tensor.was_freed = !core.buffers.all[operand.buffer].is_leased(operand.lease);
-    }
-    return tensor;
-}
-
 int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* params) {
+    core.close_windows();
     if (!core.suspects.empty()) core.judge_suspects();
     core.current_site = site;
     if (core.record && core.launch.recording->entries > pricing.max_entries) core.launch.drop_recording();

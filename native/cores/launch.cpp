@@ -168,9 +168,11 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     current_core = &core;
     try {
         if (!_setjmp(core.exit)) (core.info.is_cube ? plan.run_on_cube : plan.run_on_vector)(plan.closure);
+        core.close_windows();
         if (!stopped) core.finish();
     } catch (const Stop&) {
     }
+    core.close_windows();
     current_core = nullptr;
 
     for (int memory = int(Memory::UB); memory < MEMORY_COUNT; ++memory) {
@@ -199,6 +201,7 @@ Launch::Task& Launch::task_of(const Core& core) {
 }
 
 void Launch::switch_from(Task& task, Task* next) {
+    task.core->close_windows();
     if (next != &task) {
         Worker* worker = task.worker;
         wake(next);

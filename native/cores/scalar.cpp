@@ -158,6 +158,23 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
     return tensor.address;
 }
 
+// Lets compiled code reach the rest of this stretch of the buffer by itself, if the same holds for all of it.
+void open_window(Core& core, Operand element, const Buffer& buffer, bool writes) {
+    constexpr int64_t STRETCH = 8 * PAGE;
+    const int64_t around = element.address / STRETCH * STRETCH,
+                  touched = core.touched[int(Memory::UB)] - core.info.base;
+    const int64_t start = round_up(std::max(around, buffer.start), 8);
+    const int64_t end = std::min({around + STRETCH, buffer.start + buffer.length, touched});
+    if (start >= end || !all_defined(core.info.base + end - 1, 1) || !all_defined(core.info.base + start, end - start))
+        return;
+    for (int64_t page = start / PAGE * PAGE; page < end; page += PAGE)
+        if (!history.is_settled(core.info.base + page, writes, core.known[PIPE_S].own)) return;
+    element.dtype = DType::u8;
+    Window& window = windows[writes][element.buffer % std::size(windows[0])];
+    window = {std::bit_cast<std::array<uint64_t, 2>>(element)[1], uint64_t(start), uint64_t(end - start),
+              at<char>(core.info.base + start), window.accesses};
+}
+
 // Most accesses to UB can have no finding, and are told apart without finding their call site.
 Address quick_address(Core& core, const Operand& element, bool writes) {
     if (element.memory != Memory::UB || core.info.is_cube || element.buffer - 1 >= core.buffers.all.size() - 1)
@@ -183,11 +200,15 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
     }
     if (writes) set_defined_bits(address, size, ~0ull);
     if (core.record) core.record->scalar_cycles += pricing.rates.access_cycles;
+    // Where no window can be opened, the attempts must not cost more than they could save.
+    if (++core.quick_accesses > Core::QUICK_ACCESSES_BEFORE_A_WINDOW && address % 64 == 0)
+        open_window(core, element, buffer, writes);
     return address;
 }
 
 Address element_address(Core& core, Op op, const Operand& element, int64_t size, bool writes, Route route,
                         void* frame) {
+    core.close_windows();
     Tensor tensor = resolve(core, element);
     Step step(core, op, sites.capture(int(op), frame, core.stack_top), PIPE_S, &tensor, core.registers);
     const Address address = access(step, size, writes, route);
@@ -296,6 +317,13 @@ void check_cached_neighbours(Step& step, int operand, Spans spans) {
             if (end % LINE) check(end / LINE * LINE, ~low_bits(end % LINE));
         }
     }
+}
+
+void Core::clear_windows() {
+    for (auto& kind : windows)
+        for (Window& window : kind)
+            if (const uint64_t accesses = std::exchange(window, {}).accesses; record)
+                record->scalar_cycles += accesses * pricing.rates.access_cycles;
 }
 
 void Core::flush_cache(Address address, bool entire, bool at_exit) {

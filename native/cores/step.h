@@ -16,7 +16,17 @@ struct Tensor {
     int size() const { return ceil_div(bits(), 8); }
 };
 
-Tensor resolve(Core& core, const Operand& operand);
+inline Tensor resolve(Core& core, const Operand& operand) {
+    const bool is_local = operand.memory != Memory::GM && operand.memory != Memory::NONE;
+    const uint32_t buffer = is_local && operand.buffer < core.buffers.all.size() ? operand.buffer : 0;
+    return {operand.address + (is_local ? core.base(operand.memory) : 0),
+            operand.memory,
+            operand.dtype,
+            buffer,
+            buffer && !core.buffers.all[buffer].is_leased(operand.lease),
+            operand.lease == BYPASS_L2,
+            nullptr};
+}
 
 class Step {
 public:

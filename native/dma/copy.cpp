@@ -147,17 +147,20 @@ bool run_nd_to_nz(Step& step, const nd_to_nz_params& p) {
             spans[strip] = {to + strip * p.dstNzC0Stride * 32, 32, p.nValue, p.dstNzNStride * 32};
         step.write(0, spans);
         const bool marks_strips = defined && p.dstNzNStride == 1;
+        const int64_t whole = marks_strips ? row / 32 : 0, strip_stride = p.dstNzC0Stride * 32;
         for (int64_t n = 0; n < p.nValue; ++n) {
-            for (int64_t strip = 0; strip < strips; ++strip) {
+            const uint8_t* line = at(step[1].address + from + n * src_stride);
+            // Rows lie too far apart for the host to foresee.
+            for (int64_t ahead = 0; ahead < row; ahead += 64) __builtin_prefetch(line + 6 * src_stride + ahead);
+            uint8_t* first = at(step[0].address + to + n * 32);
+            for (int64_t strip = 0; strip < whole; ++strip)
+                std::memcpy(first + strip * strip_stride, line + strip * 32, 32);
+            for (int64_t strip = whole; strip < strips; ++strip) {
                 const Address source = step[1].address + from + n * src_stride + strip * 32;
                 const Address place = step[0].address + spans[strip].offset + n * spans[strip].stride;
                 const int64_t length = std::min<int64_t>(32, row - strip * 32);
                 if (length < 32) fill(place, 32, 0, 8, true);
-                if (marks_strips && length == 32) {
-                    std::memcpy(at(place), at(source), 32);
-                } else {
-                    copy_bytes(place, source, length);
-                }
+                copy_bytes(place, source, length);
             }
         }
         for (int64_t strip = 0; strip < strips && marks_strips; ++strip)

@@ -15,7 +15,7 @@ struct LaneArgs {
 };
 using LaneKernel = void (*)(const LaneArgs&);
 
-// All sizes but `k` count tiles. `scratch` has room for both inputs as floats.
+// All sizes but `k` count tiles. `scratch` has room for A as floats, and then for a strip of B for each thread.
 struct MatrixArgs {
     DType dtype;
     void* c;
@@ -24,6 +24,10 @@ struct MatrixArgs {
     bool accumulate, hf32, hf32_ties_to_zero, saturate_float;
     float* scratch;
 };
+
+constexpr int64_t MAX_PIECES = 256;
+// Calls `work(context, piece, thread)` for each piece, on this thread and on any helpers that are free.
+void share_out(int64_t pieces, void (*work)(const void* context, int64_t piece, int thread), const void* context);
 
 struct Kernels {
     const LaneKernel* lanes; // by signature

@@ -14,11 +14,36 @@ MemorySystem::MemorySystem(const Recording& recording, const Rates& rates)
                        last = round_up(high - arena.base - GM_OFFSET, LINE);
         regions_.push_back({first, last, {static_cast<uint32_t*>(std::calloc((last - first) / SECTOR, 4)), std::free}});
     }
+    warm_up(recording);
 }
 
-void MemorySystem::restart() {
-    gm_bytes = hbm_bytes = hbm_cycles = hbm_free_ = 0;
-    std::ranges::fill(readers_, Reader{});
+// The profiler warms up by running the kernel, so L2 starts as this same launch leaves it. For that, the order of the
+// copies need only be about right: the cores of each wave are taken to keep step.
+void MemorySystem::warm_up(const Recording& recording) {
+    const size_t wave = std::max<int64_t>(recording.room * (recording.cube_cores + recording.vector_cores), 1);
+    const size_t steps = std::clamp<size_t>(recording.entries / recording.cores.size(), 1, 128);
+    const auto use = [&](const Transfer& transfer) {
+        Region* region = transfer.count && !(transfer.flags & BYPASSES_L2) ? region_of(transfer) : nullptr;
+        for (int64_t burst = 0; region && burst < transfer.count; ++burst) {
+            uint64_t offset = transfer.offset + burst * transfer.stride, size;
+            for (const uint64_t end = offset + transfer.length; offset < end; offset += size)
+                misses(region, offset, size = std::min(end - offset, LINE - offset % LINE));
+        }
+    };
+    for (size_t first = 0; first < recording.cores.size(); first += wave)
+        for (size_t step = 0; step < steps; ++step)
+            for (size_t core = first; core < std::min(first + wave, recording.cores.size()); ++core)
+                for (const int pipe : {PIPE_MTE2, PIPE_MTE3, PIPE_FIX}) {
+                    const std::vector<Entry>& entries = recording.cores[core].lanes[slot_of(pipe)].entries;
+                    for (size_t i = entries.size() * step / steps; i < entries.size() * (step + 1) / steps; ++i)
+                        use(entries[i].transfer);
+                }
+}
+
+MemorySystem::Region* MemorySystem::region_of(const Transfer& transfer) {
+    const auto holds = [&](const Region& region) { return transfer.offset - region.low < region.high - region.low; };
+    const auto found = std::ranges::find_if(regions_, holds);
+    return found == regions_.end() ? nullptr : &*found;
 }
 
 // Close to least-recently-used: bytes are gone once a whole L2 of others has come in since their last use.
@@ -38,9 +63,7 @@ bool MemorySystem::misses(Region* region, uint64_t offset, uint64_t size) {
 MemorySystem::Outcome MemorySystem::copy(const Entry& entry, int64_t core, bool is_cube, double start) {
     const Transfer& transfer = entry.transfer;
     const bool bypasses = transfer.flags & BYPASSES_L2, stores = transfer.flags & STORES;
-    Region* region = nullptr;
-    for (Region& candidate : regions_)
-        if (transfer.offset >= candidate.low && transfer.offset < candidate.high) region = &candidate;
+    Region* region = region_of(transfer);
 
     // A line serves one request at a time. Cores that read the same bytes together start at the same address.
     Reader& reader = readers_[transfer.offset * 0x9E3779B97F4A7C15 >> 54];

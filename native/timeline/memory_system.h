@@ -18,10 +18,6 @@ public:
     MemorySystem(const Recording& recording, const Rates& rates);
     // Copies must come in the order of their starts.
     Outcome copy(const Entry& entry, int64_t core, bool is_cube, double start);
-    // Whether L2 is too small for the launch, so that what it held before matters.
-    bool evicts() const { return !regions_.empty(); }
-    // Keeps what L2 holds, and forgets all times.
-    void restart();
 
     double gm_bytes = 0, hbm_bytes = 0, hbm_cycles = 0;
 
@@ -37,6 +33,8 @@ private:
         double done;
     };
 
+    void warm_up(const Recording& recording);
+    Region* region_of(const Transfer& transfer);
     bool misses(Region* region, uint64_t offset, uint64_t size);
 
     const Rates& rates_;

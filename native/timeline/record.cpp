@@ -3,7 +3,7 @@
 namespace ascsim {
 namespace {
 
-constexpr size_t DATA_CACHE_LINES = 512;
+constexpr size_t DATA_CACHE_LINES = 512, LONG_RECORD = 256;
 
 // UB has 16 groups of 32-byte rows, each with a bank in every 64 KiB. In one cycle a group serves one read and one
 // write, and a bank serves one access.
@@ -99,6 +99,10 @@ Entry& CoreRecord::append(int pipe, Counts known, uint32_t site) {
         if (advance >= Entry::LARGE) lane.large_advances.push_back(advance);
     }
     ++recording_.entries;
+    // Cores mostly do alike, and growing a long record by doubling takes longer than filling it.
+    size_t& longest = recording_.longest[is_cube][slot_of(pipe)];
+    if (lane.entries.size() == LONG_RECORD) lane.entries.reserve(longest + longest / 64);
+    longest = std::max(longest, lane.entries.size() + 1);
     return lane.entries.emplace_back(entry);
 }
 
@@ -142,7 +146,8 @@ void CoreRecord::add_global_access(Address address) {
 
 void CoreRecord::close() {
     lanes[0].entries.back().cycles = scalar_cycles;
-    for (Lane& lane : lanes) lane.entries.shrink_to_fit();
+    for (Lane& lane : lanes)
+        if (lane.entries.capacity() > lane.entries.size() + lane.entries.size() / 16) lane.entries.shrink_to_fit();
     cached_lines_ = std::vector<uint32_t>();
 }
 

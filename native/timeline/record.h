@@ -117,7 +117,8 @@ private:
 
 struct Recording {
     int64_t entries = 0;
-    std::deque<CoreRecord> cores; // in the order of their ids
+    size_t longest[2][SLOTS] = {}; // lane so far, of vector and of cube cores
+    std::deque<CoreRecord> cores;  // in the order of their ids
     std::vector<uint32_t> gate_posts{0};
     int cube_cores = 0, vector_cores = 0; // of each block
     int64_t room = 0;                     // how many blocks run at once

@@ -13,6 +13,7 @@ struct LaneRun {
     size_t large = 0, posts = 0;
     Counts needs{}; // of the next entry, by slot
     bool is_decoded = false, is_queued = false;
+    int blocker = 0; // the slot that the next entry was last seen to wait for
     double free = 0, done = 0;
     double waited = 0;
     uint32_t waited_site = 0;
@@ -20,7 +21,8 @@ struct LaneRun {
 
 struct CoreRun {
     LaneRun lanes[SLOTS];
-    bool is_running = false;
+    bool is_running = false, has_begun = false;
+    unsigned busy_slots = 0; // those with entries or posts left
 };
 
 struct Gate {
@@ -82,11 +84,22 @@ private:
         CoreRun& run = runs_[core];
         const CoreRecord& record = recording_.cores[core];
         if (!run.is_running) return;
-        for (bool moved = true; std::exchange(moved, false);)
-            for (int slot = 0; slot < SLOTS; ++slot)
-                while (start_next(core, slot) || post_next(core, slot)) moved = true;
-        for (int slot = 0; slot < SLOTS; ++slot)
-            if (run.lanes[slot].times.size() < record.lanes[slot].entries.size()) return;
+        if (!std::exchange(run.has_begun, true)) run.busy_slots = low_bits(SLOTS);
+        for (bool moved = true; std::exchange(moved, false);) {
+            for (unsigned slots = run.busy_slots; slots; slots &= slots - 1) {
+                const int slot = std::countr_zero(slots);
+                const LaneRun& lane = run.lanes[slot];
+                const Lane& given = record.lanes[slot];
+                const auto may_start = [&] {
+                    return !lane.is_queued && run.lanes[lane.blocker].times.size() >= lane.needs[lane.blocker];
+                };
+                while ((may_start() && start_next(core, slot)) || (!given.posts.empty() && post_next(core, slot)))
+                    moved = true;
+                if (lane.times.size() == given.entries.size() && lane.posts == given.posts.size())
+                    run.busy_slots &= ~(1 << slot);
+            }
+        }
+        if (run.busy_slots) return;
 
         Timeline::Core& times = result_.cores[core];
         for (const LaneRun& lane : run.lanes) times.end = std::max(times.end, lane.done);
@@ -118,14 +131,16 @@ private:
         const CoreRecord& record = recording_.cores[core];
         CoreRun& run = runs_[core];
         LaneRun& lane = run.lanes[slot];
-        if (lane.is_queued || lane.times.size() == record.lanes[slot].entries.size()) return false;
+        if (lane.times.size() == record.lanes[slot].entries.size()) return false;
         const Entry& entry = record.lanes[slot].entries[lane.times.size()];
+        // The host cannot foresee the reads of a few hundred lanes.
+        __builtin_prefetch(&entry + 4), __builtin_prefetch(lane.times.data() + lane.times.size() + 8);
         for (int other = 0; other < SLOTS && !lane.is_decoded; ++other)
             lane.needs[other] += entry.advances[other] == Entry::LARGE ? record.lanes[slot].large_advances[lane.large++]
                                                                        : entry.advances[other];
         lane.is_decoded = true;
         for (int other = 0; other < SLOTS; ++other)
-            if (run.lanes[other].times.size() < lane.needs[other]) return false;
+            if (run.lanes[other].times.size() < lane.needs[other]) return lane.blocker = other, false;
         Gate* gate = slot == 0 && entry.transfer.length ? &gates_[entry.transfer.length] : nullptr;
         if (gate && gate->missing) {
             if (gate->waiters.empty() || gate->waiters.back() != core) gate->waiters.push_back(core);
@@ -224,8 +239,6 @@ private:
 
 Timeline replay(const Recording& recording, const Rates& rates, int64_t max_events) {
     MemorySystem memory(recording, rates);
-    // The profiler warms up by running the kernel, so L2 starts as this same launch leaves it.
-    if (memory.evicts()) Replay(recording, rates, memory, 0).run(), memory.restart();
     return Replay(recording, rates, memory, max_events > 0 ? ceil_div(recording.entries, max_events) : 0).run();
 }
 

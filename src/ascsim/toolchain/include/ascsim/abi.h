@@ -8,7 +8,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t ABI_VERSION = 1;
+constexpr uint64_t ABI_VERSION = 2;
 
 struct Operand {
     uint64_t address; // a host address in GM, an offset in any other memory
@@ -45,6 +45,16 @@ struct KernelCall {
     const char* twin_end;
 };
 
+// Bytes of a tensor in UB whose GetValue or SetValue can have no finding until the engine is next called.
+struct alignas(64) Window {
+    uint64_t key; // the second word of the tensor's Operand, whose type is u8
+    uint64_t start, length;
+    char* memory;
+    uint64_t accesses;
+};
+// For loads and for stores, by the low bits of the buffer.
+using Windows = Window[2][8];
+
 struct Api {
     uint64_t arena_base, arena_size;
     // Instructions that answer with more than one number overwrite `params`.
@@ -55,6 +65,7 @@ struct Api {
     void (*raw_access)(const void* address, size_t size, int is_write);
     int64_t (*host_call)(const char* name, const int64_t* args, int count);
     CoreInfo* (*core)(); // null outside a kernel
+    Windows* windows;
 };
 
 using Connect = const Api* (*)(uint64_t abi_version, uint64_t table_version);

@@ -36,7 +36,7 @@ struct QueueBase {
     ASCSIM_API void add(int64_t pool, int64_t address, uint32_t length) {
         control(Op::InitBuffer, id_, pool, address, length, position_ == AscendC::TPosition::TSCM);
     }
-    template <class T> AscendC::LocalTensor<T> tensor(const Answer& answer) const {
+    template <class T> ASCSIM_API AscendC::LocalTensor<T> tensor(const Answer& answer) const {
         return AscendC::LocalTensor<T>(view_of(answer, position_, route_.memory));
     }
     ASCSIM_API int64_t query(QueueQuery what, uint32_t buffer = 0) const {

@@ -16,10 +16,12 @@ namespace ascsim {
 
 void* find_symbol(void* module, const char* name) __asm__("dlsym");
 
+__attribute__((visibility("hidden"))) inline Windows closed_windows, *windows = &closed_windows;
+
 ASCSIM_API const Api* connect() {
     const auto entry = reinterpret_cast<Connect>(find_symbol(nullptr, "ascsim_connect"));
     const Api* table = entry ? entry(ABI_VERSION, TABLE_VERSION) : nullptr;
-    if (table) return table;
+    if (table) return windows = table->windows, table;
     fputs(entry ? "ascsim: this program was built by another version of ascsim; build it again\n"
                 : "ascsim: this code runs only in a program that ascsim links: see `ascsim env`\n",
           stderr);

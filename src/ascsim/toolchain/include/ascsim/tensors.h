@@ -79,22 +79,30 @@ struct View {
     AscendC::ShapeInfo shape;
 };
 
+// A macro, since g++ inlines nothing into a function that is not instrumented. The rotation makes a misaligned
+// offset huge.
+#define ASCSIM_IF_IN_WINDOW(stores)                                                                                    \
+    constexpr int shift = __builtin_ctz(sizeof(T));                                                                    \
+    const uint64_t key = ((const uint64_t*)&view_.place)[1];                                                           \
+    Window& window = (*windows)[stores][key % 8];                                                                      \
+    const uint64_t offset = view_.place.address + index * sizeof(T) - window.start;                                    \
+    char* const place = window.memory + offset;                                                                        \
+    if (__builtin_expect(element_bits<T> == 8 << shift && window.key == key &&                                         \
+                             (offset >> shift | offset << (-shift & 63)) < window.length >> shift,                     \
+                         1))
+
 template <class T, template <class> class Tensor> class TensorOf {
 public:
     using PrimType = T;
     View view_;
 
     ASCSIM_API T GetValue(uint64_t index) const {
-        const uint64_t word = api().load(element(index));
-        return from_bits<T>(element_bits<T> == 4 ? word >> index % 2 * 4 & 15 : word);
+        ASCSIM_IF_IN_WINDOW(0) return ++window.accesses, *(const T*)place;
+        return load(index);
     }
     template <class U> ASCSIM_API void SetValue(uint64_t index, U value) const {
-        uint64_t word = bits(static_cast<T>(value));
-        // The other half of the byte may be uninitialised, so it is read without a check.
-        if (element_bits<T> == 4)
-            word = (*static_cast<uint8_t*>(api().reference(element(index))) & (index % 2 ? 0x0F : 0xF0)) |
-                   word << index % 2 * 4;
-        api().store(element(index), word);
+        ASCSIM_IF_IN_WINDOW(1) return ++window.accesses, void(*(T*)place = static_cast<T>(value));
+        store(index, static_cast<T>(value));
     }
     ASCSIM_API T& operator()(uint64_t index) { return *static_cast<T*>(api().reference(element(index))); }
     ASCSIM_API T operator()(uint64_t index) const { return GetValue(index); }
@@ -103,6 +111,18 @@ public:
     AscendC::ShapeInfo GetShapeInfo() const { return view_.shape; }
 
 protected:
+    ASCSIM_API T load(uint64_t index) const {
+        const uint64_t word = api().load(element(index));
+        return from_bits<T>(element_bits<T> == 4 ? word >> index % 2 * 4 & 15 : word);
+    }
+    ASCSIM_API void store(uint64_t index, T value) const {
+        uint64_t word = bits(value);
+        // The other half of the byte may be uninitialised, so it is read without a check.
+        if (element_bits<T> == 4)
+            word = (*static_cast<uint8_t*>(api().reference(element(index))) & (index % 2 ? 0x0F : 0xF0)) |
+                   word << index % 2 * 4;
+        api().store(element(index), word);
+    }
     static constexpr int64_t bytes(int64_t elements) { return elements * element_bits<T> >> 3; }
     ASCSIM_API Operand element(uint64_t index) const {
         return {view_.place.address + bytes(index), view_.place.buffer, view_.place.lease, view_.place.memory,
