@@ -1,7 +1,7 @@
 """Runs the manual's examples, page by page.
 
-A `cpp` or `python` block that starts with a file name in a comment is saved, a `diff` block is applied, and the commands
-of a `console` block are run. They must print the lines shown, in that order, where `...` stands for anything.
+A `cpp` or `python` block that starts with a file name in a comment is saved, a `diff` block is applied, and the
+commands of a `console` block are run. They must print the lines shown, in that order; `...` stands for anything.
 """
 
 import os

@@ -1,5 +1,9 @@
 """Every instruction against a NumPy reference that was written from the vendor's manual. See case.py for the method."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 from instructions.case import cases_of
@@ -25,6 +29,24 @@ def test_uninitialized_bytes_are_followed_and_nothing_else_is_found(first_run):
     program, report, _ = first_run
     found, expected = program.findings(report)
     assert found == expected
+
+
+def test_the_thread_count_changes_no_bit(tmp_path, monkeypatch):
+    source = Path(__file__).parents[2] / "benchmarks/kernels/matmul.asc"
+    a, b = np.random.default_rng(0).standard_normal((2, 256, 256)).astype(np.float16)
+    np.savez(tmp_path / "inputs.npz", a=a, b=b)
+    script = f"""
+import sys, numpy as np, ascsim
+c = np.zeros((256, 256), np.float32)
+ascsim.load_kernel({str(source)!r}, defines={{"SIZE": 256}})[2](c=c, **np.load({str(tmp_path / "inputs.npz")!r}))
+sys.stdout.buffer.write(c.tobytes())
+"""
+    results = set()
+    for threads in ("1", "2", "5"):
+        monkeypatch.setenv("ASCSIM_THREADS", threads)
+        results.add(subprocess.check_output([sys.executable, "-c", script]))
+    [result] = results
+    np.testing.assert_allclose(np.frombuffer(result, np.float32), (a.astype(np.float64) @ b).ravel(), atol=1e-4)
 
 
 def test_every_build_gives_the_same_bits(first_run):

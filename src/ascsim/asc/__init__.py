@@ -7,6 +7,7 @@ from ascsim.asc import adv, language, lib, missing, runtime, utilities
 from ascsim.asc.decorator import ConstExpr, jit
 from ascsim.asc.portability import PortabilityWarning
 from ascsim.kernel import scalars
+from ascsim.library.vector.interpolation import bilinear_interpolation
 from ascsim.library.matmul import vocabulary
 
 _UTILITIES = "ascend_is_aic ascend_is_aiv get_arch_version get_data_block_size_in_bytes printf static_assert"
@@ -19,6 +20,7 @@ _NAMES: dict[str, Any] = {
         name: utilities.constant(name)
         for name in ("DEFAULT_C0_SIZE", "ONE_BLK_SIZE", "TOTAL_L0C_SIZE", "TOTAL_L1_SIZE")
     },
+    "bilinear_interpolation": bilinear_interpolation,
     "array": scalars.Array,
     "property": scalars.int32,
     "range": scalars.RunTimeRange,

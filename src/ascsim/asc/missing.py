@@ -11,7 +11,7 @@ NAMES = frozenset(
     AippParams AippSingleLineParams AippSwapParams AtomicDtype AtomicOp CheckLocalMemoryIAParam
     CodegenOptions CompileOptions LaunchOptions ListTensorDesc
     LoadData2DParamsV2 LoadData2dTransposeParamsV2 LoadData3DParamsV1 LoadImageToLocalParams
-    TensorDesc bilinear_interpolation check_local_memory_ia get_gather_mask_remain_count get_hccl_context
+    TensorDesc check_local_memory_ia get_gather_mask_remain_count get_hccl_context
     get_icache_preload_status get_program_counter get_store_atomic_config inline load_image_to_local mrg_sort4
     print_time_stamp proposal_concat proposal_extract rp_sort16 scatter set_aipp_functions set_hccl_context
     set_store_atomic_config

@@ -13,7 +13,7 @@ from typing import Any
 
 from ascsim.library import cpp_types
 from ascsim.library.cpp_types import camel, literal
-from ascsim.library.vector import records, sizes
+from ascsim.library.vector import interpolation, records, sizes  # noqa: F401 - the import declares its function
 from ascsim.library.vector.api import ENTRIES, Cpp, Entry, Params
 
 _PLAIN = {int: "uint32_t", float: "float", bool: "bool"}
