@@ -185,7 +185,7 @@ void ReadLog::add(const Access& access, Address base, Span span, uint64_t alloca
     if (!reads_.empty() && extends(reads_.back(), access, span)) return;
     reads_.push_back({span, access});
     // Repeats are dropped each time that the log has doubled, so its size follows the distinct reads.
-    if (reads_.size() < std::max<size_t>({1 << 12, allocation_size >> 12, 2 * distinct_})) return;
+    if (reads_.size() < std::max<size_t>({64, allocation_size >> 12, 2 * distinct_})) return;
     const auto place = [](const Read& read) {
         return std::tuple(read.span, read.times, read.times > 1 ? read.step : 0, +read.access.core, +read.access.pipe);
     };
@@ -194,7 +194,7 @@ void ReadLog::add(const Access& access, Address base, Span span, uint64_t alloca
     reads_.erase(std::ranges::unique(reads_, {}, place).begin(), reads_.end());
     std::ranges::stable_sort(reads_, {}, [](const Read& read) { return read.access.seq; });
     distinct_ = reads_.size();
-    if (distinct_ > std::max<size_t>(1 << 11, allocation_size / 256)) close();
+    if (distinct_ > std::max<size_t>(256, allocation_size / 512)) close();
 }
 
 void ReadLog::close() {

@@ -93,7 +93,9 @@ def test_broken_kernel_passes_with_the_default_options(scenario, check):
 
 
 def test_every_rule_has_a_scenario():
-    assert {mark.rule for scenario in SCENARIOS for mark in scenario.marks} == set(RULES)
+    # The library words its own findings, and tests/library and tests/matmul have their kernels.
+    rules = {rule for rule in RULES if not rule.startswith("library.")}
+    assert {mark.rule for scenario in SCENARIOS for mark in scenario.marks} == rules
 
 
 def test_repeats_fold_into_one_finding_with_a_count(check):
