@@ -76,8 +76,8 @@ class Operator(abc.ABC):
             arrays[slot] = slot.tensor.values
         for slot in call.output_slots:
             arrays[slot] = empty(slot.tensor) if slot.tensor.values is None else slot.tensor.values
-            if not arrays[slot].flags.writeable:
-                raise InvalidInput(f"the output `{slot.parameter.name}` is read-only")
+            if not (arrays[slot].flags.writeable and arrays[slot].dtype.isnative):
+                raise InvalidInput(f"the output `{slot.parameter.name}` is read-only, or in another byte order")
             if slot.parameter.initial_values:
                 arrays[slot][...] = slot.parameter.initial_values[call.column]
             elif slot.tensor.values is None:
