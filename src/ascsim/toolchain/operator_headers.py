@@ -13,6 +13,7 @@ _RUNTIME = (
 ALIASES = {
     "aclnn/acl_meta.h": ["aclnn/aclnn_base.h"],
     "tikicpulib.h": ["stub_def.h", "kern_fwk.h", "cpu_debug_launch.h"],
+    "tiling/tiling_api.h": ["tiling/broadcast/broadcast_tiling.h"],
     "graph/types.h": ["graph/c_types.h", "graph/ge_error_codes.h"],
     "ascsim/host/contexts.h": [
         *(f"{folder}runtime/{name}.h" for folder in ("", "exe_graph/") for name in _RUNTIME.split()),
