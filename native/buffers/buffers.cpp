@@ -7,7 +7,7 @@ namespace {
 using State = AscendC::TBufState;
 
 constexpr int CUBE_RESERVED_IDS = 3; // M_MTE1 ids that a cube core's TPipe keeps set
-constexpr int64_t STACK_TAIL = 256;  // what PopStackBuffer leaves unused
+constexpr int64_t STACK_TAIL = 128;  // what PopStackBuffer leaves unused
 
 int take_id(Step& step, int source, int target, bool keep = true) {
     uint8_t& taken = step.core.buffers.taken_ids[source][target];

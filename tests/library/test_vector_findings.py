@@ -25,11 +25,10 @@ def sine(y, x, tmp):
 
 def test_less_scratch_space_than_the_helpers_minimum():
     least = scratch_size("Sin", LEAST, [512], 4, False)
-    finding = only(sine, [Out(512), X], least - 32)
-    assert (finding.kind, finding.message) == (
-        "capacity",
-        "Sin needs at least 768 bytes of scratch space, and is given 736",
-    )
+    assert only(sine, [Out(512), X], 64).kind == "capacity"
+    [finding] = launch(sine, [Out(512), X], least - 32)[1]
+    assert (finding.kind, finding.severity) == ("capacity", "warning")
+    assert finding.message == "Sin is meant to have at least 768 bytes of scratch space, and is given 736"
     run(sine, [Out(512), X], least)
 
 
@@ -48,7 +47,7 @@ def test_a_pipe_that_leaves_no_room():
     def body(y, x, tmp):
         maths.sin(y, x, None, 512)
 
-    assert "the TPipe has left only" in only(body, [Out(512), X], 187 * 1024 + 512).message
+    assert "the TPipe has left only" in only(body, [Out(512), X], 188 * 1024 - 192).message
     run(body, [Out(512), X], 180 * 1024)
 
 
@@ -138,3 +137,37 @@ def test_a_cube_core_skips_the_library_only_in_a_mixed_kernel(kind, kinds):
     with ascsim.simulate() as report:
         kernel[1]()
     assert [finding.kind for finding in report.findings] == kinds
+
+
+def test_a_repeated_call_follows_its_tensors_and_its_numbers():
+    @asc.jit
+    def kernel(source, target, frees_early: asc.ConstExpr):
+        pipe, queue, result = asc.TPipe(), asc.TQue(asc.TPosition.VECIN, 1), asc.TBuf()
+        pipe.init_buffer(queue, 1, 256)
+        pipe.init_buffer(result, 1024)
+        y = result.get(asc.float32)
+        for step in asc.static_range(4):
+            x = queue.alloc_tensor(asc.float32)
+            asc.data_copy(x, asc.GlobalTensor(source)[64 * step :], 64)
+            asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+            if step == 2:
+                pipe.init_buffer(kept := asc.TBuf(), 256)
+                asc.duplicate(kept.get(asc.float32), 0, 64)
+            if frees_early and step == 1:
+                queue.free_tensor(x)
+            maths.sin(y, x, None, 64)
+            maths.clamp_max(y, y, None, step / 4, 64)
+            if step >= 2:
+                asc.add(y, y, kept.get(asc.float32), 64)
+            asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+            asc.data_copy(asc.GlobalTensor(target)[64 * step :], y, 64)
+            asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+            if not (frees_early and step == 1):
+                queue.free_tensor(x)
+
+    y = np.zeros(256, np.float32)
+    for frees_early in (False, True):
+        with ascsim.simulate() as report:
+            kernel[1](X, y, frees_early)
+        assert {finding.kind for finding in report.findings} == ({"use-after-free"} if frees_early else set())
+        np.testing.assert_allclose(y, np.minimum(np.sin(X[:256]), np.repeat(np.arange(4) / 4, 64)), atol=1e-6)

@@ -27,6 +27,7 @@ class Core:
         self.auto_buffers: dict[object, Any] = {}
         self.unrolled: list[int] = []  # the index of each static_range that is running
         self.library_call = ""  # the vector library function that is running
+        self.script: Any = None  # what that function has issued, while it is being recorded
         self.addressed_dtype: Any = None  # of the last local tensor whose address was taken
         self.is_matmul_cube_only = False
         self.exit_actions: list[Callable[[], None]] = []

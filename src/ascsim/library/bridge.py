@@ -40,6 +40,8 @@ _ARGUMENT = struct.Struct("iiqqq")
 # The tag of an Operand is split before its last byte, the element type, which a View does not keep.
 _VIEW = struct.Struct("QQQi")
 _SHAPE = struct.Struct(f"2B{2 * MAX_DIMENSIONS}Ii")
+_ViewBytes = ctypes.c_char * (_VIEW.size + _SHAPE.size)
+_POSITIONS = {position.value: position for position in TPosition}
 _DTYPES = list(scalars.BY_CPP_NAME.values())
 _ITEM_CODES = {1: "B", 2: "H", 4: "I", 8: "q"}
 _ALL_BITS = (1 << 64) - 1
@@ -73,10 +75,10 @@ def _wanted(function: Callable[..., Any]) -> list[Any]:
 
 
 def _tensor(kind: type[Tensor], address: int, dtype: scalars.DataType) -> Tensor:
-    data = ctypes.string_at(address, _VIEW.size + _SHAPE.size)
+    data = bytes(_ViewBytes.from_address(address))
     start, tag, length, position = _VIEW.unpack_from(data)
-    tensor = object.__new__(kind)._place(dtype, start, tag << 8 & _ALL_BITS, length, TPosition(position))
-    tensor.tag = tensor.tag >> 8 | dtype.index << 56
+    tag = tag & _ALL_BITS >> 8 | dtype.index << 56
+    tensor = object.__new__(kind)._place(dtype, start, tag, length, _POSITIONS[position])
     if data[_VIEW.size]:
         rank, original_rank, *sizes, layout = _SHAPE.unpack_from(data, _VIEW.size)
         original = sizes[MAX_DIMENSIONS : MAX_DIMENSIONS + original_rank]

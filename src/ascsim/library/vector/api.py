@@ -19,7 +19,7 @@ from ascsim.kernel.structs import Field, Struct
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
 from ascsim.library.cpp_types import CPP_NAMES
-from ascsim.library.vector import tiles
+from ascsim.library.vector import replay, tiles
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -101,12 +101,13 @@ def api(names: str, types: str = "T") -> Callable[[Function], Function]:
             running = core.current()
             if running.is_cube:
                 return tiles.touch(arguments[0])
-            outer, running.library_call = running.library_call, running.library_call or name
-            try:
+            running.library_call = name
+
+            def work() -> Any:
                 with tiles.own_mask():
                     return function(**{key: plain(value) for key, value in given.items()})
-            finally:
-                running.library_call = outer
+
+            return replay.run(function, given, work)
 
         ENTRIES.append(Entry(names.split(), types.split(), call))
         return cast(Function, call)

@@ -56,9 +56,9 @@ def run(
     factor = factors.factor(size, is_reuse_source)
     with Work(scratch, factors.bytes(count, size, is_reuse_source)) as work:
         operands = [work.operand(tensor, 1, count) for tensor in (dst, *sources)]
-        work.require(factor * min(align(count * size, BLOCK), REPEAT))
         work.claim(factor * align(count * size, BLOCK))
         work.compute(operands[0], formula, *operands[1:], inside=inside)
+        work.expect(factor * min(align(count * size, BLOCK), REPEAT))
 
 
 def unary(name: str, factors: Factors, inside: DataType | None = float32) -> Callable[[Formula], Callable[..., None]]:

@@ -7,7 +7,7 @@ from ascsim import kernel
 from ascsim.kernel.scalars import int32, uint32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
-from ascsim.library.vector import tiles
+from ascsim.library.vector import replay, tiles
 from ascsim.library.vector.api import FLOATS, Int32, Ints, Scratch, Tensor, api, local, refuse, require_types
 from ascsim.library.vector.records import TopKInfo, TopKMode, TopkTiling
 from ascsim.library.vector.tiles import Tile
@@ -76,6 +76,7 @@ def top_k(
                 for output, result in zip(outputs, (scores, order), strict=True):
                     (tiles.pack if is_small else tiles.convert)(output.part(first, height), result.columns(0, k))
         if is_has_finish:
+            replay.depends_on_data()
             calls.order("V_S")
             for row in (row for row in range(rows) if finished.get_value(row)):
                 tiles.fill(outputs[1].part(row, 1), info.n)

@@ -11,6 +11,7 @@ from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, TPosition
 from ascsim.kernel.scalars import DataType, float16, float32
 from ascsim.kernel.tensors import LocalTensor
+from ascsim.library.vector import replay
 
 BLOCK, REPEAT = 32, 256
 MAX_REPEATS = MAX_STRIDE = 255
@@ -96,12 +97,12 @@ class Tile(NamedTuple):
 
 
 def barrier() -> None:
-    embedded.insert(Op.PipeBarrier, _V)
+    replay.do(embedded.insert, Op.PipeBarrier, _V)
 
 
 def issue(op: int, *words: int) -> int:
     result = core.current().issue(op, *words)
-    embedded.insert(Op.PipeBarrier, _V)
+    barrier()
     return result
 
 
@@ -113,10 +114,10 @@ def touch(tensor: LocalTensor) -> None:
 @contextlib.contextmanager
 def own_mask() -> Iterator[None]:
     """An empty count form leaves the normal mode and a full mask, which is how the vendor's functions end too."""
-    embedded.insert(Op.SetVectorMask, _COUNT)
+    replay.do(embedded.insert, Op.SetVectorMask, _COUNT)
     barrier()
     yield
-    embedded.insert(Op.SetVectorMask, _COUNT)
+    replay.do(embedded.insert, Op.SetVectorMask, _COUNT)
 
 
 def _lanes(count: int, first: int = 0) -> tuple[int, int, int]:

@@ -7,11 +7,10 @@ from typing import NamedTuple, NoReturn, Self
 from ascsim.device import embedded
 from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
-from ascsim.kernel.buffers import pop_stack_buffer
 from ascsim.kernel.scalars import DataType, float32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
-from ascsim.library.vector import tiles
+from ascsim.library.vector import replay, tiles
 from ascsim.library.vector.api import current_name
 from ascsim.library.vector.formulas import Formula, Program, Value
 from ascsim.library.vector.tiles import BLOCK, Tile, align, padded
@@ -59,12 +58,12 @@ class Work:
 
     def __exit__(self, error: object, *details: object) -> None:
         if self._peak and not error:
-            embedded.spoil(self._space.address, self._space.tag, self._peak)
+            replay.do(embedded.spoil, self._space.address, self._space.tag, self._peak)
 
     @property
     def _space(self) -> LocalTensor:
         if self._scratch is None:
-            self._scratch = pop_stack_buffer(scalars.uint8)
+            self._scratch = replay.stack()
         return self._scratch
 
     @property
@@ -86,13 +85,20 @@ class Work:
         if size and self._space.length < size:
             self._too_small(size)
 
+    def expect(self, size: int) -> None:
+        """The same for the manual's minimum. The vendor's functions often work with less, and its operators rely on it."""
+        if size and self._space.length < size:
+            replay.do(calls.report, "capacity", *self._shortage(f"is meant to have at least {size}"), "warning")
+
     def _too_small(self, size: int) -> NoReturn:
-        name, length = current_name(), self._space.length
+        calls.fail("capacity", *self._shortage(f"needs at least {size}"))
+
+    def _shortage(self, wanted: str) -> tuple[str, str]:
+        length = self._space.length
         has = f"is given {length}" if self._is_given else f"the TPipe has left only {length} of UB for it"
         action = "pass a larger tensor" if self._is_given else "give less to InitBuffer"
-        calls.fail(
-            "capacity",
-            f"{name} needs at least {size} bytes of scratch space, and {has}",
+        return (
+            f"{current_name()} {wanted} bytes of scratch space, and {has}",
             f"{action}; its TmpSize helper on the host says how much, in bytes, and its tiling must be for that size",
         )
 
@@ -104,7 +110,8 @@ class Work:
         self._peak = size
         space = Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, size)
         if any(space.overlaps(operand) for operand in self._operands):
-            calls.report(
+            replay.do(
+                calls.report,
                 "overlap",
                 f"{current_name()} overwrites its scratch space, UB bytes [{space.address:#x}, {space.end:#x}), "
                 "and one of its operands lies there too",
@@ -146,7 +153,8 @@ class Work:
                 and source.is_dense
                 and (dst.address > source.address or (is_wider and dst.end > source.end))
             ):
-                calls.report(
+                replay.do(
+                    calls.report,
                     "overlap",
                     f"{current_name()} overwrites its source before it has read all of it",
                     "give the destination bytes of its own",
