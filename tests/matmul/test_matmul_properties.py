@@ -52,6 +52,21 @@ def offset(row, column, rows, columns, strip):
     return column * round_up(rows, 16) + row * strip if strip else row * columns + column
 
 
+def retile(tiling, pick, types):
+    """As a user may, with any blocks and steps that the manual allows."""
+    c0 = 256 // types[0].dtype.bitwidth
+    units = [max(16, 256 // given.dtype.bitwidth * (given.format != ND)) for given in types]
+    tiling.base_m, tiling.base_n = units[0] * pick(1, 2, 3), max(units[1:]) * pick(1, 2, 3)
+    tiling.base_k = max(c0, 16) * pick(1, 2, 3)
+    tiling.db_l0a, tiling.db_l0b, tiling.db_l0c = pick(1, 2), pick(1, 2), 1 + (tiling.base_m < 64) * pick(0, 1)
+    steps = -(-tiling.single_core_k // tiling.base_k)
+    some = pick(1, 2, 3)
+    tiling.step_k_a, tiling.step_k_b = pick(some, steps), pick(some, steps)
+    tiling.step_m, tiling.step_n = (pick(1, 2) if step >= steps else 1 for step in (tiling.step_k_a, tiling.step_k_b))
+    tiling.depth_a1 = tiling.step_m * tiling.step_k_a * pick(1, 2)
+    tiling.depth_b1 = tiling.step_n * tiling.step_k_b * pick(1, 2)
+
+
 @SEEDED
 @given(st.integers(0, 1 << 30))
 def test_any_matmul_matches_numpy(seed):
@@ -82,6 +97,8 @@ def test_any_matmul_matches_numpy(seed):
     traverse = pick(host.MatrixTraverse.FIRSTM, host.MatrixTraverse.FIRSTN)
     types = (a_type, b_type, c_type, bias_type)
     tiling = host_tiling(m, n, k, *types, pick(1, 1, 2, 5, 24), set_buffer_space=limits, set_traverse=[traverse])
+    if pick(False, True):
+        retile(tiling, pick, (a_type, b_type, c_type))
     single_m, single_n, cores = tiling.single_core_m, tiling.single_core_n, tiling.used_core_num
 
     a, b, bias = small(rng, m, k), small(rng, k, n), small(rng, n)
