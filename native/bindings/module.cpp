@@ -10,6 +10,8 @@
 #include <nanobind/stl/unique_ptr.h>
 #include <nanobind/stl/vector.h>
 
+#include <optional>
+
 #include "bindings/python.h"
 #include "kernels/kernels.h"
 
@@ -90,11 +92,16 @@ void configure(int cube_cores, int vector_cores, std::vector<uint64_t> memory_si
     kernels = usable_kernels().at(instruction_set).second;
 }
 
+// What TaskOrder is made from. Empty unless the launch is a graph's.
+using Tasks = std::tuple<std::vector<int64_t>, std::vector<uint32_t>, std::vector<uint32_t>>;
+
 nb::dict launch(int type, bool declared, bool auto_sync, int64_t blocks, uintptr_t closure, uintptr_t run_on_vector,
-                uintptr_t run_on_cube, uintptr_t workspace, uint32_t site) {
+                uintptr_t run_on_cube, uintptr_t workspace, uint32_t site, const Tasks& tasks) {
     using Run = void (*)(void*);
+    std::optional<TaskOrder> order;
+    if (const auto& [packed, sequence, by_rank] = tasks; !packed.empty()) order.emplace(packed, sequence, by_rank);
     Launch launch({KernelMetaType(type), declared, auto_sync, blocks, (void*)closure, Run(run_on_vector),
-                   Run(run_on_cube), at(workspace), site});
+                   Run(run_on_cube), at(workspace), site, order ? &*order : nullptr});
     {
         nb::gil_scoped_release unlocked;
         launch.run();

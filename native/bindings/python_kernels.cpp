@@ -29,7 +29,12 @@ auto& stacks = *new std::vector<const Stack*>;
 auto& python_cores = *new std::map<unsigned long, Core*>; // by thread
 nb::handle outside_kernel_error;
 
+// A graph's instructions come from lines that ran long before. Python numbers those places, and names the current one.
+constexpr uintptr_t PLACE_MARK = uintptr_t(1) << 62;
+thread_local uintptr_t current_place = 0;
+
 uintptr_t current_stack() {
+    if (current_place) return PLACE_MARK | current_place;
     static Stack& stack = *new Stack;
     stack.clear();
     nb::object frame = nb::borrow(reinterpret_cast<PyObject*>(PyEval_GetFrame()));
@@ -236,6 +241,9 @@ void bind_python_kernels(nb::module_& module) {
     module.def("load", load).def("store", store).def("interrupt", interrupt).def("contain_crashes", contain_crashes);
     module.def("call_back", call_back).def("report", report).def("spoil", spoil);
     module.def("python_frames", python_frames).def("python_site", [] { return Frame().site(-1); });
+    module.def("set_place", [](uintptr_t place) { current_place = place; });
+    module.def("place_of",
+               [](uint32_t site) { return sites[site].frames[0] >> 62 == 1 ? sites[site].frames[0] ^ PLACE_MARK : 0; });
     module.def("running_thread", [] { return (unsigned long)running_thread.load(); });
     module.def("pad", [](Address start, uint32_t bytes) { global_memory.find(start)->padding = bytes; });
     module.def("stop_launch", [] { current_core->launch.stopped = true; });

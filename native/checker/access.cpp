@@ -63,7 +63,8 @@ void Step::touch(int operand, Spans spans, bool writes) {
             work.note_global(tensor.address + span.offset, span, writes * STORES | tensor.bypasses_l2 * BYPASSES_L2);
         if (writes) {
             ++core.launch.global_version, ++core.progress;
-        } else if (pipe != PIPE_S && size <= MAX_POLL && (size <= PAGE || size <= 64 * core.launch.core_count())) {
+        } else if (pipe != PIPE_S && !task_order && size <= MAX_POLL &&
+                   (size <= PAGE || size <= 64 * core.launch.core_count())) {
             access_flags |= MAY_POLL;
             core.note_small_read(tensor.address + first, site, true);
         }

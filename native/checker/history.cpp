@@ -184,6 +184,8 @@ void ReadLog::add(const Access& access, Address base, Span span, uint64_t alloca
     span.offset += base;
     if (!reads_.empty() && extends(reads_.back(), access, span)) return;
     reads_.push_back({span, access});
+    // Each task reads as a core of its own, so page records would only be larger.
+    if (task_order) return;
     // Repeats are dropped each time that the log has doubled, so its size follows the distinct reads.
     if (reads_.size() < std::max<size_t>({64, allocation_size >> 12, 2 * distinct_})) return;
     const auto place = [](const Read& read) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "checker/clock.h"
+#include "checker/task_order.h"
 #include "memory/arena.h"
 
 namespace ascsim {
@@ -45,6 +46,7 @@ struct Access {
     bool same_lane(const Access& other) const { return core == other.core && pipe == other.pipe; }
     bool happened_before(uint32_t other_core, const Clock& clock) const {
         if (core == other_core) return seq <= clock.own[pipe];
+        if (task_order) return task_order->has_finished(core);
         const Counts* counts = counts_of(clock.others, core);
         return counts && seq <= (*counts)[pipe];
     }

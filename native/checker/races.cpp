@@ -28,7 +28,7 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
     const Access access{seq_, site, core.id, uint32_t(pipe), flags};
     if (Allocation* allocation = tensor.allocation) {
         if (writes && allocation->log.is_open()) allocation->log.close();
-        if (writes && size <= PAGE && !(flags & DIRTY)) core.launch.note_release(core, pipe, site);
+        if (writes && size <= PAGE && !(flags & DIRTY) && !task_order) core.launch.note_release(core, pipe, site);
         if (writes && allocation->has_cached_stores && !(flags & CACHED))
             check_cached_neighbours(*this, operand, spans);
         if (allocation->log.is_open()) {
@@ -62,7 +62,9 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
 
     const char* rule = "race.pipes";
     bool equal_values_pass = false;
-    if (earlier.core != core.id) {
+    if (earlier.core != core.id && task_order) {
+        rule = "race.tasks";
+    } else if (earlier.core != core.id) {
         if (launch.is_polling(writes ? earlier : access))
             return writes ? void() : launch.acquire_release(core, pipe, earlier);
         if (launch.was_polled(earlier) || launch.has_left_cache(earlier, core, pipe)) return;

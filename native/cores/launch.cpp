@@ -55,6 +55,7 @@ Launch::~Launch() {
         allocation->in_launch = allocation->has_cached_stores = false;
     }
     history.clear();
+    task_order = nullptr;
 }
 
 void Launch::run() {
@@ -62,6 +63,13 @@ void Launch::run() {
         recording = std::make_unique<Recording>();
         recording->cube_cores = cube_cores, recording->vector_cores = vector_cores;
         recording->room = std::min(room(), plan.blocks);
+    }
+    task_order = plan.tasks;
+    if (recording && plan.tasks) {
+        recording->graph = plan.tasks->graph, recording->room = 0;
+        recording->chip_cores = {chip.cube_cores, chip.vector_cores};
+        for (const TaskGraph::Task& task : recording->graph->tasks)
+            recording->cores.emplace_back(*recording, task.is_cube, plan.site);
     }
     sem_init(&launch_done, 0, 0);
     wake(pick());
@@ -96,7 +104,8 @@ Launch::Task* Launch::pick() {
     if (stopped) return first([](const Task& task) { return task.worker; });
     if (Task* task = first([](const Task& t) { return !t.polled_version && (!t.ready || t.ready()); })) return task;
 
-    if (next_block_ < plan.blocks && std::ssize(unfinished_) < room()) {
+    if (plan.tasks && resident_.empty()) return start_graph_task();
+    if (!plan.tasks && next_block_ < plan.blocks && std::ssize(unfinished_) < room()) {
         const int64_t block = next_block_++;
         unfinished_[block] = cores_per_block();
         for (int i = 0; i < cores_per_block(); ++i) {
@@ -116,6 +125,18 @@ Launch::Task* Launch::pick() {
     if (resident_.empty()) return nullptr;
     report_deadlock();
     return pick();
+}
+
+// A task never waits for another that has started, so each runs to its end before the next begins.
+Launch::Task* Launch::start_graph_task() {
+    if (next_block_ == plan.blocks) return nullptr;
+    const uint32_t id = plan.tasks->sequence[next_block_++];
+    plan.tasks->start(id), unfinished_[id] = 1;
+    const CoreInfo info{id, plan.blocks, 0, 1, plan.tasks->graph->tasks[id].is_cube, 0, nullptr, plan.workspace};
+    Task& task = resident_.emplace_back();
+    task.core = std::make_unique<Core>(*this, id, info);
+    if (recording) task.core->record = &recording->cores[id];
+    return &task;
 }
 
 void Launch::report_deadlock() {

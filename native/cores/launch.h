@@ -31,6 +31,7 @@ struct LaunchPlan {
     void (*run_on_cube)(void*);
     uint8_t* workspace;
     uint32_t site = 0;
+    TaskOrder* tasks = nullptr; // for a graph, in which each block is a task
 };
 
 // Signals that cores wait for. The last waiter removes it.
@@ -126,6 +127,7 @@ public:
 private:
     int64_t room() const;
     Task* pick();
+    Task* start_graph_task();
     Task& task_of(const Core& core);
     void switch_from(Task& task, Task* next);
     Task* execute(Task& task, Worker& worker);

@@ -122,6 +122,9 @@ struct Recording {
     std::vector<uint32_t> gate_posts{0};
     int cube_cores = 0, vector_cores = 0; // of each block
     int64_t room = 0;                     // how many blocks run at once
+    // For a graph: `cores` are its tasks, and the scheduler has this many cube and vector cores to deal them to.
+    std::shared_ptr<const TaskGraph> graph;
+    std::array<int, 2> chip_cores{};
     std::vector<std::pair<Address, Address>> footprint;
     std::vector<std::array<int64_t, 4>> buffers; // of the first block: memory, start, length, site
 };

@@ -1,7 +1,9 @@
 #include "timeline/replay.h"
 
+#include <optional>
 #include <queue>
 
+#include "timeline/dispatcher.h"
 #include "timeline/memory_system.h"
 
 namespace ascsim {
@@ -44,10 +46,15 @@ public:
     Timeline run() {
         for (int seat = 0; seat < recording_.room; ++seat)
             due_.push({seat * rates_.dispatch_us * pricing.mhz, -1, seat});
+        if (recording_.graph) {
+            const auto [cube, vector] = recording_.chip_cores;
+            dispatcher_.emplace(*recording_.graph, cube, vector, rates_.dispatch_us * pricing.mhz);
+            due_.push({rates_.prologue_us * pricing.mhz, DISPATCH, -1});
+        }
         while (!due_.empty()) {
             const auto [time, core, slot] = due_.top();
             due_.pop();
-            core < 0 ? start_block(slot, time) : copy(core, slot, time);
+            core == DISPATCH ? dispatch(slot, time) : core < 0 ? start_block(slot, time) : copy(core, slot, time);
             while (!ready_.empty()) {
                 const int64_t next = ready_.back();
                 ready_.pop_back();
@@ -62,6 +69,17 @@ public:
 private:
     // What has to happen in the order of time: a copy, by core and slot, or the start of a block, by -1 and its seat.
     using Due = std::tuple<double, int64_t, int>;
+    // Or the scheduler's hearing that a task has ended, by this and the task.
+    static constexpr int64_t DISPATCH = -2;
+
+    void dispatch(int ended, double now) {
+        if (ended >= 0) dispatcher_->finish(ended, result_.cores[ended].place);
+        dispatcher_->dispatch(now, [this](uint32_t task, int place, double time) {
+            result_.cores[task] = {place, time, time, {}, {}};
+            runs_[task].is_running = true, runs_[task].lanes[0].free = time;
+            ready_.push_back(task);
+        });
+    }
 
     // A kernel with only vector cores fills both of each AI Core's.
     int place_of(int seat, int index) const {
@@ -104,6 +122,7 @@ private:
         Timeline::Core& times = result_.cores[core];
         for (const LaneRun& lane : run.lanes) times.end = std::max(times.end, lane.done);
         run = {}, result_.end = std::max(result_.end, times.end);
+        if (dispatcher_) return due_.push({times.end + rates_.cross_core_cycles, DISPATCH, core});
         const int seat = seat_of(times.place);
         block_ends_[seat] = std::max(block_ends_[seat], times.end);
         if (--unfinished_[seat] == 0) due_.push({block_ends_[seat], -1, seat});
@@ -232,6 +251,7 @@ private:
     std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
     std::vector<int64_t> ready_, open_events_;
     int64_t next_core_ = 0;
+    std::optional<Dispatcher> dispatcher_;
     Timeline result_;
 };
 

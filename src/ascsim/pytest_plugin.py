@@ -1,4 +1,4 @@
-"""`pytest --ascsim`: runs pyasc tests here, and fails those with an error finding. Otherwise it does nothing."""
+"""`pytest --ascsim`: runs pyasc and PyPTO tests here, and fails those with an error finding. Otherwise it does nothing."""
 
 import contextlib
 from collections.abc import Generator, Iterator
@@ -10,7 +10,7 @@ from ascsim.errors import Error
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("ascsim")
-    group.addoption("--ascsim", action="store_true", help="Run pyasc kernels on ascsim, and fail on error findings.")
+    group.addoption("--ascsim", action="store_true", help="Run pyasc and PyPTO on ascsim; fail on error findings.")
     group.addoption("--ascsim-soc", metavar="NAME", help="The chip, whichever the tests ask for.")
     group.addoption("--ascsim-no-check", action="store_true", help="Compute values only.")
     group.addoption("--ascsim-strict", action="store_true", help="Make warning findings errors.")

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ascsim.cli import info, op, run
+from ascsim.cli import graph, info, op, run
 
 app = typer.Typer(
     help="Run and check programs written for Ascend NPUs on an ordinary CPU.",
@@ -15,7 +15,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(cls=run.RunCommand)(run.run)
-for _command in (op.op, info.soc, info.explain, info.api, info.env):
+for _command in (op.op, graph.graph, info.soc, info.explain, info.api, info.env):
     app.command()(_command)
 # The queue commands bring in NumPy, which would double the time that a small program takes to run.
 if sys.argv[1:2] != ["run"]:

@@ -10,7 +10,7 @@ from types import ModuleType
 
 from ascsim.errors import InvalidInput
 
-_OURS = {"asc": "ascsim.asc", "torch_npu": "ascsim.compat.torch_npu"}
+_OURS = {"asc": "ascsim.asc", "pypto": "ascsim.pypto", "torch_npu": "ascsim.compat.torch_npu"}
 # pyasc spreads its names over the modules below this one, and each of ours offers them all.
 _LANGUAGE = "asc.language"
 # Vendor's modules that are others of ours under another name.
@@ -65,7 +65,7 @@ _FINDER = _Finder()
 
 
 def install() -> None:
-    """From now on `import asc` and `import torch_npu` give ours, and torch has an `npu` device."""
+    """From now on `import asc`, `import pypto` and `import torch_npu` give ours, and torch has an `npu` device."""
     if _FINDER in sys.meta_path:
         return
     for name in _OURS.keys() & sys.modules.keys():

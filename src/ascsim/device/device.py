@@ -8,6 +8,7 @@ from ascsim.device import advice, launch_scope, limits, polling, routines
 from ascsim.device.findings import Findings, Sink
 from ascsim.device.native import engine
 from ascsim.device.options import Options
+from ascsim.device.tasks import Tasks, add_schedule
 from ascsim.device.timing import Timing
 from ascsim.device.wording import Running, lines_of
 from ascsim.errors import InvalidInput, Unsupported
@@ -53,6 +54,7 @@ class Kernel(NamedTuple):
     auto_sync: bool
     run_on_vector: int
     run_on_cube: int
+    tasks: Tasks | None = None  # of a graph, one for each block
 
 
 def allocation_at(address: int) -> Allocation | None:
@@ -114,12 +116,12 @@ class Device:
     def launch(self, kernel: Kernel, blocks: int, closure: int, workspace: int, site: int) -> list[Use]:
         if not self._is_configured:
             self._configure()
-        if not 1 <= blocks <= limits.BLOCKS:
+        if not 1 <= blocks <= limits.BLOCKS and not kernel.tasks:
             self.findings.add("parameter.blocks", site, value=blocks, at_caller=True)
             self.is_stopped = True
         if self.is_stopped:
             return []
-        self.findings.running = Running(kernel.name, machine.KERNEL_TYPES[kernel.type], blocks)
+        self.findings.running = Running(kernel.name, machine.KERNEL_TYPES[kernel.type], blocks, bool(kernel.tasks))
         auto_sync = kernel.auto_sync and self.options.auto_sync
         result = engine.launch(
             kernel.type,
@@ -131,6 +133,7 @@ class Device:
             kernel.run_on_cube,
             workspace,
             site,
+            kernel.tasks.for_engine() if kernel.tasks else ((), (), ()),
         )
         self.findings.running = None
         librarys_own = launch_scope.end()
@@ -139,21 +142,27 @@ class Device:
         self.is_stopped = result["stopped"]
         launch = Launch(kernel.name, result["cores"], result["instructions"], result["checker_bytes"])
         launch.type, launch.blocks, launch.start_us = machine.KERNEL_TYPES[kernel.type].name, blocks, self.time_us
-        profile = self._predict(launch, result["recording"], site) if result["recording"] else {}
+        if kernel.tasks:
+            kernel.tasks.describe(launch, self.platform)
+        profile = self._predict(launch, result["recording"], site, kernel.tasks) if result["recording"] else {}
         if self.options.timing and not self.is_stopped and not result["recording"]:
             self.sink({"note": limits.untimed(kernel.name)})
         self.sink({"launch": dataclasses.asdict(launch), **profile})
         return [Use(*use) for use in result["uses"] if use[0] not in librarys_own]
 
-    def _predict(self, launch: Launch, recording: object, site: int) -> dict[str, Any]:
+    def _predict(self, launch: Launch, recording: object, site: int, tasks: Tasks | None) -> dict[str, Any]:
         """Fills in the launch's times. Returns its profile as part of a record, if one is wanted."""
         timing = self._timing
         replayed = timing.replay(recording, timeline=self.options.timeline)
         task_us = timing.fill_in(launch, replayed)
         launch.bound = advice.bound(replayed, task_us, timing.rates)
-        launch.advice = advice.advise(replayed, task_us, timing.rates, site)
+        profile = timing.profile(replayed) if self.options.timeline else None
+        if tasks:
+            add_schedule(tasks, replayed, launch, profile)
+        else:
+            launch.advice = advice.advise(replayed, task_us, timing.rates, site)
         self.time_us += task_us
-        return {"profile": timing.profile(replayed).to_json()} if self.options.timeline else {}
+        return {"profile": profile.to_json()} if profile else {}
 
     def allocate(self, size: int, site: int) -> int:
         """Returns 0 when the chip's memory is full."""

@@ -16,6 +16,7 @@ from ascsim.device.device import Device, Kernel, Use, allocation_at
 from ascsim.device.native import engine, libc
 from ascsim.device.options import Options
 from ascsim.device.runtime import Runtime
+from ascsim.device.tasks import Tasks
 from ascsim.device.wording import lines_of
 from ascsim.errors import Error, InvalidInput, KernelError, Unsupported
 from ascsim.platform import Platform
@@ -202,8 +203,28 @@ class Visit:
     def __init__(self, device: _Device, site: int) -> None:
         self._device, self._site = device, site
         self.addresses: list[int] = []
+        self._workspaces: list[int] = []
 
-    def run_python(self, name: str, kernel_type: int, auto_sync: bool, blocks: int, body: Callable[[], None]) -> None:
+    def add_workspace(self, size: int) -> int:
+        """Device memory that the host never sees."""
+        self._workspaces.append(self._device.allocate(max(size, 1), self._site))
+        if not self._workspaces[-1]:
+            raise InvalidInput(f"a workspace of {size} bytes does not fit beside the arguments")
+        return self._workspaces[-1]
+
+    def run_tasks(self, name: str, tasks: Tasks, body: Callable[[int], None]) -> None:
+        """Calls `body` with each task's id, on a core of that task's kind."""
+        self.run_python(name, 0, False, len(tasks.programs), lambda: body(core_info()[0]), tasks)
+
+    def run_python(
+        self,
+        name: str,
+        kernel_type: int,
+        auto_sync: bool,
+        blocks: int,
+        body: Callable[[], None],
+        tasks: Tasks | None = None,
+    ) -> None:
         device = self._device
 
         def run_core() -> None:
@@ -219,7 +240,7 @@ class Visit:
                 device.exception = device.exception or error
                 engine.stop_launch()
 
-        kernel = Kernel(name, kernel_type, True, auto_sync, engine.RUN_PYTHON, engine.RUN_PYTHON)
+        kernel = Kernel(name, kernel_type, True, auto_sync, engine.RUN_PYTHON, engine.RUN_PYTHON, tasks)
         _interruptibly(lambda: device.launch(kernel, blocks, id(run_core), 0, self._site))
 
     def run_compiled(self, name: str, launch: Callable[[], object]) -> None:
@@ -273,7 +294,7 @@ class Visit:
             self.download(region.address, start, region.size * (not region.goes_in))
 
     def release(self) -> None:
-        for allocation in filter(None, map(allocation_at, self.addresses)):
+        for allocation in filter(None, map(allocation_at, self.addresses + self._workspaces)):
             self._device.free(allocation, self._site)
 
 
@@ -282,6 +303,8 @@ def visit(regions: Sequence[HostBytes]) -> Iterator[Visit]:
     """The body of the `with` runs the kernel. Leaving it reports the launch, and raises what has to be raised."""
     if engine.in_kernel():
         raise InvalidInput("a kernel cannot launch a kernel; call the function without [cores]")
+    if session.captured.get() is not None:
+        raise Unsupported("torch.npu.graph captures only torch's operations and PyPTO kernels")
     active = session.current()
     with _one_at_a_time:
         device = _device(session.current_soc(), active.options if active else Options())

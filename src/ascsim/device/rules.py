@@ -71,6 +71,9 @@ _rules(
         "race.cores": "{core} may {verb} {name} while {other_core} is {other_verbing} the same bytes | "
         "give each core its own bytes, using DataCopyPad for a ragged tail; or order the two with SyncAll or a "
         f"cross-core flag that names the pipe that did the work | {_TWO_CORES}",
+        "race.tasks": "{core} may {verb} {name} while {other_core} is {other_verbing} the same bytes | "
+        "give the topology a path of edges between the two tasks; if the graph is as it was compiled, pass arguments "
+        f"that do not overlap | {_TWO_CORES}",
     },
 )
 _rules(

@@ -91,6 +91,8 @@ class Session:
 _chosen_soc = DEFAULT_SOC
 _of_process: Session | None = None
 _innermost: ContextVar[Session | None] = ContextVar("session", default=None)
+# While torch.npu.graph captures: the work that its replay will do.
+captured: ContextVar[list[Callable[[], object]] | None] = ContextVar("captured", default=None)
 
 
 def current() -> Session | None:

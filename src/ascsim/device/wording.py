@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ascsim.device import locations, python_sites
+from ascsim.device import locations, places, python_sites
 from ascsim.device.native import engine
 from ascsim.device.rules import RULES
 from ascsim.isa import FUNCTIONS, INSTRUCTIONS, machine
@@ -29,8 +29,11 @@ class Running(NamedTuple):
     kernel: str
     type: machine.KernelType
     blocks: int
+    is_graph: bool = False
 
     def core_name(self, core: int) -> str:
+        if self.is_graph:
+            return f"task {core}"
         block, index = divmod(core, self.type.cube_cores + self.type.vector_cores)
         if index < self.type.cube_cores:
             return f"cube core {block}"
@@ -38,7 +41,11 @@ class Running(NamedTuple):
 
 
 def lines_of(site: int) -> list[Location]:
-    return python_sites.user_lines(engine.python_frames(site)) or locations.user_lines(engine.site(site)[1])
+    return (
+        places.lines_at(site)
+        or python_sites.user_lines(engine.python_frames(site))
+        or locations.user_lines(engine.site(site)[1])
+    )
 
 
 def describe_types(entry: Instruction, signature: Signature) -> str:

@@ -79,6 +79,10 @@ class Launch:
     checker_bytes: int = 0  # the memory that the race checker held at the end
     type: str = ""  # AIV_ONLY, AIC_ONLY, MIX_AIC_1_2 and so on
     blocks: int = 0
+    # Only a tile graph has these.
+    tasks: int = 0
+    programs: int = 0
+    cube_cores: int = 0
 
     # The rest is the timing model's estimate. A launch that was stopped has none.
     task_us: float | None = None
@@ -93,6 +97,7 @@ class Launch:
     # that the whole chip could do in a microsecond, for the types that the kernel uses.
     work: dict[str, float] = field(default_factory=dict)
     peaks: dict[str, float] = field(default_factory=dict)
+    critical_path_us: float = 0  # of a graph: the longest chain of dependent tasks
     record_bytes: int = 0  # the memory of the record that the model replayed
 
     @classmethod

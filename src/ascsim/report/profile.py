@@ -7,6 +7,7 @@ from ascsim.report.model import Site
 
 # A run's timelines hold this many events in all. Past it, neighbouring instructions are drawn as one.
 MAX_EVENTS = 200_000
+MAX_TASKS = 20_000  # of one launch
 
 
 class Event(NamedTuple):
@@ -43,6 +44,19 @@ class Buffer(NamedTuple):
     site: int
 
 
+class Task(NamedTuple):
+    """One task of a tile graph. Its instructions are the events whose `block` is its id."""
+
+    id: int
+    core: int
+    program: int
+    site: int  # of its last operation
+    start_us: float
+    duration_us: float
+    predecessors: list[int]
+    is_critical: bool
+
+
 @dataclass
 class Profile:
     cores: list[str] = field(default_factory=list)  # the chip's, named like core0.veccore1 and core0.cubecore0
@@ -53,6 +67,7 @@ class Profile:
     buffers: list[Buffer] = field(default_factory=list)
     memory_sizes: dict[str, int] = field(default_factory=dict)
     thinned: str = ""  # says how, if the events were
+    tasks: list[Task] = field(default_factory=list)
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"sites": [asdict(site) for site in self.sites]}
@@ -67,4 +82,5 @@ class Profile:
             [Buffer(*buffer) for buffer in record["buffers"]],
             record["memory_sizes"],
             record["thinned"],
+            [Task(*task) for task in record.get("tasks", ())],
         )

@@ -49,6 +49,7 @@ def _times(launch: Launch, task_us: float, chip_cube_cores: int) -> dict[str, st
     figures = {"Task Start Time(us)": launch.start_us, "Task Duration(us)": task_us, "Task Wait Time(us)": 0}
     vectors_to_a_cube = _TASK_TYPES[launch.type][1]
     cube_cores = launch.cores // (1 + vectors_to_a_cube) if launch.cores_us.get("aic") else 0
+    cube_cores = launch.cube_cores if launch.tasks else cube_cores
     cycles = {}
     for kind, cores in (("aic", cube_cores), ("aiv", launch.cores - cube_cores)):
         core_us = figures[_CORE_TIMES[kind]] = launch.cores_us.get(kind, 0)

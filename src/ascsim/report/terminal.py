@@ -67,6 +67,9 @@ def _estimate(launches: list[Launch]) -> Text:
     among = f" (slowest of {len(launches)} launches)" if len(launches) > 1 else ""
     text = Text().append(f"{launch.kernel}: {microseconds(task_us)}, estimated", "bold")
     text.append(f"{among}, on {_count(launch.cores, 'core')}; bound by {launch.bound}\n")
+    if launch.tasks:
+        shape = f"{_count(launch.tasks, 'task')} of {_count(launch.programs, 'program')}"
+        text.append(f"  {shape}; the critical path takes {microseconds(launch.critical_path_us)}\n")
     ratios = {pipe: busy / launch.cores_us[pipe[:3]] for pipe, busy in launch.pipes_us.items() if busy}
     shares = (f"{pipe} {ratio:.0%}" for pipe, ratio in ratios.items() if ratio >= 0.005)
     text.append(f"  busy: {', '.join(shares) or 'no pipe'}\n")

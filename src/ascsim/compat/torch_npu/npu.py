@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -9,8 +10,9 @@ import torch
 from ascsim.asc import missing
 from ascsim.asc.lib import runtime
 from ascsim.asc.lib.runtime import current_device, device_count, is_available, is_initialized
+from ascsim.compat.torch_npu.capturing import NPUGraph, graph
 
-__all__ = ["current_device", "device_count", "is_available", "is_initialized"]
+__all__ = ["NPUGraph", "current_device", "device_count", "graph", "is_available", "is_initialized"]
 
 
 class Stream(runtime.Stream):
@@ -22,6 +24,8 @@ class Stream(runtime.Stream):
 
 
 _default_stream = Stream()
+# Every tensor is kept in row-major order here, whatever this says.
+config = SimpleNamespace(allow_internal_format=True)
 
 
 def current_stream(device: Any = None) -> Stream:
@@ -47,6 +51,11 @@ def device(device: Any) -> Iterator[None]:
 
 def get_device_name(device: Any = None) -> str:
     return runtime.current_platform()
+
+
+def get_soc_version() -> int:
+    """torch_npu numbers the 910B chips from 220, and the 910_93 chips from 250."""
+    return 250 if "910_93" in get_device_name() else 220
 
 
 def synchronize(device: Any = None) -> None:

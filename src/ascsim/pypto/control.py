@@ -1,0 +1,70 @@
+"""Loops and conditions. They run as Python, and each pass of a loop adds its own operations."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ascsim.errors import InvalidInput
+from ascsim.pypto import settings, tracing
+from ascsim.pypto.scalars import SymbolicScalar
+
+# They tell the vendor's compiler how to name, unroll and submit a loop, and leave its meaning as it is.
+_HINTS = ("name", "idx_name", "unroll_list", "submit_before_loop", "parallel")
+
+
+class _Index(SymbolicScalar):
+    is_first: bool
+    is_last: bool
+
+
+def _range(bounds: Sequence[int], hints: dict[str, Any]) -> range:
+    for unknown in hints.keys() - _HINTS:
+        raise InvalidInput(f"a loop has no option {unknown}")
+    try:
+        return range(*bounds)
+    except (TypeError, ValueError):
+        raise InvalidInput(f"a loop takes [start,] stop[, step], with a step that is not 0, not {bounds}") from None
+
+
+def _passes(indices: range, factors: Sequence[int]) -> Iterator[tuple[SymbolicScalar, int]]:
+    trace, done = tracing.current(), 0
+    for factor in factors:
+        while done + factor <= len(indices):
+            index = _Index(indices[done])
+            assert isinstance(index, _Index)
+            index.is_first, index.is_last = not done, done + factor == len(indices)
+            trace.scope += 1
+            with settings.scope():
+                yield index, indices.step * factor
+            done += factor
+    trace.scope += 1
+
+
+def loop(*bounds: int, **hints: Any) -> Iterator[SymbolicScalar]:
+    for index, _ in _passes(_range(bounds, hints), [1]):
+        yield index
+
+
+def loop_unroll(*bounds: int, **hints: Any) -> Iterator[tuple[SymbolicScalar, int]]:
+    """Yields an index and how far the body must go from it, the largest factor first."""
+    factors = sorted({*(hints.get("unroll_list") or ()), 1}, reverse=True)
+    if factors[-1] < 1:
+        raise InvalidInput(f"unroll_list must hold positive numbers, not {factors[-1]}")
+    return _passes(_range(bounds, hints), factors)
+
+
+def _checked(index: int) -> _Index:
+    if not isinstance(index, _Index):
+        raise InvalidInput("is_loop_begin and is_loop_end take the index of a pypto.loop")
+    return index
+
+
+def is_loop_begin(scalar: int) -> bool:
+    return _checked(scalar).is_first
+
+
+def is_loop_end(scalar: int) -> bool:
+    return _checked(scalar).is_last
+
+
+def cond(scalar: Any) -> Any:
+    return scalar

@@ -1,0 +1,122 @@
+"""A tensor: a static shape, and the region of GM that holds its valid part."""
+
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from ascsim.errors import InvalidInput, Unsupported
+from ascsim.graph.enums import F32, SIZES, DataType
+from ascsim.graph.tensors import Region, Shape
+from ascsim.pypto import tracing
+from ascsim.pypto.enums import TileOpFormat
+from ascsim.pypto.scalars import SymbolicScalar
+
+
+def whole_numbers(what: str, values: Any, count: int | None = None) -> Shape:
+    try:
+        numbers = tuple([int(operator.index(value)) for value in values])
+    except TypeError:
+        raise InvalidInput(f"{what} must be a list of whole numbers, not {values!r}") from None
+    if count not in (None, len(numbers)):
+        raise InvalidInput(f"{what} must have {count} entries, one for each axis, not {list(numbers)}")
+    return numbers
+
+
+def checked_shape(values: Any) -> Shape:
+    shape = whole_numbers("a shape", values)
+    if min(shape, default=-1) < 0:
+        raise InvalidInput(f"a shape needs at least one axis and no negative size, not {list(shape)}")
+    return shape
+
+
+def checked_dtype(dtype: Any) -> DataType:
+    if not isinstance(dtype, DataType):
+        raise InvalidInput(f"expected an element type such as pypto.DT_FP32, not {dtype!r}")
+    if dtype not in SIZES:
+        raise Unsupported(f"tensors of {dtype} are not simulated")
+    return dtype
+
+
+class Tensor:
+    """Outside a kernel it is an annotation. Inside, the same call makes a scratch tensor.
+
+    Operations add themselves as methods and operators: see methods.py.
+    """
+
+    __array_ufunc__ = None  # so that NumPy's scalars leave `scalar * tensor` to us
+
+    def __init__(
+        self,
+        shape: Sequence[Any] | None = None,
+        dtype: Any = None,
+        name: str = "",
+        format: Any = TileOpFormat.TILEOP_ND,
+    ) -> None:
+        self.shape: list[Any] = [] if shape is None else list(shape)
+        self.dtype, self.name, self.format = dtype, name, format
+        self.host: Any = None  # the array behind one that from_torch made
+        self.is_parameter = False
+        # Of a scratch tensor: how far the pieces that were assembled into it reach.
+        self.filled: Shape | None = None
+        self._region: Region | None = None
+        if tracing.active() and self.shape and all(hasattr(size, "__index__") for size in self.shape):
+            self.dtype = checked_dtype(F32 if dtype is None else dtype)
+            self._region = Region.new(checked_shape(self.shape), self.dtype, name)
+            self.filled = (0,) * len(self.shape)
+
+    def __class_getitem__(cls, item: Any) -> "Tensor":
+        parts = item if isinstance(item, tuple) else (item,)
+        return cls(*parts) if isinstance(parts[0], Iterable) else cls(parts)
+
+    @classmethod
+    def over(cls, region: Region, shape: Sequence[int]) -> "Tensor":
+        tensor = cls()
+        tensor.become(region, shape)
+        return tensor
+
+    @classmethod
+    def new(cls, shape: Shape, valid: Shape, dtype: DataType) -> "Tensor":
+        return cls.over(Region.new(shape, dtype)._replace(shape=valid), shape)
+
+    def become(self, region: Region, shape: Sequence[int]) -> None:
+        self._region, self.shape, self.dtype, self.filled = region, list(shape), region.dtype, None
+
+    def to_tensor(self) -> "Tensor":
+        """Its presence marks an annotation as a tensor's."""
+        return self
+
+    @property
+    def region(self) -> Region:
+        if self._region is None:
+            raise InvalidInput("this tensor has no data: it is only an annotation, or has not been given a value yet")
+        return self._region._replace(shape=self.filled) if self.filled and all(self.filled) else self._region
+
+    @property
+    def sizes(self) -> Shape:
+        """The static shape, as plain numbers."""
+        return tuple(map(int, self.shape))
+
+    @property
+    def valid_shape(self) -> list[SymbolicScalar]:
+        return list(map(SymbolicScalar, self.region.shape))
+
+    @property
+    def dim(self) -> int:
+        return len(self.shape)
+
+    def axis(self, dim: Any) -> int:
+        if not isinstance(dim, int) or not -self.dim <= dim < self.dim:
+            raise InvalidInput(f"a tensor of {self.dim} axes has no axis {dim!r}")
+        return int(dim) % self.dim
+
+    def set_cache_policy(self, policy: Any, value: bool) -> None:
+        """A hint to the vendor's runtime, which changes no value."""
+
+    def __repr__(self) -> str:
+        return f"Tensor({self.name + ': ' if self.name else ''}{self.dtype}{self.shape})"
+
+    def __bool__(self) -> bool:
+        raise InvalidInput("a tensor is neither true nor false; index one element of it to steer control flow")
+
+    # Without this, Python would iterate through __getitem__ for ever.
+    __iter__ = None

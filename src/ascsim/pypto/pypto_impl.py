@@ -1,0 +1,17 @@
+"""The little of the vendor's C++ module that programs call."""
+
+from typing import Any
+
+from ascsim.asc import missing
+from ascsim.pypto import arithmetic
+from ascsim.pypto.handles import Tensor
+from ascsim.pypto.scalars import Element
+
+__all__ = ["Element", "ScalarDivS"]
+
+
+def ScalarDivS(tensor: Tensor, value: Any, reverse: bool = False) -> Tensor:
+    return arithmetic.div(value, tensor) if reverse else arithmetic.div(tensor, value)
+
+
+__getattr__ = missing.members_of("pypto_impl")
