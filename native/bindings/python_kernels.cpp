@@ -84,7 +84,8 @@ void run_python(void* body) {
     Py_XDECREF(PyObject_CallNoArgs(static_cast<PyObject*>(body)));
     if (PyErr_Occurred()) PyErr_Clear(), current_core->launch.stopped = true;
     python_cores.erase(thread);
-    PyThreadState_SetAsyncExc(thread, nullptr);
+    // Withdrawing an exception that is not there leaves Python 3.11 looking for it for ever, which hangs a tracer.
+    if (PyThreadState_Get()->async_exc) PyThreadState_SetAsyncExc(thread, nullptr);
 }
 
 // An integer's low 64 bits, or the address of a bytes object's contents.

@@ -1,4 +1,4 @@
-"""`pytest --ascsim`: runs pyasc and PyPTO tests here, and fails those with an error finding. Otherwise it does nothing."""
+"""`pytest --ascsim`: runs pyasc and PyPTO tests here, and fails those with an error finding. It is off otherwise."""
 
 import contextlib
 from collections.abc import Generator, Iterator

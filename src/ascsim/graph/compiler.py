@@ -46,7 +46,9 @@ def _fitting(groups: list[list[TileOp]], memories: lowering.Memories) -> Iterato
 def _in_order(groups: list[list[TileOp]]) -> tuple[list[int], list[set[int]]]:
     """A legal order that stays close to the program's, and each subgraph's predecessors, by their places in it."""
     earlier = {
-        tiles[0].group: {other.group for tile in tiles for other in (*tile.producers.values(), *tile.after)}
+        tiles[0].group: {
+            other.group for tile in tiles for other in (*tile.producers.values(), *tile.after, *tile.displaces)
+        }
         - {tiles[0].group}
         for tiles in groups
     }

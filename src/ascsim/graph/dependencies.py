@@ -77,8 +77,11 @@ class _Linker:
                 tile.producers[index] = self._tiles[writers[0]]
             else:
                 after.update(writers)
-        after |= self._write(tile, output)
-        tile.after = tuple([self._tiles[magic] for magic in sorted(after - {tile.magic, _NOBODY})])
+        overwritten, displaced = self._write(tile, output)
+        tile.after, tile.displaces = (
+            tuple([self._tiles[magic] for magic in sorted(magics - {tile.magic, _NOBODY})])
+            for magics in (after.union(overwritten), displaced)
+        )
         for region in tile.operands:
             history = self._histories.get(region.buffer) if isinstance(region, Region) else None
             if history and history.last_use == tile.magic:
@@ -109,19 +112,20 @@ class _Linker:
             self._chains += [(tile.magic, link) for link in links]
         return writers
 
-    def _write(self, tile: TileOp, region: Region) -> set[int]:
+    def _write(self, tile: TileOp, region: Region) -> tuple[list[int], set[int]]:
+        """Returns the earlier writers, and the readers since."""
         cells = self._histories[region.buffer].cells(region)
-        earlier = set(_distinct(cells[0]))
+        writers, readers = _distinct(cells[0]), set()
         if self._chains:
             seen = {_NOBODY}
             for link in _distinct(cells[1]):
                 while link not in seen:
                     seen.add(link)
                     reader, link = self._chains[link]
-                    earlier.add(reader)
+                    readers.add(reader)
             cells[1] = _NOBODY
         cells[0] = tile.magic
-        return earlier
+        return writers, readers
 
 
 def link(tiles: list[TileOp]) -> set[Buffer]:

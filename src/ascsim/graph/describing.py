@@ -53,7 +53,8 @@ def _limited(rows: Iterator[str], count: int, everything: bool) -> Iterator[str]
 
 def _outline(name: str, topology: Topology) -> Iterator[str]:
     edges, path = sum(len(entry.successors) for entry in topology), topology.critical_path()
-    yield f"{name}: valid; {_count(len(topology), 'task')}, {_count(edges, 'edge')}, {len(topology.ready()):,} ready at first"
+    size = f"{_count(len(topology), 'task')}, {_count(edges, 'edge')}"
+    yield f"{name}: valid; {size}, {len(topology.ready()):,} ready at first"
     yield f"longest chain: {_count(len(path), 'task')} ({listed(path) or 'none'})"
 
 

@@ -19,7 +19,7 @@ class GraphError(InvalidInput):
 def checked(value: Any, kind: type, what: str) -> Any:
     if type(value) is not kind:
         raise GraphError(f"{what} must be {_NOUNS[kind]}, not {reprlib.repr(value)}")
-    if kind is int and not -(1 << 63) <= value < 1 << 63:
+    if isinstance(value, int) and not -(1 << 63) <= value < 1 << 63:
         raise GraphError(f"{what} does not fit in 64 bits")
     return value
 

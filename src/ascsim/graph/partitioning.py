@@ -34,12 +34,26 @@ def _stays_in_ub(tile: TileOp, index: int, widest: int) -> bool:
     return is_near and producer.operation.scope == operation.scope
 
 
+def _sources(tile: TileOp, groups: set[int]) -> set[TileOp]:
+    """What feeds it through UB. Their loads have ended before it can store, so it may overwrite what they read."""
+    found = [producer for producer in tile.producers.values() if producer.group in groups]
+    seen = set(found)
+    for source in found:
+        fresh = {other for other in source.producers.values() if other.group == source.group} - seen
+        seen |= fresh
+        found += fresh
+    return seen
+
+
 def partition(tiles: list[TileOp], ub_size: int) -> list[list[TileOp]]:
     groups: dict[int, _Group] = {}
     widest = ub_size // _WIDTH_SHARE
     for tile in tiles:
         near = {p.group for index, p in tile.producers.items() if _stays_in_ub(tile, index, widest)}
         far = {p.group for p in tile.producers.values()} - near | {other.group for other in tile.after}
+        if tile.displaces:
+            sources = _sources(tile, near)
+            far.update(other.group for other in tile.displaces if other not in sources)
         far_level = max([groups[number].level for number in far], default=-1)
         level = max([groups[number].level for number in near], default=-1)
         top = sorted((n for n in near if groups[n].level == level), key=lambda n: (-len(groups[n].tiles), n))

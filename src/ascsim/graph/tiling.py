@@ -23,8 +23,9 @@ class TileOp:
     size: int  # the bytes of its largest tile in UB
     # By operand, the tile operation whose whole result it is.
     producers: dict[int, "TileOp"] = field(default_factory=dict)
-    # What else must come first: the writers of parts of its inputs, and earlier users of what it overwrites.
+    # What else must come first: the writers of parts of its inputs and of what it overwrites, and the latter's readers.
     after: tuple["TileOp", ...] = ()
+    displaces: tuple["TileOp", ...] = ()
     readers: list["TileOp"] = field(default_factory=list)
     group: int = 0
 

@@ -121,9 +121,10 @@ class _Lowering(VectorCode):
             kept = round_up(ceil_div(size, 2), unit)
             lower, paired = tile.part(axis, 0, kept), size - kept
             dst = lower if is_own else Tile.new(lower.shape, tile.dtype)
-            self.apply(name, dst.part(axis, 0, paired), tile.part(axis, 0, paired), tile.part(axis, kept, paired))
             if paired < kept and not is_own:
-                self._copy_into(dst.part(axis, paired, kept - paired), tile.part(axis, paired, kept - paired))
+                start = paired // unit * unit
+                self._copy_into(dst.part(axis, start, kept - start), tile.part(axis, start, kept - start))
+            self.apply(name, dst.part(axis, 0, paired), tile.part(axis, 0, paired), tile.part(axis, kept, paired))
             tile, is_own = dst, True
         return tile
 

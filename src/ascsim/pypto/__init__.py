@@ -12,14 +12,14 @@ from ascsim.pypto.handles import Tensor, checked_dtype
 # The vendor's names that are not simulated yet. They stop the run when they are used.
 _MISSING = frozenset(
     """
-    AtomicType DequantScaleRoundingMode Function OpType OutType PassConfigKey ReduceMode ScatterMode TransMode acos acosh
-    argmax argmin argsort asin asinh atan atan2 atanh atomic_add axpy_ bitwise_and bitwise_left_shift bitwise_not
+    AtomicType DequantScaleRoundingMode Function OpType OutType PassConfigKey ReduceMode ScatterMode TransMode acos
+    acosh argmax argmin argsort asin asinh atan atan2 atanh atomic_add axpy_ bitwise_and bitwise_left_shift bitwise_not
     bitwise_or bitwise_right_shift bitwise_xor cbrt ceil_div conv copysign cos cosh cumprod cumsum deinterleave
     dequantize distributed expand_exp_dif fmod function gathermask gcd get_conv_tile_shapes get_pass_config
     get_pass_configs get_pass_default_config hypot index_add index_add_ index_add__ub index_add_ub index_put_ interleave
     isfinite isnan log1p lrelu mrgsort normal one_hot pack pass_verify_print pass_verify_save prelu prod quant_mx
-    quantize remainder scaled_mm set_conv_tile_shapes set_pass_config set_pass_default_config set_verify_golden_data sign
-    signbit sin sinh sort32 tan tril triu uniform unpack var verify
+    quantize remainder scaled_mm set_conv_tile_shapes set_pass_config set_pass_default_config set_verify_golden_data
+    sign signbit sin sinh sort32 tan tril triu uniform unpack var verify
     """.split()
 )
 _HOMES = {

@@ -29,7 +29,7 @@ def _step(tensor: Tensor, dtype: DataType, mode: CastMode, saturates: bool) -> T
 
 def _low_byte(tensor: Tensor, dtype: DataType) -> Tensor:
     """Half holds no large number exactly, so the wrapping is done before it."""
-    shifted = lanes("ShiftLeft", I32, converted(tensor, I32), constant(24, I32))
+    shifted = lanes("ShiftLeft", U32, reinterpreted(converted(tensor, I32), U32), constant(24, U32))
     kind = I32 if dtype == I8 else U32
     return reinterpreted(lanes("ShiftRight", kind, reinterpreted(shifted, kind), constant(24, kind)), I32)
 

@@ -115,8 +115,5 @@ class Tensor:
     def __repr__(self) -> str:
         return f"Tensor({self.name + ': ' if self.name else ''}{self.dtype}{self.shape})"
 
-    def __bool__(self) -> bool:
-        raise InvalidInput("a tensor is neither true nor false; index one element of it to steer control flow")
-
     # Without this, Python would iterate through __getitem__ for ever.
     __iter__ = None

@@ -32,6 +32,15 @@ def _reflected(function: Callable[..., Tensor]) -> Callable[[Tensor, Any], Tenso
     return lambda self, other: function(other, self)
 
 
+def _fill(tensor: Tensor, other: Any) -> Tensor:
+    views.move(tensor, shaping.full(tensor.shape, other, tensor.dtype))
+    return tensor
+
+
+def _equality(function: Callable[..., Tensor]) -> Callable[[Tensor, Any], Any]:
+    return lambda self, other: function(self, other) if isinstance(other, Tensor | int | float) else NotImplemented
+
+
 _METHODS: dict[str, Any] = {
     **{name: function for name, function in OPERATIONS.items() if name not in ("full", "zeros", "ones", "arange")},
     "move": views.move,
@@ -41,6 +50,10 @@ _METHODS: dict[str, Any] = {
     "__getitem__": subscripts.read,
     "__setitem__": subscripts.write,
     **{f"__{name}__": OPERATIONS[name] for name in "add sub mul neg abs pow gt ge lt le".split()},
+    "__eq__": _equality(arithmetic.eq),
+    "__ne__": _equality(arithmetic.ne),
+    "__pos__": lambda self: self,
+    "fill_": _fill,
     "__truediv__": arithmetic.div,
     "__floordiv__": arithmetic.floor_div,
     "__radd__": arithmetic.add,

@@ -42,7 +42,7 @@ def _check_fit(name: str, what: str, tensors: Sequence[Tensor]) -> None:
     if needed > (size := lowering.current_memories().UB):
         listed = " and ".join(f"{dtype}{tile}" for tile, dtype in tiles)
         raise InvalidInput(
-            f"the {what} of {name}, {listed}, take{'s' * (what == 'result tile')} {needed} bytes of UB, which has {size}; "
+            f"{name} needs {needed} bytes of UB for a tile of its {what}, {listed}, and UB has {size}; "
             "choose a smaller shape with set_vec_tile_shapes"
         )
 
@@ -56,13 +56,13 @@ def vector_operation(function: _Function) -> _Function:
         if trace.depth:
             return function(*arguments, **keywords)
         tensors = {id(value): value for value in (*arguments, *keywords.values()) if isinstance(value, Tensor)}
-        _check_fit(function.__name__, "input tiles", [tensor for tensor in tensors.values() if tensor.region])
+        _check_fit(function.__name__, "input", [tensor for tensor in tensors.values() if tensor.region])
         trace.depth += 1
         try:
             result = function(*arguments, **keywords)
         finally:
             trace.depth -= 1
-        _check_fit(function.__name__, "result tile", [result] if isinstance(result, Tensor) else [])
+        _check_fit(function.__name__, "result", [result] if isinstance(result, Tensor) else [])
         return result
 
     return cast(_Function, checked)

@@ -63,7 +63,7 @@ def write(tensor: Tensor, key: Any, value: Any) -> None:
     if _is_gather(key):
         indexing.scatter_(tensor, key.start, key.stop, value)
         return
-    if key is ... or key == slice(None):
+    if key is ... or (isinstance(key, slice) and key == slice(None)):
         views.move(tensor, value)
         return
     offsets, shape, dropped = _parse(tensor, key)

@@ -41,7 +41,7 @@ class Trace:
         return self.graph.arguments[name]
 
     def _place(self) -> Place:
-        frames = []
+        frames: list[tuple[CodeType, int]] = []
         frame: FrameType | None = sys._getframe(1)
         while frame and len(frames) <= locations.MAX_CALLERS:
             if not python_sites.is_own(frame.f_code):

@@ -18,7 +18,7 @@ from ascsim.report.trace import LANES
 CONTEXT_LINES = 2
 MAX_LINE_LENGTH = 300
 _PARTS = Path(__file__).with_name("page_parts")
-_SCRIPTS = ("basics", "source", "lanes", "timeline", "lines", "buffers", "roofline", "launches", "main")
+_SCRIPTS = ("basics", "source", "lanes", "timeline", "tasks", "lines", "buffers", "roofline", "launches", "main")
 
 
 def _sites(report: Report) -> Iterator[Site]:
@@ -52,6 +52,15 @@ def _lanes(profile: Profile) -> list[dict[str, Any]]:
     return [{"core": core, "pipe": LANES[pipe], "events": rows[core, pipe]} for core, pipe in order]
 
 
+def _task_lanes(profile: Profile) -> list[dict[str, Any]]:
+    rows: dict[int, list[tuple[object, ...]]] = {}
+    for task in sorted(profile.tasks, key=lambda task: (task.core, task.start_us)):
+        event = (round(task.start_us, 5), round(task.duration_us, 5), task.site, 1, task.id, 0, 0, -1)
+        rows.setdefault(task.core, []).append((*event, task.program, task.predecessors, task.is_critical))
+    pipes = {core: LANES["M" if "cube" in profile.cores[core] else "V"] for core in rows}
+    return [{"core": core, "pipe": pipes[core], "events": events} for core, events in rows.items()]
+
+
 def _data(report: Report, checked: bool) -> dict[str, Any]:
     # Launches of one kernel mostly have the same layout, which is stored once.
     layouts: dict[str, int] = {}
@@ -62,6 +71,7 @@ def _data(report: Report, checked: bool) -> dict[str, Any]:
         profiles[index] = {
             "layout": layouts.setdefault(text, len(layouts)),
             "lanes": _lanes(profile),
+            "taskLanes": _task_lanes(profile),
             "lines": [(*line[:3], round(line.busy_us, 5), round(line.waited_us, 5)) for line in profile.lines],
             "thinned": profile.thinned,
         }

@@ -28,7 +28,7 @@ def _instructions(launch: Launch, profile: Profile) -> Iterator[dict[str, Any]]:
     ends: dict[tuple[int, str], float] = {}
     for event in profile.events:
         name = profile.sites[event.site].label
-        details: dict[str, Any] = {"code": stacks[event.site], "block": event.block}
+        details: dict[str, Any] = {"code": stacks[event.site], "task" if launch.tasks else "block": event.block}
         if event.instructions > 1:
             name, details["instructions"] = f"{name} and others", event.instructions
         if event.bytes:
@@ -40,6 +40,26 @@ def _instructions(launch: Launch, profile: Profile) -> Iterator[dict[str, Any]]:
         start = max(launch.start_us + event.start_us, ends.get((event.core, event.pipe), 0))
         end = ends[event.core, event.pipe] = max(start, launch.start_us + event.start_us + event.duration_us)
         yield _span(profile.cores[event.core], LANES[event.pipe], name, start, end, details)
+
+
+def _tasks(launch: Launch, index: int, profile: Profile) -> Iterator[dict[str, Any]]:
+    """Each task on its core, a flow arrow for each edge, and the critical path once more in a lane of its own."""
+    spans = {}
+    for task in profile.tasks:
+        start = launch.start_us + task.start_us
+        details = {"program": task.program, "code": _call_stack(profile.sites[task.site])}
+        details |= {"predecessors": task.predecessors, "critical": task.is_critical}
+        times = start, start + task.duration_us
+        spans[task.id] = _span(profile.cores[task.core], "TASKS", f"task {task.id}", *times, details)
+        yield spans[task.id]
+        if task.is_critical:
+            yield spans[task.id] | {"pid": _RUN, "tid": "CRITICAL PATH"}
+    edges = ((other, task.id) for task in profile.tasks for other in task.predecessors if other in spans)
+    for number, edge in enumerate(edges):
+        for phase, span in zip("sf", map(spans.__getitem__, edge), strict=True):
+            # An arrow's ends belong to the spans that enclose them.
+            place = {"pid": span["pid"], "tid": "TASKS", "ts": round(span["ts"] + span["dur"] / 2, 3), "bp": "e"}
+            yield {"ph": phase, "id": index << 32 | number, "cat": "dependency", "name": "dependency", **place}
 
 
 def _events(report: Report) -> Iterator[dict[str, Any]]:
@@ -57,6 +77,7 @@ def _events(report: Report) -> Iterator[dict[str, Any]]:
             yield _span(_RUN, "NOTES", f"thinned: {profile.thinned}", start, end, {"launch": index})
         if profile:
             yield from _instructions(launch, profile)
+            yield from _tasks(launch, index, profile)
 
 
 def render(report: Report) -> Iterator[str]:

@@ -50,6 +50,9 @@ class _Placement(TorchFunctionMode):
                 args = (args[0], "cpu", *args[2:])
         elif place == "npu" and func is not torch._C._nn._parse_to:
             kwargs = kwargs | {"device": "cpu"}
+        if func is torch.rand and place == "npu" and not (kwargs.get("dtype") or torch.float32).is_floating_point:
+            # torch_npu draws from [0, 1) for whole numbers too, which leaves only 0.
+            func = torch.zeros
         result = func(*args, **kwargs)
         if place not in ("cpu", "npu") or not isinstance(result, torch.Tensor):
             return result

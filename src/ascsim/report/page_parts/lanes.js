@@ -27,6 +27,7 @@ function firstEndingAfter(events, moment) {
 }
 
 function eventName(profile, event) {
+  if (event[PROGRAM] !== undefined) return `task ${event[BLOCK]}`;
   return profile.sites[event[SITE]].label + (event[INSTRUCTIONS] > 1 ? " and others" : "");
 }
 
@@ -122,12 +123,21 @@ class Painter {
     });
   }
 
-  outline({ lane, event }, dashes = []) {
+  outline({ lane, event }, dashes = [], colour = "ink") {
     if (endOf(event) < this.view.from || event[START] > this.view.to) return;
     const left = this.x(event[START]);
-    Object.assign(this.pen, { strokeStyle: this.colour("ink"), lineWidth: 1.5 });
+    Object.assign(this.pen, { strokeStyle: this.colour(colour), lineWidth: 1.5 });
     this.pen.setLineDash(dashes);
     this.pen.strokeRect(left - 0.5, this.y(lane) + 0.5, Math.max(2, this.x(endOf(event)) - left), LANE_HEIGHT - 1);
+  }
+
+  link(earlier, later, colour) {
+    if (later.event[START] < this.view.from || endOf(earlier.event) > this.view.to) return;
+    Object.assign(this.pen, { strokeStyle: this.colour(colour), lineWidth: 1 });
+    this.pen.beginPath();
+    this.pen.moveTo(this.x(endOf(earlier.event)), this.y(earlier.lane) + LANE_HEIGHT / 2);
+    this.pen.lineTo(this.x(later.event[START]), this.y(later.lane) + LANE_HEIGHT / 2);
+    this.pen.stroke();
   }
 
   // The stretch for which the chosen event's pipe stood idle, and a line from the event that ended it.

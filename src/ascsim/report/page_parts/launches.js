@@ -17,7 +17,8 @@ function pipeShares(launch) {
 }
 
 function summarySection(launch, index) {
-  const shape = [launch.type, `${count(launch.blocks, "block")} on ${count(launch.cores, "core")}`,
+  const work = launch.tasks ? `${count(launch.tasks, "task")} of ${count(launch.programs, "program")}` : count(launch.blocks, "block");
+  const shape = [launch.type, `${work} on ${count(launch.cores, "core")}`,
     count(launch.instructions, "instruction")];
   const estimate = isTimed(launch)
     ? [html("p", {}, html("span", { class: "large" }, time(launch.task_us)), " estimated, not measured"),
@@ -38,6 +39,7 @@ function launchView(index) {
   return [
     summarySection(launch, index),
     launch.advice.length > 0 && section("advice", "Advice", null, launch.advice.map(adviceCard)),
+    profile?.taskLanes.length > 0 && tasksSection(launch, profile),
     timeline?.element ?? section("timeline", "Timeline", null, noTimeline),
     profile?.lines.length > 0 && linesSection(launch, profile, timeline),
     html("div", { class: "pair" }, profile && buffersSection(profile), rooflineSection(launch)),

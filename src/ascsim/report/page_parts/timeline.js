@@ -41,9 +41,13 @@ class Timeline {
       button("Fit", () => this.show(0, this.end)),
     ];
     const thinned = profile.thinned && notice(`This timeline is thinned: ${profile.thinned}`);
-    this.element = section("timeline", "Timeline", tools, thinned, this.scroller, this.details);
+    this.element = section(this.words.id, this.words.title, tools, thinned, this.scroller, this.details);
     this.choose(null);
     new ResizeObserver(() => this.draw()).observe(this.canvas);
+  }
+
+  get words() {
+    return { id: "timeline", title: "Timeline", help: "Click an instruction to see its line and what it waited for." };
   }
 
   get span() {
@@ -66,12 +70,15 @@ class Timeline {
     for (const lane of this.lanes) {
       if (painter.y(lane) > 0 && painter.y(lane) < view.height) painter.lane(lane, this.profile, this.marked);
     }
-    if (this.chosen) {
-      painter.wait(this.chosen, this.cause);
-      painter.outline(this.chosen);
-    }
+    this.overlay(painter);
     painter.axis();
     this.range.textContent = `${view.from.toFixed(3)} to ${view.to.toFixed(3)} µs`;
+  }
+
+  overlay(painter) {
+    if (!this.chosen) return;
+    painter.wait(this.chosen, this.cause);
+    painter.outline(this.chosen);
   }
 
   show(from, span) {
@@ -202,8 +209,7 @@ class Timeline {
   choose(found) {
     this.chosen = found;
     this.cause = found && this.causeOf(found);
-    const help = "Click an instruction to see its line and what it waited for. " +
-      "Ctrl+wheel or W and S zoom, dragging or A and D move, and a double click closes in.";
+    const help = `${this.words.help} Ctrl+wheel or W and S zoom, dragging or A and D move, and a double click closes in.`;
     refill(this.details, found ? [this.described(found), this.waitDescribed(found.event)] : hint(help));
     this.draw();
   }
@@ -215,7 +221,7 @@ class Timeline {
       event[INSTRUCTIONS] > 1 && `${count(event[INSTRUCTIONS], "instruction")} drawn as one, of which this is the first`,
     ];
     return html("div", { id: "instruction" },
-      html("p", {}, html("b", {}, eventName(this.profile, event)), ` on ${lane.coreName}, block ${event[BLOCK]} `,
+      html("p", {}, html("b", {}, eventName(this.profile, event)), ` on ${lane.coreName}, ${this.profile.taskLanes.length ? "task" : "block"} ${event[BLOCK]} `,
         pipeLabel(lane.pipe, LANE_COLOURS[lane.pipe])),
       hint(facts.filter(Boolean).join("; ")),
       this.quoted(event[SITE]));
