@@ -93,8 +93,8 @@ def test_broken_kernel_passes_with_the_default_options(scenario, check):
 
 
 def test_every_rule_has_a_scenario():
-    # The library words its own findings, and tests/library and tests/matmul have their kernels.
-    rules = {rule for rule in RULES if not rule.startswith("library.")}
+    # tests/library, tests/matmul and tests/graph have the kernels for these.
+    rules = {rule for rule in RULES if not rule.startswith(("library.", "deadlock.matmul_", "race.tasks"))}
     assert {mark.rule for scenario in SCENARIOS for mark in scenario.marks} == rules
 
 
