@@ -103,3 +103,10 @@ def test_exit_status(workspace):
     outcome = workspace.ascsim("batch", "none\x1b.asc", MISHAPS, "-I", CASES, "--results", "r.jsonl", "--", "race")
     assert (outcome.code, outcome.out) == (1, "") and "\x1b" not in outcome.err
     assert sorted(record["status"] for record in records_in(workspace.path / "r.jsonl")) == ["findings", "invalid"]
+
+
+@pytest.mark.parametrize(("asked", "given"), [(None, "1"), ("3", "3")])
+def test_a_job_has_one_thread_unless_more_are_asked_for(tmp_path, monkeypatch, asked, given):
+    monkeypatch.setenv("ASCSIM_THREADS", asked) if asked else monkeypatch.delenv("ASCSIM_THREADS", raising=False)
+    (script := tmp_path / "threads.py").write_text("import os\nprint(os.environ['ASCSIM_THREADS'])")
+    assert batch.run([batch.Job(script)])[0].stdout.strip() == given

@@ -172,7 +172,7 @@ def test_adjusting_replaces_the_rows_with_a_given_maximum():
 
     y, _ = run(body, [x, blocks(np.array([[2], [1], [3]]), F32)])
     np.testing.assert_array_equal(y, [x[0], [7] * 16, x[2]])
-    assert found == [True, False]
+    assert found == [True, False] * 2
 
 
 def standardized(x, axis=-1):

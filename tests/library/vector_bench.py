@@ -32,7 +32,10 @@ def scratch_size(name, which, *arguments):
 
 
 def launch(body, arrays, scratch=0):
-    """`body` gets a tensor in UB for each array, and then the scratch tensor. Returns what they hold, and findings."""
+    """`body` gets a tensor in UB for each array, and then the scratch tensor. Returns what they hold, and findings.
+
+    It runs twice, since the library replays a call that it has seen, and that must change nothing.
+    """
     arrays = [np.zeros(*array) if isinstance(array, Out) else np.ascontiguousarray(array) for array in arrays]
     lengths = [-(-array.nbytes // 32) * 32 for array in arrays]
     memory = np.frombuffer(
@@ -58,8 +61,13 @@ def launch(body, arrays, scratch=0):
         for tensor, start, length in zip(tensors, starts, lengths, strict=False):
             asc.data_copy(data[start:], tensor, length)
 
-    with ascsim.simulate() as report:
-        _kernel[1](memory, work)
+    again, outcomes = memory.copy(), []
+    for data in (memory, again):
+        with ascsim.simulate() as report:
+            _kernel[1](data, work)
+        counts = [(launch.instructions, launch.task_us) for launch in report.launches]
+        outcomes.append((counts, [(f.kind, f.message, f.count) for f in report.findings], data.tobytes()))
+    assert outcomes[0] == outcomes[1]
     after = [memory[s : s + a.nbytes].view(a.dtype).reshape(a.shape) for s, a in zip(starts, arrays, strict=False)]
     return after, report.findings
 

@@ -7,8 +7,8 @@ from ascsim.asc import adv, language, lib, missing, runtime, utilities
 from ascsim.asc.decorator import ConstExpr, jit
 from ascsim.asc.portability import PortabilityWarning
 from ascsim.kernel import scalars
-from ascsim.library.vector.interpolation import bilinear_interpolation
 from ascsim.library.matmul import vocabulary
+from ascsim.library.vector.interpolation import bilinear_interpolation
 
 _UTILITIES = "ascend_is_aic ascend_is_aiv get_arch_version get_data_block_size_in_bytes printf static_assert"
 _NAMES: dict[str, Any] = {

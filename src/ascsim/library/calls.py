@@ -9,6 +9,7 @@ from ascsim.isa import machine
 from ascsim.kernel import core
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, pipes_of
+from ascsim.library import replay
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,7 +30,7 @@ def named(name: str) -> Callable[[Function], Function]:
 
 def report(kind: str, message: str, fix: str, severity: str = "error") -> None:
     """A finding at the user's call. The kernel goes on."""
-    embedded.report(f"library.{kind}.{severity}", wording.remember(message, fix), False)
+    replay.do(embedded.report, f"library.{kind}.{severity}", wording.remember(message, fix), False)
 
 
 def fail(kind: str, message: str, fix: str) -> NoReturn:
@@ -40,12 +41,13 @@ def fail(kind: str, message: str, fix: str) -> NoReturn:
 
 def barrier(pipe: str = "V") -> None:
     """The library's own synchronisation is never dropped by `insert_sync`, nor reported as redundant."""
-    embedded.insert(Op.PipeBarrier, machine.PIPE_ALL if pipe == "ALL" else machine.PIPES.index(pipe))
+    replay.do(embedded.insert, Op.PipeBarrier, machine.PIPE_ALL if pipe == "ALL" else machine.PIPES.index(pipe))
 
 
 def order(event: str) -> None:
     """A set and its wait, such as "V_S", on an id that the TPipe has not given out."""
     pipes = pipes_of(event)
+    replay.depends_on_data()  # the scalar unit is about to read, and the free id may be another next time
     # Without a TPipe the user picks the ids, and the manual keeps 6 and 7 back.
     number = embedded.insert(Op.EventID, *pipes, ENUMS["EventRequest"].FETCH) if core.current().pipe else 6
     embedded.insert(Op.SetFlag, *pipes, number)

@@ -17,9 +17,9 @@ from ascsim.kernel import core, scalars
 from ascsim.kernel.scalars import DataType, Scalar
 from ascsim.kernel.structs import Field, Struct
 from ascsim.kernel.tensors import LocalTensor
-from ascsim.library import calls
+from ascsim.library import calls, replay
 from ascsim.library.cpp_types import CPP_NAMES
-from ascsim.library.vector import replay, tiles
+from ascsim.library.vector import tiles
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -5,6 +5,7 @@ from typing import Any
 from ascsim import kernel
 from ascsim.kernel.scalars import int8, int16, int32, uint8, uint16, uint32
 from ascsim.kernel.tensors import LocalTensor
+from ascsim.library import calls
 from ascsim.library.vector import tiles
 from ascsim.library.vector.api import (
     FLOATS,
@@ -102,6 +103,6 @@ def drop_out(
         for row in range(rows):
             choice = kernel.SelMode.VSEL_TENSOR_SCALAR_MODE
             kernel.select(dst[row * cols], mask[row * stride], src[row * cols], src.dtype(0), choice, cols)
-        tiles.barrier()
+        calls.barrier()
         target = Tile.of(dst, rows, cols)
         return tiles.lanewise("Muls", target, target, scalar=scale)

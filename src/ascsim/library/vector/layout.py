@@ -8,6 +8,7 @@ from typing import Annotated
 from ascsim import kernel
 from ascsim.errors import Unsupported
 from ascsim.kernel.scalars import bfloat16, float16, float32, int8, int16, int32, uint8, uint16, uint32
+from ascsim.library import calls
 from ascsim.library.vector import tiles
 from ascsim.library.vector.api import (
     FLOATS,
@@ -182,7 +183,7 @@ def _transpose_matrix(dst: Tile, src: Tile) -> None:
             targets = [dst.part(col + down, 1).columns(row + along, lanes).tensor() for down, along in places]
             strides = (dst.stride, 1) if repeats > 1 else (0, 0)
             kernel.trans_data_to_5hd(targets, sources, kernel.TransDataTo5HDParams(False, False, repeats, *strides))
-    tiles.barrier()
+    calls.barrier()
 
 
 @api("Transpose ConfusionTranspose")

@@ -7,7 +7,7 @@ from ascsim.errors import Unsupported
 from ascsim.kernel.scalars import float16, float32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
-from ascsim.library.vector import replay, tiles
+from ascsim.library.vector import tiles
 from ascsim.library.vector.api import (
     FLOATS,
     Bytes,
@@ -445,7 +445,6 @@ def adjust_softmax_res(
     require_types(maxima, *FLOATS)
     work = _Rows(result, None, None, shape)
     step, wanted = 1 if step_size_mode else tiles.per_block(maxima.dtype), maxima.dtype.from_bits(from_bits).bits()
-    replay.depends_on_data()
     calls.order("V_S")
     rows = [row for row in range(shape.ori_src_m or work.rows) if maxima.get_value(row * step).bits() == wanted]
     for row in rows:

@@ -7,7 +7,7 @@ from ascsim import kernel
 from ascsim.kernel.scalars import int32, uint32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
-from ascsim.library.vector import replay, tiles
+from ascsim.library.vector import tiles
 from ascsim.library.vector.api import FLOATS, Int32, Ints, Scratch, Tensor, api, local, refuse, require_types
 from ascsim.library.vector.records import TopKInfo, TopKMode, TopkTiling
 from ascsim.library.vector.tiles import Tile
@@ -76,7 +76,6 @@ def top_k(
                 for output, result in zip(outputs, (scores, order), strict=True):
                     (tiles.pack if is_small else tiles.convert)(output.part(first, height), result.columns(0, k))
         if is_has_finish:
-            replay.depends_on_data()
             calls.order("V_S")
             for row in (row for row in range(rows) if finished.get_value(row)):
                 tiles.fill(outputs[1].part(row, 1), info.n)
@@ -86,7 +85,7 @@ def _sort(records: Tile, scores: Tile, order: Tile, spare: Tile, k: int, is_merg
     """Leaves at least the first `k` of each row in `scores` and `order`, which lie in `spare`."""
     repeats, indices = scores.rows * scores.cols // GROUP, order.viewed(uint32).tensor()
     kernel.sort32(records.tensor(), scores.tensor(), indices, repeats)
-    tiles.barrier()
+    calls.barrier()
     source, target, run, per_record = records, spare, GROUP, RECORD // records.dtype.sizeof()
     while is_merged and run < scores.cols:
         for first in range(0, scores.cols, 4 * run):
@@ -100,9 +99,9 @@ def _sort(records: Tile, scores: Tile, order: Tile, spare: Tile, k: int, is_merg
                 continue
             given = kernel.MrgSortSrcList(*(part.tensor() for part in (*lists, *lists)[:4]))
             kernel.mrg_sort(merged.tensor(), given, kernel.MrgSort4Info(lengths, False, (1 << len(lists)) - 1, 1))
-        tiles.barrier()
+        calls.barrier()
         source, target, run = target, source, 4 * run
     repeats = -(-k // GROUP) if is_merged else repeats
     tiles.convert(records.columns(0, repeats * GROUP * per_record), source.columns(0, repeats * GROUP * per_record))
     kernel.extract(scores.tensor(), indices, records.tensor(), repeats)
-    tiles.barrier()
+    calls.barrier()

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ascsim.device import embedded
-from ascsim.isa import machine
 from ascsim.kernel import core, scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, TPosition
 from ascsim.kernel.scalars import DataType, float16, float32
 from ascsim.kernel.tensors import LocalTensor
-from ascsim.library.vector import replay
+from ascsim.library import calls, replay
 
 BLOCK, REPEAT = 32, 256
 MAX_REPEATS = MAX_STRIDE = 255
-_V = machine.PIPES.index("V")
 _BITS, _COUNT = ENUMS["MaskForm"].BITS, ENUMS["MaskForm"].COUNT
 _ONLY_VALUE = ENUMS["ReduceOrder"].ORDER_ONLY_VALUE
 _REDUCTIONS = {"Add": 0, "Max": 1, "Min": 2}
@@ -96,13 +94,9 @@ class Tile(NamedTuple):
         return object.__new__(LocalTensor)._place(self.dtype, self.address, self.tag, length, TPosition.VECCALC)
 
 
-def barrier() -> None:
-    replay.do(embedded.insert, Op.PipeBarrier, _V)
-
-
 def issue(op: int, *words: int) -> int:
     result = core.current().issue(op, *words)
-    barrier()
+    calls.barrier()
     return result
 
 
@@ -115,7 +109,7 @@ def touch(tensor: LocalTensor) -> None:
 def own_mask() -> Iterator[None]:
     """An empty count form leaves the normal mode and a full mask, which is how the vendor's functions end too."""
     replay.do(embedded.insert, Op.SetVectorMask, _COUNT)
-    barrier()
+    calls.barrier()
     yield
     replay.do(embedded.insert, Op.SetVectorMask, _COUNT)
 

@@ -9,8 +9,8 @@ from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
 from ascsim.kernel.scalars import DataType, float32
 from ascsim.kernel.tensors import LocalTensor
-from ascsim.library import calls
-from ascsim.library.vector import replay, tiles
+from ascsim.library import calls, replay
+from ascsim.library.vector import tiles
 from ascsim.library.vector.api import current_name
 from ascsim.library.vector.formulas import Formula, Program, Value
 from ascsim.library.vector.tiles import BLOCK, Tile, align, padded
@@ -86,9 +86,9 @@ class Work:
             self._too_small(size)
 
     def expect(self, size: int) -> None:
-        """The same for the manual's minimum. The vendor's functions often work with less, and its operators rely on it."""
+        """The same for the manual's minimum. The vendor's operators rely on its functions working with less."""
         if size and self._space.length < size:
-            replay.do(calls.report, "capacity", *self._shortage(f"is meant to have at least {size}"), "warning")
+            calls.report("capacity", *self._shortage(f"is meant to have at least {size}"), "warning")
 
     def _too_small(self, size: int) -> NoReturn:
         calls.fail("capacity", *self._shortage(f"needs at least {size}"))
@@ -110,8 +110,7 @@ class Work:
         self._peak = size
         space = Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, size)
         if any(space.overlaps(operand) for operand in self._operands):
-            replay.do(
-                calls.report,
+            calls.report(
                 "overlap",
                 f"{current_name()} overwrites its scratch space, UB bytes [{space.address:#x}, {space.end:#x}), "
                 "and one of its operands lies there too",
@@ -153,8 +152,7 @@ class Work:
                 and source.is_dense
                 and (dst.address > source.address or (is_wider and dst.end > source.end))
             ):
-                replay.do(
-                    calls.report,
+                calls.report(
                     "overlap",
                     f"{current_name()} overwrites its source before it has read all of it",
                     "give the destination bytes of its own",

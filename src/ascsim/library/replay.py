@@ -1,6 +1,7 @@
 """A call with the same arguments issues the same instructions, so they are worked out once and then issued again.
 
-That makes the calls of a kernel's loop several times cheaper. Everything but an instruction goes through `do`.
+That makes the calls of a kernel's loop several times cheaper. Whatever a function does to the engine, other than
+an instruction, goes through `do`, as `calls` does.
 """
 
 from collections.abc import Callable, Hashable, Mapping
@@ -55,7 +56,7 @@ def stack() -> LocalTensor:
 
 
 def _key(value: Any) -> Hashable:
-    kind = type(value)
+    kind: type = type(value)
     if isinstance(value, LocalTensor):
         return (
             value.address,
@@ -68,8 +69,12 @@ def _key(value: Any) -> Hashable:
         return kind, value.pack()
     if kind is scalars.Scalar:
         return _key(value.value)
-    # 0.0 and -0.0 are equal, and must not be taken for each other.
-    return value if value is None or kind in (int, bool) else repr(value)
+    if kind in (list, tuple):
+        return tuple(map(_key, value))
+    if value is None or isinstance(value, int | scalars.DataType):
+        return value
+    # 0.0 and -0.0 are equal, and must not be taken for each other. Anything else may print less than it holds.
+    return value.hex() if isinstance(value, float) else object()
 
 
 def _play(script: Script, owners: list[int]) -> bool:
@@ -113,7 +118,7 @@ def run(function: Callable[..., Any], given: Mapping[str, Any], work: Callable[[
         result = work()
     finally:
         running.issue, running.script = issue, None
-    if script.is_repeatable and len(script.steps) <= _MAX_STEPS:
+    if script.is_repeatable and result is None and len(script.steps) <= _MAX_STEPS:
         _kept_steps += len(script.steps)
         if _kept_steps > _MAX_STEPS:
             _scripts.clear()
