@@ -58,7 +58,8 @@ def _task_lanes(profile: Profile) -> list[dict[str, Any]]:
         event = (round(task.start_us, 5), round(task.duration_us, 5), task.site, 1, task.id, 0, 0, -1)
         rows.setdefault(task.core, []).append((*event, task.program, task.predecessors, task.is_critical))
     pipes = {core: LANES["M" if "cube" in profile.cores[core] else "V"] for core in rows}
-    return [{"core": core, "pipe": pipes[core], "events": events} for core, events in rows.items()]
+    by_kind = sorted(rows, key=lambda core: (pipes[core], core))
+    return [{"core": core, "pipe": pipes[core], "events": rows[core]} for core in by_kind]
 
 
 def _data(report: Report, checked: bool) -> dict[str, Any]:

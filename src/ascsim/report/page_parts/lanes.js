@@ -8,9 +8,10 @@ const endOf = (event) => event[START] + event[DURATION];
 
 function layOut(profile) {
   let bottom = AXIS_HEIGHT;
+  const gap = profile.coreGap ?? CORE_GAP;
   return profile.lanes.map((lane, index) => {
     const opensCore = lane.core !== profile.lanes[index - 1]?.core;
-    const top = bottom + (opensCore ? CORE_GAP : 0);
+    const top = bottom + (opensCore ? gap : 0);
     bottom = top + LANE_HEIGHT;
     return { ...lane, top, opensCore, coreName: profile.cores[lane.core] };
   });
@@ -98,7 +99,7 @@ class Painter {
     const { from, to, width } = this.view;
     const [y, colour, middle] = [this.y(lane), LANE_COLOURS[lane.pipe], this.y(lane) + LANE_HEIGHT / 2];
     if (lane.opensCore) {
-      this.box(this.colour("rule"), 0, y - Math.ceil(CORE_GAP / 2), width, 1);
+      this.box(this.colour("rule"), 0, y - Math.ceil((profile.coreGap ?? CORE_GAP) / 2), width, 1);
       this.text(this.colour("ink"), lane.coreName, 8, middle);
     }
     this.text(this.colour("dim"), lane.pipe, GUTTER - 8, middle, "right");

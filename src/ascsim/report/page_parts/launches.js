@@ -42,7 +42,7 @@ function launchView(index) {
     profile?.taskLanes.length > 0 && tasksSection(launch, profile),
     timeline?.element ?? section("timeline", "Timeline", null, noTimeline),
     profile?.lines.length > 0 && linesSection(launch, profile, timeline),
-    html("div", { class: "pair" }, profile && buffersSection(profile), rooflineSection(launch)),
+    html("div", { class: "pair" }, profile?.taskLanes.length === 0 && buffersSection(profile), rooflineSection(launch)),
   ];
 }
 

@@ -3,6 +3,8 @@
 // A task is an event with these further columns, and its id as BLOCK.
 const [PROGRAM, PREDECESSORS, IS_CRITICAL] = [8, 9, 10];
 const LINKS_AT_ONCE = 24;
+// A core has one lane here, and edges are easier to follow if many are in sight.
+const TASK_LAYOUT = { coreGap: 1, maxHeight: 720 };
 
 function linkedTasks(lanes) {
   const tasks = new Map(lanes.flatMap((lane) => lane.events.map((event) => [event[BLOCK], { lane, event, later: [] }])));
@@ -67,7 +69,7 @@ class TaskTimeline extends Timeline {
 }
 
 function tasksSection(launch, profile) {
-  const timeline = new TaskTimeline(launch, { ...profile, lanes: profile.taskLanes });
+  const timeline = new TaskTimeline(launch, { ...profile, lanes: profile.taskLanes, ...TASK_LAYOUT });
   const path = timeline.criticalPath.map(({ event }) => event[BLOCK]);
   const summary = [`${time(launch.critical_path_us)} of work, through tasks `, timeline.links(path)];
   return fill(timeline.element, {}, [html("div", { id: "critical" }, fact("Critical path", summary))]);

@@ -10,7 +10,7 @@ class Timeline {
     this.lanes = layOut(profile);
     this.end = Math.max(launch.task_us, MIN_SPAN_US);
     const fullHeight = this.lanes.at(-1).top + LANE_HEIGHT + CORE_GAP;
-    const height = Math.min(fullHeight, MAX_TIMELINE_HEIGHT);
+    const height = Math.min(fullHeight, profile.maxHeight ?? MAX_TIMELINE_HEIGHT);
     this.view = { from: 0, to: this.end, scroll: 0, width: 0, height };
     this.chosen = this.cause = this.marked = this.drag = null;
 
