@@ -167,3 +167,35 @@ def test_arguments_fit_parameters_whatever_their_offsets_and_buffers():
     assert "reference count" in mismatch("outcast_params", 0, "ref_count", to=1)
     assert "passes 0 incasts" in mismatch("incast_params", to=[])
     assert "element type" in mismatch("program_id", to=5, tensors=TENSORS | {101: TensorInfo(11, (), DataType.DT_FP16)})
+
+
+def test_an_invoke_info_loads_with_a_table_from_json_or_with_none():
+    invoke = InvokeInfo.from_json(INVOKE["json"], INVOKE["ddr_id_of_tensor"])
+    assert np.frombuffer(invoke.pack(), "<i8").tolist() == INVOKE["packed_int64"]
+    bare = InvokeInfo.from_json(INVOKE["json"])
+    assert (bare.to_json(), bare.lookup(1), str(bare).count("NOT_CONNECTED")) == (INVOKE["json"], (-1, 64, 0), 5)
+
+
+def test_core_types_may_come_by_id_or_from_an_iterator():
+    topology, kinds = Topology.from_json(DIAMOND["json"]), DIAMOND["core_types"]
+    assert topology.pack(dict(reversed(list(enumerate(kinds))))) == topology.pack(iter(kinds)) == topology.pack(kinds)
+    assert repr({topology, Topology.from_json(DIAMOND["json"])}) == "{<Topology: 4 tasks, 4 edges>}"
+
+
+@pytest.mark.parametrize(
+    ("call", "cause"),
+    [
+        (lambda topology: topology.pack(None), "core types must be a list"),
+        (lambda topology: topology.pack({0: 0, 1: 0, 2: 0, 4: 0}), "as many core types, not 3"),
+        (lambda topology: topology.successors("1"), "id must be a whole number"),
+        (lambda topology: topology.critical_path([1]), "as many durations"),
+        (lambda topology: topology.order_by([1]), "as many priorities"),
+        (lambda topology: topology.pack_entry_into(bytearray(80), None, 0, 0), "offset .* must be a whole number"),
+        (lambda topology: topology.from_successors([[0.5]]), "successor must be a whole number"),
+        (lambda _: InvokeInfo.from_json(INVOKE["json"]).lookup("0"), "location must be a whole number"),
+        (lambda _: InvokeInfo.from_json(INVOKE["json"], [1]), "mapping by magic"),
+    ],
+)
+def test_a_wrong_call_names_its_cause(call, cause):
+    with pytest.raises(GraphError, match=cause):
+        call(Topology.from_json(DIAMOND["json"]))

@@ -1,6 +1,7 @@
 """Reading the fields of a JSON record and filling a caller's buffer, with errors that name what is wrong."""
 
 import enum
+import operator
 import reprlib
 import struct
 from collections.abc import Sequence
@@ -22,6 +23,14 @@ def checked(value: Any, kind: type, what: str) -> Any:
     if isinstance(value, int) and not -(1 << 63) <= value < 1 << 63:
         raise GraphError(f"{what} does not fit in 64 bits")
     return value
+
+
+def whole(value: Any, what: str) -> int:
+    """An argument of a method, which may be one of NumPy's integers."""
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise GraphError(f"{what} must be a whole number, not {reprlib.repr(value)}") from None
 
 
 def field(record: Any, key: str, kind: type, owner: str) -> Any:
@@ -55,7 +64,7 @@ def place_in(buffer: Any, offset: int, data: bytes, what: str) -> int:
         raise GraphError(f"{what} needs a contiguous buffer, not {type(buffer).__name__}") from None
     if view.readonly:
         raise GraphError(f"the buffer for {what} is read-only")
-    if offset < 0 or offset % 8:
+    if whole(offset, f"the offset of {what}") < 0 or offset % 8:
         raise GraphError(f"the offset of {what} must be a multiple of 8 and not negative, but is {offset}")
     if offset + len(data) > len(view):
         raise GraphError(f"the buffer is too short: {what} takes {len(data)} bytes at {offset}, of {len(view)} in all")

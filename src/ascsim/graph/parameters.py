@@ -29,7 +29,7 @@ class ParamLoc(int):
     __slots__ = ()
 
     def __new__(cls, loc: int) -> Self:
-        if not 0 <= loc >> _INDEX_BITS < len(ParamKind):
+        if not 0 <= fields.whole(loc, "a location") >> _INDEX_BITS < len(ParamKind):
             raise GraphError(f"unknown location {loc}: its tag is {loc >> _INDEX_BITS}, and the tags are 0, 1 and 2")
         return super().__new__(cls, loc)
 
@@ -130,20 +130,28 @@ class InvokeInfo:
         return self.tensors + self.incasts + self.outcasts
 
     @classmethod
-    def from_json(cls, record: Any, tensors: Mapping[int, TensorInfo | int], owner: str = "the invoke info") -> Self:
-        """The stored form names tensors only by their magics. `tensors` gives each its TensorInfo, or its ddrId."""
+    def from_json(
+        cls, record: Any, tensors: Mapping[Any, TensorInfo | int] | None = None, owner: str = "the invoke info"
+    ) -> Self:
+        """The stored form names tensors only by their magics. `tensors` gives each its TensorInfo, or its ddrId.
+
+        Its keys may be text, as in JSON. Without it, every buffer is NOT_CONNECTED.
+        """
+        if not isinstance(tensors, Mapping | None):
+            raise GraphError(f"the tensors of {owner} must be a mapping by magic, not {type(tensors).__name__}")
 
         def argument(kind: int, index: int, item: Any) -> Argument:
             place = f"{_STORED_LISTS[kind]}[{index}] of {owner}"
             magic, op_magic, slot = (
                 fields.field(item, key, int, place) for key in ("tensor", "op_magic", "operandIdx")
             )
-            if (info := tensors.get(magic)) is None:
+            info = NOT_CONNECTED if tensors is None else tensors.get(magic, tensors.get(str(magic)))
+            if info is None:
                 raise GraphError(f"{place} names the unknown tensor {magic}")
             return Argument(
                 _location(item, "param_loc", kind, index, place),
                 magic,
-                TensorInfo(info) if isinstance(info, int) else info,
+                info if isinstance(info, TensorInfo) else TensorInfo(fields.whole(info, f"the ddrId of {magic}")),
                 *_box(item, place),
                 op_magic,
                 slot,

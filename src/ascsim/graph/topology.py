@@ -2,7 +2,7 @@
 
 import heapq
 import struct
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from ascsim.graph import fields
@@ -64,7 +64,7 @@ class Topology:
     @classmethod
     def from_successors(cls, successors: Sequence[Iterable[int]]) -> Self:
         """Derives the ready counts."""
-        lists = [tuple(later) for later in successors]
+        lists = [tuple([fields.whole(task, "a successor") for task in later]) for later in successors]
         counts = dict.fromkeys(range(len(lists)), 0)
         for later in lists:
             for task in later:
@@ -106,12 +106,18 @@ class Topology:
         return iter(self.entries)
 
     def __getitem__(self, task: int) -> Entry:
-        if not 0 <= task < len(self):
+        if not 0 <= fields.whole(task, "a task's id") < len(self):
             raise GraphError(f"unknown task {task}; {self._known_ids()}")
         return self.entries[task]
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Topology) and self.entries == other.entries
+
+    def __hash__(self) -> int:
+        return hash(self.entries)
+
+    def __repr__(self) -> str:
+        return f"<Topology: {len(self)} tasks, {sum(len(entry.successors) for entry in self.entries)} edges>"
 
     def __str__(self) -> str:
         return "\n".join(map(self.describe, range(len(self))))
@@ -143,6 +149,7 @@ class Topology:
 
     def order_by(self, priorities: Sequence[float]) -> list[int]:
         """The legal order that always takes the ready task with the lowest number in `priorities`."""
+        priorities = self._for_each_task(priorities, "priorities")
         counts, order = [entry.ready_state for entry in self.entries], []
         heap = sorted((priorities[task], task) for task in self.ready())
         while heap:
@@ -164,10 +171,11 @@ class Topology:
 
     def critical_path(self, durations: Sequence[float] | None = None) -> list[int]:
         """The chain of dependent tasks that takes longest or, without durations, has the most tasks."""
+        lengths = [1] * len(self) if durations is None else self._for_each_task(durations, "durations")
         ends = [0.0] * len(self)
         for task in self.order():
             start = max(map(ends.__getitem__, self._predecessors[task]), default=0)
-            ends[task] = start + (1 if durations is None else durations[task])
+            ends[task] = start + lengths[task]
         path: list[int] = []
         candidates: Sequence[int] = range(len(self))
         while candidates:
@@ -176,13 +184,24 @@ class Topology:
         return path[::-1]
 
     def _core_types(self, core_types: Sequence[int]) -> list[CoreType]:
-        if len(core_types) != len(self):
-            raise GraphError(f"{len(self)} tasks need as many core types, not {len(core_types)}")
-        return [fields.member(CoreType, kind, f"task {task}") for task, kind in enumerate(core_types)]
+        kinds = self._for_each_task(core_types, "core types")
+        return [fields.member(CoreType, kind, f"task {task}") for task, kind in enumerate(kinds)]
+
+    def _for_each_task(self, values: Any, what: str) -> list[Any]:
+        """From a list, or a mapping by id."""
+        if isinstance(values, Mapping):
+            values = [values[task] for task in range(len(self)) if task in values]
+        if not isinstance(values, Iterable):
+            raise GraphError(f"the {what} must be a list with one for each task, not {values!r}")
+        if len(each := list(values)) != len(self):
+            raise GraphError(f"{len(self)} tasks need as many {what}, not {len(each)}")
+        return each
 
     def _packed_entry(self, task: int, core_type: CoreType) -> bytes:
         entry = self[task]
-        return fields.packed((core_type << 32 | task, entry.ready_state, len(entry.successors), *entry.successors))
+        return fields.packed(
+            (core_type << 32 | entry.esg_id, entry.ready_state, len(entry.successors), *entry.successors)
+        )
 
     def pack(self, core_types: Sequence[int]) -> bytes:
         """The entries, one after another. Ext fields are no part of this form."""

@@ -33,6 +33,8 @@ def encode_head(kind: Kind, trans_id: int) -> bytes:
 
 def decode_head(head: bytes) -> Head:
     """The end flag and the transaction id in a private head."""
+    if not isinstance(head, bytes | bytearray | memoryview):
+        raise InvalidInput(f"a private head is bytes, not {type(head).__name__}")
     if len(head) != HEAD_BYTES:
         raise MalformedMessage(f"a private head has {HEAD_BYTES} bytes, not {len(head)}")
     return Head(head[END_FLAG_OFFSET] == END_FLAG, struct.unpack_from("<Q", head, TRANS_ID_OFFSET)[0])
