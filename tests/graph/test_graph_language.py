@@ -208,6 +208,12 @@ def test_storing_what_was_never_written_is_a_finding_even_after_reuse():
         (lambda a, b: a.sum(2), {}, "no axis 2"),
         (lambda a, b: a[::2], {}, "step of 1"),
         (lambda a, b: a + "1", {}, "a tensor or a number"),
+        (lambda a, b: a ** "1", {}, "a tensor or a number"),
+        (lambda a, b: a + np.ones(3), {}, "a tensor or a number, not numpy.ndarray"),
+        (lambda a, b: pypto.cast(a, pypto.DT_INT32) * 0.5, {}, "whole numbers does not go with the number 0.5"),
+        (lambda a, b: pypto.cast(a, pypto.DT_INT8).clip(-1.5), {}, "whole numbers does not go with the number -1.5"),
+        (lambda a, b: pypto.min(1, b), {}, "a symbolic scalar is a whole number"),
+        (lambda a, b: a.unsqueeze(None), {}, "cannot get a new one at None"),
         (lambda a, b: pypto.set_cube_tile_shapes([32, 48], [16, 16], [16, 16]), {}, "must divide"),
         (lambda a, b: pypto.set_vec_tile_shapes(0, 8), {}, "positive"),
         (lambda a, b: pypto.reset_options() or a + b, {}, "call pypto.set_vec_tile_shapes"),
@@ -252,3 +258,56 @@ def test_independent_tasks_overlap_and_dependent_ones_do_not():
     assert chain.task_us > chain.critical_path_us > 40 * wide.critical_path_us
     assert wide.task_us < twice.task_us < chain.task_us / 4
     assert chain.bound == "its critical path of 48 tasks"
+
+
+def leaves_by_break(x):
+    for row in pypto.loop(4):
+        if row > 9:
+            break
+
+
+def leaves_by_continue(x):
+    for row, _ in pypto.loop_unroll(4):
+        if row > 9:
+            continue
+
+
+def leaves_by_return(x):
+    for _ in pypto.loop(4):
+        for _ in range(0):
+            return
+
+
+@pytest.mark.parametrize("helper", [leaves_by_break, leaves_by_continue, leaves_by_return])
+def test_a_jump_out_of_a_loop_is_refused_even_if_it_is_not_taken(helper):
+    line, word = helper.__code__.co_firstlineno + 3, helper.__name__.rpartition("_")[2]
+    with pytest.raises(ascsim.InvalidInput, match=f"test_graph_language.py:{line}: PyPTO allows no `{word}`"):
+        kernel_of(helper)(random(4, 4), random(4, 4))
+
+
+def test_python_s_own_loops_and_helpers_may_jump_inside_a_loop():
+    def kernel(x):
+        for _ in pypto.loop(3):
+
+            def step(t):
+                return t + 1
+
+            for count in range(9):
+                if count == 2:
+                    break
+                x = step(x)
+        return x
+
+    x = random(4, 4, dtype=np.int32)
+    check(kernel, x + 6, x)
+
+
+def test_a_tensor_remembers_its_cache_policy_and_names_what_is_not_simulated():
+    tensor, policy = pypto.Tensor([4], pypto.DT_FP32), pypto.CachePolicy.PREFETCH
+    tensor.set_cache_policy(policy, True)
+    assert (tensor.get_cache_policy(policy), pypto.Tensor().get_cache_policy(policy)) == (True, False)
+    assert (tensor.is_empty(), pypto.Tensor().is_empty()) == (False, True)
+    with pytest.raises(ascsim.Unsupported, match="`%` on a tensor"):
+        tensor % 2
+    with pytest.raises(ascsim.Unsupported, match="DT_UINT8 as DT_HF8"):
+        pypto.from_torch(np.zeros(4, np.uint8), dtype=pypto.DT_HF8)

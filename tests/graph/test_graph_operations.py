@@ -274,3 +274,39 @@ def test_what_is_not_simulated_stops_with_its_name():
     for function, name in [(lambda t: pypto.sin(t), "pypto.sin"), (lambda t: t.cumsum(0), "pypto.cumsum")]:
         with pytest.raises(ascsim.Unsupported, match=name):
             clean(kernel_of(function), x, x)
+
+
+def test_erf_keeps_its_digits_near_zero():
+    x = np.array([[1e-20, -1e-7, 1e-3, 0.1, -0.249, 0.251, 30]], np.float32)
+    check(pypto.erf, np.vectorize(math.erf)(x).astype(np.float32), x, rtol=2e-6)
+
+
+@pytest.mark.parametrize(("reduce", "reference"), [("add", np.add), ("multiply", np.multiply)])
+@pytest.mark.parametrize(("axis", "dtype"), [(0, np.float32), (1, np.int32)])
+def test_a_scatter_with_reduce_counts_each_repeated_index(reduce, reference, axis, dtype):
+    table, source = (random(5, 6, dtype=np.int8, seed=seed).astype(dtype) % 4 for seed in (0, 1))
+    index = random(4, 5, dtype=np.int64) % 3
+    places = list(np.indices(index.shape))
+    places[axis] = index
+    for values in (source, 2):
+        reference.at(expected := table.copy(), tuple(places), values[:4, :5] if values is source else values)
+        inputs = (table, index, source)[: 2 + (values is source)]
+        check(lambda t, i, s=2: pypto.scatter(t, np.int64(axis), i, s, reduce=reduce), expected, *inputs)
+
+
+def test_a_product_takes_a_scale_for_each_column():
+    a, b = random(9, 40, dtype=np.int8), random(40, 21, dtype=np.int8)
+    bits = (random(1, 21) / 100).view(np.uint32)
+    expected = (a.astype(np.float32) @ b * (bits & 0xFFFFE000).view(np.float32)).astype(np.float16)
+    words = bits.astype(np.uint64) | 1 << 46
+    check(lambda a, b, s: pypto.matmul(a, b, pypto.DT_FP16, extend_params={"scale_tensor": s}), expected, a, b, words)
+
+
+def test_pages_may_lie_beyond_a_view_of_the_cache_but_not_beyond_the_cache():
+    def kernel(cache, positions, pages):
+        return pypto.experimental.gather_in_ub(cache[4:7], positions, pages, 4, -2)
+
+    cache, positions = random(20, 8), np.array([[5, 0, 3]], np.int32)
+    check(kernel, cache[[9, 16, 19]], cache, positions, np.array([[3, 1]], np.int32))
+    [finding] = findings(kernel_of(kernel), random(3, 8), cache, positions, np.array([[4, 1]], np.int32))
+    assert (finding.kind, finding.message) == ("out-of-bounds", "the index 16 lies outside an axis of 16 elements")

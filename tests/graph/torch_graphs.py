@@ -28,12 +28,13 @@ def test_a_kernel_takes_tensors_on_the_npu_under_a_tracer():
 
 def test_a_captured_graph_works_at_each_replay_and_not_before():
     a, b = whole(4, 4, dtype=torch.float32), whole(4, 8, dtype=torch.float32)
-    total, graph = torch.zeros(4, 8, device="npu"), torch.npu.NPUGraph()
+    total, graph = torch.zeros(4, 8, device=0), torch.npu.NPUGraph()
     with torch.npu.graph(graph):
         out = torch.empty_like(b)
         product(a + 1, b, out)
         total += out * 2
-    assert not total.any()
+        assert torch.npu.is_current_stream_capturing()
+    assert total.is_npu and not total.any() and not torch.npu.is_current_stream_capturing()
     graph.replay()
     first = (a + 1) @ b * 2
     a.neg_()

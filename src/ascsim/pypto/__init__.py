@@ -20,6 +20,8 @@ _MISSING = frozenset(
     isfinite isnan log1p lrelu mrgsort normal one_hot pack pass_verify_print pass_verify_save prelu prod quant_mx
     quantize remainder scaled_mm set_conv_tile_shapes set_pass_config set_pass_default_config set_verify_golden_data
     sign signbit sin sinh sort32 tan tril triu uniform unpack var verify
+    AtomicRMWMode CompStage ConvReLuType LogBaseType begin_function dump end_function error get_global_config reset
+    set_build_static set_global_config set_log_level set_options set_print_options tril_ triu_
     """.split()
 )
 _HOMES = {
@@ -40,6 +42,7 @@ _NAMES: dict[str, Any] = {
     **dict.fromkeys(("Tensor", "tensor"), Tensor),
     "STATIC": enums.StatusType.STATIC,
     "DataType": DataType,
+    "SymInt": scalars.SymbolicScalar | int,
     "bytes_of": lambda dtype: SIZES[checked_dtype(dtype)],
     "element": scalars.Element,
     "max": scalars.larger,
@@ -53,6 +56,7 @@ globals().update(_NAMES)
 for _name in _MISSING:
     if _name.islower():
         setattr(Tensor, _name, Missing(f"pypto.{_name}"))
+setattr(Tensor, "__mod__", Missing("`%` on a tensor"))  # noqa: B010 - the class declares no operators
 
 
 def __getattr__(name: str) -> Any:

@@ -25,7 +25,12 @@ def _shared_type(name: str, *operands: Any) -> DataType:
 
 
 def _operand(value: Any, dtype: DataType) -> Tensor | Constant:
-    return converted(value, dtype) if isinstance(value, Tensor) else constant(value, dtype)
+    if isinstance(value, Tensor):
+        return converted(value, dtype)
+    held = constant(value, dtype)
+    if dtype not in FLOATS and _number(value) % 1:
+        raise InvalidInput(f"a tensor of whole numbers does not go with the number {_number(value)}; cast it to float")
+    return held
 
 
 def _compute(name: str, kind: str, *operands: Any, needs_float: bool = False) -> Tensor:

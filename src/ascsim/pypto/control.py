@@ -1,10 +1,11 @@
 """Loops and conditions. They run as Python, and each pass of a loop adds its own operations."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ascsim.errors import InvalidInput
-from ascsim.pypto import settings, tracing
+from ascsim.pypto import jumps, settings, tracing
 from ascsim.pypto.scalars import SymbolicScalar
 
 # They tell the vendor's compiler how to name, unroll and submit a loop, and leave its meaning as it is.
@@ -40,12 +41,13 @@ def _passes(indices: range, factors: Sequence[int]) -> Iterator[tuple[SymbolicSc
 
 
 def loop(*bounds: int, **hints: Any) -> Iterator[SymbolicScalar]:
-    for index, _ in _passes(_range(bounds, hints), [1]):
-        yield index
+    jumps.refuse(sys._getframe(1))
+    return (index for index, _ in _passes(_range(bounds, hints), [1]))
 
 
 def loop_unroll(*bounds: int, **hints: Any) -> Iterator[tuple[SymbolicScalar, int]]:
     """Yields an index and how far the body must go from it, the largest factor first."""
+    jumps.refuse(sys._getframe(1))
     factors = sorted({*(hints.get("unroll_list") or ()), 1}, reverse=True)
     if factors[-1] < 1:
         raise InvalidInput(f"unroll_list must hold positive numbers, not {factors[-1]}")

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from ascsim.device import embedded, session
-from ascsim.errors import Error, InvalidInput
+from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.graph import Graph, arrays, compiler
 from ascsim.graph.tensors import Region
 from ascsim.kernel.arguments import is_array
 from ascsim.pypto import settings, tracing
-from ascsim.pypto.enums import RunMode, StatusType
+from ascsim.pypto.enums import RunMode, StatusType, TileOpFormat
 from ascsim.pypto.handles import Tensor
 from ascsim.pypto.scalars import SymbolicScalar
 
@@ -101,7 +101,11 @@ def function(body: Callable[..., Any] | None = None) -> Any:
     return function if body is None else body
 
 
-def from_torch(tensor: Any, name: str = "", dynamic_axis: Any = None, tensor_format: Any = None) -> Tensor:
-    wrapped = Tensor(None, arrays.dtype_of(name or "tensor", tensor), name)
+def from_torch(
+    tensor: Any, name: str = "", dynamic_axis: Any = None, tensor_format: Any = None, dtype: Any = None
+) -> Tensor:
+    wrapped = Tensor(None, arrays.dtype_of(name or "tensor", tensor), name, tensor_format or TileOpFormat.TILEOP_ND)
+    if dtype not in (None, wrapped.dtype):
+        raise Unsupported(f"taking a tensor of {wrapped.dtype} as {dtype} is not simulated")
     wrapped.shape, wrapped.host = list(tensor.shape), tensor
     return wrapped

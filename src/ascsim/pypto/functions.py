@@ -5,6 +5,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ascsim.errors import InvalidInput
 from ascsim.graph.enums import F32, FLOATS
 from ascsim.pypto.arithmetic import absolute, add, choose, div, exp, floor, log, mul, neg, sqrt, sub
 from ascsim.pypto.conversion import converted, rounded
@@ -12,7 +13,7 @@ from ascsim.pypto.enums import CastMode
 from ascsim.pypto.handles import Tensor
 from ascsim.pypto.primitives import require_tensor, snapshot, vector_operation
 from ascsim.pypto.reductions import amax, total
-from ascsim.pypto.scalars import Element
+from ascsim.pypto.scalars import Element, type_name
 
 # Abramowitz and Stegun, formula 7.1.26: erfc to within 1.5e-7.
 _ERFC_SCALE, _ERFC_TERMS = 0.3275911, (0.254829592, -0.284496736, 1.421413741, -1.453152027, 1.061405429)
@@ -81,7 +82,10 @@ def erfc(x: Tensor) -> Tensor:
 
 @_in_float
 def erf(x: Tensor) -> Tensor:
-    return sub(1, erfc(x))
+    # Near 0, taking erfc from 1 would lose the digits.
+    terms = [(-1) ** n / (math.factorial(n) * (2 * n + 1)) for n in range(1, 5)]
+    near = mul(mul(add(_series(mul(x, x), terms), 1), x), 2 / math.sqrt(math.pi))
+    return choose("LT", absolute(x), _SERIES_LIMIT, near, sub(1, erfc(x)))
 
 
 @vector_operation
@@ -103,7 +107,10 @@ def _multiplied(x: Tensor, times: int) -> Tensor:
 
 @vector_operation
 def power(base: Tensor, other: Any, precision_type: Any = None) -> Tensor:
-    exponent, dtype = other.value if isinstance(other, Element) else other, require_tensor(base).dtype
+    exponent: Any = other.value if isinstance(other, Element) else other
+    dtype = require_tensor(base).dtype
+    if not isinstance(exponent, Tensor) and not hasattr(exponent, "__float__"):
+        raise InvalidInput(f"an exponent is a tensor or a number, not {type_name(other)}")
     is_small = not isinstance(exponent, Tensor) and float(exponent).is_integer() and abs(exponent) <= _MOST_MULTIPLIED
     if is_small and exponent > 0 and dtype not in FLOATS:
         return snapshot(_multiplied(base, int(exponent)))

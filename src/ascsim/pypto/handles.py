@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 from typing import Any
 
 from ascsim.errors import InvalidInput, Unsupported
@@ -44,6 +45,7 @@ class Tensor:
     """
 
     __array_ufunc__ = None  # so that NumPy's scalars leave `scalar * tensor` to us
+    _policies: frozenset[Any] = frozenset()
 
     def __init__(
         self,
@@ -105,12 +107,20 @@ class Tensor:
         return len(self.shape)
 
     def axis(self, dim: Any) -> int:
-        if not isinstance(dim, int) or not -self.dim <= dim < self.dim:
+        if not isinstance(dim, Integral) or not -self.dim <= int(dim) < self.dim:
             raise InvalidInput(f"a tensor of {self.dim} axes has no axis {dim!r}")
         return int(dim) % self.dim
 
     def set_cache_policy(self, policy: Any, value: bool) -> None:
         """A hint to the vendor's runtime, which changes no value."""
+        self._policies = self._policies | {policy} if value else self._policies - {policy}
+
+    def get_cache_policy(self, policy: Any) -> bool:
+        return policy in self._policies
+
+    def is_empty(self) -> bool:
+        """Whether it was made with no shape, and has not been given a value since."""
+        return not self.shape
 
     def __repr__(self) -> str:
         return f"Tensor({self.name + ': ' if self.name else ''}{self.dtype}{self.shape})"

@@ -16,6 +16,7 @@ from ascsim.pypto.scalars import constant
 # One Sort takes a row of this length, with its records and scratch, in UB.
 _LONGEST_SORT = 4096
 _ROWS_AT_ONCE = 64
+_REDUCTIONS = {"add": add, "multiply": mul}
 
 
 def _indices(index: Tensor) -> Tensor:
@@ -62,15 +63,24 @@ def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
 
 @vector_operation
 def scatter_(input: Tensor, dim: int, index: Tensor, src: Any, *, reduce: str | None = None) -> Tensor:
-    if reduce is not None or SIZES[require_tensor(input).dtype] not in (2, 4):
-        raise Unsupported(f"scatter {f'with reduce={reduce!r}' if reduce else f'on {input.dtype}'} is not simulated")
+    if reduce not in (None, *_REDUCTIONS):
+        raise InvalidInput(f"the reduce of a scatter is 'add' or 'multiply', not {reduce!r}")
+    if SIZES[require_tensor(input).dtype] not in (2, 4):
+        raise Unsupported(f"scatter on {input.dtype} is not simulated")
     indices, axis, axes = _indices(index), input.axis(dim), axes_of(input.shape)
     valid = _common("scatter", input, axis, indices)
     if isinstance(src, Tensor):
         if (src.dtype, src.dim) != (input.dtype, input.dim) or any(map(int.__gt__, index.sizes, src.sizes)):
             raise InvalidInput(f"{src!r} does not suit a scatter into {input!r} by indices of {list(index.sizes)}")
         valid = tuple(map(min, valid, src.region.shape))
-    if 0 not in valid:
+    if reduce:
+        # An index may occur twice along the axis, so each layer across it is a step of its own.
+        values = snapshot(src) if isinstance(src, Tensor) else src
+        for layer in range(valid[axis]):
+            box = with_axis(valid, axis, 1), with_axis((0,) * input.dim, axis, layer)
+            places, part = (views.view(t, *box) if isinstance(t, Tensor) else t for t in (indices, values))
+            scatter_(input, axis, places, _REDUCTIONS[reduce](gather(input, axis, places), part))
+    elif 0 not in valid:
         target, across = _cut(input, valid, axis), with_axis(axes, axis, NONE)
         source = _cut(snapshot(src), valid) if isinstance(src, Tensor) else constant(src, input.dtype)
         tracing.current().emit(
@@ -148,7 +158,11 @@ def scatter_update(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tenso
 
 
 def paged_rows(table: Tensor, indices: Tensor, block_table: Tensor, block_size: int) -> Tensor:
-    """The rows of a paged cache, by their logical positions."""
+    """The rows of a paged cache, by their logical positions. A view of the cache says only where it starts."""
+    region = table.region
+    if (axis := region.axes[0]) != NONE:
+        shape = region.raw[axis] - region.offset[axis], region.shape[1]
+        table = Tensor.over(region._replace(shape=shape), (shape[0], table.sizes[1]))
     with settings.scope(vector=(1, _LONGEST_SORT // 4)):
         positions = _index_row(indices)
         pages = converted(floor(div(add(converted(positions, F32), 0.5), block_size)), I32)

@@ -12,6 +12,7 @@ from ascsim.graph.enums import SIZES, DataType
 from ascsim.graph.tensors import NONE, Constant, Region, Shape
 from ascsim.pypto import settings, tracing
 from ascsim.pypto.handles import Tensor
+from ascsim.pypto.scalars import type_name
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _COPY_BYTES = 32 << 10
@@ -70,7 +71,7 @@ def vector_operation(function: _Function) -> _Function:
 
 def require_tensor(value: Any) -> Tensor:
     if not isinstance(value, Tensor):
-        raise InvalidInput(f"expected a pypto tensor, not {type(value).__name__}")
+        raise InvalidInput(f"expected a pypto tensor, not {type_name(value)}")
     return value
 
 

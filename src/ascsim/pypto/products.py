@@ -6,16 +6,16 @@ from typing import Any
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.graph import lowering
 from ascsim.graph.code import round_up
-from ascsim.graph.enums import F16, F32, FLOATS, I8, I32, SIZES, DataType
+from ascsim.graph.enums import F16, F32, FLOATS, I8, I32, SIZES, U32, DataType
 from ascsim.graph.tensors import NONE, Shape
-from ascsim.pypto import arithmetic, primitives, settings, tracing
+from ascsim.pypto import arithmetic, primitives, settings, tracing, views
 from ascsim.pypto.conversion import converted
 from ascsim.pypto.enums import CastMode, ReLuType
 from ascsim.pypto.handles import Tensor, checked_dtype
 from ascsim.pypto.primitives import require_tensor
 from ascsim.pypto.scalars import constant
 
-_SCALE_BITS = 0xFFFFE000  # Fixpipe keeps 10 bits of a scale's fraction
+_DROPPED_BITS = 13  # Fixpipe keeps 10 bits of a scale's fraction
 
 
 def _tiles(dtype: DataType, sizes: Shape) -> list[Shape]:
@@ -72,6 +72,17 @@ def _product(a: Tensor, b: Tensor, dtype: DataType, a_trans: bool, b_trans: bool
     return result
 
 
+def _column_scales(words: Tensor, columns: int) -> Tensor:
+    """The low half of each 64-bit word is a float, of which Fixpipe keeps as much as of one scale."""
+    if SIZES[require_tensor(words).dtype] != 8 or words.sizes[-2:] != (1, columns):
+        raise InvalidInput(f"scale_tensor must be a row of {columns} 64-bit words, not {words!r}")
+    low = views.view(views.view(views.unsqueeze(words, -1), dtype=U32), [*words.sizes, 1], [0] * (words.dim + 1))
+    bits = views.reshape(low, words.sizes)
+    for shift in ("ShiftRight", "ShiftLeft"):
+        bits = primitives.lanes(shift, U32, bits, constant(_DROPPED_BITS, U32))
+    return primitives.reinterpreted(bits, F32)
+
+
 def _finished(sums: Tensor, dtype: DataType, extras: dict[str, Any]) -> Tensor:
     """The bias, ReLU and scale are applied on the vector cores."""
     if (bias := extras.get("bias_tensor")) is not None:
@@ -79,8 +90,10 @@ def _finished(sums: Tensor, dtype: DataType, extras: dict[str, Any]) -> Tensor:
     if extras.get("relu_type") == ReLuType.RELU:
         sums = arithmetic.relu(sums)
     if scale := extras.get("scale"):
-        [kept] = struct.unpack("f", struct.pack("I", constant(scale, F32).bits & _SCALE_BITS))
+        [kept] = struct.unpack("f", struct.pack("I", constant(scale, F32).bits >> _DROPPED_BITS << _DROPPED_BITS))
         sums = arithmetic.mul(converted(sums, F32), kept)
+    if (scales := extras.get("scale_tensor")) is not None:
+        sums = arithmetic.mul(converted(sums, F32), _column_scales(scales, sums.sizes[-1]))
     return converted(sums, dtype, CastMode.CAST_RINT, saturates=True)
 
 
@@ -97,13 +110,16 @@ def matmul(
     dtype, extras = require_tensor(input).dtype, {k: v for k, v in (extend_params or {}).items() if v is not None}
     if dtype != require_tensor(mat2).dtype or dtype not in (*FLOATS, I8) or min(input.dim, mat2.dim) < 2:
         raise InvalidInput(f"matmul takes two matrices of one type, float or DT_INT8, not {input!r} and {mat2!r}")
-    for name in extras.keys() - {"bias_tensor", "relu_type", "scale"}:
+    for name in extras.keys() - {"bias_tensor", "relu_type", "scale", "scale_tensor"}:
         raise Unsupported(f"matmul's extend_params[{name!r}] is not simulated")
     if c_matrix_nz:
         raise Unsupported("matmul's c_matrix_nz is not simulated")
     summed = I32 if dtype == I8 else F32
     direct = (I32,) if dtype == I8 else FLOATS
-    if checked_dtype(out_dtype) not in (*direct, *((F16, I8) if extras.get("scale") else ())):
+    if checked_dtype(out_dtype) not in (
+        *direct,
+        *((F16, I8) if extras.get("scale") or "scale_tensor" in extras else ()),
+    ):
         raise InvalidInput(f"a product of {dtype} cannot be {out_dtype}")
     result = _product(input, mat2, summed if extras else out_dtype, bool(a_trans), bool(b_trans))
     if not extras:

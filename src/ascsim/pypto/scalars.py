@@ -12,6 +12,12 @@ from ascsim.graph.enums import BOOL, FLOATS, NUMPY_NAMES, SIZES, DataType
 from ascsim.graph.tensors import Constant
 
 
+def type_name(value: Any) -> str:
+    """With its package, since torch's tensors have the same name as ours."""
+    package, name = type(value).__module__.partition(".")[0], type(value).__name__
+    return name if package in ("builtins", "ascsim") else f"{package}.{name}"
+
+
 def _quotient(left: int, right: int) -> int:
     if not right:
         raise InvalidInput("a symbolic scalar is divided by zero")
@@ -36,7 +42,10 @@ class SymbolicScalar(int):
         given = named_value if isinstance(value, str) else value
         if given is None:
             raise InvalidInput(f"the symbolic scalar {value!r} needs a value")
-        return super().__new__(cls, operator.index(given))
+        try:
+            return super().__new__(cls, operator.index(given))
+        except TypeError:
+            raise InvalidInput(f"a symbolic scalar is a whole number, not {given!r}") from None
 
     __add__, __radd__ = _both_ways(operator.add)
     __sub__, __rsub__ = _both_ways(operator.sub)
@@ -48,10 +57,10 @@ class SymbolicScalar(int):
         return SymbolicScalar(-int(self))
 
     def min(self, other: int) -> "SymbolicScalar":
-        return SymbolicScalar(min(self, other))
+        return SymbolicScalar(min(self, SymbolicScalar(other)))
 
     def max(self, other: int) -> "SymbolicScalar":
-        return SymbolicScalar(max(self, other))
+        return SymbolicScalar(max(self, SymbolicScalar(other)))
 
     def concrete(self) -> int:
         return int(self)
@@ -83,7 +92,7 @@ class Element(NamedTuple):
 def constant(value: Any, dtype: DataType) -> Constant:
     number = value.value if isinstance(value, Element) else value
     if not isinstance(number, int | float | np.number | np.bool_):
-        raise InvalidInput(f"expected a tensor or a number, not {type(value).__name__}")
+        raise InvalidInput(f"expected a tensor or a number, not {type_name(value)}")
     if dtype in FLOATS:
         with np.errstate(over="ignore"):
             return Constant(

@@ -72,7 +72,7 @@ def without_axes(tensor: Tensor, axes: Sequence[int]) -> Tensor:
 
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     axes = axes_of(require_tensor(input).shape)
-    if not -len(axes) - 1 <= dim <= len(axes):
+    if not hasattr(dim, "__index__") or not -len(axes) - 1 <= dim <= len(axes):
         raise InvalidInput(f"a tensor of {len(axes)} axes cannot get a new one at {dim}")
     place = dim % (len(axes) + 1)
     return _rearranged(input, (*axes[:place], NONE, *axes[place:]))

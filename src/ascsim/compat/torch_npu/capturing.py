@@ -56,6 +56,10 @@ class NPUGraph:
         self._steps = None
 
 
+def is_current_stream_capturing() -> bool:
+    return session.captured.get() is not None
+
+
 @contextlib.contextmanager
 def graph(npu_graph: NPUGraph, pool: Any = None, stream: Any = None, **modes: Any) -> Iterator[None]:
     steps: list[Callable[[], object]] = []

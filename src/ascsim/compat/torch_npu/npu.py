@@ -10,9 +10,17 @@ import torch
 from ascsim.asc import missing
 from ascsim.asc.lib import runtime
 from ascsim.asc.lib.runtime import current_device, device_count, is_available, is_initialized
-from ascsim.compat.torch_npu.capturing import NPUGraph, graph
+from ascsim.compat.torch_npu.capturing import NPUGraph, graph, is_current_stream_capturing
 
-__all__ = ["NPUGraph", "current_device", "device_count", "graph", "is_available", "is_initialized"]
+__all__ = [
+    "NPUGraph",
+    "current_device",
+    "device_count",
+    "graph",
+    "is_available",
+    "is_current_stream_capturing",
+    "is_initialized",
+]
 
 
 class Stream(runtime.Stream):

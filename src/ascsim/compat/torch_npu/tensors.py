@@ -30,6 +30,7 @@ class NpuTensor(torch.Tensor):
 def _place_of(value: object) -> str:
     """The type of the device that an argument names, if it names one."""
     device = value.device if isinstance(value, torch.Tensor) else value
+    device = f"npu:{device}" if type(device) is int else device  # a bare index means the accelerator
     kind = str(device).partition(":")[0] if isinstance(device, str | torch.device) else ""
     if kind == "npu":
         npu.set_device(device)
