@@ -74,6 +74,11 @@ def workspace(tmp_path):
 
 
 @pytest.fixture(scope="module")
+def module_workspace(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("module"))
+
+
+@pytest.fixture(scope="module")
 def browser():
     from playwright.sync_api import sync_playwright
 

@@ -14,7 +14,7 @@ from ascsim.report import Finding, Launch, Location, Report, Site, terminal
         (["api", "AscendC::Exp"], 0, "Types: half; float"),
         (["api", "DataCopyExtParams"], 0, "uint32_t blockLen"),
         (["api", "aclrtMalloc"], 0, "size_t size"),
-        (["api", "BilinearInterpolation"], 3, "BilinearInterpolation is not simulated"),
+        (["api", "LoadImageToLocal"], 3, "LoadImageToLocal is not simulated"),
         (["api", "datacopypad"], 2, "did you mean DataCopyPad?"),
         (["explain"], 0, "redundant-sync"),
         (["explain", "Race"], 0, "Repaired:"),

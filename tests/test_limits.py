@@ -54,6 +54,7 @@ def small_limits(monkeypatch):
     monkeypatch.setattr(limits, "RECORD_ENTRIES", 100)
     with ascsim.simulate("Ascend910B4") as report:
         yield report
+    monkeypatch.undo()
     with ascsim.simulate():
         launching.launch("nothing", lambda _: None, 1, {})
 

@@ -13,10 +13,8 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "attention.py"
 
 
 @pytest.fixture(scope="module")
-def outputs(tmp_path_factory):
-    from conftest import Workspace
-
-    workspace = Workspace(tmp_path_factory.mktemp("attention"))
+def outputs(module_workspace):
+    workspace = module_workspace
     outcome = workspace.ascsim("run", EXAMPLE, "--report=report.json", "--trace=trace.json", "--html=page.html")
     assert (outcome.code, outcome.kinds, outcome.out) == (0, [], "all 200 rows are right\n")
     assert "25 tasks of 6 programs; the critical path takes" in outcome.err

@@ -49,7 +49,7 @@ def stale_cache(x, y, broken: Broken):
 
 @asc.jit
 def out_of_bounds(x, y, broken: Broken):
-    asc.data_copy(local(), asc.GlobalTensor(x)[128:], 256 if broken else 128)  # <- here
+    asc.data_copy(local(), asc.GlobalTensor(x)[192:], 256 if broken else 64)  # <- here
 
 
 @asc.jit

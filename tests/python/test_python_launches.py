@@ -141,7 +141,7 @@ def test_an_exception_stops_every_core_and_changes_no_argument():
     ("body", "error", "message"),
     [
         (lambda y: asc.trap(), ascsim.KernelError, "on vector core 0"),
-        (lambda y: asc.adv.softmax(y), ascsim.Unsupported, "asc.adv.softmax is not simulated"),
+        (lambda y: asc.adv.conv3d(y), ascsim.Unsupported, "asc.adv.conv3d is not simulated"),
         (lambda y: asc.inline("x = 1;"), ascsim.Unsupported, "asc.inline"),
         (lambda y: asc.add(y, y), ascsim.InvalidInput, r"none of its forms:\n  add\(dst: LocalTensor, src0"),
         (lambda y: asc.GlobalTensor(y)[0:8], ascsim.InvalidInput, "a start only"),

@@ -59,7 +59,7 @@ def test_breakpoint_stops_inside_a_kernel(workspace):
     ("script", "flags", "code", "message", "line"),
     [
         ("@asc.jit\ndef k():\n    [][0]\nk[1]()", [], 4, "IndexError: list index out of range (in k", 4),
-        ("import asc.lib.host as host\nhost.get_ascendc_platform()", [], 3, "asc.lib.host.get_ascendc_platform", 3),
+        ("x = 1\nasc.get_hccl_context(0)", [], 3, "asc.get_hccl_context is not simulated", 3),
         ("@asc.jit\ndef k():\n    while True: pass\nk[1]()", ["--timeout", "4"], 4, "ran out in a kernel", 4),
     ],
 )

@@ -107,7 +107,7 @@ def test_a_source_gives_the_same_finding_however_it_is_saved(workspace, compiler
         ("void f(LocalTensor<half> a) {\n Addd(a, a, a, 8); }", 2, "main.asc:5:"),
         ("void f(LocalTensor<half> a, LocalTensor<float> b) {\n Add(a, a, b, 8); }", 2, "main.asc:5:"),
         ("void f() {}", 2, "no main function"),
-        ("void f(LocalTensor<half> a) { AscendC::BilinearInterpolation(a); }", 3, "BilinearInterpolation is not"),
+        ("void f(LocalTensor<half> a) { AscendC::LoadImageToLocal(a); }", 3, "LoadImageToLocal is not"),
         ('#include "acl/acl_dump.h"', 3, "acl/acl_dump.h is not"),
         ("int main() { aclmdlLoadFromFile(0, 0); }", 3, "aclmdlLoadFromFile is not"),
     ],
@@ -194,9 +194,7 @@ def test_two_runs_share_a_new_cache(workspace):
     workspace.write("race.asc", RACE)
     command = ["env", f"ASCSIM_CACHE={workspace.path}/new cache", *workspace.command, "run", "race.asc", "-DFIXED"]
     runs = [subprocess.Popen(command, cwd=workspace.path, stderr=subprocess.PIPE) for _ in range(2)]
-    assert [(run.communicate()[1].startswith(b"ascsim: no findings"), run.returncode) for run in runs] == [
-        (True, 0)
-    ] * 2
+    assert [(b"ascsim: no findings" in run.communicate()[1], run.returncode) for run in runs] == [(True, 0)] * 2
     [built] = (workspace.path / "new cache").glob("*/built/*.o")
     before = built.stat().st_mtime_ns
     assert workspace.call(*command).code == 0

@@ -69,7 +69,7 @@ function(
     "DataCopyUB2GMImpl",
     "T* dst, T* src, DataCopyParams intriParams",
     # The instruction moves bytes, so GM need not be aligned to T.
-    COPY(dst="::ascsim::global_operand((uint8_t*)dst)", src="::ascsim::at<uint8_t>(uint64_t(src))"),
+    COPY(dst="::ascsim::global_bytes(dst)", src="::ascsim::at<uint8_t>(uint64_t(src))"),
     template=T,
 )
 

@@ -9,6 +9,7 @@ from ascsim.kernel.core import Core, Op
 from ascsim.kernel.enums import ENUMS, Memory
 
 _S = machine.PIPES.index("S")
+_BUFFER = 0xFFFFFFFF  # its bits in a tag
 _DROPPED = (Op.SetFlag, Op.WaitFlag, Op.PipeBarrier)
 
 
@@ -34,13 +35,14 @@ class InsertedSync:
             return 0
         operands = words[: 2 * len(INSTRUCTIONS[op].operands)]
         pipe = _pipe(op, operands[1::2]) if operands else None
-        if pipe == _S:
-            # Such an instruction issues others, on pipes that the table does not name.
+        # One on S issues others, on pipes that the table does not name. A raw address may lie in any buffer.
+        is_opaque = pipe == _S or any(_memory(tag) == Memory.UB and not tag & _BUFFER for tag in operands[1::2])
+        if is_opaque:
             embedded.insert(Op.PipeBarrier, machine.PIPE_ALL)
         elif pipe is not None:
             self._order(pipe, operands)
         result: int = embedded.issue(op, *words)
-        if pipe == _S:
+        if is_opaque:
             embedded.insert(Op.PipeBarrier, machine.PIPE_ALL)
         return result
 
@@ -58,7 +60,7 @@ class InsertedSync:
         for position, (address, tag) in enumerate(zip(operands[::2], operands[1::2], strict=True)):
             is_global = _memory(tag) == Memory.GM
             allocation = allocation_at(address) if is_global and address > 0 else None
-            key = allocation.start if allocation else (_memory(tag), tag & 0xFFFFFFFF)
+            key = allocation.start if allocation else (_memory(tag), tag & _BUFFER)
             uses[key] = pipe, not is_global or (writes and position == 0)
             last_pipe, wrote = self._last.get(key, (None, False))
             if last_pipe is not None and (wrote or uses[key][1] or last_pipe != pipe):

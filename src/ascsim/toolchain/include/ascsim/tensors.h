@@ -35,6 +35,7 @@ template <class T> Operand at(uint64_t address) { return {uint32_t(address), 0, 
 template <class T> Operand global_operand(const T* pointer) {
     return {uint64_t(pointer), 0, 0, Memory::GM, dtype_of<T>};
 }
+inline Operand global_bytes(const void* pointer) { return global_operand(static_cast<const uint8_t*>(pointer)); }
 template <class T> Operand pointer_operand(const T* pointer) {
     const uint64_t offset = uint64_t(pointer) - core().base, window = offset / MEMORY_WINDOW + int(Memory::UB);
     return window < int(Memory::NONE) ? Operand{offset % MEMORY_WINDOW, 0, 0, Memory(window), dtype_of<T>}
