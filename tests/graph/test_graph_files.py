@@ -157,3 +157,12 @@ def test_the_command_names_what_is_wrong(tmp_path, text, cause):
 def test_a_missing_file_ends_the_command_with_2(workspace):
     outcome = workspace.ascsim("graph", "missing.json")
     assert (outcome.code, outcome.err) == (2, "ascsim: invalid: cannot read missing.json: No such file or directory\n")
+
+
+def test_a_table_that_a_spreadsheet_saved_again_reads_the_same(tmp_path):
+    (path := tmp_path / "dyn_topo.txt").write_text(CSV)
+    expected = shown(path)
+    quoted = "".join('"' + line.replace(",", '","') + '"\n' for line in CSV.splitlines())
+    for text in (CSV.replace(",", ";"), CSV.replace(",", "\t"), quoted):
+        path.write_text(text)
+        assert shown(path) == expected and "4 tasks, 4 edges" in expected

@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from ascsim.graph.fields import GraphError, field
 from ascsim.graph.topology import Topology
 
 _DYNAMIC = "only a static function fills that in; for a jit kernel, give dyn_topo.txt"
+_CSV_START = re.compile(r'\s*"?seqno"? *(?P<delimiter>[,;\t])?', re.IGNORECASE)
 _CSV_COLUMNS = ("seqno", "taskid", "coretype", "psgid", "successors")
 
 
@@ -34,9 +36,17 @@ def _from_rows(name: str, rows: Sequence[tuple[int, Sequence[int], str]]) -> Dum
     return Dump(name, Topology.from_successors([[indices[task] for task in row[1]] for row in rows]), notes)
 
 
-def _from_csv(text: str) -> list[Dump]:
+def _number(text: str, line: int) -> int:
+    try:
+        return int(text)
+    except ValueError:
+        raise GraphError(f"line {line} has {text!r:.40} where a whole number belongs") from None
+
+
+def _from_csv(text: str, delimiter: str) -> list[Dump]:
     """A row's successors fill all its fields from the last column on."""
-    lines = [(number, row) for number, row in enumerate(csv.reader(text.splitlines()), 1) if "".join(row).strip()]
+    table = csv.reader(text.splitlines(), delimiter=delimiter)
+    lines = [(number, row) for number, row in enumerate(table, 1) if "".join(row).strip()]
     header = [name.strip().lower() for name in lines[0][1]]
     if missing := [name for name in _CSV_COLUMNS if name not in header]:
         raise GraphError(f"the header has no column {missing[0]}")
@@ -44,12 +54,10 @@ def _from_csv(text: str) -> list[Dump]:
     submissions: dict[int, list[tuple[int, Sequence[int], str]]] = {}
     for number, row in lines[1:]:
         try:
-            sequence, task, core_type, program = (int(row[column]) for column in columns)
-            successors = [int(value) for value in row[rest:] if value.strip()]
+            sequence, task, core_type, program = (_number(row[column], number) for column in columns)
+            successors = [_number(value, number) for value in row[rest:] if value.strip()]
         except IndexError:
             raise GraphError(f"line {number} is truncated: it has {len(row)} of {rest} fields") from None
-        except ValueError as error:
-            raise GraphError(f"line {number}: {error}") from None
         note = f"program {program} on {fields.member(CoreType, core_type, f'line {number}').name}"
         submissions.setdefault(sequence, []).append((task, successors, note))
     return [_from_rows(f"submission {sequence}", rows) for sequence, rows in submissions.items()]
@@ -69,9 +77,9 @@ def _listed_task(index: int, item: Any) -> tuple[int, Sequence[int], str]:
 def read(path: str | os.PathLike[str]) -> Graph | list[Dump]:
     """A saved graph, a `topo` record, or the vendor's program.json, topo.json or dyn_topo.txt."""
     text = storing.read_text(path)
-    if text.lstrip().lower().startswith("seqno"):
+    if header := _CSV_START.match(text):
         try:
-            dumps = _from_csv(text)
+            dumps = _from_csv(text, header["delimiter"] or ",")
         except csv.Error as error:
             raise GraphError(f"{path} is not valid CSV: {error}") from None
     elif isinstance(record := storing.parse_json(text, path), list):
