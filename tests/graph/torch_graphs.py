@@ -55,6 +55,8 @@ def test_a_weight_in_the_nz_format_multiplies_as_torch_npu_says():
 
 
 def test_torch_npu_s_other_references():
+    row, column = torch.unravel_index(torch.tensor(7, device="npu"), (3, 5))
+    assert (int(row), int(column), row.device.type) == (1, 2, "npu")
     x, two = torch.tensor([[0.0, 1.0, 3.0, 100.0]]), torch.full((4,), 2.0)
     assert torch_npu.npu_quantize(x, two, two, torch.qint8, -1, False).tolist() == [[2, 4, 8, 127]]
     assert torch_npu.npu_quantize(x, two, None, torch.qint8, -1).tolist() == [[0, 0, 2, 50]]

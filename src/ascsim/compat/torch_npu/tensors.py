@@ -14,7 +14,8 @@ class NpuTensor(torch.Tensor):
 
     @property
     def device(self) -> torch.device:
-        return torch.device("npu", 0)
+        # Inside its own functions torch suspends this class, and makes further tensors where this one says it is.
+        return torch.device("npu", 0) if torch._C._is_torch_function_enabled() else torch.device("cpu")
 
     @property
     def is_cpu(self) -> bool:
