@@ -52,6 +52,17 @@ def test_a_crash_gives_a_report_and_spoils_no_file(workspace, fault, code, messa
     assert (workspace.path / "y.bin").read_text() == "earlier"
 
 
+def test_a_warning_under_strict_writes_no_output(workspace):
+    assert probe(workspace, "fault=short", "--strict", "-o", "y.bin").code == 1
+    assert not (workspace.path / "y.bin").exists()
+
+
+def test_a_reference_that_exits_is_no_success(workspace):
+    workspace.write("ref.py", "raise SystemExit(0)\n")
+    outcome = probe(workspace, "--reference", "ref.py")
+    assert outcome.code == 2 and "SystemExit" in outcome.err
+
+
 def test_the_tiling_is_printed_as_json(workspace):
     assert json.loads(probe(workspace, "--tiling").out)["fields"]["span"]["end"] == 40
 

@@ -117,7 +117,7 @@ def test_a_bug_is_found_through_bare_sources(workspace):
 def test_raw_intrinsics_match_numpy():
     x = np.random.default_rng(0).uniform(-4, 4, (2, 64)).astype(np.float32)
     a, b = x
-    y = np.zeros((9, 64), np.float32)
+    y = np.zeros((10, 64), np.float32)
     ascsim.load_kernel(HERE / "intrinsics.asc")[1](x, y)
     halved = np.where(np.arange(64) < 10, a * np.float32(0.5), 7)
     expected = [a + b, np.abs(a), halved, np.floor(a), np.where(a < b, a, b), np.where(a > 1, a, b)]
@@ -125,3 +125,8 @@ def test_raw_intrinsics_match_numpy():
     np.testing.assert_array_equal(y[6], np.repeat(b[:8], 8))
     np.testing.assert_array_equal(y[7, :9], [*a.reshape(8, 8).max(axis=1), a.min()])
     np.testing.assert_array_equal(y[8, :8], [9, *a[:5], 9, 9])
+    assert y[9, 60] == a[0] + a[1]
+    np.testing.assert_array_equal(y[9, :20], [*a[1:10:2], 7, 7, 7, *[b[6]] * 10, 7, 7])
+    np.testing.assert_array_equal(
+        y[9, [24, 25, 26, 27, 32, 33, 34, 35]], [a[5], 7, a[5], 7, abs(a[0]), 7, abs(a[2]), 7]
+    )

@@ -61,6 +61,41 @@ def test_a_cpp_function_sees_the_same_context():
         full().tiling_data(8).build_tiling_context().run(echo.tiling_function)
 
 
+def test_a_builders_attributes_are_held_against_the_definition():
+    def tile(**attributes):
+        builder = simple().ir_instance_num([1]).add_platform_info(None)
+        for name, value in attributes.items():
+            builder.add_attr(name, value)
+        return builder.build_tiling_context().run(probe.tiling_function)
+
+    probe = ascsim.load_operator(HERE / "probe")
+    assert tile(factor=np.array(3), fault="").key == 1 << 8
+    for attributes, message in [
+        ({}, "needs its attribute `factor`"),
+        ({"fault": "", "factor": 3}, "`fault` is added in the place of `factor`"),
+        ({"factor": 3.5, "fault": ""}, "is of kind int"),
+    ]:
+        with pytest.raises(ascsim.InvalidInput, match=message):
+            tile(**attributes)
+    with pytest.raises(ascsim.InvalidInput, match="no field 'spam'; it has span, divisor"):
+        tile(factor=3, fault="")["spam"]
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda: simple().ir_instance_num(1),
+        lambda: simple().inputs("text"),
+        lambda: simple("float16", [1], [1j]),
+        lambda: simple().build_tiling_context().run(None),
+        lambda: simple().build_tiling_context().set_workspace_sizes(64),
+    ],
+)
+def test_an_argument_of_the_wrong_sort_is_refused(mistake):
+    with pytest.raises(ascsim.InvalidInput):
+        mistake()
+
+
 def test_the_cpp_builder_builds_the_same_context(workspace):
     workspace.write("short.bin", b"123")
     sources = HERE / "builder.cpp", HERE / "probe/op_host/probe_tiling.cpp"

@@ -47,8 +47,10 @@ def _around_operator(folder: str) -> tuple[list[str], list[str]]:
 
     try:
         project = Project(Path(folder))
-        shared = [project.root / name for name in ("common/inc", SETTINGS)] if project.root else []
-        shared += [path.with_name(part) for path in project.neighbours().values() for part in ("op_host", path.name)]
+        shared = (
+            [project.root / name for name in ("common/inc", "common/src/op_host", SETTINGS)] if project.root else []
+        )
+        shared += [path.with_name(part) for path in project.neighbours.values() for part in ("op_host", path.name)]
         return list(map(str, shared)), list(map(str, project.host_includes))
     except (InvalidInput, OSError):
         return [], []

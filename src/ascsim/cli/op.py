@@ -13,6 +13,7 @@ from ascsim.cli.outcome import carry_out
 from ascsim.device.options import Options
 from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC
+from ascsim.report import EXIT_CODES
 from ascsim.toolchain.program import Request
 
 _ARGUMENTS = (
@@ -86,8 +87,8 @@ def op(
             [path], [json.dumps(job)], soc=soc, options=options, strict=strict, timeout=timeout, script=script
         )
         exit_code = carry_out(request, files, sources)
-        # The job gives a file its name only when all are whole.
-        if all(file.exists() for file in staged):
+        # The job gives a file its name only when it is whole. It does not know that --strict made a warning an error.
+        if exit_code != EXIT_CODES["findings"] and all(file.exists() for file in staged):
             for destination, file in zip(destinations, staged, strict=True):
                 destination.copy_from(file)
     raise typer.Exit(exit_code)

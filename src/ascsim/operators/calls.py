@@ -211,11 +211,13 @@ class Call:
         columns = [column for column in range(count) if all(slot.fits(column) for slot in slots)]
         if not columns:
             raise self._refusal()
-        # Python's whole numbers prefer an integer type, and arrays prefer ND.
-        loose = [slot for slot in slots if slot.numbers is not None and slot.numbers.dtype.kind != "f"]
+        # Python's numbers prefer a type that keeps them: an integer type if they are whole. Arrays prefer ND.
+        plain = [slot for slot in slots if slot.numbers is not None]
+        columns.sort(key=lambda k: sum("float16" in slot.parameter.dtypes[k] for slot in plain))
+        loose = [slot for slot in plain if slot.numbers.dtype.kind != "f"]
         columns.sort(key=lambda k: sum("float" in slot.parameter.dtypes[k] for slot in loose))
         columns.sort(key=lambda k: sum(slot.parameter.formats[k] != "ND" for slot in slots))
-        if any(slot.numbers is not None for slot in slots):
+        if plain:
             for slot in self.input_slots:
                 slot.settle(columns[0])
             columns = [column for column in columns if all(slot.fits(column) for slot in self.input_slots)]

@@ -18,7 +18,8 @@ from ascsim.operators.definition import Attribute, Definition, Parameter
 from ascsim.operators.operator import CAPACITY, Operator
 from ascsim.operators.project import Project
 from ascsim.operators.variants import Variants
-from ascsim.tiling import Tiling, TilingContext
+from ascsim.tiling import Tiling, TilingContext, attributes
+from ascsim.tiling.context import Attribute as GivenAttribute
 from ascsim.tiling.tensors import Array
 from ascsim.toolchain import host_compiler
 
@@ -69,6 +70,19 @@ def aclnn_parameters(definition: Definition) -> list[Parameter | Attribute]:
     return [*definition.inputs, *definition.attributes, *(out for out in definition.outputs if out.name not in inputs)]
 
 
+def _as_declared(definition: Definition, given: Sequence[GivenAttribute]) -> list[GivenAttribute]:
+    """C++ reads an attribute by its position and as its declared kind, so a slip in a builder would go unseen."""
+    names = [entry.name for entry in definition.attributes]
+    if missing := [entry.name for entry in definition.attributes[len(given) :] if entry.default is None]:
+        raise InvalidInput(f"{definition.type} needs its attribute `{missing[0]}`; add, in order: {', '.join(names)}")
+    result = list(given)
+    for index, (entry, (name, _, value)) in enumerate(zip(definition.attributes, given, strict=False)):
+        if name != entry.name and name in names:
+            raise InvalidInput(f"`{name}` is added in the place of `{entry.name}`; add, in order: {', '.join(names)}")
+        result[index] = GivenAttribute(name, entry.kind, attributes.converted(name, entry.kind, value))
+    return result
+
+
 class CompiledOperator(Operator):
     def __init__(
         self,
@@ -87,6 +101,7 @@ class CompiledOperator(Operator):
         self._variants = Variants(project, library, declared, defines, includes)
 
     def tiling_function(self, context: TilingContext) -> None:
+        context.attributes = _as_declared(self.definition, context.attributes)
         self._functions.tile(context)
 
     def _infer_types(self, context: TilingContext) -> Sequence[str] | None:
@@ -155,7 +170,7 @@ class CompiledOperator(Operator):
 
 def build_host(project: Project, defines: Sequence[str], includes: Sequence[Path]) -> host.HostLibrary:
     """The vendor links all operators into one library, so a missing function is sought in the others' sources."""
-    sources, left_out = list(project.host_sources), list[str]()
+    sources, left_out = [*project.host_sources, *project.borrowed_sources()], list[str]()
     while True:
         try:
             return host.load(host_compiler.build(sources, defines, [*includes, *project.host_includes], left_out))

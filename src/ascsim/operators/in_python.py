@@ -109,7 +109,7 @@ def run_file(path: Path) -> dict[str, Any]:
         return runpy.run_path(str(path.absolute()), run_name=f"ascsim_loaded_{path.stem}")
     except Error:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise InvalidInput(f"cannot load {path}: {type(error).__name__}{_place(error)}: {error}") from error
     finally:
         sys.path.remove(folder)

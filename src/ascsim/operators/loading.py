@@ -27,6 +27,8 @@ def _chosen(path: Path, name: str | None, types: Iterable[str]) -> str:
 
 
 def load(path: Path, name: str | None, defines: Sequence[str], includes: Sequence[Path]) -> Operator:
+    if not isinstance(name, str | None):
+        raise InvalidInput(f"an operator's name is text, not {name!r}")
     if is_python(path):
         if defines or includes:
             raise InvalidInput("a Python operator takes no macros and no include folders")

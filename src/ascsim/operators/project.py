@@ -1,5 +1,6 @@
 """Where an operator project keeps its sources and its settings. Its CMake files are read, never run."""
 
+import functools
 import json
 import os
 import re
@@ -30,7 +31,7 @@ class Command(NamedTuple):
         chips = [word.lower() for word in self.words if re.fullmatch(r"(?i)(ascend|kirin)\w?\d\w*", word)]
         named = self.after("OP_TYPE") or self.after("OP_NAME")
         if self.name != "add_kernel_sources" and self.name in _OPTION_COMMANDS:
-            named = named or self.words[self.name == "npu_op_kernel_options"]
+            named = named or "".join(self.words[self.name == "npu_op_kernel_options" :][:1])
         return named in ("", "ALL", op_type) and (not chips or _FAMILY in chips)
 
 
@@ -45,8 +46,28 @@ def sources_in(folder: Path) -> list[Path]:
 def _commands(file: Path) -> Iterator[Command]:
     text = re.sub(r"#.*", "", file.read_text(errors="replace")) if file.is_file() else ""
     for name, inside in re.findall(r"(\w+)\s*\(([^()]+)\)", text):
-        if len(words := re.findall(r'[^\s";]+', inside)) > 1:
-            yield Command(name.lower(), words)
+        yield Command(name.lower(), re.findall(r'[^\s";]+', inside))
+
+
+def _commands_of(*folders: Path) -> list[Command]:
+    return [command for folder in dict.fromkeys(folders) for command in _commands(folder / "CMakeLists.txt")]
+
+
+def _needed_by(kernel_folder: Path) -> set[str]:
+    """The operators that this one's CMake files name, or whose kernels it includes."""
+    folder, names = kernel_folder.parent, set[str]()
+    for name, words in _commands_of(folder, folder / "op_host", kernel_folder):
+        if name == "add_dependent_ops" or "DEPENDENCIES" in words:
+            names.update(words[words.index("DEPENDENCIES") if "DEPENDENCIES" in words else 0 :])
+    for path in kernel_folder.rglob("*"):
+        if path.suffix.lower() in (*_SUFFIXES, ".h", ".hpp") and path.is_file():
+            names.update(map(os.fsdecode, re.findall(rb'#\s*include\s*"(?:\.\./)+(\w+)/', path.read_bytes())))
+    return {name for name in names if name.islower() and name.isidentifier()}
+
+
+def _registered(source: Path) -> set[tuple[bytes, bytes]]:
+    """Pairs of a macro and an operator's type."""
+    return set(re.findall(rb"\b(OP_ADD|IMPL_OP\w*)\s*\(\s*(\w+)", source.read_bytes()))
 
 
 class KernelSettings(NamedTuple):
@@ -65,27 +86,46 @@ class Project:
         if not self.host_sources:
             cause = "has no C++ source in op_host/" if folder.exists() else "does not exist"
             raise InvalidInput(f"{folder} {cause}; an operator is a folder with op_host/ and op_kernel/, or a .py file")
-        places = dict.fromkeys((folder, folder / "op_host", self.kernel_folder))
-        self._commands = [command for place in places for command in _commands(place / "CMakeLists.txt")]
+        self._commands = _commands_of(folder, folder / "op_host", self.kernel_folder)
         # The repository of many operators that this one is part of, if any.
         self.root = next((parent for parent in folder.parents if (parent / "common/inc").is_dir()), None)
 
     @property
     def host_includes(self) -> list[Path]:
-        shared = [self.root / name for name in ("", "common/inc", "common/inc/op_api")] if self.root else []
-        return [self.folder / "op_host", self.folder, self.kernel_folder, *shared]
+        own = [self.folder / "op_host", self.folder, self.kernel_folder]
+        if not self.root:
+            return own
+        shared = [self.root / name for name in ("", "common/inc", "common/inc/op_api")]
+        return [*own, *shared, *self._host_folders, self.folder.parent]
 
+    @functools.cached_property
     def neighbours(self) -> dict[str, Path]:
-        """The kernel folders of the operators that this one depends on."""
-        lists = (c.words[c.words.index("DEPENDENCIES") :] for c in self._commands if "DEPENDENCIES" in c.words)
-        names = {name for words in lists for name in words if name.islower() and name.isidentifier()}
+        """The kernel folders of this operator and of all that it depends on, by their installed names."""
         places = [self.folder.parent, *(sorted(self.root.iterdir()) if self.root else ())]
-        found = ((name, place / name / "op_kernel") for place in reversed(places) for name in sorted(names))
-        return {name: path for name, path in found if path.is_dir()} | {self.folder.name: self.kernel_folder}
+        found, waiting = {self.folder.name: self.kernel_folder}, [self.folder / "op_kernel"]
+        while waiting:
+            for name in sorted(_needed_by(waiting.pop()) - found.keys()):
+                parts = (place / name / part for place in places for part in ("op_kernel", "op_host"))
+                if part := next(filter(Path.is_dir, parts), None):
+                    waiting.append(found.setdefault(name, part.with_name("op_kernel")))
+        return ({"inc": self.root / "common/inc/op_kernel"} if self.root else {}) | found
+
+    @property
+    def _host_folders(self) -> list[Path]:
+        kernels = (path for name, path in self.neighbours.items() if name != "inc")
+        return [path.with_name("op_host") for path in kernels] + (
+            [self.root / "common/src/op_host"] if self.root else []
+        )
+
+    def borrowed_sources(self) -> list[Path]:
+        """The neighbours' host sources that register a function for an operator that is defined here."""
+        own = {pair for source in self.host_sources for pair in _registered(source)}
+        others = (path for folder in self._host_folders for path in sources_in(folder) if path not in self.host_sources)
+        return [path for path in others if any((b"OP_ADD", op_type) in own for _, op_type in _registered(path) - own)]
 
     def sources_with(self, name: str) -> tuple[list[Path], list[Path]]:
         """The host sources, here and in the neighbours, that may define a function: this chip's, and the others'."""
-        folders = [kernels.with_name("op_host") for kernels in self.neighbours().values()]
+        folders = self._host_folders
         ours = {path for folder in folders for path in sources_in(folder)}
         definition = re.compile(rb"\b%s\s*\([^;{}()]*\)[\w\s]*[{:]" % re.escape(name).encode())
         found = [path for folder in folders for path in folder.rglob("*.cpp") if definition.search(path.read_bytes())]

@@ -65,7 +65,7 @@ class Variants:
         self._source, self._auto_sync, own_defines = project.kernel_settings(declared.type, declared.settings)
         if re.search(r'["\n]', str(self._source)):
             raise InvalidInput(f"a kernel cannot be built from {self._source}: its path has a quote or a line break")
-        self._defines, self._neighbours = [*own_defines, *defines], project.neighbours()
+        self._defines, self._neighbours = [*own_defines, *defines], project.neighbours
         self._includes = [*includes, project.kernel_folder, *project.host_includes[1:]]
         self._built: dict[tuple[object, ...], ctypes.CDLL] = {}
 

@@ -20,10 +20,16 @@ def _widest(kinds: Iterable[str]) -> str:
     return "float" if found == {"int", "float"} else found.pop() if len(found) == 1 else "mixed"
 
 
+def _plain(value: Any) -> Any:
+    """Python's own number, for a NumPy or torch scalar of any type."""
+    return value.item() if getattr(value, "ndim", None) == 0 else value
+
+
 def _kind(value: Any) -> str:
+    value = _plain(value)
     if _is_list(value):
         return f"list_{_widest(map(_kind, value))}"
-    classes = {"bool": bool | np.bool_, "str": str, "int": numbers.Integral, "float": numbers.Real}
+    classes = {"bool": bool, "str": str, "int": numbers.Integral, "float": numbers.Real}
     return next((kind for kind, cls in classes.items() if isinstance(value, cls)), "")
 
 
@@ -39,7 +45,7 @@ def kind_of(name: str, value: Any) -> str:
 def _converted(kind: str, value: Any) -> Any:
     if kind.startswith("list_") and _is_list(value):
         return [_converted(kind.removeprefix("list_"), item) for item in value]
-    given = _kind(value)
+    given, value = _kind(value), _plain(value)
     if kind == "float" and given in ("int", "float"):
         with np.errstate(over="ignore"):
             return float(np.float32(value))

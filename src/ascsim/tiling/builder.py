@@ -23,6 +23,12 @@ def _count(what: str, value: Any, low: int, high: int) -> int:
     return int(value)
 
 
+def _items(method: str, given: Any) -> list[Any]:
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise InvalidInput(f"{method} takes a list, not {given!r}")
+    return list(given)
+
+
 def _described(dtype: Any, origin_format: str, storage_format: str, shape: Any) -> Tensor:
     is_pair = isinstance(shape, Sequence) and len(shape) == 2 and isinstance(shape[0], Iterable)
     origin, storage = shape if is_pair else (shape, shape)
@@ -76,7 +82,9 @@ class ContextBuilder:
 
     def ir_instance_num(self, counts: Iterable[int]) -> Self:
         """For each declared input: 1, or 0 for an absent one, or the length of a dynamic one. The default is all 1."""
-        self._instances = [_count("an instance count", count, 0, MAX_TENSORS) for count in counts]
+        self._instances = [
+            _count("an instance count", count, 0, MAX_TENSORS) for count in _items("ir_instance_num", counts)
+        ]
         return self
 
     def add_input_td(
@@ -115,9 +123,10 @@ class ContextBuilder:
         self._platform = platform
         return self
 
-    def add_platform_info(self, soc: str | os.PathLike[str]) -> Self:
-        """A chip's name, or the path of an ini file."""
-        return self.platform_info(select(str(soc)))
+    def add_platform_info(self, soc: str | os.PathLike[str] | Platform | None = None) -> Self:
+        """A chip's name, or the path of an ini file. With none, the default chip."""
+        self._platform = soc if isinstance(soc, Platform) else select(str(soc)) if soc else None
+        return self
 
     def tiling_data(self, capacity: int) -> Self:
         self._data_capacity = _count("the capacity for tiling data", capacity, 0, MAX_CAPACITY)
@@ -150,11 +159,11 @@ class ContextBuilder:
         )
 
     def inputs(self, slots: Iterable[Any]) -> Self:
-        self._slots.inputs += slots
+        self._slots.inputs += _items("inputs", slots)
         return self
 
     def outputs(self, slots: Iterable[Any]) -> Self:
-        self._slots.outputs += slots
+        self._slots.outputs += _items("outputs", slots)
         return self
 
     def build_kernel_run_context(self) -> KernelRunContext:

@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -21,6 +21,10 @@ MAX_CAPACITY = 1 << 24
 
 class TilingError(InvalidInput):
     """A tiling function failed, or its result cannot be launched."""
+
+
+class _NoSuchField(InvalidInput, KeyError):
+    __str__ = InvalidInput.__str__
 
 
 class Attribute(NamedTuple):
@@ -61,6 +65,8 @@ class Tiling:
         return fields if isinstance(fields, dict) else {}
 
     def __getitem__(self, name: str) -> Any:
+        if name not in self.fields:
+            raise _NoSuchField(f"the tiling data has no field {name!r}; it has {', '.join(self.fields) or 'none'}")
         return self.fields[name]
 
 
@@ -105,9 +111,9 @@ class TilingContext:
 
     def _position(self, what: str, which: int | str, names: Sequence[str], count: int) -> int:
         index = names.index(which) if isinstance(which, str) and which in names else which
-        if not isinstance(index, int) or not 0 <= index < count:
+        if not isinstance(index, int | np.integer) or not 0 <= index < count:
             raise InvalidInput(f"{self.type} has no {what} {which!r}; it has {', '.join(names) or count}")
-        return index
+        return int(index)
 
     def dynamic_input(self, which: int | str) -> list[Tensor]:
         """All instances of a declared input, by its position or its name."""
@@ -140,6 +146,8 @@ class TilingContext:
         self._result["need_atomic"] = bool(is_needed)
 
     def set_workspace_sizes(self, sizes: Sequence[int]) -> None:
+        if not isinstance(sizes, Sized):
+            raise TilingError(f"set_workspace_sizes takes a list, not {sizes!r}")
         if len(sizes) > self.workspace_capacity:
             raise TilingError(
                 f"{self.type} asks for {len(sizes)} workspaces; the capacity is {self.workspace_capacity}"
@@ -172,6 +180,8 @@ class TilingContext:
 
     def run(self, function: Callable[["TilingContext"], Any]) -> Tiling:
         """`function` is Python, or an operator's `tiling_function`. To fail, it raises or returns a status."""
+        if not callable(function):
+            raise InvalidInput(f"a context runs a tiling function, not {function!r}")
         self._result = {"key": 0, "block_dim": 0, "workspace_sizes": [], "data": b""}
         status = function(self)
         if status is False or (status is not True and status):

@@ -139,7 +139,8 @@ def constant_values(tensor: Tensor, given: Any) -> Array:
     if array.size != tensor.size:
         raise InvalidInput(f"{tensor} has {tensor.size} elements, and is given {array.size} values")
     array = array.reshape(-1)
-    if TYPES[tensor.dtype].bits != 8 * target.itemsize or (array.dtype.kind in "USO") or target.names:
+    is_unfit = array.dtype.kind in "USO" or (array.dtype.kind == "c" and target.kind != "c")
+    if TYPES[tensor.dtype].bits != 8 * target.itemsize or is_unfit or target.names:
         raise InvalidInput(f"{tensor} cannot be filled from {array.dtype.name} values; give numbers, or a .bin file")
     if array.dtype != target and tensor.dtype in ("float16", "bfloat16"):
         single = array.astype(np.float32)

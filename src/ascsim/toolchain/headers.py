@@ -16,14 +16,13 @@ _KERNEL_PARTS = (
     "intf block_sync_intf common_intf data_copy_intf fixpipe_intf list_tensor_intf mm_intf sys_var_intf "
     "vec_binary_intf vec_binary_scalar_intf vec_unary_intf vec_vconv_intf"
 )
+_KERNEL_BASICS = "basic_intf common event log macros tensor tpipe type utils vec_intf"
 # Each header on the right is another name for the one on the left.
 _ALIASES = {
     "kernel_operator.h": [
         *(f"{folder}kernel_operator_{part}.h" for folder in ("", "basic_api/") for part in _KERNEL_PARTS.split()),
-        *(
-            f"kernel_{part}.h"
-            for part in ("basic_intf", "common", "event", "log", "macros", "tensor", "tpipe", "utils")
-        ),
+        *(f"{folder}kernel_{part}.h" for folder in ("", "basic_api/") for part in _KERNEL_BASICS.split()),
+        "impl/dav_c220/kernel_operator_reg_others_impl.h",
         *(f"utils/debug/asc_{part}.h" for part in ("assert", "dump", "printf")),
     ],
     "tiling/tiling_api.h": ["adv_api/tiling_api.h", "lib/tiling_api.h", "tiling_api.h"],

@@ -186,6 +186,8 @@ class Home:
             tool = self.path / "bin" / name
             tool.write_text(f'#!/bin/sh\n{settings} exec {shlex.quote(sys.executable)} -P -m ascsim.{module} "$@"\n')
             tool.chmod(0o755)
+        # Projects' scripts source this. `ascsim env` has already set all that it would.
+        (self.path / "bin/setenv.bash").touch()
         # Where ascendc_library projects look for its definition.
         for top in ("compiler", "tools"):
             (folder := self.path / top / "tikcpp/ascendc_kernel_cmake").mkdir(parents=True, exist_ok=True)

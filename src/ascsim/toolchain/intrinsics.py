@@ -18,6 +18,21 @@ template <class As> auto global(const void* pointer) {
     AscendC::GlobalTensor<As> tensor;
     return tensor.SetGlobalBuffer((As*)pointer), tensor;
 }
+// The mask registers as they are now, for a call that takes them as arguments and then resets them.
+struct KeptMask {
+    const uint64_t counts = control(Op::GetRegister, Register::mask_counter).result;
+    const uint64_t bits[2] = {uint64_t(control(Op::GetRegister, Register::mask_low).result),
+                              uint64_t(control(Op::GetRegister, Register::mask_high).result)};
+    void restore() const {
+        counts ? AscendC::SetMaskCount() : AscendC::SetMaskNorm();
+        AscendC::SetVectorMask<half>(bits[1], bits[0]);
+    }
+};
+inline thread_local uint64_t reserved_count;
+}
+namespace AscendC {
+// The older form gives the register's bits.
+ASCSIM_API int64_t GetAccVal() { return GetAccVal<int64_t>(); }
 }
 """
 _UNARY = "vabs:Abs vexp:Exp vln:Ln vsqrt:Sqrt vrec:Reciprocal vrsqrt:Rsqrt vrelu:Relu vnot:Not"
@@ -94,6 +109,24 @@ def _selection() -> Iterator[Entry]:
     yield "vsel", f"T* dst, T* a, U* b, {_SIX}, uint8_t mode = 0", body
 
 
+def _gathering() -> Iterator[Entry]:
+    parameters = "T* dst, T* a, U* b, uint16_t repeat, uint8_t aBlock, uint8_t mode, uint16_t aRepeat, uint8_t bRepeat"
+    rest = "mask.counts, mask.bits[0], {aBlock, repeat, aRepeat, bRepeat}, reserved_count)"
+    body = f"mode ? GatherMask(local(dst), local(a), mode, {rest} : GatherMask(local(dst), local(a), local(b), {rest}"
+    yield "vreducev2", parameters, f"const KeptMask mask; {body}; mask.restore()"
+    yield "get_rsvd_cnt", "", "return reserved_count"
+    # The address is an offset in UB, or what is left of one of our pointers in 32 bits.
+    source = (
+        "const uint32_t rebased = address - uint32_t(core().base), at = rebased < MEMORY_WINDOW ? rebased : address; "
+        "const auto src = local((T*)(core().base + at - at % 32)); "
+        'if (mask.counts && dstRepeat != 8) call_host("unsupported", "vgather with a stride in counter mode")'
+    )
+    gather = "Gather(local(dst), src, local<uint32_t>(offsets), at % 32"
+    body = f"mask.counts ? {gather}, mask.bits[0]) : {gather}, mask.bits, repeat, dstRepeat)"
+    parameters = "T* dst, U* offsets, uint32_t address, uint16_t dstRepeat, uint8_t repeat"
+    yield "vgather", parameters, f"const KeptMask mask; {source}; {body}; mask.restore()"
+
+
 def _copies() -> Iterator[Entry]:
     spaces = {"gm": "global", "ubuf": "local"}
     for source, target in _pairs("gm:ubuf ubuf:gm ubuf:ubuf"):
@@ -112,11 +145,12 @@ def _registers() -> Iterator[Entry]:
     yield "set_vector_mask", "uint64_t high, uint64_t low", "SetVectorMask<half>(high, low)"
     yield "set_mov_pad_val", "uint64_t bits", "SetPadValue(uint32_t(bits))"
     yield "icache_preload", "int64_t length", "ICachePreLoad(length)"
+    yield "get_acc_val", "", "return GetAccVal()"
     yield "clz", "uint64_t value", "return CountLeadingZero(value)"
 
 
 def entries() -> list[Entry]:
-    return [*_arithmetic(), *_reductions(), *_selection(), *_copies(), *_registers()]
+    return [*_arithmetic(), *_reductions(), *_selection(), *_gathering(), *_copies(), *_registers()]
 
 
 def _function(name: str, parameters: str, body: str) -> str:

@@ -8,7 +8,7 @@ _HELPERS = "tiling_base_util tiling_base_class infershape_elewise_util infershap
 _RUNTIME = (
     "compute_node_info context_extend continuous_vector extended_kernel_context infer_datatype_context "
     "infer_shape_context infer_shape_range_context kernel_context kernel_run_context runtime_attrs shape storage_shape "
-    "tensor tiling_context tiling_data tiling_parse_context"
+    "storage_format tensor tiling_context tiling_data tiling_parse_context"
 )
 ALIASES = {
     "aclnn/acl_meta.h": ["aclnn/aclnn_base.h"],
@@ -17,12 +17,17 @@ ALIASES = {
     "graph/types.h": ["graph/c_types.h", "graph/ge_error_codes.h"],
     "ascsim/host/contexts.h": [
         *(f"{folder}runtime/{name}.h" for folder in ("", "exe_graph/") for name in _RUNTIME.split()),
-        *(f"platform/{name}.h" for name in ("platform_info", "platform_infos_def", "soc_spec")),
+        *(f"platform/{name}.h" for name in "platform_info platform_info_def platform_infos_def soc_spec".split()),
         "aclnn/opdev/platform.h",
     ],
     "ascsim/host/registries.h": [f"register/{name}.h" for name in ("op_impl_registry", "device_op_impl_registry")],
     "ascsim/host/definition.h": [f"register/{name}.h" for name in ("op_def", "op_def_registry", "op_config_registry")],
-    "ascsim/host/log.h": ["log/log.h", "op_common/log/log.h", "graph/utils/type_utils.h"],
+    "ascsim/host/prototypes.h": ["graph/operator_reg.h"],
+    "graph/tensor.h": ["graph/operator.h", "graph/ascend_string.h"],
+    "ascsim/host/log.h": [
+        *(f"{top}log/{name}.h" for top in ("", "op_common/") for name in ("log", "error_code")),
+        *("graph/utils/type_utils.h", "base/err_msg.h", "toolchain/slog.h"),
+    ],
     "ascsim/host/helpers.h": [
         *(f"{top}util/{name}.h" for top in ("", "op_host/", "op_common/op_host/") for name in _UTILITIES.split()),
         *(f"{top}{name}.h" for top in ("", "op_host/", "op_common/op_host/") for name in _HELPERS.split()),

@@ -25,7 +25,7 @@ def _expected(operator: Operator, text: str, keywords: dict[str, Any]) -> Any:
         return comparison.expected_from(function, operator.definition, (), keywords)
     except Error:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         failure = InvalidInput(f"the reference raised {type(error).__name__}: {error}")
         vars(failure)["sites"] = embedded.traceback_sites(error)
         raise failure from None

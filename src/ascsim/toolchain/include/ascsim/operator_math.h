@@ -9,6 +9,7 @@ template <class T> constexpr T CeilDiv(T x, T y) { return y ? x / y + (x % y && 
 template <class T> constexpr T FloorAlign(T x, T unit) { return FloorDiv(x, unit) * unit; }
 template <class T> constexpr T CeilAlign(T x, T unit) { return CeilDiv(x, unit) * unit; }
 constexpr uint32_t GetUbBlockSize(const void* = nullptr) { return 32; }
+constexpr uint32_t GetCacheLineSize(const void* = nullptr) { return 256; }
 constexpr uint32_t GetVRegSize(const void* = nullptr) { return 256; }
 
 } // namespace Ops::Base

@@ -15,7 +15,9 @@ using char_t = char;
 using float32_t = float;
 using float64_t = double;
 constexpr graphStatus GRAPH_SUCCESS = 0, SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, FAILED = 0xFFFFFFFF;
-constexpr graphStatus GRAPH_PARAM_INVALID = 50331649;
+constexpr graphStatus GRAPH_PARAM_INVALID = 50331649, GRAPH_PARAM_OUT_OF_RANGE = 50331644, GRAPH_NULL_PTR = 50331538;
+constexpr graphStatus GRAPH_MEM_OPERATE_FAILED = 50331539, GRAPH_MEMCPY_FAILED = 50331537;
+constexpr graphStatus GRAPH_MEMSET_FAILED = 50331536, GRAPH_NOT_CHANGED = 1343242304;
 constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
 constexpr int32_t kDataTypeSizeBitOffset = 1000;
 

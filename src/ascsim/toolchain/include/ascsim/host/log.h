@@ -38,8 +38,18 @@ inline std::string ToString(const gert::Shape& shape) {
     for (size_t i = 0; i < shape.GetDimNum(); ++i) text += (i ? ", " : "") + std::to_string(shape[i]);
     return "[" + text + "]";
 }
+inline std::string GetOpInfo(const std::string& name) { return name; }
+inline std::string GetOpInfo(const gert::ComputeNodeInfo* node) { return node ? node->GetNodeName() : "nil"; }
+inline const char* GetSafeStr(const std::string& text) { return text.c_str(); }
 
 } // namespace Ops::Base
+
+#define DLOG_DEBUG 0
+#define DLOG_INFO 1
+#define DLOG_WARN 2
+#define DLOG_ERROR 3
+#define OP_MODULE_ID 63
+inline int32_t CheckLogLevel(int32_t, int32_t level) { return ascsim::logs(level); }
 
 #define ASCSIM_LOG(level, ...)                                                                                         \
     (::ascsim::logs(::ascsim::level) ? ::ascsim::log(::ascsim::level, __FILE__, __LINE__, "" __VA_ARGS__) : void())
@@ -48,6 +58,9 @@ inline std::string ToString(const gert::Shape& shape) {
 #define OP_LOGW(node, ...) ASCSIM_LOG(LOG_WARNING, __VA_ARGS__)
 #define OP_LOGE(node, ...) ASCSIM_LOG(LOG_ERROR, __VA_ARGS__)
 #define OP_LOGE_WITHOUT_REPORT OP_LOGE
+// These repeat a logged error for the vendor's error manager.
+#define REPORT_INNER_ERR_MSG(...) void()
+#define REPORT_PREDEFINED_ERR_MSG(...) void()
 #define OP_CHECK_IF(condition, logging, leave)                                                                         \
     do {                                                                                                               \
         if (condition) {                                                                                               \
@@ -65,4 +78,6 @@ inline std::string ToString(const gert::Shape& shape) {
 #define ASCSIM_COMPLAIN(...) OP_LOGE(0, "%s", ::ascsim::phrase(__VA_ARGS__).c_str())
 #define OP_LOGE_WITH_INVALID_INPUT(node, name) ASCSIM_COMPLAIN(name, " is missing")
 #define OP_LOGE_FOR_INVALID_ARGUMENT_WITH_REASON(node, name, why) ASCSIM_COMPLAIN(name, ": ", why)
+#define OP_LOGE_FOR_INVALID_CONFIG_WITH_REASON(node, file, name, given, why)                                           \
+    ASCSIM_COMPLAIN(name, " in ", file, " is ", given, ": ", why)
 #include "ascsim/host/log_forms.h"

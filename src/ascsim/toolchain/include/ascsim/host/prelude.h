@@ -9,3 +9,6 @@
 #include <unordered_set>
 
 #include "ascsim/host/definition.h"
+
+// Sources lean on the toolkit's headers for these.
+using std::map, std::string, std::vector;

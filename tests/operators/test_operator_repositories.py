@@ -1,0 +1,67 @@
+"""An operator that leans on the repository around it, as those of the vendor's libraries do."""
+
+import numpy as np
+
+import ascsim
+
+FILES = {
+    "common/inc/op_kernel/step.h": "constexpr int STEP = 100;",
+    "common/src/op_host/blocks.cpp": "int Blocks() { return 1; }",
+    "loss/thin/CMakeLists.txt": "add_dependent_ops(middle)",
+    "loss/thin/op_host/thin_def.cpp": """
+#include "register/op_def_registry.h"
+#include "graph/operator_reg.h"
+#include "log/error_code.h"
+namespace ge {
+REG_OP(Thin).INPUT(x, TensorType({DT_FLOAT, DT_FLOAT16})).ATTR(step, Int, 1).OP_END_FACTORY_REG(Thin)
+}
+struct Thin : ops::OpDef {
+    explicit Thin(const char* name) : OpDef(name) {
+        Input("x").DataType({ge::DT_FLOAT16, ge::DT_FLOAT});
+        Output("y").Follow("x");
+        Attr("step").Float();
+    }
+};
+OP_ADD(Thin);
+""",
+    "loss/thin/op_kernel/thin.cpp": """
+#include "../shared/add.h"
+__global__ __aicore__ void thin(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
+    Add((DTYPE_X*)x, (DTYPE_Y*)y, *(float*)tiling);
+}
+""",
+    "math/middle/op_host/CMakeLists.txt": "add_modules_sources(OPTYPE middle DEPENDENCIES base)",
+    "math/middle/op_host/middle.cpp": "#error nothing needs this file",
+    "math/middle/op_host/blocks.h": "int Blocks();",
+    "math/base/op_host/base_tiling.cpp": """
+#include "blocks.h"
+#include "register/op_impl_registry.h"
+static ge::graphStatus Tile(gert::TilingContext* context) {
+    const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
+    if (chip.GetSocVersion() == platform_ascendc::SocVersion::ASCEND910_93 || chip.GetCurNpuArch() == NpuArch::DAV_5102)
+        return ge::GRAPH_NULL_PTR;
+    context->GetRawTilingData()->Append(*context->GetAttrs()->GetFloat(0));
+    return context->SetBlockDim(string(Blocks(), ' ').size());
+}
+IMPL_OP_OPTILING(Thin).Tiling(Tile);
+""",
+    "math/shared/op_kernel/add.h": """
+#include "kernel_operator.h"
+#include "../inc/step.h"
+template <class T> __aicore__ inline void Add(T* x, T* y, float step) {
+    *y = float(*x) + STEP * step;
+    AscendC::GlobalTensor<T> any;
+    any.SetGlobalBuffer(y);
+    AscendC::DataCacheCleanAndInvalid<T, AscendC::CacheLine::ENTIRE_DATA_CACHE>(any);
+}
+""",
+}
+
+
+def test_functions_and_headers_come_from_the_operators_that_it_depends_on(tmp_path):
+    for name, text in FILES.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    # Python's numbers would lose digits as float16, which is declared first.
+    y = ascsim.load_operator(tmp_path / "loss/thin")([0.125 + 2**-16], step=np.array(0.5))
+    assert (y.dtype, y.tolist()) == (np.float32, [50.125 + 2**-16])
