@@ -13,6 +13,19 @@ LaneArgs modes_of(const Registers& registers) {
     return args;
 }
 
+// And and Or keep bytes apart, and a known byte that equals `decisive` settles the result, whatever the other holds.
+// Kernels mask unwritten padding away by this. Returns the initialised bytes of one block of the result.
+uint32_t known_bytes(const Strided (&src)[2], int64_t repeat, int block, uint8_t decisive) {
+    uint32_t both = ~0u, settled = 0;
+    for (const Strided& operand : src) {
+        const Address start = operand.start(repeat) + block * operand.block_stride;
+        const uint32_t own = defined_bits(start, 32);
+        both &= own;
+        for (int i = 0; i < 32; ++i) settled |= own & uint32_t(at<uint8_t>(start)[i] == decisive) << i;
+    }
+    return both | settled;
+}
+
 // `skipped` is how many of the call's own repeats lie before the first of `lanes`.
 void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_t skipped) {
     if (!lanes.repeats) return;
@@ -44,6 +57,7 @@ void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_
     }
     alignas(64) uint8_t values[3][REPEAT_BYTES];
     args.dst = values[2], args.sources[0] = values[0], args.sources[1] = values[1];
+    const bool is_and = &step.info == &OPS[int(Op::And)], is_or = &step.info == &OPS[int(Op::Or)];
     for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
         LaneBits known = ~LaneBits(0);
         const auto fetch = [&](const Strided& operand, uint8_t* into) {
@@ -54,7 +68,16 @@ void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_
         if (reads_dst) fetch(dst, values[2]);
         args.count = lanes_up_to_last(lanes.active(repeat)), args.first_index = repeat * lanes.per_repeat;
         kernel(args);
+        uint32_t settled[8];
+        const int blocks = (is_and || is_or) && (lanes.active(repeat) & ~known) ? ceil_div(args.count, 16) : 0;
+        for (int block = 0; block < blocks; ++block)
+            settled[block] =
+                known_bytes(src, repeat, block, is_and ? 0 : 0xFF) & dst.bytes_of(block, lanes.active(repeat));
         dst.store(repeat, values[2], known);
+        for (int block = 0; block < blocks; ++block) {
+            const Address start = dst.start(repeat) + block * dst.block_stride;
+            set_defined_bits(start, 32, defined_bits(start, 32) | settled[block]);
+        }
     }
 }
 

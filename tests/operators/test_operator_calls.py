@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import ascsim
 from ascsim import asc
 from ascsim.operators import Attribute, Definition, Parameter, compare, define
+from ascsim.operators.calls import Call
+from ascsim.platform import Platform
 from ascsim.tiling import Tensor, TilingError
 from ascsim.toolchain import processes
 
@@ -190,6 +192,13 @@ def test_a_python_operator_with_a_workspace_and_a_dynamic_output():
         op(X[:0], parts=1)
     with pytest.raises(ascsim.InvalidInput, match="`parts` is dynamic; give its length"):
         op(X[:8])
+
+
+def test_a_bare_tensor_fits_any_format_that_only_names_axes():
+    image = Definition("Image", [Parameter("x", "int8", formats="NCHW")], [Parameter("y", "int8", formats="NCHW")])
+    call = Call(image, [Tensor("int8", [1, 1, 2, 2])], {"y": Tensor("int8", [1, 1, 4, 4])})
+    call.settle(Platform(), None, None)
+    assert [slot.tensor.storage_format for slot in call.input_slots + call.output_slots] == ["NCHW", "NCHW"]
 
 
 def test_a_comparison_says_where_values_differ():

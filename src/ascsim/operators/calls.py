@@ -63,7 +63,9 @@ class Slot:
 
 def _given_slot(parameter: Parameter, value: Any) -> Slot | None:
     if isinstance(value, Tensor):
-        return Slot(parameter, value, has_shape=True, has_format=True)
+        # A bare type and shape stand for an array.
+        is_bare = value.values is None and value.format == value.storage_format == "ND"
+        return Slot(parameter, value, has_shape=True, has_format=not is_bare)
     if isinstance(value, np.ndarray | np.generic) or is_torch(value):
         try:
             return Slot(parameter, Tensor.of(value), has_shape=True)

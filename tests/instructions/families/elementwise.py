@@ -171,7 +171,12 @@ def bitwise(case, name, dtype, form):
     lanes = Lanes(case, form, "u16")
     dst, a, b = lanes.destination("u16"), lanes.operand("u16"), lanes.operand("u16")
     case.call(lanes.spell(name, dtype), *(part.tensor.view(dtype) for part in (dst, a, b)), *lanes.tail(dst, a, b))
-    dst.put(a.get() & b.get() if name == "And" else a.get() | b.get(), a.unknown() | b.unknown())
+    # Byte by byte: a known one that is all zeros (And) or all ones (Or) settles the result.
+    sides = [(side.tensor.view("u8"), 2 * side.index[..., None] + np.arange(2)) for side in (a, b, dst)]
+    (x, x_unknown), (y, y_unknown) = ((tensor.get(at), tensor.unknown(at)) for tensor, at in sides[:2])
+    decisive = 0 if name == "And" else 255
+    settled = ~x_unknown & (x == decisive) | ~y_unknown & (y == decisive)
+    sides[2][0].put(sides[2][1], x & y if name == "And" else x | y, (x_unknown | y_unknown) & ~settled)
 
 
 def shift_left(values, distance, dtype):
