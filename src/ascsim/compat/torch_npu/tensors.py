@@ -55,6 +55,9 @@ class _Placement(TorchFunctionMode):
         if func is torch.rand and place == "npu" and not (kwargs.get("dtype") or torch.float32).is_floating_point:
             # torch_npu draws from [0, 1) for whole numbers too, which leaves only 0.
             func = torch.zeros
+        if func in (torch.topk, torch.Tensor.topk) and args and isinstance(args[0], NpuTensor):
+            # The device sorts even when it need not, and the vendor's tests rely on that.
+            args, kwargs = args[:4], kwargs | {"sorted": True}
         result = func(*args, **kwargs)
         if place not in ("cpu", "npu") or not isinstance(result, torch.Tensor):
             return result
