@@ -68,3 +68,24 @@ def test_pytest_offers_pypto_with_torch_on_the_npu(workspace):
     workspace.write("test_torch.py", Path(__file__).with_name("torch_graphs.py").read_text())
     outcome = workspace.call(sys.executable, "-m", "pytest", "--ascsim", "--ascsim-strict", "-q", "test_torch.py")
     assert "4 passed" in outcome.out, outcome.out
+
+
+def test_bfloat16_is_loaded_only_by_a_program_that_uses_it(workspace):
+    workspace.write(
+        "late.py",
+        """
+import sys
+import numpy as np
+from ascsim import asc, pypto
+
+@pypto.jit
+def rounded(x, narrow):
+    pypto.set_vec_tile_shapes(8)
+    x[:] = pypto.full([8], 1.001, narrow).cast(pypto.DT_FP32)
+
+for narrow in (pypto.DT_FP16, pypto.DT_BF16):
+    rounded(x := np.zeros(8, np.float32), narrow)
+    print(float(x[0]), "ml_dtypes" in sys.modules)
+""",
+    )
+    assert workspace.call(sys.executable, "late.py").out.split() == ["1.0009765625", "False", "1.0", "True"]

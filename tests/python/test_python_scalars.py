@@ -4,6 +4,7 @@ import math
 import operator
 import warnings
 
+import ml_dtypes  # noqa: F401 - gives NumPy the name bfloat16
 import numpy as np
 import pytest
 from hypothesis import given, settings

@@ -4,7 +4,6 @@ import ctypes
 import hashlib
 from typing import Any
 
-import ml_dtypes  # noqa: F401 - gives NumPy its bfloat16
 import numpy as np
 from numpy.typing import NDArray
 

@@ -7,9 +7,9 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar
 
-import ml_dtypes  # noqa: F401 - gives NumPy the names bfloat16 and int4
 import numpy as np
 
+from ascsim.device.numpy_types import numpy_dtype
 from ascsim.errors import InvalidInput
 from ascsim.isa import machine
 
@@ -25,11 +25,10 @@ def wrapping(bits: int, signed: bool) -> Callable[[Number], int]:
 def _rounding(name: str) -> Callable[[Number], float]:
     if name == "float32":
         return lambda value: ctypes.c_float(float(value)).value
-    kind = np.dtype(name).type
 
     def rounded(value: Number) -> float:
         with np.errstate(over="ignore"):
-            return float(kind(float(value)))
+            return float(numpy_dtype(name).type(float(value)))
 
     return rounded
 
@@ -111,8 +110,8 @@ float16, bfloat16, float32, float64 = map(DataType, ("float16", "bfloat16", "flo
 void = DataType._define("void", uint8.index, 8)
 
 
-def dtype_of(numpy_dtype: Any) -> DataType:
-    return uint8 if numpy_dtype == np.bool_ else DataType(numpy_dtype.name)
+def dtype_of(element: Any) -> DataType:
+    return uint8 if element == np.bool_ else DataType(element.name)
 
 
 def _divide(a: Any, b: Any) -> Any:
@@ -216,7 +215,7 @@ class Scalar:
         return hash(self.value)
 
     def __repr__(self) -> str:
-        return str(np.dtype(self.dtype.name).type(self.value) if self.dtype.is_float() else self.value)
+        return str(numpy_dtype(self.dtype.name).type(self.value) if self.dtype.is_float() else self.value)
 
     def __format__(self, spec: str) -> str:
         return format(self.value, spec) if spec else repr(self)

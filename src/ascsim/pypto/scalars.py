@@ -4,9 +4,9 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-import ml_dtypes  # noqa: F401 - gives NumPy its bfloat16
 import numpy as np
 
+from ascsim.device.numpy_types import numpy_dtype
 from ascsim.errors import InvalidInput
 from ascsim.graph.enums import BOOL, FLOATS, NUMPY_NAMES, SIZES, DataType
 from ascsim.graph.tensors import Constant
@@ -96,7 +96,8 @@ def constant(value: Any, dtype: DataType) -> Constant:
     if dtype in FLOATS:
         with np.errstate(over="ignore"):
             return Constant(
-                dtype, int.from_bytes(np.array(float(number)).astype(NUMPY_NAMES[dtype]).tobytes(), "little")
+                dtype,
+                int.from_bytes(np.array(float(number)).astype(numpy_dtype(NUMPY_NAMES[dtype])).tobytes(), "little"),
             )
     if not np.isfinite(float(number)):
         raise InvalidInput(f"{dtype} cannot hold {number}")
@@ -104,4 +105,6 @@ def constant(value: Any, dtype: DataType) -> Constant:
 
 
 def as_held(value: Any, dtype: DataType) -> float:
-    return float(np.frombuffer(constant(value, dtype).bits.to_bytes(SIZES[dtype], "little"), NUMPY_NAMES[dtype])[0])
+    return float(
+        np.frombuffer(constant(value, dtype).bits.to_bytes(SIZES[dtype], "little"), numpy_dtype(NUMPY_NAMES[dtype]))[0]
+    )

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascsim.device import locations, python_sites
+from ascsim.device.numpy_types import numpy_dtype
 from ascsim.errors import InvalidInput
 from ascsim.graph import arrays, compiler, simplifying
 from ascsim.graph.compiled import Graph
@@ -78,7 +79,7 @@ class Trace:
             if (buffer, 0) not in self._known:
                 self._known[buffer, 0] = arrays.bytes_of(self._host_of(buffer))
             self._steering.add(buffer)
-            whole = self._known[buffer, 0].view(NUMPY_NAMES[region.dtype]).reshape(region.raw)
+            whole = self._known[buffer, 0].view(numpy_dtype(NUMPY_NAMES[region.dtype])).reshape(region.raw)
             return int(whole[region.part(index, region.shape).offset])
         # Of a tensor that is built piece by piece, the rest may not have been written yet.
         if writes != 1 or self._last_written(buffer) != region:
@@ -103,7 +104,7 @@ class Trace:
         arguments = {given.buffer.symbol: given for given in self.graph.arguments.values() if given.buffer in used}
         self._steering |= {given.buffer for given in arguments.values()}
         copies = [_copy_of(self._host_of(given.buffer), given.raw, given.dtype) for given in arguments.values()]
-        values = np.zeros(region.shape, NUMPY_NAMES[region.dtype])
+        values = np.zeros(region.shape, numpy_dtype(NUMPY_NAMES[region.dtype]))
         source = TensorGraph(f"{self.graph.name} (values for control flow)", arguments | {"": result}, operations)
         compiler.compile_graph(source).run(*copies, values)
         return values
@@ -117,7 +118,7 @@ class Trace:
 
 
 def _copy_of(array: Any, shape: Shape, dtype: DataType) -> NDArray[Any]:
-    return arrays.bytes_of(array).view(NUMPY_NAMES[dtype]).reshape(shape).copy()
+    return arrays.bytes_of(array).view(numpy_dtype(NUMPY_NAMES[dtype])).reshape(shape).copy()
 
 
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)

@@ -6,10 +6,10 @@ the values therefore carries their definedness along.
 
 from typing import Any, NamedTuple, NoReturn
 
-import ml_dtypes  # noqa: F401 - gives NumPy the names bfloat16 and int4
 import numpy as np
 from numpy.typing import NDArray
 
+from ascsim.device.numpy_types import numpy_dtype
 from ascsim.isa import machine
 from ascsim.isa.model import Instruction
 
@@ -41,7 +41,7 @@ class Tensor(NamedTuple):
 
 
 def values_of(cells: Cells, dtype: Any) -> NDArray[Any]:
-    values: NDArray[Any] = np.ascontiguousarray(cells, np.uint8).view(dtype)
+    values: NDArray[Any] = np.ascontiguousarray(cells, np.uint8).view(numpy_dtype(dtype))
     return values
 
 
