@@ -80,6 +80,7 @@ class Kernel:
         """The graph that this call would run. Its `run` takes the tensor arguments alone."""
         return self._compile(arguments, keywords)[0]
 
+    @compiler.without_collection()
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if tracing.active():
             return self._function(*arguments, **keywords)

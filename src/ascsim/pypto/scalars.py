@@ -105,6 +105,5 @@ def constant(value: Any, dtype: DataType) -> Constant:
 
 
 def as_held(value: Any, dtype: DataType) -> float:
-    return float(
-        np.frombuffer(constant(value, dtype).bits.to_bytes(SIZES[dtype], "little"), numpy_dtype(NUMPY_NAMES[dtype]))[0]
-    )
+    data = constant(value, dtype).bits.to_bytes(SIZES[dtype], "little")
+    return float(np.frombuffer(data, numpy_dtype(NUMPY_NAMES[dtype]))[0])
