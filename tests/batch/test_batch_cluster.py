@@ -87,10 +87,11 @@ def test_a_worker_dies_part_way(workspace, start):
     assert records_in(folder / "second.jsonl") == []
 
 
-def test_no_scheduler_listens(workspace):
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "tcp://127.0.0.1:{}x"])
+def test_no_scheduler_listens(workspace, form):
     with socket.socket() as reserved:
         reserved.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
+        address = form.format(reserved.getsockname()[1])
         impatient = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "0.2s"}
         outcome = workspace.ascsim("batch", "a.asc", "--scheduler", address, env=impatient)
     assert outcome.code == 2 and f"cannot reach a Dask scheduler at {address}" in outcome.err

@@ -112,6 +112,7 @@ def test_an_interrupt_leaves_a_report_and_no_process(workspace, number):
         (["."], "no CMakeLists.txt"),
         (["ok.asc", "-D", "1x"], "-D takes NAME"),
         (["ok.asc", "-I", "absent"], "not a folder"),
+        (["ok.asc", "--target", "demo"], "--target picks an executable of a CMake folder"),
     ],
 )
 def test_bad_input_is_status_2_with_a_report(workspace, arguments, words):

@@ -40,9 +40,12 @@ class Cluster:
         except ImportError:
             raise InvalidInput("a scheduler needs Dask: pip install 'ascsim[dask]'") from None
         self._dask, self._address, self._files = distributed, address, files
+        # In two steps, to close a client that fails to start. Left to its finaliser, it would hang Python's exit.
+        self._client = object.__new__(distributed.Client)
         try:
-            self._client = distributed.Client(address, set_as_default=False, name="ascsim")
-        except (OSError, ValueError, RuntimeError) as error:
+            distributed.Client.__init__(self._client, address, set_as_default=False, name="ascsim")
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            self._client.close()
             raise InvalidInput(f"cannot reach a Dask scheduler at {address}: {error}") from None
         if not self._client.nthreads():
             logging.getLogger("ascsim").warning("ascsim: the scheduler has no workers yet; waiting for them")

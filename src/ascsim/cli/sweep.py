@@ -15,6 +15,7 @@ from ascsim.errors import InvalidInput
 from ascsim.report.terminal import microseconds
 
 _BAR_WIDTH = 20
+_CASES, _ELEMENTS = 100, 1 << 20
 
 
 def _show(rows: Sequence[grid.Row]) -> None:
@@ -81,7 +82,7 @@ def sweep(
     atol: many.Atol = None,
     cases: Annotated[
         int, typer.Option(metavar="N", min=1, max=grid.MAX_POINTS, help="How many shapes and types a search tries.")
-    ] = 100,
+    ] = _CASES,
     sizes: Annotated[
         list[str] | None,
         typer.Option("--size", metavar="NAME=LOW..HIGH[/STEP]", help="What a search may put for {NAME}; or A,B,C."),
@@ -92,7 +93,7 @@ def sweep(
     ] = None,
     elements: Annotated[
         int, typer.Option(metavar="N", min=1, max=1 << 40, help="The most that a search puts in one tensor.")
-    ] = 1 << 20,
+    ] = _ELEMENTS,
     seed: Annotated[int, typer.Option(metavar="N", help="Another one gives a search other shapes.")] = 0,
 ) -> None:
     """Rank one program's settings by estimated time, or search an operator's shapes and types for a failure."""
@@ -135,8 +136,11 @@ def sweep(
             lines, exit_code = search.run(grid.job_at(points[0], base), settings, runner, progress)
         typer.echo("\n".join(map(many.printable, lines)))
         raise typer.Exit(exit_code)
-    if sizes or dtypes:
-        raise InvalidInput("--size and --dtype are for a search, which takes an operator and no list of values")
+    if sizes or dtypes or (cases, elements, seed) != (_CASES, _ELEMENTS, 0):
+        raise InvalidInput(
+            "--size, --dtype, --cases, --elements and --seed are for a search, "
+            "which takes an operator and no list of values"
+        )
     if not axes:
         raise InvalidInput("say what to vary, as in -D TILE=256,512,1024 or --soc Ascend910B1,Ascend910B4")
     tasks = jobs.tasks_of(grid.job_at(point, base) for point in points)

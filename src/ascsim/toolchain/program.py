@@ -61,6 +61,8 @@ def _is_script(path: Path) -> bool:
 
 def _build(request: Request) -> Path:
     first = request.paths[0]
+    if request.target and first.is_file():
+        raise InvalidInput(f"--target picks an executable of a CMake folder, and {first} is a file")
     if any(map(_is_script, request.paths)):
         if len(request.paths) > 1 or request.defines or request.includes or request.operators:
             raise InvalidInput("a Python script runs alone, with no -D or -I or --op; put its own arguments after --")
