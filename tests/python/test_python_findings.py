@@ -240,3 +240,18 @@ def test_a_hand_written_semaphore_is_no_race():
     with ascsim.simulate() as report:
         kernel[2](np.zeros(16, np.int32), y, 2)
     assert (y[16], report.findings) == (7, [])
+
+
+@pytest.mark.parametrize("name", ["workspace", "rows"])
+def test_unwritten_lanes_may_go_to_a_workspace(name):
+    @asc.jit
+    def kernel(workspace, rows):
+        asc.duplicate(local(), 1.0, 10)
+        order(Event.V_MTE3)
+        asc.data_copy(asc.GlobalTensor(workspace if name == "workspace" else rows), local(), 64)
+
+    arrays = {"workspace": np.zeros(64, np.float32), "rows": np.zeros(64, np.float32)}
+    with ascsim.simulate() as report:
+        kernel[1](**arrays)
+    assert [finding.kind for finding in report.findings] == ["uninitialized"] * (name == "rows")
+    assert (arrays[name][:10] == 1).all()

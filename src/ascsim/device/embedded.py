@@ -51,6 +51,7 @@ class HostBytes(NamedTuple):
     padding: int = 0  # what the allocator leaves after their copy
     goes_in: bool = True  # if not, their copy starts uninitialised, and all of it is an output
     comes_out: bool = True
+    is_workspace: bool = False  # if so, uninitialised bytes may come out
 
 
 class _Device(Device):
@@ -289,7 +290,8 @@ class Visit:
                 return
         for region, use in outputs:
             low, high = max(use.low - use.allocation, 0), min(use.high - use.allocation, region.size)
-            self.download(region.address + low, use.allocation + low, max(high - low, 0))
+            download = engine.copy if region.is_workspace else self.download
+            download(region.address + low, use.allocation + low, max(high - low, 0))
         for region, start in placed:
             self.download(region.address, start, region.size * (not region.goes_in))
 

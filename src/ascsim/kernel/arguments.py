@@ -1,5 +1,6 @@
 """A launch's arrays: NumPy's and torch's, as stretches of host memory that the device gets a copy of."""
 
+import re
 import sys
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -72,7 +73,8 @@ def _describe(name: str, array: Any, is_padded: bool) -> _Array:
     refusal = fault and f"the kernel writes to `{name}`, which {fault}; no argument was changed"
     travels = not isinstance(array, Blank), not isinstance(array, Scratch)
     padding = _padding(array) if is_padded else 0
-    return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal, padding, *travels), plain)
+    is_workspace = bool(re.search(r"work_?space|(^|_)ws(_|$)", name, re.IGNORECASE))
+    return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal, padding, *travels, is_workspace), plain)
 
 
 class Arrays:
