@@ -4,7 +4,7 @@ import dataclasses
 import os
 from typing import Any, NamedTuple
 
-from ascsim.device import advice, launch_scope, limits, polling, routines
+from ascsim.device import advice, launch_scope, limits, locations, polling, routines
 from ascsim.device.findings import Findings, Sink
 from ascsim.device.native import engine
 from ascsim.device.options import Options
@@ -63,7 +63,8 @@ def allocation_at(address: int) -> Allocation | None:
 
 
 def _loop_around(site: int) -> int:
-    return int(polling.loop_around(lines_of(site), INSTRUCTIONS[engine.site(site)[0]].name))
+    op, frames = engine.site(site)[:2]
+    return int(polling.loop_around(lines_of(site), INSTRUCTIONS[op].name, locations.user_module(frames)))
 
 
 def _instruction_set() -> int:

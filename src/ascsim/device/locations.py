@@ -1,6 +1,7 @@
 """From return addresses to lines of the user's code, and what the text there says."""
 
 import functools
+import json
 import os
 import re
 import subprocess
@@ -13,6 +14,8 @@ from ascsim.report import Location, Site, source
 MAX_CALLERS = 4
 # Modules that hold user code carry this string, so that libc and Python are never searched for lines.
 MODULE_MARK = b"ascsim_connect"
+# Starts the note that toolchain/conditionals.py leaves in a module.
+LEFT_OUT_MARK = "ascsim_left_out:"
 _OWN_HEADERS = re.compile(r"/ascsim-[0-9a-f]{16}/|/include/c\+\+/|^/usr/(include|lib)/")
 _NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
 
@@ -59,11 +62,31 @@ def site_at(lines: list[Location], label: str = "") -> list[Site]:
     return [Site(line.file, line.line, label, lines[1 : 1 + MAX_CALLERS]) for line in lines[:1]]
 
 
-@functools.cache
-def code_lines(file: str) -> list[str]:
-    """The file's lines without comments and literals."""
-    text = "\n".join(source.lines(str(started_in / file)))
+def only_code(text: str) -> list[str]:
+    """Its lines without comments and literals."""
     return _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
+
+
+@functools.cache
+def _left_out(module: bytes) -> dict[str, set[int]]:
+    """The lines of each file that the module was built without."""
+    files: dict[str, set[int]] = {}
+    for note in re.findall(rf"{LEFT_OUT_MARK}(\w+)".encode(), Path(os.fsdecode(module)).read_bytes()):
+        for file, lines in json.loads(bytes.fromhex(note.decode())).items():
+            files[shorten(file)] = files.get(shorten(file), set(lines)) & set(lines)
+    return files
+
+
+@functools.cache
+def code_lines(file: str, module: bytes = b"") -> list[str]:
+    """The file's code: with a `module`, only what went into that."""
+    left_out = _left_out(module).get(file, ()) if module else ()
+    lines = only_code("\n".join(source.lines(str(started_in / file))))
+    return ["" if number in left_out else line for number, line in enumerate(lines, 1)]
+
+
+def user_module(frames: Iterable[tuple[bytes, int]]) -> bytes:
+    return next((module for module, _ in frames if _holds_user_code(module)), b"")
 
 
 def closing(text: str, start: int) -> int:
@@ -82,9 +105,14 @@ def call_at(location: Location, names: Iterable[str]) -> tuple[str, str, list[st
         return python_sites.call_at(location, names)
     code = code_lines(location.file)[location.line - 1 : location.line + 15]
     text = "\n".join(code)
-    call = re.search(rf"(?:(\w+)(?:\[[^\]]*\])?(?:\.|->))?\b({'|'.join(names)})\s*(?:<[^;()]*>)?\s*\(", text)
-    if not call or call.start() > len(code[0]):
+    pattern = rf"(?:(\w+)(?:\[[^\]]*\])?(?:\.|->))?\b({'|'.join(names)})\s*(?:<[^;()]*>)?\s*\("
+    calls = [call for call in re.finditer(pattern, text) if call.start() <= len(code[0])]
+    if not calls:
         return None
+    call = calls[0]
+    if len(calls) > 1:
+        # A line number does not say which of them it is, so no tensor is named.
+        return (call[2], "", []) if len({other[2] for other in calls}) == 1 else None
     inside = text[call.end() : closing(text, call.end() - 1) - 1]
     while (flat := re.sub(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[\w\s:,]*>", "", inside)) != inside:
         inside = flat

@@ -8,6 +8,9 @@ from ascsim.isa.machine import DTYPES
 _HEAD = """#pragma once
 #include "ascsim/instructions.h"
 enum class Order_t { VALUE_INDEX, INDEX_VALUE, ONLY_VALUE, ONLY_INDEX };
+enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum dcci_dst_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
 namespace ascsim {
 template <class As = void, class T> auto local(const T* pointer) {
     using Element = std::conditional_t<std::is_void_v<As>, T, As>;
@@ -146,6 +149,10 @@ def _registers() -> Iterator[Entry]:
     yield "set_mov_pad_val", "uint64_t bits", "SetPadValue(uint32_t(bits))"
     yield "icache_preload", "int64_t length", "ICachePreLoad(length)"
     yield "get_acc_val", "", "return GetAccVal()"
+    clean = "DataCacheCleanAndInvalid<T, CacheLine::{}>(global<T>((const void*)address))".format
+    body = f"using T = uint64_t; entire ? {clean('ENTIRE_DATA_CACHE')} : {clean('SINGLE_CACHE_LINE')}"
+    yield "dcci", "const volatile void* address, int entire, int = CACHELINE_OUT", body
+    yield "dsb", "mem_dsb_t", "DataSyncBarrier<MemDsbT::ALL>()"
     yield "clz", "uint64_t value", "return CountLeadingZero(value)"
 
 

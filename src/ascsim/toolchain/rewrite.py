@@ -4,6 +4,7 @@ Working after the preprocessor means that comments are gone, and that kernels ma
 found like any other. Bytes pass through as Latin-1, so no encoding matters.
 """
 
+import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -51,10 +52,16 @@ class Rewritten(NamedTuple):
     kernels: list[Kernel]
 
 
+def user_stretches(text: str) -> Iterator[tuple[str, int, int, str]]:
+    """What is neither ours nor the system's: its file, still in Latin-1, first line, marker's place, and text."""
+    for marker, following in itertools.pairwise([*_MARKER.finditer(text), None]):
+        if marker and not _NOT_THE_USERS.search(marker[2]):
+            stretch = text[marker.end() + 1 : following.start() if following else len(text)]
+            yield marker[2].encode("latin-1").decode("unicode_escape"), int(marker[1]), marker.start(), stretch
+
+
 def user_files(text: str) -> set[str]:
-    """The files that went into preprocessed text, other than ours and the system's. Still in Latin-1."""
-    names = {match[2] for match in _MARKER.finditer(text)}
-    return {name.encode("latin-1").decode("unicode_escape") for name in names if not _NOT_THE_USERS.search(name)}
+    return {name for name, *_ in user_stretches(text)}
 
 
 def _user_tokens(text: str) -> Iterator[Token]:
