@@ -28,7 +28,8 @@ add_compile_options(-Wall -ffp-contract=off -fno-math-errno -fno-trapping-math -
 
 file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS */*.cpp)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "kernels/kernels.cpp$")
-nanobind_add_module(_engine NOMINSIZE ${ENGINE_SOURCES} "${GENERATED}/tables.cpp")
+# An instruction passes through small functions of many files, so linking them as one matters.
+nanobind_add_module(_engine NOMINSIZE LTO ${ENGINE_SOURCES} "${GENERATED}/tables.cpp")
 add_dependencies(_engine tables)
 target_link_libraries(_engine PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Call sites are found by walking frame pointers from these entries.
@@ -45,6 +46,7 @@ endfunction()
 
 add_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+    target_compile_options(_engine PRIVATE -msse4.2 -mpopcnt)
     add_kernels(avx2 -mavx2 -mfma -mf16c)
     add_kernels(avx512 -mavx512f -mavx512bw -mavx512vl -mavx512dq -mfma -mf16c)
 endif()

@@ -37,7 +37,7 @@ bool Step::read(int operand, Spans spans) {
 void Step::write(int operand, Spans spans) { touch(operand, spans, true); }
 
 void Step::require_alignment(int operand, int alignment) {
-    if (const int64_t address = operands[operand].address - origin(operand); address % alignment)
+    if (const int64_t address = operands[operand].address - origin(operand); address & (alignment - 1))
         report("access.misaligned", operand, {{"address", address}, {"alignment", alignment}});
 }
 

@@ -13,11 +13,25 @@ namespace ascsim {
 using Counts = std::array<uint32_t, 8>;
 static_assert(PIPE_COUNT <= 8);
 
+// Counts are written whole where speed matters: a wide load stalls behind a narrow store to the same bytes.
+using FourCounts = uint32_t __attribute__((vector_size(16), aligned(4)));
+
 inline bool raise(Counts& counts, const Counts& other) {
-    bool changed = false;
-    for (size_t i = 0; i < counts.size(); ++i)
-        changed |= other[i] > counts[i], counts[i] = std::max(counts[i], other[i]);
-    return changed;
+    FourCounts changed{};
+    for (const int first : {0, 4}) {
+        FourCounts& own = reinterpret_cast<FourCounts&>(counts[first]);
+        const FourCounts given = reinterpret_cast<const FourCounts&>(other[first]), higher = given > own ? given : own;
+        changed |= higher ^ own, own = higher;
+    }
+    return changed[0] | changed[1] | changed[2] | changed[3];
+}
+
+inline Counts replaced(Counts counts, uint32_t pipe, uint32_t count) {
+    for (const uint32_t first : {0, 4}) {
+        FourCounts& own = reinterpret_cast<FourCounts&>(counts[first]);
+        own = FourCounts{0, 1, 2, 3} + first == pipe ? FourCounts{} + count : own;
+    }
+    return counts;
 }
 
 // What is known of other cores changes seldom, so it is immutable and shared. Sorted by core.

@@ -18,9 +18,14 @@ Site Sites::walk(int op, void* frame, uintptr_t stack_top) {
 }
 
 uint32_t Sites::capture(int op, void* frame, uintptr_t stack_top) {
-    constexpr uint64_t SCRAMBLE = 0x9E3779B97F4A7C15;
-    uint64_t hash = (op + 2) * SCRAMBLE;
-    visit_frames(frame, stack_top, [&](size_t, uintptr_t address) { hash = (hash ^ hash >> 32 ^ address) * SCRAMBLE; });
+    // Powers of one odd number, so that no product waits for another.
+    static constexpr auto WEIGHTS = [] {
+        std::array<uint64_t, Site().frames.size() + 1> weights{};
+        for (uint64_t power = 1; uint64_t& weight : weights) weight = power *= 0x9E3779B97F4A7C15;
+        return weights;
+    }();
+    uint64_t hash = (op + 2) * WEIGHTS.back();
+    visit_frames(frame, stack_top, [&](size_t depth, uintptr_t address) { hash += address * WEIGHTS[depth]; });
     Recent& recent = recent_[hash >> 54];
     if (recent.hash != hash) recent = {hash, intern(walk(op, frame, stack_top))};
     return recent.id;

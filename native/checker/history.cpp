@@ -154,7 +154,8 @@ bool History::is_settled(Address address, bool writes, const Counts& known) cons
     const PageHistory& lists = arena.page(address);
     for (const uint32_t head : {lists.writes, writes ? lists.reads : 0})
         for (uint32_t i = head; i; i = records_[i].next)
-            if (const Access& access = records_[i].access; access.seq > known[access.pipe]) return false;
+            if (const Access& access = records_[i].access; access.pipe != PIPE_S && access.seq > known[access.pipe])
+                return false;
     return true;
 }
 

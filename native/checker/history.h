@@ -62,7 +62,7 @@ class History {
 public:
     // Adds an access. With a clock, also lists the earlier accesses that it may conflict with.
     void add(const Access& access, Address base, Spans spans, const Clock* clock, std::vector<Conflict>* conflicts);
-    // Whether everything that a scalar access to this page could conflict with has finished.
+    // Whether everything that a scalar access to this page of UB could conflict with has finished.
     bool is_settled(Address address, bool writes, const Counts& known) const;
     // Calls `visit(access, bytes)` for each write to a 64-byte line.
     template <class Visit> void writes_to_line(Address line, Visit visit) const {

@@ -7,9 +7,7 @@ namespace ascsim {
 constexpr size_t MAX_HELD = 1 << 16;
 
 Clock Core::publish(int pipe) {
-    Clock clock = known[pipe];
-    clock.own[pipe] = pipe == PIPE_S ? issued[pipe]++ : issued[pipe];
-    return clock;
+    return {replaced(known[pipe].own, pipe, pipe == PIPE_S ? issued[pipe]++ : issued[pipe]), known[pipe].others};
 }
 
 // S issues the set itself, so its earlier accesses are published along with the pipe's.

@@ -38,8 +38,24 @@ double bank_cycles(const Work& work, int64_t repeat) {
     return most;
 }
 
+// Loops come back to the same few layouts.
+double first_bank_cycles(const Work& work, Recording& recording) {
+    std::array<uint64_t, std::size(Work().layouts)> key{};
+    uint64_t hash = 0;
+    for (int i = 0; i < work.layout_count; ++i) {
+        const Work::Layout& layout = work.layouts[i];
+        key[i] = uint32_t(layout.start) | layout.block_stride << 32 | uint64_t(2 * layout.blocks + layout.writes) << 59;
+        hash = (hash + key[i]) * 0x9E3779B97F4A7C15;
+    }
+    auto& [known_key, cycles] = recording.known_banks[hash >> 58];
+    if (!cycles ||
+        ((known_key[0] ^ key[0]) | (known_key[1] ^ key[1]) | (known_key[2] ^ key[2]) | (known_key[3] ^ key[3])))
+        known_key = key, cycles = bank_cycles(work, 0);
+    return cycles;
+}
+
 // Gives the cycles, and how many of them are due to bank conflicts.
-std::pair<double, double> vector_cycles(const Step& step) {
+std::pair<double, double> vector_cycles(const Step& step, Recording& recording) {
     const Work& work = step.work;
     const int bits = work.lane_bits ? work.lane_bits : step[0].bits();
     const double own = pricing.repeat_cycles[int(step.op)][bits > 16];
@@ -50,7 +66,8 @@ std::pair<double, double> vector_cycles(const Step& step) {
     const int64_t samples = std::min<int64_t>(repeats, is_steady ? 1 : 16);
     double extra = 0;
     for (int64_t repeat = 0; repeat < samples && work.layout_count; ++repeat)
-        extra += std::max(bank_cycles(work, repeat) - own, 0.0) * repeats / samples;
+        extra += std::max((repeat ? bank_cycles(work, repeat) : first_bank_cycles(work, recording)) - own, 0.0) *
+                 repeats / samples;
     return {pricing.rates.vector_start_cycles + repeats * own + extra, extra};
 }
 
@@ -86,24 +103,27 @@ CoreRecord::CoreRecord(Recording& recording, bool is_cube, uint32_t site) : is_c
     append(PIPE_S, {}, site);
 }
 
-Entry& CoreRecord::append(int pipe, Counts known, uint32_t site) {
+Entry& CoreRecord::append(int pipe, const Counts& known, uint32_t site) {
     Lane& lane = lanes[slot_of(pipe)];
-    known[PIPE_S] = lanes[0].entries.size();
-    Entry entry{{}, site, 0, float(scalar_cycles), {}};
+    // Cores mostly do alike, and growing a long record by doubling takes longer than filling it.
+    size_t& longest = recording_.longest[is_cube][slot_of(pipe)];
+    if (lengths_[pipe] == LONG_RECORD) lane.entries.reserve(longest + longest / 64);
+    Entry& entry = lane.entries.emplace_back();
+    entry.site = site, entry.issued = scalar_cycles;
+    __builtin_prefetch(&entry + 8, 1);
+#pragma GCC unroll 8
     for (int slot = 0; slot < SLOTS; ++slot) {
         const int other = pipe_of(slot);
         // An instruction that waits for its own pipe's work cannot wait for itself.
-        const uint32_t needed = std::min<size_t>(known[other], lanes[slot].entries.size());
+        const uint32_t needed = slot ? std::min(known[other], lengths_[other]) : lengths_[other];
         const uint32_t advance = needed - std::exchange(lane.recorded[other], needed);
         entry.advances[slot] = std::min<uint32_t>(advance, Entry::LARGE);
-        if (advance >= Entry::LARGE) lane.large_advances.push_back(advance);
+        if (advance >= Entry::LARGE) [[unlikely]]
+            lane.large_advances.push_back(advance);
     }
     ++recording_.entries;
-    // Cores mostly do alike, and growing a long record by doubling takes longer than filling it.
-    size_t& longest = recording_.longest[is_cube][slot_of(pipe)];
-    if (lane.entries.size() == LONG_RECORD) lane.entries.reserve(longest + longest / 64);
-    longest = std::max(longest, lane.entries.size() + 1);
-    return lane.entries.emplace_back(entry);
+    longest = std::max<size_t>(longest, ++lengths_[pipe]);
+    return entry;
 }
 
 void CoreRecord::add(const Step& step, const Counts& known) {
@@ -111,7 +131,7 @@ void CoreRecord::add(const Step& step, const Counts& known) {
     Entry& entry = append(step.pipe, known, step.site);
     entry.transfer = work.transfer;
     if (step.pipe == PIPE_V) {
-        const auto [cycles, conflict] = vector_cycles(step);
+        const auto [cycles, conflict] = vector_cycles(step, recording_);
         entry.cycles = cycles, entry.transfer.length = conflict + 0.5;
         vector_operations += work.lanes, repeats += work.repeats;
     } else {

@@ -109,9 +109,10 @@ public:
     int pipe_of(int slot) const { return slot + (slot > PIPE_V || (slot == PIPE_V && is_cube)); }
 
 private:
-    Entry& append(int pipe, Counts known, uint32_t site);
+    Entry& append(int pipe, const Counts& known, uint32_t site);
 
     Recording& recording_;
+    Counts lengths_{}; // of the lanes, by pipe
     std::vector<uint32_t> cached_lines_;
 };
 
@@ -120,8 +121,9 @@ struct Recording {
     size_t longest[2][SLOTS] = {}; // lane so far, of vector and of cube cores
     std::deque<CoreRecord> cores;  // in the order of their ids
     std::vector<uint32_t> gate_posts{0};
-    int cube_cores = 0, vector_cores = 0; // of each block
-    int64_t room = 0;                     // how many blocks run at once
+    std::array<std::pair<std::array<uint64_t, 4>, double>, 64> known_banks{}; // cycles, by a hash of the layouts
+    int cube_cores = 0, vector_cores = 0;                                     // of each block
+    int64_t room = 0;                                                         // how many blocks run at once
     // For a graph: `cores` are its tasks, and the scheduler has this many cube and vector cores to deal them to.
     std::shared_ptr<const TaskGraph> graph;
     std::array<int, 2> chip_cores{};

@@ -68,9 +68,18 @@ public:
 
 private:
     // What has to happen in the order of time: a copy, by core and slot, or the start of a block, by -1 and its seat.
-    using Due = std::tuple<double, int64_t, int>;
+    struct Due {
+        double time;
+        int32_t core, slot;
+
+        // No time is negative, so its bits sort as it does. One comparison leaves the heap fewer branches to guess.
+        __int128 order() const {
+            return __int128(std::bit_cast<int64_t>(time)) << 64 | (core + 2ll) << 32 | (slot + 1);
+        }
+        bool operator>(const Due& other) const { return order() > other.order(); }
+    };
     // Or the scheduler's hearing that a task has ended, by this and the task.
-    static constexpr int64_t DISPATCH = -2;
+    static constexpr int DISPATCH = -2;
 
     void dispatch(int ended, double now) {
         if (ended >= 0) dispatcher_->finish(ended, result_.cores[ended].place);
@@ -122,7 +131,7 @@ private:
         Timeline::Core& times = result_.cores[core];
         for (const LaneRun& lane : run.lanes) times.end = std::max(times.end, lane.done);
         run = {}, result_.end = std::max(result_.end, times.end);
-        if (dispatcher_) return due_.push({times.end + rates_.cross_core_cycles, DISPATCH, core});
+        if (dispatcher_) return due_.push({times.end + rates_.cross_core_cycles, DISPATCH, int(core)});
         const int seat = seat_of(times.place);
         block_ends_[seat] = std::max(block_ends_[seat], times.end);
         if (--unfinished_[seat] == 0) due_.push({block_ends_[seat], -1, seat});
@@ -179,7 +188,7 @@ private:
         }
         lane.waited = std::max(start - std::max(ready, lane.done), 0.0);
 
-        if (entry.transfer.count) return lane.is_queued = true, due_.push({start, core, slot}), false;
+        if (entry.transfer.count) return lane.is_queued = true, due_.push({start, int(core), slot}), false;
         double cycles = entry.cycles;
         if (record.pipe_of(slot) == PIPE_M) cycles += start > lane.free ? rates_.mmad_idle_cycles : rates_.mmad_cycles;
         Timeline::Line& line = complete(core, slot, entry, start, start + cycles, start + cycles);
