@@ -1,5 +1,7 @@
 """PyPTO's kernels: arguments, loops, valid shapes, what the compiler makes of them, and its errors."""
 
+import time
+
 import numpy as np
 import pytest
 from graph_support import check, clean, diamond, findings, kernel_of, random
@@ -7,6 +9,7 @@ from graph_support import check, clean, diamond, findings, kernel_of, random
 import ascsim
 from ascsim import pypto
 from ascsim.graph import CoreType
+from ascsim.pypto import pypto_impl
 
 ROWS = pypto.Tensor([pypto.DYNAMIC, 40], pypto.DT_FP32)
 
@@ -287,7 +290,7 @@ def test_a_jump_out_of_a_loop_is_refused_even_if_it_is_not_taken(helper):
 
 def test_python_s_own_loops_and_helpers_may_jump_inside_a_loop():
     def kernel(x):
-        for _ in pypto.loop(3):
+        for _ in pypto.loop(3, unroll_List=[2]):  # PyPTO ignores a hint that it does not know
 
             def step(t):
                 return t + 1
@@ -311,3 +314,19 @@ def test_a_tensor_remembers_its_cache_policy_and_names_what_is_not_simulated():
         tensor % 2
     with pytest.raises(ascsim.Unsupported, match="DT_UINT8 as DT_HF8"):
         pypto.from_torch(np.zeros(4, np.uint8), dtype=pypto.DT_HF8)
+
+
+@pytest.mark.parametrize("rows", [1, 3, 8])
+def test_a_reshape_that_is_told_to_keep_every_valid_element_closes_the_gaps(rows):
+    def merged(x):
+        return pypto.view(x, [4, 8, 6], [0, 0, 0]).reshape([32, 6], valid_shape=[4 * rows, 6]) + 1
+
+    x = random(4, rows, 6)
+    check(merged, x.reshape(-1, 6) + 1, x)
+    check(lambda x: merged(x).reshape([4, 8, 6], valid_shape=[4, rows, 6]), x + 1, x)
+
+
+def test_the_compiler_s_monitor_times_the_latest_kernel():
+    start = time.perf_counter()
+    diamond()
+    assert 0 < pypto_impl.GetCompilerMonitorTotalElapsed() < time.perf_counter() - start

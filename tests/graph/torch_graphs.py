@@ -40,6 +40,12 @@ def test_a_captured_graph_works_at_each_replay_and_not_before():
     a.neg_()
     graph.replay()
     assert torch.equal(total, first + (a + 1) @ b * 2)
+    graph.capture_begin()
+    product(a, b, total)
+    graph.capture_end()
+    assert not torch.equal(total, a @ b)
+    graph.replay()
+    assert torch.equal(total, a @ b)
 
 
 def test_a_weight_in_the_nz_format_multiplies_as_torch_npu_says():

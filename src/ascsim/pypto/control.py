@@ -8,18 +8,13 @@ from ascsim.errors import InvalidInput
 from ascsim.pypto import jumps, settings, tracing
 from ascsim.pypto.scalars import SymbolicScalar
 
-# They tell the vendor's compiler how to name, unroll and submit a loop, and leave its meaning as it is.
-_HINTS = ("name", "idx_name", "unroll_list", "submit_before_loop", "parallel")
-
 
 class _Index(SymbolicScalar):
     is_first: bool
     is_last: bool
 
 
-def _range(bounds: Sequence[int], hints: dict[str, Any]) -> range:
-    for unknown in hints.keys() - _HINTS:
-        raise InvalidInput(f"a loop has no option {unknown}")
+def _range(bounds: Sequence[int]) -> range:
     try:
         return range(*bounds)
     except (TypeError, ValueError):
@@ -41,8 +36,9 @@ def _passes(indices: range, factors: Sequence[int]) -> Iterator[tuple[SymbolicSc
 
 
 def loop(*bounds: int, **hints: Any) -> Iterator[SymbolicScalar]:
+    """Hints say how to name, unroll and submit a loop, and leave its meaning as it is. PyPTO ignores unknown ones."""
     jumps.refuse(sys._getframe(1))
-    return (index for index, _ in _passes(_range(bounds, hints), [1]))
+    return (index for index, _ in _passes(_range(bounds), [1]))
 
 
 def loop_unroll(*bounds: int, **hints: Any) -> Iterator[tuple[SymbolicScalar, int]]:
@@ -51,7 +47,7 @@ def loop_unroll(*bounds: int, **hints: Any) -> Iterator[tuple[SymbolicScalar, in
     factors = sorted({*(hints.get("unroll_list") or ()), 1}, reverse=True)
     if factors[-1] < 1:
         raise InvalidInput(f"unroll_list must hold positive numbers, not {factors[-1]}")
-    return _passes(_range(bounds, hints), factors)
+    return _passes(_range(bounds), factors)
 
 
 def _checked(index: int) -> _Index:

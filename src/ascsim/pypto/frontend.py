@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -35,6 +36,8 @@ def _parameter(name: str, annotation: Any, region: Region) -> Tensor:
 
 
 class Kernel:
+    latest_compile_seconds = 0.0  # of any kernel
+
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         functools.update_wrapper(self, function)
         self._function, self._options = function, options
@@ -67,6 +70,7 @@ class Kernel:
 
     @compiler.without_collection()
     def _compile(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Graph, list[Any]]:
+        start = time.perf_counter()
         try:
             trace = self._trace(arguments, keywords)
         except Error as error:
@@ -74,7 +78,9 @@ class Kernel:
                 vars(error).update(reason=str(error), sites=sites)
                 error.args = (f"{sites[0].file}:{sites[0].line}: {error}",)
             raise
-        return trace.compile(), list(trace.hosts.values())
+        graph = trace.compile()
+        Kernel.latest_compile_seconds = time.perf_counter() - start
+        return graph, list(trace.hosts.values())
 
     def compile(self, *arguments: Any, **keywords: Any) -> Graph:
         """The graph that this call would run. Its `run` takes the tensor arguments alone."""

@@ -3,15 +3,20 @@
 from typing import Any
 
 from ascsim.asc import missing
-from ascsim.pypto import arithmetic
+from ascsim.pypto import arithmetic, frontend
 from ascsim.pypto.handles import Tensor
 from ascsim.pypto.scalars import Element
 
-__all__ = ["Element", "ScalarDivS"]
+__all__ = ["Element", "GetCompilerMonitorTotalElapsed", "ScalarDivS"]
 
 
 def ScalarDivS(tensor: Tensor, value: Any, reverse: bool = False) -> Tensor:
     return arithmetic.div(value, tensor) if reverse else arithmetic.div(tensor, value)
+
+
+def GetCompilerMonitorTotalElapsed() -> float:
+    """The seconds that our compiler took for the latest kernel."""
+    return frontend.Kernel.latest_compile_seconds
 
 
 __getattr__ = missing.members_of("pypto_impl")

@@ -7,7 +7,7 @@ from typing import Any
 from ascsim.errors import InvalidInput
 from ascsim.graph.code import ceil_div
 from ascsim.graph.enums import SIZES, DataType
-from ascsim.graph.tensors import NONE, Region, Shape
+from ascsim.graph.tensors import NONE, Region, Shape, strides_of
 from ascsim.pypto import primitives
 from ascsim.pypto.handles import Tensor, checked_dtype, checked_shape, whole_numbers
 from ascsim.pypto.primitives import axes_of, is_whole, require_tensor, snapshot, with_axis
@@ -94,6 +94,23 @@ def _reshaped_valid(old: Shape, valid: Shape, new: Shape) -> Shape:
     return tuple(result)
 
 
+def _runs(shape: Shape, valid: Shape) -> list[tuple[int, int]]:
+    """The counts and strides that reach the valid elements. Equal for two boxes that hold the same ones."""
+    runs: list[tuple[int, int]] = []
+    for count, stride in zip(valid, strides_of(shape), strict=True):
+        if count > 1:
+            runs.append((runs.pop()[0] * count if runs and runs[-1][1] == count * stride else count, stride))
+    return runs
+
+
+def _repacked(tensor: Tensor, shape: Shape, valid: Shape) -> Tensor:
+    """The valid elements, in their order, as the valid part of another shape."""
+    primitives.copy(dense := Region.new(tensor.region.shape, tensor.dtype), tensor.region)
+    result = Tensor.new(shape, valid, tensor.dtype)
+    primitives.copy(result.region, Region.of(dense.buffer, valid, tensor.dtype))
+    return result
+
+
 def reshape(input: Tensor, shape: Any, *, valid_shape: Any = None, inplace: bool = False) -> Tensor:
     sizes, count = whole_numbers("a shape", shape), math.prod(require_tensor(input).sizes)
     if sizes.count(-1) == 1 and (rest := -math.prod(sizes)) > 0:
@@ -101,10 +118,14 @@ def reshape(input: Tensor, shape: Any, *, valid_shape: Any = None, inplace: bool
     if math.prod(checked_shape(sizes)) != count:
         raise InvalidInput(f"a tensor of {list(input.sizes)} cannot be reshaped to {list(shape)}")
     valid = _reshaped_valid(input.sizes, input.region.shape, sizes) if valid_shape is None else valid_shape
+    valid, before = valid_part(valid, sizes), input.region.shape
+    keeps_all = valid_shape is not None and not inplace and math.prod(valid) == math.prod(before) > 0
+    if keeps_all and _runs(input.sizes, before) != _runs(sizes, valid):
+        return _repacked(input, sizes, valid)
     is_shared = inplace and is_whole(input)
     buffer = (input if is_shared else snapshot(input)).region.buffer
     static = [given if given == size else size for given, size in zip(shape, sizes, strict=True)]
-    result = Tensor.over(Region.of(buffer, sizes, input.dtype)._replace(shape=valid_part(valid, sizes)), static)
+    result = Tensor.over(Region.of(buffer, sizes, input.dtype)._replace(shape=valid), static)
     result.is_parameter = is_shared and input.is_parameter
     return result
 

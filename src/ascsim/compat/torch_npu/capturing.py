@@ -44,6 +44,13 @@ def _tensors(tree: Any) -> list[torch.Tensor]:
 class NPUGraph:
     def __init__(self) -> None:
         self._steps: list[Callable[[], object]] | None = None
+        self._capture = contextlib.ExitStack()
+
+    def capture_begin(self, pool: Any = None, **modes: Any) -> None:
+        self._capture.enter_context(graph(self))
+
+    def capture_end(self) -> None:
+        self._capture.close()
 
     def replay(self) -> None:
         if self._steps is None:
