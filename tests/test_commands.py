@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+import ascsim
+from ascsim.platform import Platform
 from ascsim.report import Finding, Launch, Location, Report, Site, terminal
 
 
@@ -46,3 +48,18 @@ def test_source_text_cannot_drive_the_terminal(tmp_path, capsys):
     assert "\x1b" not in shown
     assert "[bold]x[/bold]" in shown
     assert "[red]m" in shown
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: Report.from_json({"schema": 1}), "it has no 'findings'"),
+        (lambda: Report.from_json("report.json"), "not a report"),
+        (lambda: Platform(None), "unknown chip"),
+        (lambda: ascsim.run("add.asc", args=["a\0"]), "NUL"),
+        (lambda: ascsim.run("add.asc", args=3), "args must be a list"),
+    ],
+)
+def test_a_wrong_call_from_python_raises_our_error(call, words):
+    with pytest.raises(ascsim.Error, match=words):
+        call()

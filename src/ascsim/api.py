@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -52,13 +52,16 @@ def run(
 
     if not (paths := _paths("path", path)):
         raise InvalidInput("there is nothing to run: the list of paths is empty")
-    if isinstance(args, str | bytes):
+    if isinstance(args, str | bytes) or not isinstance(args, Iterable):
         raise InvalidInput("args must be a list, with one entry for each of the program's arguments")
+    arguments = [str(argument) for argument in args]
+    if any("\0" in argument for argument in arguments):
+        raise InvalidInput("args holds a NUL character, which no program can be given")
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout <= MAX_TIMEOUT):
         raise InvalidInput(f"timeout must be more than 0 seconds, and at most {MAX_TIMEOUT}")
     request = program.Request(
         paths,
-        arguments=[str(argument) for argument in args],
+        arguments=arguments,
         defines=_defines(defines),
         includes=_paths("includes", includes),
         soc=str(soc),

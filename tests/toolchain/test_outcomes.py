@@ -112,6 +112,9 @@ def test_an_interrupt_leaves_a_report_and_no_process(workspace, number):
         (["."], "no CMakeLists.txt"),
         (["ok.asc", "-D", "1x"], "-D takes NAME"),
         (["ok.asc", "-I", "absent"], "not a folder"),
+        (["ok.asc", "--timeout", "0"], "more than 0 seconds"),
+        (["ok.asc", "--fast"], "No such option"),
+        (["ok.asc", "--no-timing", "--csv", "times.csv"], "do not go with --no-timing"),
         (["ok.asc", "--target", "demo"], "--target picks an executable of a CMake folder"),
     ],
 )

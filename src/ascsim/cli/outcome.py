@@ -43,6 +43,13 @@ def _page(report: Report, request: program.Request) -> Iterable[str]:
 _RENDERINGS = {"report": _report, "trace": _trace, "CSV": _summary, "page": _page}
 
 
+def write_refusal(path: Path, message: str) -> None:
+    """The report of a call that is too wrong to make a request of."""
+    destination = Destination("report", path)
+    destination.check(())
+    destination.write(_report(Report(chip.DEFAULT_SOC, "invalid", message=message), program.Request(())))
+
+
 def carry_out(request: program.Request, files: Mapping[str, Path | None], inputs: Iterable[Path] = ()) -> int:
     """`files` says where to write the report, trace, CSV or page, whatever the outcome."""
     destinations = [Destination(what, path) for what, path in files.items() if path]

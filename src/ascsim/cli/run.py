@@ -1,12 +1,14 @@
 """`ascsim run`."""
 
+import contextlib
+import itertools
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 import typer.core
 
-from ascsim.cli.outcome import carry_out
+from ascsim.cli.outcome import carry_out, write_refusal
 from ascsim.device.options import Options
 from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC
@@ -21,7 +23,23 @@ class RunCommand(typer.core.TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         end = args.index("--") if "--" in args else len(args)
         ctx.meta["program_arguments"] = args[end + 1 :]
-        return super().parse_args(ctx, args[:end])
+        try:
+            return super().parse_args(ctx, args[:end])
+        except Exception as error:
+            if ctx.info_name == "run" and hasattr(error, "format_message"):  # Typer does not export its usage error
+                _report_wrong_call(args[:end], error.format_message())
+            raise
+
+
+def _report_wrong_call(words: list[str], message: str) -> None:
+    """Or an earlier run's report would pass for this one's."""
+    named = (word.removeprefix("--report=") for word in words if word.startswith("--report="))
+    following = (word for option, word in itertools.pairwise(words) if option == "--report")
+    for name in (*named, *following):
+        # In a wrong call, any other name may be an input that was meant to follow the report's.
+        if name.lower().endswith(".json"):
+            with contextlib.suppress(InvalidInput):
+                write_refusal(Path(name), message)
 
 
 def _seconds(value: float | None) -> float | None:
@@ -92,7 +110,10 @@ def run(
 ) -> None:
     """Build a program, run it and report its bugs."""
     if no_timing and (trace or html or csv):
-        raise InvalidInput("--trace, --html and --csv show estimated times, so they do not go with --no-timing")
+        message = "--trace, --html and --csv show estimated times, so they do not go with --no-timing"
+        if report:
+            write_refusal(report, message)
+        raise InvalidInput(message)
     options = Options(not no_check, not no_auto_sync, pedantic, timing=not no_timing, timeline=bool(trace or html))
     arguments = context.meta["program_arguments"]
     request = Request(

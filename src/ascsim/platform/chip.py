@@ -20,7 +20,7 @@ class Platform:
     """The figures of one chip: a shipped one by name, or your own with `from_ini`."""
 
     def __init__(self, name: str = DEFAULT_SOC) -> None:
-        sections = catalog.sections(name)
+        sections = catalog.sections(name := str(name))
         if sections is None:
             raise PlatformError(f"unknown chip {name!r}; {_suggestion(name)}`ascsim soc` lists them all")
         self._load(sections)

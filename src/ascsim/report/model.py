@@ -4,6 +4,8 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
+from ascsim.errors import InvalidInput
+
 if TYPE_CHECKING:
     from ascsim.report.profile import Profile
 
@@ -136,9 +138,13 @@ class Report:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
-        parts = {
-            "findings": [Finding.from_json(finding) for finding in record["findings"]],
-            "launches": [Launch.from_json(launch) for launch in record["launches"]],
-            "sites": [Site.from_json(site) for site in record.get("sites", ())],
-        }
-        return cls(**_known(cls, record, **parts))
+        try:
+            parts = {
+                "findings": [Finding.from_json(finding) for finding in record["findings"]],
+                "launches": [Launch.from_json(launch) for launch in record["launches"]],
+                "sites": [Site.from_json(site) for site in record.get("sites", ())],
+            }
+            return cls(**_known(cls, record, **parts))
+        except (KeyError, TypeError, AttributeError) as error:
+            problem = f"it has no {error}" if isinstance(error, KeyError) else error
+            raise InvalidInput(f"this is not a report of ascsim: {problem}") from None
