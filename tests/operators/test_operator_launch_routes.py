@@ -106,6 +106,20 @@ def test_an_ascendc_library_project_in_both_modes(workspace):
         assert (outcome.code, outcome.out, outcome.kinds) == (0, printed, []), outcome.err
 
 
+def test_an_ascendc_library_installs_itself(workspace):
+    for name, text in {"fill.cpp": KERNEL, "main.cpp": HOST, "CMakeLists.txt": PROJECT}.items():
+        workspace.write(f"old/{name}", text)
+    tool, python = shlex.quote(f"{cmake.CMAKE_BIN_DIR}/cmake"), shlex.quote(sys.executable)
+    script = (
+        f'eval "$({python} -m ascsim env)"; . "$ASCEND_HOME_PATH/bin/setenv.bash" && {tool} -S old -B build '
+        f'-DASCEND_CANN_PACKAGE_PATH="$ASCEND_HOME_PATH" -DCMAKE_ASC_FLAGS=-DLENGTH=8 && '
+        f"{tool} --build build -t kernels && {tool} --install build --prefix out"
+    )
+    outcome = workspace.call("sh", "-c", script)
+    assert outcome.code == 0, outcome.err
+    assert {path.name for path in workspace.path.glob("out/**/*.*")} == {"libkernels.so", "aclrtlaunch_fill.h"}
+
+
 def test_a_bug_is_found_through_bare_sources(workspace):
     workspace.write("fill.cpp", KERNEL)
     workspace.write("main.cpp", HOST)

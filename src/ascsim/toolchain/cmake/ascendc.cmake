@@ -1,6 +1,7 @@
 # ascendc_library: kernels that the host launches with ACLRT_LAUNCH_KERNEL.
 include("${CMAKE_CURRENT_LIST_DIR}/toolchain.cmake")
 enable_language(ASC)
+include(GNUInstallDirs)
 if(NOT TARGET host_intf_pub)
     add_library(host_intf_pub INTERFACE)
 endif()
@@ -21,6 +22,9 @@ function(ascendc_library target kind)
                 CONTENT "#pragma once\n#include \"ascsim/launchers.h\"\nASCSIM_LAUNCHER(${kernel})\n")
         endforeach()
     endforeach()
+    # Projects install only their program, and expect the library beside it.
+    install(TARGETS ${target})
+    install(DIRECTORY "${folder}" TYPE INCLUDE OPTIONAL)
 endfunction()
 
 function(ascendc_compile_definitions)
