@@ -15,16 +15,19 @@ FILES = {
 namespace ge {
 REG_OP(Thin).INPUT(x, TensorType({DT_FLOAT, DT_FLOAT16})).ATTR(step, Int, 1).OP_END_FACTORY_REG(Thin)
 }
+static ge::graphStatus Check(const ge::Operator&, ge::AscendString&) { return ge::GRAPH_FAILED; }
 struct Thin : ops::OpDef {
     explicit Thin(const char* name) : OpDef(name) {
         Input("x").DataType({ge::DT_FLOAT16, ge::DT_FLOAT});
         Output("y").Follow("x");
         Attr("step").Float();
+        AICore().SetCheckSupport(Check);
     }
 };
 OP_ADD(Thin);
 """,
-    "loss/thin/op_kernel/thin.cpp": """
+    "loss/thin/op_kernel/other.cpp": "#error this is not the kernel",
+    "loss/thin/op_kernel/Thin.cpp": """
 #include "../shared/add.h"
 __global__ __aicore__ void thin(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
     Add((DTYPE_X*)x, (DTYPE_Y*)y, *(float*)tiling);

@@ -142,7 +142,7 @@ class Project:
         if (named := self.kernel_folder / f"{stem}.cpp").is_file():
             return named
         stems = (stem, snake_case(op_type), f"{stem}_kernel", self.folder.name)
-        matches = [path for wanted in stems for path in sources if path.stem == wanted]
+        matches = [path for wanted in stems for path in sources if path.stem.lower() == wanted.lower()]
         if not matches and len(sources) != 1:
             raise InvalidInput(f"the kernel of {op_type} is not found; it belongs in {named}")
         return (matches or sources)[0]

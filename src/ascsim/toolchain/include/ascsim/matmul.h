@@ -175,6 +175,9 @@ public:
 private:
     template <class Object> static auto word(Object& object) -> decltype(object.key()) { return object.key(); }
     static int64_t word(const TCubeTiling* tiling) { return int64_t(tiling); }
+    template <class T, class = std::enable_if_t<std::is_void_v<T>>> static int64_t word(T* tiling) {
+        return int64_t(tiling);
+    }
 };
 
 // The kernel's type is deduced from these names.

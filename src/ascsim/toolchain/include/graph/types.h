@@ -31,6 +31,9 @@ inline int64_t GetSizeInBytes(int64_t count, DataType type) {
 }
 inline int32_t GetPrimaryFormat(int32_t format) { return format & 0xff; }
 
+// What SetCheckSupport and its kin take. Only the graph compiler calls those.
+class Operator;
+
 struct AscendString : std::string {
     using std::string::string;
     const char* GetString() const { return c_str(); }
