@@ -141,6 +141,13 @@ Launch::Task* Launch::start_graph_task() {
 
 void Launch::report_deadlock() {
     stopped = true;
+    // A held pipe may be why a flag never reaches the other cores, so it comes first.
+    for (Task& task : resident_) {
+        try {
+            if (!task.rule.empty()) task.core->require_moving(~0u, 0);
+        } catch (const Stop&) {
+        }
+    }
     for (Task& task : resident_) {
         if (task.rule.empty()) continue;
         task.facts.insert(task.facts.end(), {{"started", next_block_}, {"resident", std::ssize(resident_)}});
