@@ -51,7 +51,7 @@ class Call:
         self.setup, self.outputs, self.keywords = [], [], {}
         templates = model.arguments(entry.template)
         self.types = dict(zip((t.name for t in templates if t.type == "class"), types, strict=False))
-        self.types |= {t.name: self.types[t.default] for t in templates if t.default in self.types}
+        self.types |= {t.name: self.types["T"] for t in templates if t.suffix == " = T"}
         [form] = functions.overloads_of([entry])
         if dtype := next((p for p in form.templates if p.keyword == "dtype"), None):
             self.keywords["dtype"] = records.SCALAR_TYPES[self.types[dtype.name]]
