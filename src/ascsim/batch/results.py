@@ -81,7 +81,7 @@ def _read(file: Iterable[bytes], path: Path) -> tuple[dict[str, Result], int]:
                 if record["schema"] > SCHEMA:
                     raise InvalidInput(f"{path} was written by a later version of ascsim")
                 results[record["name"]] = dataclasses.replace(Result.from_json(record), resumed=True)
-        except (InvalidInput, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             is_unfinished = isinstance(error, ValueError) and not line.endswith(b"\n")
             if is_unfinished and line.startswith(_LINE_START[: len(line)]):
                 break  # cut off by a kill

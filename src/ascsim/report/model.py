@@ -17,6 +17,10 @@ KINDS = (
 ).split()
 
 
+class _NotAReport(InvalidInput, ValueError):
+    """A ValueError too, like the JSON errors that its readers already expect."""
+
+
 def _known(cls: Any, record: dict[str, Any], **parts: Any) -> dict[str, Any]:
     """Leaves out the keys of later versions."""
     return {entry.name: record[entry.name] for entry in dataclasses.fields(cls) if entry.name in record} | parts
@@ -147,4 +151,4 @@ class Report:
             return cls(**_known(cls, record, **parts))
         except (KeyError, TypeError, AttributeError) as error:
             problem = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise InvalidInput(f"this is not a report of ascsim: {problem}") from None
+            raise _NotAReport(f"this is not a report of ascsim: {problem}") from None
