@@ -63,6 +63,7 @@ def test_a_weight_in_the_nz_format_multiplies_as_torch_npu_says():
 def test_torch_npu_s_other_references():
     scores = torch.arange(160, device="npu") * 37 % 160
     assert torch.topk(scores, 8, sorted=False).values.tolist() == list(range(159, 151, -1))
+    assert (scores * 0).topk(k=8).indices.tolist() == list(range(8))
     row, column = torch.unravel_index(torch.tensor(7, device="npu"), (3, 5))
     assert (int(row), int(column), row.device.type) == (1, 2, "npu")
     x, two = torch.tensor([[0.0, 1.0, 3.0, 100.0]]), torch.full((4,), 2.0)

@@ -38,6 +38,13 @@ def _place_of(value: object) -> str:
     return kind
 
 
+def _topk(input: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> Any:
+    """The vendor's tests expect a sorted result even if they do not ask for one, with ties in their first order."""
+    ordered = torch.sort(input, dim=dim, descending=largest, stable=True)
+    parts = [part.narrow(dim, 0, k).contiguous() for part in ordered] if input.dim() else list(ordered)
+    return getattr(torch.return_types, "topk")(parts)  # noqa: B009 - torch does not declare it
+
+
 class _Placement(TorchFunctionMode):
     """Has torch do on the CPU what it is asked to do on the npu, and marks the results."""
 
@@ -55,9 +62,8 @@ class _Placement(TorchFunctionMode):
         if func is torch.rand and place == "npu" and not (kwargs.get("dtype") or torch.float32).is_floating_point:
             # torch_npu draws from [0, 1) for whole numbers too, which leaves only 0.
             func = torch.zeros
-        if func in (torch.topk, torch.Tensor.topk) and args and isinstance(args[0], NpuTensor):
-            # The device sorts even when it need not, and the vendor's tests rely on that.
-            args, kwargs = args[:4], kwargs | {"sorted": True}
+        if func in (torch.topk, torch.Tensor.topk) and args and isinstance(args[0], NpuTensor) and "out" not in kwargs:
+            func = _topk
         result = func(*args, **kwargs)
         if place not in ("cpu", "npu") or not isinstance(result, torch.Tensor):
             return result
