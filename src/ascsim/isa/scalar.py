@@ -51,8 +51,8 @@ function(
     template="class T, class U, RoundMode roundMode",
     returns="U",
 )
-function("Cast ToBfloat16", "float value", "return bfloat16_t(value);", returns="bfloat16_t")
 function("Cast", "bfloat16_t value", "return value;", returns="float")
+function("Cast ToBfloat16", "float value", "return bfloat16_t(value);", returns="bfloat16_t")
 function("ToFloat", "const T& value", "return float(value);", template=T, returns="float")
 
 _TRAP = instruction("Trap", routine("trap"))

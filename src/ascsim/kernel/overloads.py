@@ -227,6 +227,8 @@ class Overload:
                 if item and argument.length:
                     yield f"if len({value}) != {argument.length}: return MISMATCH"
                 value += "[0]"
+            if argument.type == "bfloat16_t":  # other numbers take the overload for float
+                yield f"if at_run_time({value}).dtype is not {translator.expression(element)}: return MISMATCH"
             if argument.type == "uint8_t*" or not (argument.base in _TENSORS or argument.type.endswith("*")):
                 continue
             if element in known or element in records.SCALAR_TYPES:
