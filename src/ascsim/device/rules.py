@@ -124,7 +124,8 @@ _rules(
         "bounds.wild": "{op} {verb}s {name} at {address:#x}, which is not device memory | "
         "call SetGlobalBuffer first, with memory from aclrtMalloc; a kernel cannot use host pointers",
         "bounds.pointer": "the kernel follows a wild pointer, to {address:#x} | "
-        "check how this pointer is computed; a kernel can use memory from aclrtMalloc and its own buffers",
+        "check how this pointer is computed; a kernel can use memory from aclrtMalloc and its own buffers. "
+        "A huge local array or endless recursion ends the same way",
         "bounds.host_pointer": "host code {verb}s device memory through a pointer | copy it with aclrtMemcpy",
         "buffer.too_long": "{op} asks for {wanted} bytes at offset {offset} of a buffer of {length} | "
         "ask for less, or enlarge the buffer in InitBuffer",

@@ -24,7 +24,9 @@ enum aclrtMemAttr { ACL_DDR_MEM, ACL_HBM_MEM };
 """,
 )
 _COPY = "void* dst, size_t destMax, const void* src, size_t count, aclrtMemcpyKind kind"
+_COPY_2D = "void* dst, size_t dpitch, const void* src, size_t spitch, size_t width, size_t height, aclrtMemcpyKind kind"
 _FILL = "void* devPtr, size_t maxCount, int32_t value, size_t count"
+_MAX_ROWS = 5 << 20  # the manual's limit
 _host_blocks: set[int] = set()
 
 
@@ -106,6 +108,13 @@ def _copying(runtime: Runtime, dst: int, room: int, src: int, size: int) -> Work
     return work
 
 
+def _copying_rows(runtime: Runtime, dst: int, dst_pitch: int, src: int, src_pitch: int, width: int, rows: int) -> Work:
+    if not 0 < width <= min(dst_pitch, src_pitch) or not 0 < rows <= _MAX_ROWS:
+        raise AclError("INVALID_PARAM", f"it takes 1 to {_MAX_ROWS} rows, each of at least a byte and at most a pitch")
+    copies = [_copying(runtime, dst + row * dst_pitch, width, src + row * src_pitch, width) for row in range(rows)]
+    return lambda: [use for copy_row in copies for use in copy_row()]
+
+
 def _filling(runtime: Runtime, dst: int, room: int, value: int, size: int) -> Work:
     _check_room(room, size)
     site = runtime.site
@@ -126,6 +135,16 @@ def copy(runtime: Runtime, dst: int, room: int, src: int, size: int, kind: int) 
 @host_function(f"aclError aclrtMemcpyAsync({_COPY}, aclrtStream stream)")
 def copy_later(runtime: Runtime, dst: int, room: int, src: int, size: int, kind: int, stream: int) -> None:
     runtime.streams.submit(runtime.stream(stream), "aclrtMemcpyAsync", _copying(runtime, dst, room, src, size))
+
+
+@host_function(f"aclError aclrtMemcpy2d({_COPY_2D})")
+def copy_rows(runtime: Runtime, *arguments: int) -> None:
+    runtime.streams.check_host(_copying_rows(runtime, *arguments[:6])())
+
+
+@host_function(f"aclError aclrtMemcpy2dAsync({_COPY_2D}, aclrtStream stream)")
+def copy_rows_later(runtime: Runtime, *arguments: int) -> None:
+    runtime.streams.submit(runtime.stream(arguments[-1]), "aclrtMemcpy2dAsync", _copying_rows(runtime, *arguments[:6]))
 
 
 @host_function(f"aclError aclrtMemset({_FILL})")
