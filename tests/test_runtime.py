@@ -70,7 +70,7 @@ def test_calls_return_the_vendors_error_codes(workspace):
         "aclrtMemcpy(&word, 4, p, 8, ACL_MEMCPY_DEVICE_TO_HOST)": 100000,
         "aclrtGetLastError(ACL_RT_THREAD_LEVEL)": 100000,
         "aclrtMemcpy(&word, 4, p, 4, ACL_MEMCPY_DEVICE_TO_HOST) + word": 0x01010101,
-        "aclrtMemcpy2d(p, 3, \"ab\", 1, 1, 2, ACL_MEMCPY_HOST_TO_DEVICE)": 0,
+        'aclrtMemcpy2d(p, 3, "ab", 1, 1, 2, ACL_MEMCPY_HOST_TO_DEVICE)': 0,
         "aclrtMemcpy2d(&word, 2, p, 2, 2, 2, ACL_MEMCPY_DEVICE_TO_HOST) + word": 0x62010161,
         "aclrtMemcpy2d(&word, 2, p, 2, 3, 1, ACL_MEMCPY_DEVICE_TO_HOST)": 100000,
         "aclrtFree(&word)": 107000,
