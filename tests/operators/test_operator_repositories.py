@@ -7,7 +7,7 @@ import ascsim
 FILES = {
     "common/inc/op_kernel/step.h": "constexpr int STEP = 100;",
     "common/src/op_host/blocks.cpp": "int Blocks() { return 1; }",
-    "loss/thin/CMakeLists.txt": "add_dependent_ops(middle)",
+    "loss/thin/CMakeLists.txt": "add_dependent_ops(middle)\nadd_kernel_sources(IMPL_MODE high_precision)",
     "loss/thin/op_host/thin_def.cpp": """
 #include "register/op_def_registry.h"
 #include "graph/operator_reg.h"
@@ -29,6 +29,9 @@ OP_ADD(Thin);
     "loss/thin/op_kernel/other.cpp": "#error this is not the kernel",
     "loss/thin/op_kernel/Thin.cpp": """
 #include "../shared/add.h"
+#if defined(HIGH_PERFORMANCE) || HIGH_PRECISION != 1
+#error the wrong mode
+#endif
 __global__ __aicore__ void thin(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
     Add((DTYPE_X*)x, (DTYPE_Y*)y, *(float*)tiling);
 }

@@ -74,6 +74,7 @@ class KernelSettings(NamedTuple):
     source: Path
     auto_sync: bool
     defines: list[str]
+    modes: str  # the implementation modes that the project asks for, if any
 
 
 class Project:
@@ -147,25 +148,27 @@ class Project:
             raise InvalidInput(f"the kernel of {op_type} is not found; it belongs in {named}")
         return (matches or sources)[0]
 
-    def _shared_settings(self, op_type: str) -> tuple[bool, list[str]]:
+    def _shared_settings(self, op_type: str) -> tuple[bool, list[str], str]:
         if not self.root or not (file := self.root / SETTINGS).is_file():
-            return True, []
+            return True, [], ""
         try:
             for entry in json.loads(file.read_bytes()):
                 if entry["name"] == op_type and _FAMILY in entry.get("compute_units", [_FAMILY]):
                     setting = entry.get("auto_sync", True)
                     is_on = setting.get(_FAMILY, True) if isinstance(setting, dict) else setting
-                    return bool(is_on), " ".join(entry.get("compile_options", {}).get(_FAMILY, [])).split()
+                    options = " ".join(entry.get("compile_options", {}).get(_FAMILY, [])).split()
+                    return bool(is_on), options, str(entry.get("impl_mode", ""))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise InvalidInput(f"cannot read {file}: {error}") from None
-        return True, []
+        return True, [], ""
 
     def kernel_settings(self, op_type: str, settings: Mapping[str, str]) -> KernelSettings:
         commands = [command for command in self._commands if command.applies_to(op_type)]
-        auto_sync, options = self._shared_settings(op_type)
+        auto_sync, options, modes = self._shared_settings(op_type)
         for command in commands:
             options += command.words if command.name in _OPTION_COMMANDS else []
             auto_sync &= command.after("AUTO_SYNC").lower() not in ("false", "off")
+            modes = command.after("IMPL_MODE") or modes
         auto_sync &= not {"--cce-auto-sync=off", "--cce-auto-sync=false"} & set(options)
         defines = [option[2:] for option in options if re.match(r"-D\w", option) and "$" not in option]
-        return KernelSettings(self._kernel_source(op_type, settings, commands), auto_sync, defines)
+        return KernelSettings(self._kernel_source(op_type, settings, commands), auto_sync, defines, modes)

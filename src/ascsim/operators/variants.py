@@ -39,6 +39,13 @@ def _type_macros(definition: Definition, column: int) -> list[str]:
     return macros
 
 
+def _with_mode(defines: list[str], modes: str) -> list[str]:
+    """The vendor builds a kernel for an implementation mode, which is high_performance unless another is asked for."""
+    if any(define.partition("=")[0] in ("HIGH_PERFORMANCE", "HIGH_PRECISION") for define in defines):
+        return defines
+    return ["HIGH_PRECISION" if modes.startswith("high_precision") else "HIGH_PERFORMANCE", *defines]
+
+
 def _installed(neighbours: dict[str, Path]) -> Path:
     """Installed kernels lie side by side, and include one another as ../<operator>/<file>."""
     tree = cache_folder() / "operators" / digest(*neighbours, *neighbours.values())
@@ -62,10 +69,10 @@ class Variants:
     ) -> None:
         self._library, self._type = library, declared.type
         self._name = declared.settings.get("opInterface.value") or snake_case(declared.type)
-        self._source, self._auto_sync, own_defines = project.kernel_settings(declared.type, declared.settings)
+        self._source, self._auto_sync, own_defines, modes = project.kernel_settings(declared.type, declared.settings)
         if re.search(r'["\n]', str(self._source)):
             raise InvalidInput(f"a kernel cannot be built from {self._source}: its path has a quote or a line break")
-        self._defines, self._neighbours = [*own_defines, *defines], project.neighbours
+        self._defines, self._neighbours = _with_mode([*own_defines, *defines], modes), project.neighbours
         self._includes = [*includes, project.kernel_folder, *project.host_includes[1:]]
         self._built: dict[tuple[object, ...], ctypes.CDLL] = {}
 

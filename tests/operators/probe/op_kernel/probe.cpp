@@ -8,6 +8,7 @@ __global__ __aicore__ void probe(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADD
     REGISTER_TILING_DEFAULT(ProbeTiling);
     GET_TILING_DATA(data, tiling);
     static_assert(std::is_same_v<T, DTYPE_Y> && (ORIG_DTYPE_X == DT_FLOAT) == std::is_same_v<T, float>);
+    static_assert(HIGH_PERFORMANCE == 1);
     ascendc_assert(workspace == GetUserWorkspace(workspace) && *(int64_t*)(get_para_base() + 40) == data.span.end);
     const uint32_t count = data.span.end / data.divisor; // divides
     const DataCopyExtParams copy{1, count * 4, 0, 0, 0};
