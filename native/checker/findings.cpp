@@ -1,5 +1,7 @@
 #include "checker/findings.h"
 
+#include <utility>
+
 namespace ascsim {
 
 template <class Visit> static void visit_frames(void* frame, uintptr_t stack_top, Visit visit) {
@@ -26,9 +28,10 @@ uint32_t Sites::capture(int op, void* frame, uintptr_t stack_top) {
     }();
     uint64_t hash = (op + 2) * WEIGHTS.back();
     visit_frames(frame, stack_top, [&](size_t depth, uintptr_t address) { hash += address * WEIGHTS[depth]; });
-    Recent& recent = recent_[hash >> 54];
-    if (recent.hash != hash) recent = {hash, intern(walk(op, frame, stack_top))};
-    return recent.id;
+    auto& [newer, older] = recent_[hash >> 56];
+    if (older.hash == hash) return older.id;
+    if (newer.hash != hash) older = std::exchange(newer, {hash, intern(walk(op, frame, stack_top))});
+    return newer.id;
 }
 
 uint32_t Sites::intern(const Site& site) {

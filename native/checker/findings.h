@@ -31,7 +31,7 @@ private:
         uint64_t hash;
         uint32_t id;
     };
-    std::array<Recent, 1024> recent_{};
+    std::array<std::pair<Recent, Recent>, 256> recent_{};
     std::vector<Site> sites_{1};
     std::vector<uint32_t> table_ = std::vector<uint32_t>(1024);
 };

@@ -35,7 +35,7 @@ void History::add(const Access& access, Address base, Spans spans, const Clock* 
     const auto flush = [&] {
         const PageBytes whole = ragged ? PageBytes::of_blocks(blocks) : PageBytes();
         for (int i = 0; ragged && i < PAGE / 64; ++i) ragged->words[i] |= whole.words[i];
-        add_to_page(access, page, ragged ? Given{ragged->blocks(), &*ragged} : Given{blocks}, clock, found);
+        add_to_pages(access, page, 1, ragged ? Given{ragged->blocks(), &*ragged} : Given{blocks}, clock, found);
         blocks = 0, ragged.reset();
     };
     for (Span span : spans) {
@@ -44,9 +44,15 @@ void History::add(const Access& access, Address base, Spans spans, const Clock* 
         for (int64_t run = 0; run < span.count; ++run) {
             Address address = base + span.offset + run * span.stride;
             for (const Address end = address + span.length; address < end;) {
-                const Address next_page = address / PAGE * PAGE, stop = std::min(end, next_page + PAGE);
+                const Address next_page = address / PAGE * PAGE;
+                Address stop = std::min(end, next_page + PAGE);
                 if (stop - address == PAGE) {
-                    add_to_page(access, next_page, {0xFFFF}, clock, found);
+                    const PageHistory* lists = &arena.page(address);
+                    const int most = std::min<Address>((end - address) / PAGE, UINT16_MAX);
+                    int count = 1;
+                    while (count < most && lists[count] == lists[0]) ++count;
+                    add_to_pages(access, address, count, {0xFFFF}, clock, found);
+                    stop = address + count * PAGE;
                 } else {
                     if (page && page != next_page) flush();
                     page = next_page;
@@ -98,9 +104,37 @@ inline void History::unlink(uint32_t& link) {
     records_[index].next = std::exchange(free_, index);
 }
 
-void History::add_to_page(const Access& access, Address page, Given given, const Clock* clock,
-                          std::vector<Conflict>* conflicts) {
-    PageHistory& lists = arena.page(page);
+inline uint32_t History::insert(const Access& access, Given given, uint32_t next) {
+    if (!free_) free_ = records_.size(), records_.emplace_back();
+    const uint32_t index = std::exchange(free_, records_[free_].next);
+    records_[index] = {access, next, 0, given.blocks};
+    if (given.exact) set_exact(records_[index], *given.exact);
+    return index;
+}
+
+uint32_t History::copy_of(uint32_t list) {
+    if (!list) return 0;
+    const Record record = records_[list];
+    const uint32_t rest = copy_of(record.next);
+    return insert(record.access, given_of(record), rest);
+}
+
+// The pages all have the same lists.
+inline void History::add_to_pages(const Access& access, Address first, int count, Given given, const Clock* clock,
+                                  std::vector<Conflict>* conflicts) {
+    PageHistory* const pages = &arena.page(first);
+    if (sharers(*pages) > count) sharers(*pages) -= count, *pages = {copy_of(pages->writes), copy_of(pages->reads)};
+    const size_t before = conflicts ? conflicts->size() : 0;
+    add_to_lists(access, *pages, first, given, clock, conflicts);
+    sharers(*pages) = count;
+    if (count == 1) return;
+    std::fill_n(pages + 1, count - 1, PageHistory(*pages));
+    for (size_t i = before, found = conflicts ? conflicts->size() : 0; i < found; ++i)
+        for (int page = 1; page < count; ++page) conflicts->emplace_back(Conflict((*conflicts)[i])).page += page * PAGE;
+}
+
+void History::add_to_lists(const Access& access, PageHistory& lists, Address page, Given given, const Clock* clock,
+                           std::vector<Conflict>* conflicts) {
     const bool writes = access.flags & WRITES;
     Record* twin = nullptr;
 #pragma GCC unroll 2
@@ -144,10 +178,7 @@ void History::add_to_page(const Access& access, Address page, Given given, const
     }
     if (twin) return grow(*twin, given);
     uint32_t& head = writes ? lists.writes : lists.reads;
-    if (!free_) free_ = records_.size(), records_.emplace_back();
-    const uint32_t index = std::exchange(free_, records_[free_].next);
-    records_[index] = {access, std::exchange(head, index), 0, given.blocks};
-    if (given.exact) set_exact(records_[index], *given.exact);
+    head = insert(access, given, head);
 }
 
 bool History::is_settled(Address address, bool writes, const Counts& known) const {
@@ -160,9 +191,12 @@ bool History::is_settled(Address address, bool writes, const Counts& known) cons
 }
 
 void History::forget(Address start, Address end) {
-    for (Address page = start / PAGE * PAGE; page < end; page += PAGE)
-        for (uint32_t* head : {&arena.page(page).writes, &arena.page(page).reads})
+    for (Address page = start / PAGE * PAGE; page < end; page += PAGE) {
+        PageHistory& lists = arena.page(page);
+        if (sharers(lists) > 1) --sharers(lists), lists = {};
+        for (uint32_t* head : {&lists.writes, &lists.reads})
             while (*head) unlink(*head);
+    }
 }
 
 bool ReadLog::extends(Read& last, const Access& access, Span span) {

@@ -2,6 +2,7 @@
 //
 // Each 512-byte page has a list of writes and a list of reads, newest first. A new access removes what it makes
 // irrelevant, and the lists are capped, so their size depends on the memory touched and not on the instruction count.
+// Pages that have always been accessed together share their lists, so a large tile costs little more than a small one.
 #pragma once
 #include <span>
 #include <vector>
@@ -81,6 +82,7 @@ private:
         uint32_t next;
         uint32_t exact; // an index into `exact_`, or 0 for all the bytes of `blocks`
         uint16_t blocks;
+        uint16_t pages = 0; // in the first record of a page: how many share its lists
     };
     struct Given {
         uint16_t blocks;
@@ -99,7 +101,11 @@ private:
     void set_exact(Record& record, PageBytes bytes);
     void grow(Record& record, Given given);
     void shrink(Record& record, Given given);
-    void add_to_page(const Access&, Address page, Given, const Clock*, std::vector<Conflict>*);
+    uint16_t& sharers(PageHistory lists) { return records_[lists.writes ? lists.writes : lists.reads].pages; }
+    void add_to_pages(const Access&, Address first, int count, Given, const Clock*, std::vector<Conflict>*);
+    void add_to_lists(const Access&, PageHistory&, Address page, Given, const Clock*, std::vector<Conflict>*);
+    uint32_t copy_of(uint32_t list);
+    uint32_t insert(const Access& access, Given given, uint32_t next);
     void unlink(uint32_t& link);
 
     std::vector<Record> records_{1};

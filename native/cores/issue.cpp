@@ -52,6 +52,12 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     core.current_site = site;
     if (core.record && core.launch.recording->entries > pricing.max_entries) core.launch.drop_recording();
     const OpInfo& info = OPS[int(op)];
+    // Most calls are those of queues and flags, which have nothing for the table to check.
+    if (info.is_bare && !core.held_pipes) {
+        if (core.record) core.record->scalar_cycles += pricing.rates.call_cycles;
+        Step step(core, op, site, PIPE_S, nullptr, core.registers);
+        return execute(step, params), step.result;
+    }
     const int count = info.operands.size();
     Tensor operands[MAX_OPERANDS];
     bool uses_ub = false, uses_cube_memory = false;

@@ -51,6 +51,8 @@ public:
     // Offsets count from the operand's address. `read` says whether every byte is initialised.
     bool read(int operand, Spans spans);
     bool read(int operand, Span span) { return read(operand, {&span, 1}); }
+    // For bytes that are moved together with their definedness.
+    void read_to_move(int operand, Span span) { touch(operand, {&span, 1}, false); }
     void write(int operand, Spans spans);
     void write(int operand, Span span) { write(operand, {&span, 1}); }
     // Moves bytes into an operand, through the atomic unit if that is on.

@@ -80,7 +80,7 @@ bool run_copy(Step& step, const copy_params& p) {
     const bool widens = target == Memory::BT && step[1].dtype == DType::f16;
     const Span from{0, length, bursts, length + 32 * p.srcStride};
     const Span to{0, length << widens, bursts, (length << widens) + unit * p.dstStride};
-    step.read(1, from);
+    step.read_to_move(1, from);
     step.write(0, to);
     for (const int operand : {0, 1})
         if (step[operand].memory == Memory::GM) step.require_alignment(operand, step[operand].size());
@@ -108,7 +108,7 @@ bool run_copy_pad(Step& step, const copy_pad_params& p) {
     if (step[0].memory == Memory::GM) {
         const Span from{0, p.blockLen, p.blockCount, padded + 32 * p.srcStride};
         const Span to{0, p.blockLen, p.blockCount, p.blockLen + p.dstStride};
-        step.read(1, from);
+        step.read_to_move(1, from);
         step.write(0, to);
         for (int64_t burst = 0; burst < p.blockCount; ++burst)
             step.deliver(burst * to.stride, step[1].address + burst * from.stride, p.blockLen);
@@ -118,7 +118,7 @@ bool run_copy_pad(Step& step, const copy_pad_params& p) {
     if (p.isPad && size == 8 && p.paddingValue) step.report("parameter.padding_value", -1);
     const Span from{0, p.blockLen, p.blockCount, p.blockLen + p.srcStride};
     const Span to{0, padded, p.blockCount, padded + 32 * p.dstStride};
-    step.read(1, from);
+    step.read_to_move(1, from);
     step.write(0, to);
     for (int64_t burst = 0; burst < p.blockCount; ++burst) {
         const Address source = step[1].address + burst * from.stride, place = step[0].address + burst * to.stride;

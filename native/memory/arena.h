@@ -23,6 +23,7 @@ constexpr uint64_t SLOT_USED = STAGING_OFFSET + 4 * MEMORY_WINDOW;
 constexpr int PAGE = 512;
 struct PageHistory {
     uint32_t writes, reads;
+    bool operator==(const PageHistory&) const = default;
 };
 
 struct Arena {

@@ -26,7 +26,9 @@ void MemorySystem::warm_up(const Recording& recording) {
         Region* region = transfer.count && !(transfer.flags & BYPASSES_L2) ? region_of(transfer) : nullptr;
         for (int64_t burst = 0; region && burst < transfer.count; ++burst) {
             uint64_t offset = transfer.offset + burst * transfer.stride, size;
-            for (const uint64_t end = offset + transfer.length; offset < end; offset += size)
+            const uint64_t end = offset + transfer.length, lines = offset % LINE ? 0 : transfer.length / LINE;
+            missing_lines(region, offset, lines);
+            for (offset += lines * LINE; offset < end; offset += size)
                 misses(region, offset, size = std::min(end - offset, LINE - offset % LINE));
         }
     };
@@ -60,6 +62,19 @@ bool MemorySystem::misses(Region* region, uint64_t offset, uint64_t size) {
     return is_gone;
 }
 
+// The same for whole lines, which most of a large copy is.
+int64_t MemorySystem::missing_lines(Region* region, uint64_t offset, uint64_t lines) {
+    constexpr uint32_t SECTORS = LINE / SECTOR;
+    if (!lines || !region || !region->stamps || offset < region->low || offset >= region->high) return 0;
+    uint32_t* stamps = region->stamps.get() + (offset - region->low) / SECTOR;
+    uint32_t entered = entered_;
+    for (lines = std::min(lines, (region->high - offset) / LINE); lines--; stamps += SECTORS) {
+        if (entered - stamps[SECTORS / 2] > capacity_) entered += SECTORS;
+        std::fill_n(stamps, SECTORS, entered);
+    }
+    return (entered - std::exchange(entered_, entered)) / SECTORS;
+}
+
 MemorySystem::Outcome MemorySystem::copy(const Entry& entry, int64_t core, bool is_cube, double start) {
     const Transfer& transfer = entry.transfer;
     const bool bypasses = transfer.flags & BYPASSES_L2, stores = transfer.flags & STORES;
@@ -79,7 +94,10 @@ MemorySystem::Outcome MemorySystem::copy(const Entry& entry, int64_t core, bool 
         uint64_t offset = transfer.offset + burst * transfer.stride;
         const bool is_ragged = offset % SECTOR;
         const double before = cost;
-        for (const uint64_t end = offset + transfer.length; offset < end;) {
+        const uint64_t end = offset + transfer.length, lines = offset % LINE ? 0 : transfer.length / LINE;
+        cost += lines * (LINE + overhead);
+        missed += (bypasses ? lines : missing_lines(region, offset, lines)) * (LINE + overhead);
+        for (offset += lines * LINE; offset < end;) {
             const uint64_t size = std::min(end - offset, LINE - offset % LINE);
             const uint64_t request =
                 is_ragged && transfer.length > SECTOR ? LINE : std::max(std::bit_ceil(size), SECTOR);

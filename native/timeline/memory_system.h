@@ -36,6 +36,7 @@ private:
     void warm_up(const Recording& recording);
     Region* region_of(const Transfer& transfer);
     bool misses(Region* region, uint64_t offset, uint64_t size);
+    int64_t missing_lines(Region* region, uint64_t offset, uint64_t lines);
 
     const Rates& rates_;
     const uint32_t capacity_;

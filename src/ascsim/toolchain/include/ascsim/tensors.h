@@ -130,8 +130,7 @@ protected:
                 dtype_of<T>};
     }
     template <class U> ASCSIM_API Tensor<U> moved(int64_t offset) const {
-        Tensor<U> tensor;
-        tensor.view_ = view_;
+        Tensor<U> tensor(view_);
         tensor.view_.place.address += offset,
             tensor.view_.length -= uint64_t(offset) < view_.length ? offset : view_.length;
         return tensor;
@@ -165,7 +164,7 @@ namespace AscendC {
 template <class T> class LocalTensor : public ascsim::TensorOf<T, LocalTensor> {
 public:
     LocalTensor() = default;
-    explicit LocalTensor(const ascsim::View& view) { this->view_ = view; }
+    ASCSIM_API explicit LocalTensor(const ascsim::View& view) : ascsim::TensorOf<T, LocalTensor>{view} {}
     ASCSIM_API LocalTensor(TPosition position, uint32_t address, uint32_t count, bool isAllocator = false) {
         const ascsim::Memory memory = ascsim::memory_of(position);
         const auto answer = ascsim::control(ascsim::Op::LocalTensor, memory, address, this->bytes(count), isAllocator);
@@ -201,6 +200,7 @@ public:
 template <class T> class GlobalTensor : public ascsim::TensorOf<T, GlobalTensor> {
 public:
     GlobalTensor() { this->view_.place.memory = ascsim::Memory::GM; }
+    ASCSIM_API explicit GlobalTensor(const ascsim::View& view) : ascsim::TensorOf<T, GlobalTensor>{view} {}
 
     void SetGlobalBuffer(T* buffer, uint64_t count = 0) {
         this->view_.place.address = uint64_t(buffer), this->view_.length = this->bytes(count);
