@@ -54,6 +54,23 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
     }
 }
 
+// Whether the reader's core had itself written these bytes. The two writes are then judged by their values, and if
+// those are equal, the read sees the same in any order.
+static bool reads_own_bytes(const Access& read, bool is_latest, std::span<const Conflict> conflicts) {
+    return std::ranges::all_of(conflicts, [&](const Conflict& conflict) {
+        for (int i = 0; i < PAGE / 64; ++i) {
+            uint64_t foreign = conflict.bytes.words[i];
+            history.writes_to_line(conflict.page + 64 * i, [&](const Access& write, uint64_t bytes) {
+                // A write removes its core's earlier reads from the history, except the scalar unit's.
+                const bool came_first = is_latest || read.pipe != PIPE_S || write.pipe == PIPE_S;
+                if (write.core == read.core && came_first && !(write.flags & ATOMIC)) foreign &= ~bytes;
+            });
+            if (foreign) return false;
+        }
+        return true;
+    });
+}
+
 void Step::judge(int operand, const Access& access, std::span<const Conflict> conflicts) {
     const Access earlier = std::ranges::max(conflicts, {}, [](const Conflict& c) { return c.earlier.seq; }).earlier;
     Launch& launch = core.launch;
@@ -73,6 +90,9 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
             const Access& write = writes ? access : earlier;
             return findings.add("cache.poll", read.site, write.site, read.core, {{"other_core", +write.core}});
         }
+        if (writes != wrote && !((access.flags | earlier.flags) & ATOMIC) &&
+            reads_own_bytes(writes ? earlier : access, !writes, conflicts))
+            return;
         rule = launch.was_stored_before(earlier, core, pipe) ? "cache.dirty" : "race.cores";
         equal_values_pass = true;
     } else if (earlier.pipe == PIPE_S) {

@@ -50,6 +50,11 @@ class Rates(NamedTuple):
     shared_slowdown: float = 0.47  # fitted: how much longer a copy takes while another core reads the same bytes
 
 
+# Derived: the scalar unit's work for each of Matmul's steps along K, from the profiles of an 8192-cubed product.
+MATMUL_STEP_CYCLES = {"Norm": 420, "MDL": 270, "constant": 150}
+# Derived: a cube core's start-up as Matmul's server in mixed mode. It is what two short kernels take beyond their work.
+MATMUL_SERVER_CYCLES = 23_000
+
 # Elements for each cycle, of 16 and of 32 bits, where the manual gives less than a whole repeat.
 VECTOR_THROUGHPUT = {
     **dict.fromkeys(("Exp", "Ln", "Sqrt", "Div"), (32, 32)),

@@ -12,6 +12,7 @@ from ascsim.device import embedded
 from ascsim.errors import Unsupported
 from ascsim.kernel import core
 from ascsim.kernel.enums import Memory, memory_of
+from ascsim.platform.timing import MATMUL_SERVER_CYCLES
 from ascsim.kernel.scalars import Number
 from ascsim.kernel.tensors import GlobalAddress, GlobalTensor
 from ascsim.library import calls
@@ -459,5 +460,6 @@ def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
             product.adopt(tiling)
     if first.is_cube_only or first.is_dual or not is_cube:
         return first.is_cube_only and not is_cube
+    embedded.spend(MATMUL_SERVER_CYCLES)
     Server().serve()
     return True

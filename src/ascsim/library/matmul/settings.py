@@ -15,9 +15,8 @@ from ascsim.library.matmul.cube import is_quantized
 from ascsim.library.matmul.jobs import Job, Matrix, Place
 from ascsim.library.matmul.rules import MatmulType, Types, misuse
 from ascsim.library.matmul.vocabulary import TILING_FIELDS, TYPE_RULES, CubeFormat, Tiling, block_bytes, round_up
+from ascsim.platform.timing import MATMUL_STEP_CYCLES
 
-# The scalar unit's cycles for each step along K. Derived from the vendor's profiles of its 8192-cubed sample.
-NORM_STEP_CYCLES, MDL_STEP_CYCLES, CONSTANT_STEP_CYCLES = 420, 270, 150
 Callback = Callable[..., object] | None
 
 
@@ -178,7 +177,7 @@ class Settings:
             scales=self._scales,
             result_is_nz=c.format == CubeFormat.NZ,
             column_unit=self._column_unit(c),
-            step_cycles=CONSTANT_STEP_CYCLES if self._constant else MDL_STEP_CYCLES if in_chunks else NORM_STEP_CYCLES,
+            step_cycles=MATMUL_STEP_CYCLES["constant" if self._constant else "MDL" if in_chunks else "Norm"],
             copy_out=self._copy_out,
             user_words=(self._user_words[0], self._user_words[1]),
         )
