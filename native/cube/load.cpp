@@ -17,9 +17,28 @@ struct Square {
     }
 };
 
+// Interleaving the halves of eight rows three times over transposes them.
+void transpose_8_by_8(Address to, Address from) {
+    typedef uint16_t Row __attribute__((vector_size(16), aligned(1)));
+    Row rows[8], next[8];
+    for (int i = 0; i < 8; ++i) rows[i] = *reinterpret_cast<Row*>(from + 32 * i);
+    for (int round = 0; round < 3; ++round) {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i) {
+            const Row a = rows[i], b = rows[i + 4];
+            next[2 * i] = Row{a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3]};
+            next[2 * i + 1] = Row{a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]};
+        }
+        for (int i = 0; i < 8; ++i) rows[i] = next[i];
+    }
+    for (int i = 0; i < 8; ++i) *reinterpret_cast<Row*>(to + 32 * i) = rows[i];
+}
+
 template <int bits> void transpose(Square to, Square from, bool defined) {
     constexpr int side = bits == 32 ? 16 : 256 / bits, size = (bits + 7) / 8;
-    for (int row = 0; row < side; ++row) {
+    for (int row = 0; row < side && bits == 16; row += 8)
+        for (const int column : {0, 8}) transpose_8_by_8(to.place<bits>(row, column), from.place<bits>(column, row));
+    for (int row = 0; row < side && bits != 16; ++row) {
         for (int column = 0; column < side; ++column) {
             const Address source = from.place<bits>(column, row), target = to.place<bits>(row, column);
             if constexpr (bits == 4) {
@@ -202,6 +221,17 @@ bool run_load_3d(Step& step, const load_3d_params& p) {
     }
     const bool defined = step.read(1, spans);
 
+    if (map.is_matrix() && p.mExtension % 16 == 0 && pair == 1) {
+        for (int64_t row = 0; row < rows; ++row) {
+            for (int64_t column = 0; column < columns; ++column) {
+                const Address source = step[1].address + pieces[row * columns + column].offset;
+                const Address target =
+                    step[0].address + (transposes && !to_b ? column * rows + row : row * columns + column) * FRACTAL;
+                transposes ? transpose<16>({target}, {source}, defined) : copy_bytes(target, source, FRACTAL);
+            }
+        }
+        return true;
+    }
     const Address matrix = transposes ? step.core.staging() : step[0].address;
     const int64_t size = rows * squares * pair * FRACTAL;
     std::memset(at(matrix), 0, size);

@@ -27,7 +27,8 @@ struct MatrixArgs {
 
 constexpr int64_t MAX_PIECES = 256;
 // Calls `work(context, piece, thread)` for each piece, on this thread and on any helpers that are free.
-void share_out(int64_t pieces, void (*work)(const void* context, int64_t piece, int thread), const void* context);
+void share_out(int64_t pieces, void (*work)(const void* context, int64_t piece, int thread, bool is_its_first),
+               const void* context);
 
 struct Kernels {
     const LaneKernel* lanes; // by signature

@@ -76,13 +76,19 @@ template <int C0> ASCSIM_INLINE void transpose_tile(const float* from, float* to
     }
 }
 
+// The floats of scratch space that one thread takes: A, and one strip of B.
+template <class S> s64 scratch_size(const MatrixArgs& x) { return (x.m_tiles + 1) * x.a_k_tiles * 16 * 256 / width<S>; }
+
 // One strip of 16 columns, which no other strip touches. So the bits do not depend on which thread does it.
-template <class S> void multiply_strip(const void* arguments, s64 n, int thread) {
+template <class S> void multiply_strip(const void* arguments, s64 n, int thread, bool is_first) {
     const MatrixArgs x = *(const MatrixArgs*)arguments;
     // Sums of this many 8-bit products are still exact in float.
     constexpr s64 C0 = 256 / width<S>, TILE = 16 * C0, STRETCH = is_float<S> ? 4096 : 1024;
     const s64 k_tiles = (x.k + C0 - 1) / C0;
-    float *a = x.scratch, *b = a + (x.m_tiles * x.a_k_tiles + thread * k_tiles) * TILE;
+    float *a = x.scratch + thread * scratch_size<S>(x), *b = a + x.m_tiles * x.a_k_tiles * TILE;
+    // Widening A again is quicker than fetching it from another thread's cache.
+    if (is_first) widen((const S*)x.a, a, b - a);
+    if (is_first && is<S, f32> && x.hf32) round_to_hf32(a, b - a, x.hf32_ties_to_zero);
     for (s64 k = 0; k < k_tiles; ++k) {
         float tile[TILE];
         widen(advance((const S*)x.b, (k * x.n_tiles + n) * TILE), tile, TILE);
@@ -113,11 +119,11 @@ template <class S> void multiply_strip(const void* arguments, s64 n, int thread)
 template <class S> void multiply(const MatrixArgs& x) {
     // Fewer products than this take less time than it takes to share them out.
     constexpr s64 WORTH_SHARING = 1 << 19;
-    const s64 a_size = x.m_tiles * x.a_k_tiles * 16 * 256 / width<S>;
-    widen((const S*)x.a, x.scratch, a_size);
-    if (is<S, f32> && x.hf32) round_to_hf32(x.scratch, a_size, x.hf32_ties_to_zero);
-    if (x.m_tiles * x.n_tiles * 256 * x.k >= WORTH_SHARING) return share_out(x.n_tiles, multiply_strip<S>, &x);
-    for (s64 n = 0; n < x.n_tiles; ++n) multiply_strip<S>(&x, n, 0);
+    // So many floats for each thread fit in a core's staging area.
+    constexpr s64 ROOM = 1 << 20;
+    if (x.m_tiles * x.n_tiles * 256 * x.k >= WORTH_SHARING && scratch_size<S>(x) <= ROOM)
+        return share_out(x.n_tiles, multiply_strip<S>, &x);
+    for (s64 n = 0; n < x.n_tiles; ++n) multiply_strip<S>(&x, n, 0, n == 0);
 }
 
 } // namespace

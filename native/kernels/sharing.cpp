@@ -27,7 +27,7 @@ struct alignas(64) Piece {
 struct alignas(64) {
     std::atomic<uint32_t> number;
     std::atomic<int64_t> size;
-    void (*work)(const void*, int64_t, int);
+    void (*work)(const void*, int64_t, int, bool);
     const void* context;
 } job;
 alignas(64) std::atomic<int64_t> unfinished;
@@ -39,7 +39,7 @@ void take_pieces(int thread, int threads) {
     int64_t done = 0;
     const auto take = [&](int64_t piece) {
         if (pieces[piece].is_open.load(std::memory_order_relaxed) && pieces[piece].is_open.exchange(false))
-            job.work(job.context, piece, thread), ++done;
+            job.work(job.context, piece, thread, done == 0), ++done;
     };
     for (int64_t piece = size * thread / threads; piece < size * (thread + 1) / threads; ++piece) take(piece);
     for (int64_t piece = size; piece--;) take(piece);
@@ -70,7 +70,7 @@ int start_helpers() {
 
 } // namespace
 
-void share_out(int64_t count, void (*work)(const void*, int64_t, int), const void* context) {
+void share_out(int64_t count, void (*work)(const void*, int64_t, int, bool), const void* context) {
     static const int threads = start_helpers();
     job.work = work, job.context = context, job.size = unfinished = count;
     for (int64_t piece = 0; piece < count; ++piece) pieces[piece].is_open.store(true, std::memory_order_release);

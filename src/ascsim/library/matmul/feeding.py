@@ -1,5 +1,6 @@
 """The way of A and B: from GM into L1, where they stay as long as the tiling allows, and on into L0."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ascsim.device import embedded
@@ -15,6 +16,7 @@ MAX_STRIDE = 65535
 _COPY, _TO_NZ, _FILL = HANDLED["copy"], HANDLED["nd_to_nz"], HANDLED["fill"]
 _LOAD_2D, _LOAD_3D, _LOAD_TRANSPOSED = HANDLED["load_2d"], HANDLED["load_3d"], HANDLED["load_transposed"]
 _WITHOUT_DTYPE = (1 << 56) - 1
+Words = tuple[int, ...]  # an instruction, its operands and its parameters
 
 
 def retyped(tag: int, dtype: scalars.DataType) -> int:
@@ -82,6 +84,7 @@ class Feed:
         self._l0_tag = tag_of(self._l0_memory, job.dtype)
         self._padding = -job.n % job.column_unit if self._is_b else 0
         self.height = 0  # as the core's register has it
+        self._loads: dict[tuple[object, ...], list[Words]] = {}
         for slot in self._slots:
             slot.content = None
 
@@ -108,24 +111,22 @@ class Feed:
         if slot.content != (group, chunk):
             slot.content = group, chunk
             loaded.clear()
-        place = self._l1.moved(number * plan.slot_bytes)
+        position = number * plan.step * plan.step_k
         if plan.by_block:
-            place = place.moved((own * plan.step_k + own_step) * plan.block_bytes)
-            part, spans, own, own_step = (index, step), (1, 1), 0, 0
+            position += own * plan.step_k + own_step
+            blocks, steps, own, own_step = 1, 1, 0, 0
         else:
-            part, spans = (group * plan.step, chunk * plan.step_k), (plan.step, plan.step_k)
-        extent = min(spans[0] * self._base, self._size - part[0] * self._base)
-        k = min(spans[1] * self._base_k, self._job.k - part[1] * self._base_k)
-        height = block_shape(self._padded(part[0], extent, spans[0]), k, self._bits, matrix.k_is_inner)[0]
-        if part not in loaded:
-            loaded.add(part)
-            self._copy(place, height, *part, extent, k, spans[0])
+            blocks, steps, index, step = plan.step, plan.step_k, index - own, step - own_step
+        place = self._l1.moved(position * plan.block_bytes)
+        room, left = blocks * self._base, self._size - index * self._base
+        extent, padded = (room, room) if room < left else (left, min(left + self._padding, room))
+        k = min(steps * self._base_k, self._job.k - step * self._base_k)
+        height = block_shape(padded, k, self._bits, matrix.k_is_inner)[0]
+        if (index, step) not in loaded:
+            loaded.add((index, step))
+            self._copy(place, height, index, step, extent, padded, k)
             slot.hand_over()
-        return self._within(place, height, own, own_step), height
-
-    def _padded(self, index: int, extent: int, blocks: int) -> int:
-        is_last = index * self._base + extent == self._size
-        return int(min(extent + self._padding * is_last, blocks * self._base))
+        return self._within(place, height, own, own_step) if own or own_step else place, height
 
     def _corner(self, index: int, step: int) -> tuple[int, int]:
         """A block's first row and column as the matrix is stored."""
@@ -136,9 +137,9 @@ class Feed:
         row, column = self._corner(index, step)
         return place.moved(column * self._bits // 8 * height + row * 32)
 
-    def _copy(self, place: Place, height: int, index: int, step: int, extent: int, k: int, blocks: int) -> None:
+    def _copy(self, place: Place, height: int, index: int, step: int, extent: int, padded: int, k: int) -> None:
         matrix, resources, job = self._matrix, self._resources, self._job
-        size = block_bytes(self._padded(index, extent, blocks), k, self._bits, matrix.k_is_inner)
+        size = block_bytes(padded, k, self._bits, matrix.k_is_inner)
         if matrix.copy:
             tag = retyped(place.tag, scalars.int8)
             tensor = object.__new__(LocalTensor)._place(scalars.int8, place.address, tag, size, TPosition.A1)
@@ -147,7 +148,7 @@ class Feed:
             return
         if matrix.constant is not None:
             return fill(resources, place, size, matrix.constant * (0x10001 if self._bits == 16 else 1))
-        if self._padded(index, extent, blocks) > extent:
+        if padded > extent:
             fill(resources, place, size)
             resources.barrier("MTE2")
         row, column = self._corner(index, step)
@@ -186,40 +187,45 @@ class Feed:
 
     def load(self, address: int, source: Place, height: int, extent: int, k: int) -> None:
         """From L1 to `address` in L0A or L0B."""
-        issue, bits, tag = self._resources.issue, self._bits, self._l0_tag
+        key = address, source, height, extent, k
+        for words in self._loads.get(key) or self._loads.setdefault(key, [*self._plan_load(*key)]):
+            if words[0] == _LOAD_3D and height != self.height:
+                self.height = height
+                self._resources.set_register("fmatrix_right" if self._is_b else "fmatrix_left", 1 << 16 | height)
+            self._resources.issue(*words)
+
+    def _plan_load(self, address: int, source: Place, height: int, extent: int, k: int) -> Iterator[Words]:
+        bits, tag = self._bits, self._l0_tag
         k_is_inner, c0 = self._matrix.k_is_inner, 256 // bits
         tiles, k_tiles = ceil_div(extent, 16), ceil_div(k, c0)
         if self._matrix.indices:
             indices = Place(self._indices_at(source), retyped(source.tag, scalars.uint8))
-            issue(HANDLED["load_sparse"], address, tag, *source, *indices, 0, ceil_div(k_tiles, 2) * tiles)
+            yield HANDLED["load_sparse"], address, tag, *source, *indices, 0, ceil_div(k_tiles, 2) * tiles
+        elif self._is_b and k_is_inner and height == tiles * 16:
+            yield _LOAD_2D, address, tag, *source, 0, k_tiles * tiles, 1
         elif self._is_b and k_is_inner:
-            if height == tiles * 16:
-                issue(_LOAD_2D, address, tag, *source, 0, k_tiles * tiles, 1)
-                return
             for strip in range(k_tiles):
-                issue(_LOAD_2D, address + strip * tiles * FRACTAL, tag, *source.moved(strip * height * 32), 0, tiles, 1)
+                yield _LOAD_2D, address + strip * tiles * FRACTAL, tag, *source.moved(strip * height * 32), 0, tiles, 1
         elif k_is_inner or bits >= 16:
-            if height != self.height:
-                self.height = height
-                self._resources.set_register("fmatrix_right" if self._is_b else "fmatrix_left", 1 << 16 | height)
             rows, width = (extent, k_tiles * c0) if k_is_inner else (k, round_up(extent, c0))
             window = (1, 1, 1, 1, 1, 1, not k_is_inner, 0, 0, 0, self._is_b)
-            issue(_LOAD_3D, address, tag, *source, width, width, rows, 0, 0, *window)
+            yield _LOAD_3D, address, tag, *source, width, width, rows, 0, 0, *window
         else:
-            self._load_squares(address, source, height, ceil_div(extent, c0), k_tiles, c0 // 16)
+            yield from self._plan_squares(address, source, height, ceil_div(extent, c0), k_tiles)
 
-    def _load_squares(self, address: int, source: Place, height: int, strips: int, k_tiles: int, parts: int) -> None:
-        """Transposes a narrow type, whose squares are `parts` fractals."""
-        issue, tag, tiles = self._resources.issue, self._l0_tag, strips * parts
+    def _plan_squares(self, address: int, source: Place, height: int, strips: int, k_tiles: int) -> Iterator[Words]:
+        """Transposes a narrow type, whose squares are several fractals."""
+        parts = 16 // self._bits
+        tag, tiles = self._l0_tag, strips * parts
         if self._is_b and k_tiles < strips and height % (16 * parts) == 0:
             for row in range(k_tiles):
                 ends = (address + row * tiles * FRACTAL, tag, *source.moved(row * parts * FRACTAL))
-                issue(_LOAD_TRANSPOSED, *ends, 0, strips, height // (16 * parts), parts - 1, 0)
+                yield _LOAD_TRANSPOSED, *ends, 0, strips, height // (16 * parts), parts - 1, 0
             return
         stride, gaps = (parts, (tiles - 1, 0)) if self._is_b else (parts * k_tiles, (0, k_tiles - 1))
         for strip in range(strips):
             ends = (address + strip * stride * FRACTAL, tag, *source.moved(strip * height * 32))
-            issue(_LOAD_TRANSPOSED, *ends, 0, k_tiles, 1, *gaps)
+            yield _LOAD_TRANSPOSED, *ends, 0, k_tiles, 1, *gaps
 
 
 def first_step(job: Job, plans: tuple[Plan, Plan]) -> int:

@@ -19,7 +19,8 @@ class Place(NamedTuple):
         return self.tag >> 48 & 0xFF
 
     def moved(self, offset: int) -> "Place":
-        return Place(self.address + offset, self.tag)
+        # Much quicker than the constructor, and Matmul's inner loop is full of these.
+        return tuple.__new__(Place, (self[0] + offset, self[1])) if offset else self
 
 
 class Matrix(NamedTuple):

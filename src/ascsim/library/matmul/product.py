@@ -12,7 +12,6 @@ from ascsim.device import embedded
 from ascsim.errors import Unsupported
 from ascsim.kernel import core
 from ascsim.kernel.enums import Memory, memory_of
-from ascsim.platform.timing import MATMUL_SERVER_CYCLES
 from ascsim.kernel.scalars import Number
 from ascsim.kernel.tensors import GlobalAddress, GlobalTensor
 from ascsim.library import calls
@@ -25,6 +24,7 @@ from ascsim.library.matmul.links import Line, Server, Ticket, Work
 from ascsim.library.matmul.rules import Types, misuse
 from ascsim.library.matmul.settings import Callback, Settings, place_of
 from ascsim.library.matmul.vocabulary import ENUMS, Policy, ceil_div, round_up
+from ascsim.platform.timing import MATMUL_SERVER_CYCLES
 
 MAX_OBJECTS = 4
 

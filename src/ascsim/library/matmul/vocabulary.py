@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 from typing import Any, NamedTuple
 
 from ascsim.isa import machine
@@ -138,6 +139,7 @@ def round_up(value: int, unit: int) -> int:
     return -(-value // unit) * unit
 
 
+@functools.lru_cache(maxsize=256)
 def block_shape(extent: int, k: int, bits: int, k_is_inner: bool) -> tuple[int, int]:
     """The rows and columns that a block of A or B takes in L1. Narrow types are transposed in squares."""
     c0 = 256 // bits
@@ -146,6 +148,7 @@ def block_shape(extent: int, k: int, bits: int, k_is_inner: bool) -> tuple[int, 
     return round_up(k, max(c0, 16)), round_up(extent, max(c0, 16))
 
 
+@functools.lru_cache(maxsize=256)
 def block_bytes(extent: int, k: int, bits: int, k_is_inner: bool) -> int:
     rows, columns = block_shape(extent, k, bits, k_is_inner)
     return rows * columns * bits // 8

@@ -97,11 +97,12 @@ public:
     using PrimType = T;
     View view_;
 
-    ASCSIM_API T GetValue(uint64_t index) const {
+    // At -O1 nothing else keeps these two from straddling the host's instruction fetches.
+    ASCSIM_API __attribute__((aligned(64))) T GetValue(uint64_t index) const {
         ASCSIM_IF_IN_WINDOW(0) return ++window.accesses, *(const T*)place;
         return load(index);
     }
-    template <class U> ASCSIM_API void SetValue(uint64_t index, U value) const {
+    template <class U> ASCSIM_API __attribute__((aligned(64))) void SetValue(uint64_t index, U value) const {
         ASCSIM_IF_IN_WINDOW(1) return ++window.accesses, void(*(T*)place = static_cast<T>(value));
         store(index, static_cast<T>(value));
     }
