@@ -1,5 +1,6 @@
 // What every access is checked for, races aside: alignment, bounds and lifetime.
 #include "cores/step.h"
+#include "cube/mmad.h"
 
 namespace ascsim {
 
@@ -99,6 +100,7 @@ bool Step::check_local_bounds(int operand, Address low, Address high, bool write
         const bool too_large = tensor.buffer && buffer.start + buffer.length > int64_t(size);
         fail(too_large ? "capacity.tensor" : "bounds.memory", operand, range(), too_large ? buffer.site : 0);
     }
+    if (core.info.is_cube) wait_for_mmad(low, high, writes);
     core.touched[int(tensor.memory)] = std::max(core.touched[int(tensor.memory)], high);
     if (!chip.check) return false;
 

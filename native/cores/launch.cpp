@@ -1,4 +1,5 @@
 #include "cores/launch.h"
+#include "cube/mmad.h"
 
 #include <semaphore.h>
 
@@ -205,6 +206,7 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
 
     for (int memory = int(Memory::UB); memory < MEMORY_COUNT; ++memory) {
         const Address start = core.base(Memory(memory)), end = std::max(start, core.touched[memory]);
+        wait_for_mmad(start, end, true);
         std::memset(at(start), POISON, end - start);
         set_defined(start, end - start, false);
         history.forget(start, end);

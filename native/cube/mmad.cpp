@@ -1,4 +1,6 @@
 // Mmad: where its operands lie, what C starts from, and which results are initialised.
+#include "cube/mmad.h"
+
 #include "cube/unit_flags.h"
 #include "kernels/kernels.h"
 
@@ -30,7 +32,18 @@ bool is_line_defined(Address start, int64_t stride, int64_t bytes) {
     return true;
 }
 
+// The latest Mmad, whose values other host threads may still be computing.
+MatrixArgs latest;
+struct Range {
+    Address low, high;
+} latest_a, latest_b, latest_c;
+
 } // namespace
+
+void wait_for_mmad(Address low, Address high, bool writes) {
+    const auto meets = [&](Range range) { return low < range.high && range.low < high; };
+    if (meets(latest_c) || (writes && (meets(latest_a) || meets(latest_b)))) finish_shared();
+}
 
 bool run_mmad(Step& step, const mmad_params& p) {
     if (!p.m || !p.n || !p.k) return true;
@@ -69,11 +82,28 @@ bool run_mmad(Step& step, const mmad_params& p) {
     }
     if (p.sparse) {
         expand_sparse(spare, b, step.core.info.base + SPARSE_INDEX_OFFSET + (b - step.origin(2)) / 4, k_tiles, n_tiles);
-        b = std::exchange(spare, spare + round_up(k_tiles, 2) * n_tiles * FRACTAL);
+        b = spare;
     }
-    kernels->multiply({step[1].dtype, at(c), at(a), at(b), m_tiles, n_tiles, p.k, a_k_tiles, accumulates,
-                       bool(step.registers.hf32), bool(step.registers.hf32_ties_to_zero),
-                       bool(step.registers.saturate_float), at<float>(spare)});
+    finish_shared();
+    // Other instructions use only the first half of the staging area.
+    float* scratch = at<float>(step.core.staging() + 2 * MEMORY_WINDOW);
+    latest = {step[1].dtype,
+              at(c),
+              at(a),
+              at(b),
+              m_tiles,
+              n_tiles,
+              p.k,
+              a_k_tiles,
+              accumulates,
+              bool(step.registers.hf32),
+              bool(step.registers.hf32_ties_to_zero),
+              bool(step.registers.saturate_float),
+              scratch};
+    latest_a = {a, a + m_tiles * a_k_tiles * FRACTAL}, latest_b = {b, b + k_tiles * n_tiles * FRACTAL};
+    latest_c = {c, c + result.length};
+    kernels->multiply(latest);
+    if (is_vector || p.sparse) finish_shared();
 
     for (int64_t row = 0; !defined && row < m_tiles * 16; ++row)
         if (!is_line_defined(a + row / 16 * a_k_tiles * FRACTAL + row % 16 * 32, FRACTAL, line))

@@ -26,9 +26,10 @@ struct MatrixArgs {
 };
 
 constexpr int64_t MAX_PIECES = 256;
-// Calls `work(context, piece, thread)` for each piece, on this thread and on any helpers that are free.
+// Has `work` called for each piece, by any helpers that are free and at the latest by `finish_shared`.
 void share_out(int64_t pieces, void (*work)(const void* context, int64_t piece, int thread, bool is_its_first),
                const void* context);
+void finish_shared();
 
 struct Kernels {
     const LaneKernel* lanes; // by signature

@@ -1,7 +1,7 @@
-// Host threads that help with one large instruction.
+// Host threads that work on one large instruction, while the core goes on with the next ones.
 //
-// The caller takes whatever pieces nobody else has, so it never waits for a helper that is asleep, or that a fork has
-// left behind.
+// In the end the core takes whatever pieces nobody else has, so it never waits for a helper that is asleep, or that a
+// fork has left behind.
 #include <sched.h>
 
 #include <algorithm>
@@ -33,21 +33,22 @@ struct alignas(64) {
 alignas(64) std::atomic<int64_t> unfinished;
 Piece pieces[MAX_PIECES];
 
-// Each thread starts at its own share, so that it meets the same part of C each time.
-void take_pieces(int thread, int threads) {
+// Each helper starts at its own share, and the core at the end, so that each meets the same part of C each time.
+void take_pieces(int thread, int helpers) {
     const int64_t size = job.size;
     int64_t done = 0;
     const auto take = [&](int64_t piece) {
         if (pieces[piece].is_open.load(std::memory_order_relaxed) && pieces[piece].is_open.exchange(false))
             job.work(job.context, piece, thread, done == 0), ++done;
     };
-    for (int64_t piece = size * thread / threads; piece < size * (thread + 1) / threads; ++piece) take(piece);
+    if (thread)
+        for (int64_t piece = size * (thread - 1) / helpers; piece < size * thread / helpers; ++piece) take(piece);
     for (int64_t piece = size; piece--;) take(piece);
     unfinished -= done;
 }
 
-void help(int thread, int threads) {
-    for (uint32_t seen = 0;; take_pieces(thread, threads)) {
+void help(int thread, int helpers) {
+    for (uint32_t seen = 0;; take_pieces(thread, helpers)) {
         const auto bedtime = std::chrono::steady_clock::now() + STAY_AWAKE;
         while (job.number == seen && std::chrono::steady_clock::now() < bedtime) sched_yield();
         job.number.wait(seen);
@@ -55,7 +56,7 @@ void help(int thread, int threads) {
     }
 }
 
-int start_helpers() {
+void start_helpers() {
     cpu_set_t cpus;
     const char* asked = std::getenv("ASCSIM_THREADS");
     const int available = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
@@ -63,19 +64,21 @@ int start_helpers() {
     // Signals are for the program's own threads.
     sigset_t all, before;
     sigfillset(&all), pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (int thread = 1; thread < threads; ++thread) std::thread(help, thread, threads).detach();
+    for (int thread = 1; thread < threads; ++thread) std::thread(help, thread, threads - 1).detach();
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    return threads;
 }
 
 } // namespace
 
 void share_out(int64_t count, void (*work)(const void*, int64_t, int, bool), const void* context) {
-    static const int threads = start_helpers();
+    [[maybe_unused]] static const bool has_started = (start_helpers(), true);
     job.work = work, job.context = context, job.size = unfinished = count;
     for (int64_t piece = 0; piece < count; ++piece) pieces[piece].is_open.store(true, std::memory_order_release);
     ++job.number, job.number.notify_all();
-    take_pieces(0, threads);
+}
+
+void finish_shared() {
+    if (unfinished) take_pieces(0, 0);
     while (unfinished) sched_yield();
 }
 
