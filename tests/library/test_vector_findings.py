@@ -151,7 +151,8 @@ def test_a_repeated_call_follows_its_tensors_and_its_numbers():
             asc.data_copy(x, asc.GlobalTensor(source)[64 * step :], 64)
             asc.pipe_barrier(asc.PipeID.PIPE_ALL)
             if step == 2:
-                pipe.init_buffer(kept := asc.TBuf(), 256)
+                kept = asc.TBuf()
+                pipe.init_buffer(kept, 256)
                 asc.duplicate(kept.get(asc.float32), 0, 64)
             if frees_early and step == 1:
                 queue.free_tensor(x)
