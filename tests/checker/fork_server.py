@@ -6,6 +6,7 @@ Each line of standard input is [module, options, arguments], and is answered wit
 import json
 import os
 import signal
+import subprocess
 import sys
 import tempfile
 
@@ -14,6 +15,9 @@ from ascsim.device.options import Options
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Report
 from ascsim.toolchain import host_families, records  # noqa: F401 - the import registers the functions
+
+# A wild pointer is worded on the signal stack, where AddressSanitizer's vfork would clear terabytes of shadow memory.
+subprocess._USE_VFORK = False
 
 TIME_LIMIT = 120
 
