@@ -1,5 +1,7 @@
 #include "timeline/memory_system.h"
 
+#include <sys/mman.h>
+
 namespace ascsim {
 
 constexpr uint64_t LINE = 512, SECTOR = 128;
@@ -12,7 +14,11 @@ MemorySystem::MemorySystem(const Recording& recording, const Rates& rates)
     for (const auto& [low, high] : recording.footprint) {
         const uint64_t first = (low - arena.base - GM_OFFSET) / LINE * LINE,
                        last = round_up(high - arena.base - GM_OFFSET, LINE);
-        regions_.push_back({first, last, {static_cast<uint32_t*>(std::calloc((last - first) / SECTOR, 4)), std::free}});
+        const size_t size = (last - first) / SECTOR * sizeof(uint32_t);
+        void* stamps = std::calloc(size, 1);
+        // Faulting them in by small pages takes as long as the replay.
+        if (stamps && size >= 2 << 20) madvise(at(Address(stamps) & -4096), size, MADV_HUGEPAGE);
+        regions_.push_back({first, last, {static_cast<uint32_t*>(stamps), std::free}});
     }
     warm_up(recording);
 }
