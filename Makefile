@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-ENGINE_SOURCES := $(shell find native src/ascsim/isa src/ascsim/platform/timing.py -type f -not -name '*.pyc') \
-                  $(addprefix src/ascsim/toolchain/include/ascsim/,abi.h float16_bits.h)
+ENGINE_SOURCES := $(shell find native src/ascsim/isa -type f -not -name '*.pyc') \
+                  $(addprefix src/ascsim/sdk/include/ascsim/,abi.h float16_bits.h)
 CXX_SOURCES := $(shell find native src -name '*.cpp' -o -name '*.h')
 BENCHMARKS ?= $(filter-out %/measuring.py,$(wildcard benchmarks/*.py))
 BENCHMARK_RIVALS := torch triton jax faster-fifo

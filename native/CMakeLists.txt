@@ -12,7 +12,7 @@ find_package(Threads REQUIRED)
 
 set(PACKAGE "${CMAKE_CURRENT_SOURCE_DIR}/../src/ascsim")
 set(GENERATED "${CMAKE_CURRENT_BINARY_DIR}/generated")
-file(GLOB TABLE_SOURCES CONFIGURE_DEPENDS "${PACKAGE}/isa/*.py" "${PACKAGE}/platform/timing.py" templates/* generate.py)
+file(GLOB TABLE_SOURCES CONFIGURE_DEPENDS "${PACKAGE}/isa/*.py" "${PACKAGE}/isa/*/*.py" templates/* generate.py)
 add_custom_command(
     OUTPUT "${GENERATED}/stamp"
     BYPRODUCTS "${GENERATED}/tables.cpp" "${GENERATED}/tables.h" "${GENERATED}/lane_kernels.inc"
@@ -22,11 +22,11 @@ add_custom_command(
     VERBATIM)
 add_custom_target(tables DEPENDS "${GENERATED}/stamp")
 
-include_directories(. "${GENERATED}" "${PACKAGE}/toolchain/include")
+include_directories(. "${GENERATED}" "${PACKAGE}/sdk/include")
 # Without fused multiply-adds chosen by the compiler, every build gives the same bits.
 add_compile_options(-Wall -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
 
-file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS */*.cpp)
+file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS */*.cpp units/*/*.cpp)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "kernels/kernels.cpp$")
 # An instruction passes through small functions of many files, so linking them as one matters.
 nanobind_add_module(_engine NOMINSIZE LTO ${ENGINE_SOURCES} "${GENERATED}/tables.cpp")
@@ -51,4 +51,4 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_kernels(avx512 -mavx512f -mavx512bw -mavx512vl -mavx512dq -mfma -mf16c)
 endif()
 
-install(TARGETS _engine LIBRARY DESTINATION ascsim/device)
+install(TARGETS _engine LIBRARY DESTINATION ascsim/engine)

@@ -11,8 +11,8 @@ sys.path.insert(0, str(HERE.parent / "src"))
 
 
 def main(target: Path) -> None:
-    modules = {name: importlib.import_module(f"ascsim.isa.{name}") for name in ("cpp", "machine", "model", "vector")}
-    modules["timing"] = importlib.import_module("ascsim.platform.timing")
+    tables = ("cpp", "model", "vector", "dav2201.machine", "dav2201.timing")
+    modules = {name.rpartition(".")[2]: importlib.import_module(f"ascsim.isa.{name}") for name in tables}
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
         trim_blocks=True,

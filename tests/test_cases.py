@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from ascsim.toolchain.program import Request, run
+from ascsim.runner.program import Request, run
 
 CASES = sorted(Path(__file__).with_name("cases").glob("*.asc"))
 

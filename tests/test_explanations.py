@@ -6,7 +6,7 @@ import pytest
 
 from ascsim.device.options import Options
 from ascsim.report import KINDS, explanations
-from ascsim.toolchain.program import Request, run
+from ascsim.runner.program import Request, run
 
 PROGRAM = """
 #include "harness.h"

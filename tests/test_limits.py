@@ -5,7 +5,7 @@ import pytest
 
 import ascsim
 from ascsim import asc
-from ascsim.device import limits
+from ascsim.engine import limits
 from ascsim.kernel import launching
 from ascsim.report import terminal
 

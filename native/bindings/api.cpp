@@ -89,7 +89,7 @@ uintptr_t stack_top() {
 
 extern "C" __attribute__((visibility("default"))) const Api* ascsim_connect(uint64_t abi_version,
                                                                             uint64_t table_version) {
-    static const Api api{arena.base,    ARENA_SIZE,     api_issue,     api_load, api_store,
+    static const Api api{arena.base,    arena.size,     api_issue,     api_load, api_store,
                          api_reference, api_raw_access, api_host_call, api_core, &windows};
     return abi_version == ABI_VERSION && table_version == TABLE_VERSION ? &api : nullptr;
 }

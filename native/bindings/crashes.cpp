@@ -59,7 +59,8 @@ void on_signal(int number, siginfo_t* info, void* context) {
         return void(pthread_kill(thread, number));
     const Site site = site_of(*static_cast<ucontext_t*>(context));
     if (core && (number == SIGSEGV || number == SIGBUS) && !std::exchange(core->launch.stopped, true)) {
-        findings.add("bounds.pointer", sites.intern(site), 0, core->id, {{"address", int64_t(info->si_addr)}});
+        core->device.findings.add("bounds.pointer", sites.intern(site), 0, core->id,
+                                  {{"address", int64_t(info->si_addr)}});
         _longjmp(core->exit, 1);
     }
     write_place(number, site);

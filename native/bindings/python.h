@@ -19,12 +19,16 @@ inline auto& host_call =
 // The frame of the kernel's call to Python, while that runs. Python's instructions are blamed on it.
 inline thread_local uintptr_t calling_frame = 0;
 
+using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
+
 // The top of the calling thread's stack.
 uintptr_t stack_top();
 // From now on a crash or SIGXCPU writes its place to `fd`, as a line of JSON, before the process ends.
 void report_crashes_to(int fd);
 // Where a signal found the thread.
 Site site_of(const ucontext_t& context);
+void bind_devices(nanobind::module_& module);
+void bind_routines(nanobind::module_& module);
 void bind_requests(nanobind::module_& module);
 void bind_timing(nanobind::module_& module);
 void bind_python_kernels(nanobind::module_& module);

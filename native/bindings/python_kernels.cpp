@@ -165,7 +165,7 @@ void report(const char* rule, int64_t words, bool is_fatal) {
 // What the library leaves in its scratch space counts as uninitialised.
 void spoil(nb::handle address, nb::handle tag, uint64_t length) {
     const Operand operand = operand_of(address, tag);
-    const uint64_t size = chip.memory_sizes[int(Memory::UB)];
+    const uint64_t size = running_core().chip.memory_sizes[int(Memory::UB)];
     if (operand.memory == Memory::UB && operand.address < size)
         set_defined(running_core().base(Memory::UB) + operand.address, std::min(length, size - operand.address), false);
 }
@@ -193,7 +193,8 @@ void on_contained_signal(int number, siginfo_t* info, void* context) {
     if (number == SIGXCPU && module_of((void*)site.frames[0]) != module_of((void*)run)) return;
     core->launch.stopped = true;
     if (number == SIGSEGV || number == SIGBUS) {
-        findings.add("bounds.pointer", sites.intern(site), 0, core->id, {{"address", int64_t(info->si_addr)}});
+        core->device.findings.add("bounds.pointer", sites.intern(site), 0, core->id,
+                                  {{"address", int64_t(info->si_addr)}});
     } else if (number != SIGXCPU) {
         crash_signal = number, crash_site = sites.intern(site);
     }
@@ -246,7 +247,6 @@ void bind_python_kernels(nb::module_& module) {
     module.def("place_of",
                [](uint32_t site) { return sites[site].frames[0] >> 62 == 1 ? sites[site].frames[0] ^ PLACE_MARK : 0; });
     module.def("running_thread", [] { return (unsigned long)running_thread.load(); });
-    module.def("pad", [](Address start, uint32_t bytes) { global_memory.find(start)->padding = bytes; });
     module.def("stop_launch", [] { current_core->launch.stopped = true; });
     module.def("core_info", [] {
         const CoreInfo& info = running_core().info;

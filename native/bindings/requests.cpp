@@ -62,7 +62,7 @@ void bind_requests(nb::module_& module) {
     module.def("fail_at", [](uint32_t site, const char* rule, int64_t words) {
         running_core().fail(rule, site, {{"words", words}});
     });
-    module.def("memory_size", [](size_t memory) { return chip.memory_sizes.at(memory); });
+    module.def("memory_size", [](size_t memory) { return running_core().chip.memory_sizes.at(memory); });
     module.def("spend", [](double cycles) {
         if (CoreRecord* record = running_core().record) record->scalar_cycles += cycles;
     });

@@ -11,8 +11,6 @@ namespace nb = nanobind;
 namespace ascsim {
 namespace {
 
-using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
-
 nb::dict replay_for_python(const Recording& recording, const RateList& rates, int64_t max_events) {
     Timeline timeline;
     {
@@ -47,12 +45,6 @@ nb::dict replay_for_python(const Recording& recording, const RateList& rates, in
 
 } // namespace
 
-void bind_timing(nb::module_& module) {
-    nb::class_<Recording>(module, "Recording").def("replay", replay_for_python);
-    module.def("configure_timing", [](bool is_on, const RateList& rates, double mhz, int64_t l2_size,
-                                      std::vector<std::array<double, 2>> repeat_cycles, int64_t max_entries) {
-        pricing = {is_on, std::bit_cast<Rates>(rates), mhz, l2_size, std::move(repeat_cycles), max_entries};
-    });
-}
+void bind_timing(nb::module_& module) { nb::class_<Recording>(module, "Recording").def("replay", replay_for_python); }
 
 } // namespace ascsim

@@ -57,6 +57,5 @@ public:
 private:
     std::map<std::tuple<uint32_t, uint32_t, std::string>, Finding, std::less<>> seen_;
 };
-inline Findings& findings = *new Findings;
 
 } // namespace ascsim

@@ -158,7 +158,7 @@ void History::add_to_lists(const Access& access, PageHistory& lists, Address pag
                     same_lane && (earlier.seq == access.seq || access.pipe == PIPE_S || earlier.flags & SELF_ORDERED);
                 const bool conflicts_in_kind = clock && (in_writes || writes);
                 const bool ordered = in_order || (conflicts_in_kind && !(earlier.flags & DIRTY) &&
-                                                  earlier.happened_before(access.core, *clock));
+                                                  earlier.happened_before(access.core, *clock, tasks));
                 if (conflicts_in_kind && !ordered) conflicts->push_back({earlier, page, common(record, given)});
                 // Other cores' atomics pass an atomic, so it cannot stand in for the plain access before it.
                 const bool replaces = ordered ? !(access.flags & ATOMIC & ~earlier.flags) : same_lane;
@@ -215,12 +215,12 @@ bool ReadLog::extends(Read& last, const Access& access, Span span) {
     return last.times += follows, follows;
 }
 
-void ReadLog::add(const Access& access, Address base, Span span, uint64_t allocation_size) {
+void ReadLog::add(History& history, const Access& access, Address base, Span span, uint64_t allocation_size) {
     span.offset += base;
     if (!reads_.empty() && extends(reads_.back(), access, span)) return;
     reads_.push_back({span, access});
     // Each task reads as a core of its own, so page records would only be larger.
-    if (task_order) return;
+    if (history.tasks) return;
     // Repeats are dropped each time that the log has doubled, so its size follows the distinct reads.
     if (reads_.size() < std::max<size_t>({64, allocation_size >> 12, 2 * distinct_})) return;
     const auto place = [](const Read& read) {
@@ -231,10 +231,10 @@ void ReadLog::add(const Access& access, Address base, Span span, uint64_t alloca
     reads_.erase(std::ranges::unique(reads_, {}, place).begin(), reads_.end());
     std::ranges::stable_sort(reads_, {}, [](const Read& read) { return read.access.seq; });
     distinct_ = reads_.size();
-    if (distinct_ > std::max<size_t>(256, allocation_size / 512)) close();
+    if (distinct_ > std::max<size_t>(256, allocation_size / 512)) close(history);
 }
 
-void ReadLog::close() {
+void ReadLog::close(History& history) {
     for (Read read : reads_)
         for (; read.times--; read.span.offset += read.step, read.access.seq += read.seq_step)
             history.add(read.access, 0, {&read.span, 1}, nullptr, nullptr);

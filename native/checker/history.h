@@ -45,9 +45,9 @@ struct Access {
     uint32_t core : 20, pipe : 4, flags : 8;
 
     bool same_lane(const Access& other) const { return core == other.core && pipe == other.pipe; }
-    bool happened_before(uint32_t other_core, const Clock& clock) const {
+    bool happened_before(uint32_t other_core, const Clock& clock, TaskOrder* tasks) const {
         if (core == other_core) return seq <= clock.own[pipe];
-        if (task_order) return task_order->has_finished(core);
+        if (tasks) return tasks->has_finished(core);
         const Counts* counts = counts_of(clock.others, core);
         return counts && seq <= (*counts)[pipe];
     }
@@ -61,6 +61,8 @@ struct Conflict {
 
 class History {
 public:
+    TaskOrder* tasks = nullptr; // of the launch that is running, if that is a graph's
+
     // Adds an access. With a clock, also lists the earlier accesses that it may conflict with.
     void add(const Access& access, Address base, Spans spans, const Clock* clock, std::vector<Conflict>* conflicts);
     // Whether everything that a scalar access to this page of UB could conflict with has finished.
@@ -72,7 +74,7 @@ public:
     }
     void forget(Address start, Address end);
     // Drops every record. The caller has forgotten every page.
-    void clear() { records_.resize(1), exact_.resize(1), free_exact_.clear(), free_ = 0; }
+    void clear() { records_.resize(1), exact_.resize(1), free_exact_.clear(), free_ = 0, tasks = nullptr; }
     size_t size() const { return records_.size() * sizeof(Record) + exact_.size() * sizeof(PageBytes); }
 
 private:
@@ -113,14 +115,13 @@ private:
     std::vector<uint32_t> free_exact_;
     uint32_t free_ = 0;
 };
-inline History& history = *new History;
 
 // Most allocations are only read, and then their reads need no page records. They wait here until the first write.
 class ReadLog {
 public:
     bool is_open() const { return open_; }
-    void add(const Access& access, Address base, Span span, uint64_t allocation_size);
-    void close();
+    void add(History& history, const Access& access, Address base, Span span, uint64_t allocation_size);
+    void close(History& history);
     size_t size() const { return reads_.capacity() * sizeof(Read); }
 
 private:

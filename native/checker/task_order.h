@@ -44,7 +44,4 @@ private:
     uint32_t running_ = 0;
 };
 
-// Of the launch that is running, if that is a graph's.
-inline TaskOrder* task_order = nullptr;
-
 } // namespace ascsim

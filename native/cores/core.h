@@ -5,9 +5,8 @@
 #include <functional>
 #include <unordered_map>
 
-#include "buffers/buffers.h"
-#include "checker/findings.h"
-#include "timeline/record.h"
+#include "cores/device.h"
+#include "units/buffers/buffers.h"
 
 namespace ascsim {
 
@@ -56,6 +55,8 @@ struct Core {
     Core(Launch& launch, uint32_t id, const CoreInfo& info);
 
     Launch& launch;
+    Device& device;
+    const Chip& chip = device.chip;
     const uint32_t id;
     CoreInfo info;
     std::jmp_buf exit;

@@ -21,7 +21,7 @@ int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* 
     const int64_t variant = info.variant < 0 ? 0 : params[info.variant];
     int index = info.first_signature;
     for (const OpInfo::Signature& signature : info.signatures) {
-        bool matches = signature.variant == variant && chip.legal_signatures[index];
+        bool matches = signature.variant == variant && core.chip.legal_signatures[index];
         for (int i = 0; i < signature.types; ++i) matches &= signature.dtype[i] == operands[i].dtype;
         if (matches) return index;
         ++index;
@@ -36,7 +36,7 @@ int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* 
 bool execute(Step& step, int64_t* params) {
     step.answers = params;
     if (!step.info.handler) {
-        step.result = chip.run_routine(step, params);
+        step.result = step.core.chip.run_routine(step, params);
     } else if (!step.info.handler(step, params)) {
         return false;
     }
@@ -50,11 +50,11 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     core.close_windows();
     if (!core.suspects.empty()) core.judge_suspects();
     core.current_site = site;
-    if (core.record && core.launch.recording->entries > pricing.max_entries) core.launch.drop_recording();
+    if (core.record && core.launch.recording->entries > core.device.pricing.max_entries) core.launch.drop_recording();
     const OpInfo& info = OPS[int(op)];
     // Most calls are those of queues and flags, which have nothing for the table to check.
     if (info.is_bare && !core.held_pipes) {
-        if (core.record) core.record->scalar_cycles += pricing.rates.call_cycles;
+        if (core.record) core.record->scalar_cycles += core.device.pricing.rates.call_cycles;
         Step step(core, op, site, PIPE_S, nullptr, core.registers);
         return execute(step, params), step.result;
     }
@@ -87,7 +87,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
         apply_mask(core, site, params, lane_bits);
     }
     core.instructions += pipe != PIPE_S;
-    if (core.record) core.record->scalar_cycles += pricing.rates.call_cycles;
+    if (core.record) core.record->scalar_cycles += core.device.pricing.rates.call_cycles;
     if (info.traits & ANSWERS) core.require_moving(1 << pipe, site);
 
     if (!(core.held_pipes >> pipe & 1)) {
@@ -135,7 +135,7 @@ bool run_set_atomic(Step& step, const set_atomic_params& p) {
 // The true prediction needs the whole launch, so this is the core's busiest pipe so far, in ticks of 50 MHz.
 bool run_system_cycle(Step& step, const system_cycle_params&) {
     Core& core = step.core;
-    const double ticks = core.record ? core.record->cycles_so_far() * 50 / pricing.mhz : 0;
+    const double ticks = core.record ? core.record->cycles_so_far() * 50 / core.device.pricing.mhz : 0;
     // It always rises, so that a loop that waits on it ends.
     step.result = core.last_tick = std::max<int64_t>(ticks, core.last_tick + 1);
     return true;

@@ -1,5 +1,5 @@
 #include "cores/launch.h"
-#include "cube/mmad.h"
+#include "units/cube/mmad.h"
 
 #include <semaphore.h>
 
@@ -12,6 +12,7 @@ struct Launch::Worker {
     Address slot;
     sem_t turn;
     Task* task = nullptr;
+    uint64_t poisoned[MEMORY_COUNT] = {}; // how much of each memory; chips differ in their sizes
 };
 
 namespace {
@@ -32,20 +33,21 @@ void take_turn(sem_t& turn) {
 
 } // namespace
 
-Core::Core(Launch& launch, uint32_t id, const CoreInfo& info) : launch(launch), id(id), info(info) {}
+Core::Core(Launch& launch, uint32_t id, const CoreInfo& info)
+    : launch(launch), device(launch.device), id(id), info(info) {}
 
 void Core::report(std::string_view rule, uint32_t site, const Facts& facts, uint32_t other_site) {
-    if (chip.check) findings.add(rule, site, other_site, id, facts);
+    if (chip.check) device.findings.add(rule, site, other_site, id, facts);
 }
 
 void Core::fail(std::string_view rule, uint32_t site, const Facts& facts, uint32_t other_site) {
-    findings.add(rule, site, other_site, id, facts);
+    device.findings.add(rule, site, other_site, id, facts);
     launch.stopped = true;
     throw Stop();
 }
 
-Launch::Launch(const LaunchPlan& plan)
-    : plan(plan), cube_cores(CUBE_CORES_OF[plan.type]), vector_cores(VECTOR_CORES_OF[plan.type]) {}
+Launch::Launch(Device& device, const LaunchPlan& plan)
+    : device(device), plan(plan), cube_cores(CUBE_CORES_OF[plan.type]), vector_cores(VECTOR_CORES_OF[plan.type]) {}
 
 Launch::~Launch() {
     for (Allocation* allocation : allocations) {
@@ -55,17 +57,16 @@ Launch::~Launch() {
         allocation->reads = allocation->writes = {}, allocation->log = {};
         allocation->in_launch = allocation->has_cached_stores = false;
     }
-    history.clear();
-    task_order = nullptr;
+    device.history.clear();
 }
 
 void Launch::run() {
-    if (pricing.is_on) {
-        recording = std::make_unique<Recording>();
+    if (device.pricing.is_on) {
+        recording = std::make_unique<Recording>(device.pricing);
         recording->cube_cores = cube_cores, recording->vector_cores = vector_cores;
         recording->room = std::min(room(), plan.blocks);
     }
-    task_order = plan.tasks;
+    device.history.tasks = plan.tasks;
     if (recording && plan.tasks) {
         recording->graph = plan.tasks->graph, recording->room = 0;
         recording->chip_cores = {chip.cube_cores, chip.vector_cores};
@@ -78,12 +79,13 @@ void Launch::run() {
     running_thread = 0;
     if (!stopped) check_counters();
     for (const auto& [site, useful] : useful_syncs)
-        if (!useful && !stopped) findings.add("sync.redundant", site, 0, -1, {});
+        if (!useful && !stopped) device.findings.add("sync.redundant", site, 0, -1, {});
     if (stopped) drop_recording();
     for (const Allocation* allocation : recording ? std::span(allocations) : std::span<Allocation*>())
-        recording->footprint.emplace_back(std::min(allocation->reads.low, allocation->writes.low),
-                                          std::max(allocation->reads.high, allocation->writes.high));
-    checker_bytes = history.size();
+        recording->footprint.emplace_back(std::min(allocation->reads.low, allocation->writes.low) - device.memory.start,
+                                          std::max(allocation->reads.high, allocation->writes.high) -
+                                              device.memory.start);
+    checker_bytes = device.history.size();
     for (const Allocation* allocation : allocations) checker_bytes += allocation->log.size();
 }
 
@@ -152,7 +154,7 @@ void Launch::report_deadlock() {
     for (Task& task : resident_) {
         if (task.rule.empty()) continue;
         task.facts.insert(task.facts.end(), {{"started", next_block_}, {"resident", std::ssize(resident_)}});
-        findings.add(task.rule, task.site, 0, task.core->id, task.facts);
+        device.findings.add(task.rule, task.site, 0, task.core->id, task.facts);
     }
 }
 
@@ -175,8 +177,6 @@ void Launch::wake(Task* task) {
 
 void Launch::work(Worker* worker) {
     prepare_thread_for_crashes();
-    for (int memory = int(Memory::UB); memory < MEMORY_COUNT; ++memory)
-        std::memset(at(worker->slot + (memory - int(Memory::UB)) * MEMORY_WINDOW), POISON, chip.memory_sizes[memory]);
     for (;;) {
         take_turn(worker->turn);
         Task* task = worker->task;
@@ -193,6 +193,9 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     task.worker = &worker;
     core.info.base = worker.slot;
     core.stack_top = uintptr_t(__builtin_frame_address(0));
+    for (int memory = int(Memory::UB); memory < MEMORY_COUNT; ++memory)
+        if (const uint64_t size = chip.memory_sizes[memory]; size > worker.poisoned[memory])
+            std::memset(at(core.base(Memory(memory))), POISON, worker.poisoned[memory] = size);
     running_thread = pthread_self();
     current_core = &core;
     try {
@@ -209,7 +212,7 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
         wait_for_mmad(start, end, true);
         std::memset(at(start), POISON, end - start);
         set_defined(start, end - start, false);
-        history.forget(start, end);
+        device.history.forget(start, end);
     }
     if (core.record) core.record->close();
     for (size_t i = 1; core.record && core.info.block == 0 && !core.info.sub_block &&

@@ -4,23 +4,8 @@
 #include <list>
 
 #include "cores/core.h"
-#include "memory/global_memory.h"
 
 namespace ascsim {
-
-// What the loop around a read of GM does, as device/polling.py finds it in the source.
-enum class Loop { NONE, OPEN, SPINS, POLLS };
-
-struct Chip {
-    int cube_cores = 0, vector_cores = 0;
-    std::vector<uint64_t> memory_sizes;
-    std::vector<bool> legal_signatures;
-    bool check = true, pedantic = false;
-
-    std::function<int64_t(Step&, const int64_t* params)> run_routine;
-    std::function<Loop(uint32_t site)> loop_around;
-};
-inline Chip& chip = *new Chip;
 
 struct LaunchPlan {
     KernelMetaType type;
@@ -61,10 +46,12 @@ constexpr uint64_t core_and_site(uint32_t core, uint32_t site) { return uint64_t
 
 class Launch {
 public:
-    explicit Launch(const LaunchPlan& plan);
+    Launch(Device& device, const LaunchPlan& plan);
     ~Launch();
     void run();
 
+    Device& device;
+    const Chip& chip = device.chip;
     const LaunchPlan plan;
     const int cube_cores, vector_cores; // of each block
     bool stopped = false;

@@ -75,14 +75,14 @@ void Core::require_moving(unsigned pipes, uint32_t site) {
     // The cause comes first. The other waits have a set, which stands behind it.
     std::ranges::stable_partition(stuck, &Stuck::lacks_set);
     for (const Stuck& wait : stuck)
-        findings.add(wait.facts.size() > 1 ? "deadlock.pipe" : "deadlock.unit_flag", wait.site,
-                     held[PIPE_S].empty() ? site : 0, id, wait.facts);
+        device.findings.add(wait.facts.size() > 1 ? "deadlock.pipe" : "deadlock.unit_flag", wait.site,
+                            held[PIPE_S].empty() ? site : 0, id, wait.facts);
     launch.stopped = true;
     throw Stop();
 }
 
 static void note_use(Core& core, uint32_t site, bool useful) {
-    if (!chip.pedantic || !chip.check) return;
+    if (!core.chip.pedantic || !core.chip.check) return;
     const Op op = Op(sites[site].op);
     if (op == Op::WaitFlag || op == Op::PipeBarrier) core.launch.useful_syncs[site] |= useful;
 }

@@ -65,7 +65,7 @@ void Core::note_small_read(Address address, uint32_t site, bool uncached) {
         return;
     }
     const uint64_t version = launch.global_version;
-    const Allocation* allocation = global_memory.find(address);
+    const Allocation* allocation = device.memory.find(address);
     launch.wait(*this, [&] { return launch.global_version != version; }, "deadlock.polling", site,
                 {{"address", address - allocation->start}, {"uncached", uncached}});
     patience = FIRST_PATIENCE;

@@ -60,7 +60,7 @@ public:
     void finish();
 
     void report(std::string_view rule, int operand, Facts facts = {}, uint32_t other_site = 0) {
-        if (chip.check) core.report(rule, site, describe(operand, std::move(facts)), other_site);
+        if (core.chip.check) core.report(rule, site, describe(operand, std::move(facts)), other_site);
     }
     [[noreturn]] void fail(std::string_view rule, int operand, Facts facts = {}, uint32_t other_site = 0) {
         core.fail(rule, site, describe(operand, std::move(facts)), other_site);

@@ -36,9 +36,10 @@ void zero(Address start, uint64_t size) {
 
 void Arena::reserve() {
     if (base) return;
-    defined = at(reserve_range(ARENA_SIZE / 8 + HOST_PAGE));
-    history = at<PageHistory>(reserve_range(ARENA_SIZE / PAGE * sizeof(PageHistory) + HOST_PAGE));
-    base = round_up(reserve_range(ARENA_SIZE + 2 * SLOT_SIZE), SLOT_SIZE);
+    slots = MAX_SLOTS, part_size = 1ull << 40, size = slots * SLOT_SIZE + PARTS * part_size;
+    defined = at(reserve_range(size / 8 + HOST_PAGE));
+    history = at<PageHistory>(reserve_range(size / PAGE * sizeof(PageHistory) + HOST_PAGE));
+    base = round_up(reserve_range(size + 2 * SLOT_SIZE), SLOT_SIZE);
 }
 
 void Arena::commit(Address start, uint64_t size) {

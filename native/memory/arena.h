@@ -13,7 +13,8 @@ using Address = uint64_t;
 // Each running core has a slot, aligned so that the low 32 bits of a UB pointer are its address on the chip.
 constexpr uint64_t SLOT_SIZE = 1ull << 32;
 constexpr int MAX_SLOTS = 256;
-constexpr uint64_t GM_OFFSET = SLOT_SIZE * MAX_SLOTS, ARENA_SIZE = GM_OFFSET + (1ull << 40);
+// After the slots comes a part for each device's memory, and then one for pinned host memory.
+constexpr int DEVICES = 8, PARTS = DEVICES + 1;
 // Two more windows follow the real memories of a slot: the cube's sparse indices, and room for an instruction's
 // intermediate values.
 constexpr uint64_t SPARSE_INDEX_OFFSET = MEMORY_WINDOW * MEMORY_COUNT,
@@ -28,14 +29,16 @@ struct PageHistory {
 
 struct Arena {
     Address base = 0;
+    uint64_t size = 0, slots = 0, part_size = 0;
     uint8_t* defined = nullptr;
     PageHistory* history = nullptr;
 
     void reserve();
     void commit(Address start, uint64_t size);
     void release(Address start, uint64_t size);
-    bool holds(Address address) const { return address - base < ARENA_SIZE; }
-    bool is_global(Address address) const { return holds(address) && address - base >= GM_OFFSET; }
+    bool holds(Address address) const { return address - base < size; }
+    bool is_global(Address address) const { return holds(address) && address >= part(0); }
+    Address part(int number) const { return base + slots * SLOT_SIZE + number * part_size; }
     PageHistory& page(Address address) const { return history[(address - base) / PAGE]; }
 };
 inline Arena arena;

@@ -23,14 +23,13 @@ void Allocation::taint(Address address, int64_t size, uint32_t store_site, bool 
 }
 
 Allocation* GlobalMemory::allocate(uint64_t size, uint32_t site) {
-    const Address first = arena.base + GM_OFFSET, last = arena.base + ARENA_SIZE;
     const uint64_t zone = GAP_BEFORE + round_up(size + std::clamp(4 * size, 2 * MIB, 1024 * MIB), 2 * MIB);
     // Freed addresses are reused as late as possible, so that a stale pointer is recognised.
-    cursor_ = std::max(cursor_, first);
+    cursor_ = std::max(cursor_, start);
     for (bool wrapped = false;;) {
-        if (cursor_ + zone > last) {
+        if (cursor_ + zone > end) {
             if (std::exchange(wrapped, true)) return nullptr;
-            cursor_ = first;
+            cursor_ = start;
         }
         const auto next = zones_.lower_bound(cursor_);
         if (next == zones_.end() || next->first >= cursor_ + zone) break;
@@ -41,11 +40,11 @@ Allocation* GlobalMemory::allocate(uint64_t size, uint32_t site) {
             cursor_ = next->second.zone_end;
         }
     }
-    const Address start = cursor_ + GAP_BEFORE, zone_end = cursor_ + zone;
+    const Address first = cursor_ + GAP_BEFORE, zone_end = cursor_ + zone;
     if (zone_end > committed_) arena.commit(cursor_, zone), committed_ = zone_end;
-    if (size >= 4 * MIB) madvise(at(start), round_up(size, 2 * MIB), MADV_HUGEPAGE);
+    if (size >= 4 * MIB) madvise(at(first), round_up(size, 2 * MIB), MADV_HUGEPAGE);
     Allocation& allocation = zones_[cursor_];
-    allocation.start = start, allocation.end = start + size, allocation.site = site;
+    allocation.start = first, allocation.end = first + size, allocation.site = site;
     allocation.zone_start = cursor_, allocation.zone_end = cursor_ = zone_end;
     return &allocation;
 }

@@ -44,6 +44,11 @@ struct UndefinedBytes {
 
 class GlobalMemory {
 public:
+    GlobalMemory(Address start, uint64_t size) : start(start), end(start + size) {}
+    GlobalMemory(const GlobalMemory&) = delete;
+
+    const Address start, end; // its part of the arena
+
     Allocation* allocate(uint64_t size, uint32_t site);
     void free(Allocation& allocation, uint32_t site);
     // The allocation in whose zone the address lies.
@@ -59,6 +64,5 @@ private:
     unsigned next_recent_ = 0;
     Address cursor_ = 0, committed_ = 0;
 };
-inline GlobalMemory& global_memory = *new GlobalMemory;
 
 } // namespace ascsim

@@ -7,13 +7,13 @@ namespace ascsim {
 constexpr uint64_t LINE = 512, SECTOR = 128;
 
 MemorySystem::MemorySystem(const Recording& recording, const Rates& rates)
-    : rates_(rates), capacity_(pricing.l2_size / SECTOR), entered_(capacity_ + 1), readers_(1024) {
+    : rates_(rates), mhz_(recording.pricing.mhz), capacity_(recording.pricing.l2_size / SECTOR),
+      entered_(capacity_ + 1), readers_(1024) {
     int64_t used = 0;
     for (const auto& [low, high] : recording.footprint) used += high - low;
-    if (used <= pricing.l2_size) return;
+    if (used <= recording.pricing.l2_size) return;
     for (const auto& [low, high] : recording.footprint) {
-        const uint64_t first = (low - arena.base - GM_OFFSET) / LINE * LINE,
-                       last = round_up(high - arena.base - GM_OFFSET, LINE);
+        const uint64_t first = low / LINE * LINE, last = round_up(high, LINE);
         const size_t size = (last - first) / SECTOR * sizeof(uint32_t);
         void* stamps = std::calloc(size, 1);
         // Faulting them in by small pages takes as long as the replay.
@@ -125,7 +125,7 @@ MemorySystem::Outcome MemorySystem::copy(const Entry& entry, int64_t core, bool 
     if (missed) {
         // A store that misses pushes out an older one, whose write-back takes the same time.
         const double budget = missed * contention + std::min(missed, rates_.hbm_copy_bytes);
-        const double service = budget * pricing.mhz / rates_.hbm_bytes_per_us;
+        const double service = budget * mhz_ / rates_.hbm_bytes_per_us;
         hbm_free_ = std::max(hbm_free_, start) + service, hbm_cycles += service;
         sent = std::max(sent, hbm_free_);
         if (!stores) latency += rates_.miss_latency;

@@ -39,6 +39,7 @@ private:
     int64_t missing_lines(Region* region, uint64_t offset, uint64_t lines);
 
     const Rates& rates_;
+    const double mhz_;
     const uint32_t capacity_;
     uint32_t entered_;
     std::vector<Region> regions_;

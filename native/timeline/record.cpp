@@ -1,4 +1,7 @@
-#include "cores/step.h"
+#include "timeline/record.h"
+
+#include <algorithm>
+#include <utility>
 
 namespace ascsim {
 namespace {
@@ -7,7 +10,7 @@ constexpr size_t DATA_CACHE_LINES = 512, LONG_RECORD = 256;
 
 // UB has 16 groups of 32-byte rows, each with a bank in every 64 KiB. In one cycle a group serves one read and one
 // write, and a bank serves one access.
-double bank_cycles(const Work& work, int64_t repeat) {
+double bank_cycles(const Work& work, int64_t repeat, const Rates& rates) {
     uint8_t uses[2][16] = {};
     uint64_t banks[4] = {};
     int most = 1;
@@ -34,7 +37,7 @@ double bank_cycles(const Work& work, int64_t repeat) {
     }
     for (const Work::Layout* layout = first; layout != last && dst != last; ++layout)
         if (layout != dst && (banks[layout - first] & banks[dst - first]))
-            return std::max<double>(most, 1 + pricing.rates.read_write_conflict);
+            return std::max<double>(most, 1 + rates.read_write_conflict);
     return most;
 }
 
@@ -50,15 +53,15 @@ double first_bank_cycles(const Work& work, Recording& recording) {
     auto& [known_key, cycles] = recording.known_banks[hash >> 58];
     if (!cycles ||
         ((known_key[0] ^ key[0]) | (known_key[1] ^ key[1]) | (known_key[2] ^ key[2]) | (known_key[3] ^ key[3])))
-        known_key = key, cycles = bank_cycles(work, 0);
+        known_key = key, cycles = bank_cycles(work, 0, recording.pricing.rates);
     return cycles;
 }
 
 // Gives the cycles, and how many of them are due to bank conflicts.
-std::pair<double, double> vector_cycles(const Step& step, Recording& recording) {
-    const Work& work = step.work;
-    const int bits = work.lane_bits ? work.lane_bits : step[0].bits();
-    const double own = pricing.repeat_cycles[int(step.op)][bits > 16];
+std::pair<double, double> vector_cycles(const Issued& issued, const Work& work, Recording& recording) {
+    const Pricing& pricing = recording.pricing;
+    const int bits = work.lane_bits ? work.lane_bits : issued.bits;
+    const double own = pricing.repeat_cycles[int(issued.op)][bits > 16];
     const int64_t repeats = work.repeats ? work.repeats : ceil_div(std::max(work.read, work.written), 256);
     // Any pattern of groups comes round again within 16 repeats.
     const bool is_steady = std::all_of(work.layouts, work.layouts + work.layout_count,
@@ -66,17 +69,17 @@ std::pair<double, double> vector_cycles(const Step& step, Recording& recording) 
     const int64_t samples = std::min<int64_t>(repeats, is_steady ? 1 : 16);
     double extra = 0;
     for (int64_t repeat = 0; repeat < samples && work.layout_count; ++repeat)
-        extra += std::max((repeat ? bank_cycles(work, repeat) : first_bank_cycles(work, recording)) - own, 0.0) *
-                 repeats / samples;
+        extra +=
+            std::max((repeat ? bank_cycles(work, repeat, pricing.rates) : first_bank_cycles(work, recording)) - own,
+                     0.0) *
+            repeats / samples;
     return {pricing.rates.vector_start_cycles + repeats * own + extra, extra};
 }
 
-double local_cycles(const Step& step) {
-    const Rates& rates = pricing.rates;
-    const Work& work = step.work;
-    const Memory target = step[0].memory;
-    if (step.pipe == PIPE_M) return work.tile_steps;
-    if (step.pipe == PIPE_FIX && target != Memory::FB) return work.read / 4 / rates.fixpipe_elements;
+double local_cycles(const Issued& issued, const Work& work, const Rates& rates) {
+    const Memory target = issued.memory;
+    if (issued.pipe == PIPE_M) return work.tile_steps;
+    if (issued.pipe == PIPE_FIX && target != Memory::FB) return work.read / 4 / rates.fixpipe_elements;
     if (work.transfer.count) return 0;
     const bool is_table = target == Memory::BT || target == Memory::FB;
     return rates.load_start_cycles + work.written / (is_table                ? rates.table_rate
@@ -87,11 +90,10 @@ double local_cycles(const Step& step) {
 } // namespace
 
 // An instruction with several sets of bursts is kept as more bursts of the first one's shape.
-void Work::note_global(Address address, Span span, unsigned flags) {
+void Work::note_global(uint64_t offset, Span span, unsigned flags) {
     if (span.length <= 0 || span.count <= 0) return;
     const int64_t bytes = span.length * span.count;
     if (span.stride == span.length && bytes < INT32_MAX) span = {0, bytes};
-    const uint64_t offset = address - arena.base - GM_OFFSET;
     if (!transfer.count) transfer = {offset, transfer.flags | flags, 0, uint32_t(span.length), int32_t(span.stride)};
     if (transfer.count == 1) transfer.stride = offset - transfer.offset;
     int64_t count = transfer.count + ceil_div(bytes, transfer.length);
@@ -126,20 +128,20 @@ Entry& CoreRecord::append(int pipe, const Counts& known, uint32_t site) {
     return entry;
 }
 
-void CoreRecord::add(const Step& step, const Counts& known) {
-    const Work& work = step.work;
-    Entry& entry = append(step.pipe, known, step.site);
+void CoreRecord::add(const Issued& issued, const Work& work, const Counts& known) {
+    const Rates& rates = recording_.pricing.rates;
+    Entry& entry = append(issued.pipe, known, issued.site);
     entry.transfer = work.transfer;
-    if (step.pipe == PIPE_V) {
-        const auto [cycles, conflict] = vector_cycles(step, recording_);
+    if (issued.pipe == PIPE_V) {
+        const auto [cycles, conflict] = vector_cycles(issued, work, recording_);
         entry.cycles = cycles, entry.transfer.length = conflict + 0.5;
         vector_operations += work.lanes, repeats += work.repeats;
     } else {
-        entry.cycles = local_cycles(step);
+        entry.cycles = local_cycles(issued, work, rates);
         cube_operations += work.operations, tile_steps += work.tile_steps;
     }
-    const double rate = is_cube ? pricing.rates.cube_core_rate : pricing.rates.vector_core_rate;
-    lanes[slot_of(step.pipe)].busy +=
+    const double rate = is_cube ? rates.cube_core_rate : rates.vector_core_rate;
+    lanes[slot_of(issued.pipe)].busy +=
         std::max<double>(entry.cycles, work.transfer.count * (work.transfer.length / rate));
 }
 
@@ -161,7 +163,7 @@ void CoreRecord::add_global_access(Address address) {
     cached_lines_.resize(DATA_CACHE_LINES);
     const uint32_t line = address / 64;
     if (std::exchange(cached_lines_[line % DATA_CACHE_LINES], line) != line)
-        scalar_cycles += pricing.rates.read_latency;
+        scalar_cycles += recording_.pricing.rates.read_latency;
 }
 
 void CoreRecord::close() {

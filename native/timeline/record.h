@@ -17,7 +17,6 @@ struct Pricing {
     std::vector<std::array<double, 2>> repeat_cycles; // by instruction, for 16 and 32 bits
     int64_t max_entries = 0;                          // of one launch
 };
-inline Pricing& pricing = *new Pricing;
 
 enum EntryFlag : uint8_t {
     STORES = 1,
@@ -81,10 +80,19 @@ struct Work {
     double operations = 0;
     Layout layouts[4];
 
-    void note_global(Address address, Span span, unsigned flags);
+    // `offset` counts from the start of the device's memory.
+    void note_global(uint64_t offset, Span span, unsigned flags);
 };
 
-class Step;
+// The instruction that some work belongs to. Its memory and element size are those of its first operand.
+struct Issued {
+    Op op;
+    int pipe;
+    uint32_t site;
+    Memory memory;
+    int bits;
+};
+
 struct Recording;
 
 class CoreRecord {
@@ -96,7 +104,7 @@ public:
     double scalar_cycles = 0; // of the open stretch
     double cube_operations = 0, vector_operations = 0, tile_steps = 0, repeats = 0;
 
-    void add(const Step& step, const Counts& known);
+    void add(const Issued& issued, const Work& work, const Counts& known);
     // S has waited for some of its own pipes, or for a gate.
     void add_wait(const Counts& known, uint32_t site, uint32_t gate = 0);
     // Opens a new gate if `gate` is 0.
@@ -117,6 +125,9 @@ private:
 };
 
 struct Recording {
+    explicit Recording(const Pricing& pricing) : pricing(pricing) {}
+
+    const Pricing& pricing;
     int64_t entries = 0;
     size_t longest[2][SLOTS] = {}; // lane so far, of vector and of cube cores
     std::deque<CoreRecord> cores;  // in the order of their ids
@@ -127,8 +138,8 @@ struct Recording {
     // For a graph: `cores` are its tasks, and the scheduler has this many cube and vector cores to deal them to.
     std::shared_ptr<const TaskGraph> graph;
     std::array<int, 2> chip_cores{};
-    std::vector<std::pair<Address, Address>> footprint;
-    std::vector<std::array<int64_t, 4>> buffers; // of the first block: memory, start, length, site
+    std::vector<std::pair<Address, Address>> footprint; // as offsets into the device's memory
+    std::vector<std::array<int64_t, 4>> buffers;        // of the first block: memory, start, length, site
 };
 
 } // namespace ascsim

@@ -45,11 +45,11 @@ public:
 
     Timeline run() {
         for (int seat = 0; seat < recording_.room; ++seat)
-            due_.push({seat * rates_.dispatch_us * pricing.mhz, -1, seat});
+            due_.push({seat * rates_.dispatch_us * recording_.pricing.mhz, -1, seat});
         if (recording_.graph) {
             const auto [cube, vector] = recording_.chip_cores;
-            dispatcher_.emplace(*recording_.graph, cube, vector, rates_.dispatch_us * pricing.mhz);
-            due_.push({rates_.prologue_us * pricing.mhz, DISPATCH, -1});
+            dispatcher_.emplace(*recording_.graph, cube, vector, rates_.dispatch_us * recording_.pricing.mhz);
+            due_.push({rates_.prologue_us * recording_.pricing.mhz, DISPATCH, -1});
         }
         while (!due_.empty()) {
             const auto [time, core, slot] = due_.top();
@@ -100,7 +100,8 @@ private:
         for (int index = 0; index < per_block_ && next_core_ < std::ssize(runs_); ++index) {
             const int64_t core = next_core_++;
             result_.cores[core] = {place_of(seat, index), time, time, {}, {}};
-            runs_[core].is_running = true, runs_[core].lanes[0].free = time + rates_.prologue_us * pricing.mhz;
+            runs_[core].is_running = true,
+            runs_[core].lanes[0].free = time + rates_.prologue_us * recording_.pricing.mhz;
             for (int slot = 0; slot < SLOTS; ++slot)
                 runs_[core].lanes[slot].times.reserve(recording_.cores[core].lanes[slot].entries.size());
             ++unfinished_[seat], ready_.push_back(core);

@@ -48,7 +48,7 @@ def run(
     timeout: float | None = None,
 ) -> Report:
     """As `ascsim run`, in a child process. Every outcome is a report but `invalid`, which raises InvalidInput."""
-    from ascsim.toolchain import program
+    from ascsim.runner import program
 
     if not (paths := _paths("path", path)):
         raise InvalidInput("there is nothing to run: the list of paths is empty")

@@ -10,11 +10,10 @@ import subprocess
 import sys
 import tempfile
 
-from ascsim.device import hosting
 from ascsim.device.options import Options
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Report
-from ascsim.toolchain import host_families, records  # noqa: F401 - the import registers the functions
+from ascsim.runner import hosting, records
 
 # A wild pointer is worded on the signal stack, where AddressSanitizer's vfork would clear terabytes of shadow memory.
 subprocess._USE_VFORK = False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
-from ascsim.device.rules import RULES
+from ascsim.findings.rules import RULES
 from ascsim.report import Finding
 
 _HEAD = re.compile(r"[A-Z_]+\((\w+)[,)].*\{(?: // (.*))?$")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from ascsim.hostqueue import EndOfSequence, HostQueue, PeerDied, SourceFailed, decode, encode
-from ascsim.toolchain.program import Request, run
+from ascsim.runner.program import Request, run
 
 pytestmark = pytest.mark.usefixtures("queue_dir")
 HERE = Path(__file__).parent
@@ -73,7 +73,7 @@ def test_a_program_does_not_wait_for_a_dead_producer(start):
 
 
 def test_a_program_without_channels_starts_without_numpy():
-    code = "import sys, ascsim.hostqueue.acltdt, ascsim.cli.queue; print('numpy' in sys.modules)"
+    code = "import sys, ascsim.acl.tdt, ascsim.cli.queue; print('numpy' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 

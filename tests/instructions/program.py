@@ -9,7 +9,7 @@ from instructions.arguments import Named
 from instructions.formats import NUMPY, wide
 from instructions.tensors import ARBITRARY, EXACT, UNINITIALIZED
 
-from ascsim.toolchain.program import Request, run
+from ascsim.runner.program import Request, run
 
 UPLOAD, LAUNCH, DOWNLOAD = range(3)
 ON_CHIP = ("UB", "L1", "L0A", "L0B")

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from ascsim.toolchain.program import Request, run
+from ascsim.runner.program import Request, run
 
 
 def test_each_core_of_a_mixed_kernel_knows_its_place(capfd):

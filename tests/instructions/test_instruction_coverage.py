@@ -9,7 +9,8 @@ from instructions.case import cases_of
 from instructions.families import FAMILIES
 from instructions.tensors import Tensor
 
-from ascsim.isa import FUNCTIONS, RECORDS, machine, scalar
+from ascsim.isa import FUNCTIONS, RECORDS, scalar
+from ascsim.isa.dav2201 import machine
 from ascsim.isa.legality import Legality
 from ascsim.isa.model import Call
 from ascsim.platform import Platform

@@ -10,7 +10,7 @@ from instructions.case import cases_of
 from instructions.families import FAMILIES
 from instructions.program import Program
 
-from ascsim.device.native import engine
+from ascsim.engine.native import engine
 
 
 @pytest.fixture(scope="module", params=FAMILIES)

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import ascsim
-from ascsim.device.python_sites import GENERATED
+from ascsim.bridge import library_calls
 from ascsim.errors import Unsupported
-from ascsim.library import bridge
+from ascsim.findings.python_sites import GENERATED
 
-SOURCE = Path(__file__).with_name("bridge.asc")
+SOURCE = Path(__file__).with_name("library_calls.asc")
 CORRECT, RACE, STOPPED_IN_CALLBACK, REFUSED, UNSUPPORTED = range(5)
 X = np.arange(128, dtype=np.float32)
 
@@ -23,7 +23,7 @@ def run(monkeypatch):
     probe = types.ModuleType("probe")
     exec(compile(SOURCE.with_name("bridge_probe.py").read_text(), GENERATED, "exec"), vars(probe))
     monkeypatch.setitem(sys.modules, "ascsim.library.probe", probe)
-    bridge._function.cache_clear()
+    library_calls._function.cache_clear()
     loaded = ascsim.load_kernel(SOURCE)
 
     def launch(mode):
@@ -64,5 +64,5 @@ def test_the_library_words_findings_of_its_own(run):
 
 
 def test_what_is_not_simulated_stops_the_run_at_the_call(run):
-    with pytest.raises(Unsupported, match=rf"bridge.asc:{line_of('.scale')}: Scale is not simulated"):
+    with pytest.raises(Unsupported, match=rf"library_calls.asc:{line_of('.scale')}: Scale is not simulated"):
         run(UNSUPPORTED)

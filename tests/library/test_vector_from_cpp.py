@@ -8,10 +8,10 @@ import pytest
 from library.vector_bench import Out, assert_close, run, uniform
 
 from ascsim import asc
-from ascsim.library.vector import declarations
 from ascsim.library.vector.api import ENTRIES
+from ascsim.sdk import vector_headers
 
-SOURCE = Path(__file__).with_name("declarations.asc")
+SOURCE = Path(__file__).with_name("vector_headers.asc")
 
 
 def test_a_program_with_host_helpers_and_kernel_calls(workspace):
@@ -39,7 +39,7 @@ def test_no_two_overloads_are_the_same():
         (name, re.sub(r" \w+(\[\])?( = [^,>)]+)?(?=[,>)])", "", head + declaration))
         for entry in ENTRIES
         for name in entry.names
-        for head, declaration, _ in declarations.overloads(entry, name)
+        for head, declaration, _ in vector_headers.overloads(entry, name)
     ]
     assert len(set(forms)) == len(forms)
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ascsim
-from ascsim.operators import keys
+from ascsim.operators.hostcode import keys
 from ascsim.tiling import ContextBuilder, Tensor, TilingError
 
 HERE = Path(__file__).parent

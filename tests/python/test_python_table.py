@@ -6,7 +6,7 @@ import pytest
 
 import ascsim
 from ascsim import asc
-from ascsim.device.python_names import spelled
+from ascsim.findings.python_names import spelled
 from ascsim.isa import FUNCTIONS, INSTRUCTIONS, RECORDS, model
 from ascsim.kernel import core, enums, functions, launching, records, scalars, tensors
 

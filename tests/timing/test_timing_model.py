@@ -12,7 +12,7 @@ from pytest import approx
 from timed_kernels import KIB, adds, cycles, exponentials, floats, in_turn, loads, scalar_loop, side_by_side, timed
 
 from ascsim import asc
-from ascsim.platform.timing import Rates
+from ascsim.isa.dav2201.timing import Rates
 
 pytestmark = pytest.mark.filterwarnings("ignore::ascsim.asc.PortabilityWarning")
 MIB = KIB * KIB

@@ -20,8 +20,9 @@ import numpy as np
 
 import ascsim
 from ascsim import asc
-from ascsim.device.python_names import spelled
-from ascsim.isa import FUNCTIONS, INSTRUCTIONS, RECORDS, machine, model
+from ascsim.findings.python_names import spelled
+from ascsim.isa import FUNCTIONS, INSTRUCTIONS, RECORDS, model
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel import core, enums, functions, launching, records, tensors
 
 CPU_SECONDS = int(os.environ.get("WILD_CPU_SECONDS", 20))  # for one program
@@ -265,14 +266,14 @@ def main(first, count, shows):
     # Small numbers make offsets and indices that lie inside their tensors.
     contents = [noise, (noise.view(np.uint32) % 64 * 4).view(np.uint8), np.zeros_like(noise)]
     completed, kinds, faults = Counter(), Counter(), []
-    issue = core.embedded.issue
+    issue = core.kernel_calls.issue
 
     def counting(op, *words):
         result = issue(op, *words)
         completed[INSTRUCTIONS[op].handler.name] += 1
         return result
 
-    core.embedded.issue = counting
+    core.kernel_calls.issue = counting
     for seed in range(first, first + count):
         print("seed", seed, flush=True)
         # Unhandled, this signal ends the process. It counts CPU time, so a busy machine does not set it off.

@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar, get_origin, overload
 
 from ascsim.asc import rewriting
 from ascsim.asc.runtime.config import KernelType
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput
 from ascsim.kernel import launching
 from ascsim.kernel.arguments import is_array
@@ -75,7 +75,7 @@ class JitFunction:
         return self if instance is None else types.MethodType(self, instance)
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        if embedded.in_kernel():
+        if kernel_calls.in_kernel():
             return self._compiled(*arguments, **keywords)
         if any(map(is_array, (*arguments, *keywords.values()))):
             name = self.fn.__name__

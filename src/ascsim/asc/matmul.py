@@ -4,8 +4,9 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ascsim.device import embedded, python_names
+from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput, Unsupported
+from ascsim.findings import python_names
 from ascsim.kernel import core, scalars
 from ascsim.kernel.buffers import TPipe
 from ascsim.kernel.structs import Struct
@@ -184,7 +185,7 @@ class Matmul(product.Product):
         super().__init__(
             types,
             vocabulary.Config(**{name: int(value) for name, value in vars(config).items()}),
-            is_cube_only=core.current().is_matmul_cube_only or not embedded.cores_of_block()[1],
+            is_cube_only=core.current().is_matmul_cube_only or not kernel_calls.cores_of_block()[1],
             constant=_plain(matmul_config) if is_constant else None,
             policy=Policy(matmul_policy),
         )

@@ -43,7 +43,7 @@ def _is_generated(path: str) -> bool:
 
 def _around_operator(folder: str) -> tuple[list[str], list[str]]:
     """What it uses of the repository that it lies in, and where its headers are looked for."""
-    from ascsim.operators.project import SETTINGS, Project
+    from ascsim.operators.projects.project import SETTINGS, Project
 
     try:
         project = Project(Path(folder))

@@ -25,11 +25,12 @@ import psutil
 
 from ascsim.batch.jobs import Task
 from ascsim.batch.results import Result, limits_of
-from ascsim.device import locations
 from ascsim.device.options import Options
 from ascsim.errors import Error
+from ascsim.findings import paths
 from ascsim.report import Report
-from ascsim.toolchain import processes, program
+from ascsim.runner import program
+from ascsim.toolchain import processes
 from ascsim.toolchain.home import cache_folder, home
 
 KEPT_OUTPUT = 16 << 10  # at each end of each stream
@@ -71,7 +72,7 @@ def _for_operator(task: Task, request: program.Request) -> program.Request:
         "defines": task.defines,
         "includes": task.includes,
     }
-    script = Path(__file__).parents[1] / ("cli/jobs/op.py" if task.args else "batch/scripts/describe.py")
+    script = Path(__file__).parents[1] / ("runner/jobs/op.py" if task.args else "runner/jobs/describe.py")
     return dataclasses.replace(request, arguments=[json.dumps(job)], script=script)
 
 
@@ -106,7 +107,7 @@ def _become_job(task: Task, folder: Path, streams: list[int]) -> NoReturn:
         for name in ("work", "tmp"):
             (folder / name).mkdir()
         os.chdir(folder / "work")
-        locations.started_in = Path.cwd()
+        paths.started_in = Path.cwd()
         os.environ.update(TMPDIR=str(folder / "tmp"), PWD=os.getcwd())
         report = _report(task)
         signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -68,7 +68,8 @@ def explain(kind: Annotated[str, typer.Argument(help="A kind of finding, such as
 
 def api(name: Annotated[str, typer.Argument(help="A function, class or struct, such as DataCopyPad.")] = "") -> None:
     """List what is simulated, or show one name's overloads and types."""
-    from ascsim.toolchain import api_listing, diagnostics
+    from ascsim.sdk import api_listing
+    from ascsim.toolchain import diagnostics
 
     name = name.removeprefix("AscendC::")
     if not name:

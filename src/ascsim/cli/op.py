@@ -14,7 +14,7 @@ from ascsim.device.options import Options
 from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC
 from ascsim.report import EXIT_CODES
-from ascsim.toolchain.program import Request
+from ascsim.runner.program import Request
 
 _ARGUMENTS = (
     "Inputs in order, or NAME=VALUE for an input, an attribute or an output. An input is x.npy, x.bin:float16:8x64, "
@@ -82,7 +82,7 @@ def op(
             "includes": list(map(str, includes or ())),
         }
         options = Options(not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html))
-        script = Path(__file__).parent / "jobs/op.py"
+        script = Path(__file__).parents[1] / "runner/jobs/op.py"
         request = Request(
             [path], [json.dumps(job)], soc=soc, options=options, strict=strict, timeout=timeout, script=script
         )

@@ -10,7 +10,7 @@ from ascsim.cli.destination import Destination
 from ascsim.errors import InvalidInput
 from ascsim.platform import chip
 from ascsim.report import Report, terminal
-from ascsim.toolchain import program
+from ascsim.runner import program
 
 # The renderings are imported when they are asked for, so that a plain run does not wait for them.
 

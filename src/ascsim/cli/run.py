@@ -12,7 +12,7 @@ from ascsim.cli.outcome import carry_out, write_refusal
 from ascsim.device.options import Options
 from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC
-from ascsim.toolchain.program import Request
+from ascsim.runner.program import Request
 
 MAX_TIMEOUT = 10**6
 

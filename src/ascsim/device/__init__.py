@@ -1,1 +1,1 @@
-"""Memory, streams and launches, over the native engine."""
+"""Devices, their memory and streams, and the launches of this process."""

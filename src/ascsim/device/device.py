@@ -1,23 +1,27 @@
-"""One simulated device: its memory and its launches. A process has one at a time."""
+"""One simulated device: its memory and its launches."""
 
 import dataclasses
 import os
 from typing import Any, NamedTuple
 
-from ascsim.device import advice, launch_scope, limits, locations, polling, routines
-from ascsim.device.findings import Findings, Sink
-from ascsim.device.native import engine
+from ascsim.device import launch_scope
 from ascsim.device.options import Options
-from ascsim.device.tasks import Tasks, add_schedule
-from ascsim.device.timing import Timing
-from ascsim.device.wording import Running, lines_of
+from ascsim.device.run import Run
+from ascsim.engine import limits, routines
+from ascsim.engine.native import engine
 from ascsim.errors import InvalidInput, Unsupported
-from ascsim.isa import INSTRUCTIONS, machine
-from ascsim.isa.legality import Legality
+from ascsim.findings import locations, polling
+from ascsim.findings.collecting import Findings, Sink
+from ascsim.findings.wording import Running, lines_of
+from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.dav2201 import machine
 from ascsim.platform import Platform
 from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
 from ascsim.platform.chip import number
 from ascsim.report import Launch
+from ascsim.timing import advice
+from ascsim.timing.estimates import Timing
+from ascsim.timing.tasks import Tasks, add_schedule
 
 MAX_CORES = 256  # the engine's slots
 MAX_LOCAL_MEMORY = 2 << 20
@@ -41,6 +45,7 @@ class Allocation(NamedTuple):
     site: int
     freed: bool
     free_site: int
+    device: int
 
     def facts(self, low: int, high: int) -> dict[str, int]:
         span = {"low": low - self.start, "high": high - self.start}
@@ -76,21 +81,37 @@ def _instruction_set() -> int:
 
 
 class Device:
-    def __init__(self, platform: Platform, options: Options, sink: Sink) -> None:
-        self.platform, self.options, self.sink = platform, options, sink
-        self._legality = Legality(platform)
-        self.findings = Findings(sink, self._legality)
+    def __init__(self, number: int, run: Run) -> None:
+        self.number, self.run = number, run
+        self._native = engine.device(number)
+        self._native.connect(routines.run, lambda *facts: self.findings.first(*facts), _loop_around)
         # As on the chip, nothing more runs once a kernel has been stopped.
         self.is_stopped = False
-        self.memory_size = min(number(platform, "SoCInfo", "memory_size") or DEFAULT_MEMORY, limits.DEVICE_MEMORY)
         self.allocated = 0
         self.time_us = 0.0  # the predicted time of all launches so far, which is what events record
         self._live: set[int] = set()
-        self._is_configured = False
+        self._configured: tuple[Platform, Options] | None = None
+        self.last_uses: list[Use] = []  # of its latest launch
 
-    def callbacks(self) -> tuple[object, ...]:
-        """What the engine calls during a launch."""
-        return routines.run, self.findings.first, _loop_around
+    @property
+    def platform(self) -> Platform:
+        return self.run.platform
+
+    @property
+    def options(self) -> Options:
+        return self.run.options
+
+    @property
+    def sink(self) -> Sink:
+        return self.run.sink
+
+    @property
+    def findings(self) -> Findings:
+        return self.run.findings
+
+    @property
+    def memory_size(self) -> int:
+        return min(number(self.platform, "SoCInfo", "memory_size") or DEFAULT_MEMORY, limits.DEVICE_MEMORY)
 
     def _configure(self) -> None:
         chip = PlatformAscendC(self.platform)
@@ -106,16 +127,16 @@ class Device:
                 f"{self.platform.name} cannot run kernels: a chip needs a cube core, 2 vector cores and 8 KiB of UB, "
                 f"and may have {MAX_CORES} cores in all and {MAX_LOCAL_MEMORY >> 20} MiB in each on-chip memory"
             )
-        legal = [self._legality.allows(signature) for entry in INSTRUCTIONS for signature in entry.signatures]
+        legal = [self.run.legality.allows(signature) for entry in INSTRUCTIONS for signature in entry.signatures]
         check, pedantic = self.options.check, self.options.pedantic
-        engine.configure(cube, vector, [0, *sizes, FIXPIPE_BUFFER], legal, check, pedantic, _instruction_set())
+        self._native.configure(cube, vector, [0, *sizes, FIXPIPE_BUFFER], legal, check, pedantic, _instruction_set())
         on_chip = dict(zip(machine.MEMORY_NAMES[1:], [*sizes, FIXPIPE_BUFFER], strict=True))
         self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector})
-        self._timing.configure(self.options.timing)
-        self._is_configured = True
+        self._timing.configure(self._native, self.options.timing)
+        self._configured = self.platform, self.options
 
     def launch(self, kernel: Kernel, blocks: int, closure: int, workspace: int, site: int) -> list[Use]:
-        if not self._is_configured:
+        if self._configured != (self.platform, self.options):
             self._configure()
         if not 1 <= blocks <= limits.BLOCKS and not kernel.tasks:
             self.findings.add("parameter.blocks", site, value=blocks, at_caller=True)
@@ -124,7 +145,7 @@ class Device:
             return []
         self.findings.running = Running(kernel.name, machine.KERNEL_TYPES[kernel.type], blocks, bool(kernel.tasks))
         auto_sync = kernel.auto_sync and self.options.auto_sync
-        result = engine.launch(
+        result = self._native.launch(
             kernel.type,
             kernel.is_declared,
             auto_sync,
@@ -137,7 +158,7 @@ class Device:
             kernel.tasks.for_engine() if kernel.tasks else ((), (), ()),
         )
         self.findings.running = None
-        librarys_own = launch_scope.end()
+        librarys_own = launch_scope.end(self._native)
         for counted in result["counts"]:
             self.findings.count(*counted)
         self.is_stopped = result["stopped"]
@@ -149,7 +170,8 @@ class Device:
         if self.options.timing and not self.is_stopped and not result["recording"]:
             self.sink({"note": limits.untimed(kernel.name)})
         self.sink({"launch": dataclasses.asdict(launch), **profile})
-        return [Use(*use) for use in result["uses"] if use[0] not in librarys_own]
+        self.last_uses = [Use(*use) for use in result["uses"] if use[0] not in librarys_own]
+        return self.last_uses
 
     def _predict(self, launch: Launch, recording: object, site: int, tasks: Tasks | None) -> dict[str, Any]:
         """Fills in the launch's times. Returns its profile as part of a record, if one is wanted."""
@@ -165,10 +187,10 @@ class Device:
         self.time_us += task_us
         return {"profile": profile.to_json()} if profile else {}
 
-    def allocate(self, size: int, site: int) -> int:
-        """Returns 0 when the chip's memory is full."""
+    def allocate(self, size: int, site: int, padding: int = 0) -> int:
+        """Returns 0 when the chip's memory is full. `padding` is what the allocator leaves after the bytes."""
         has_room = self.allocated + size <= self.memory_size and len(self._live) < limits.ALLOCATIONS
-        address: int = engine.allocate(size, site) if has_room else 0
+        address: int = self._native.allocate(size, site, padding) if has_room else 0
         if address:
             self.allocated += size
             self._live.add(address)
@@ -182,7 +204,7 @@ class Device:
     def free(self, allocation: Allocation, site: int) -> None:
         self.allocated -= allocation.end - allocation.start
         self._live.discard(allocation.start)
-        engine.free(allocation.start, site)
+        self._native.free(allocation.start, site)
 
     def check_host_access(self, address: int, size: int, writes: bool, site: int, op: str) -> list[Use] | None:
         """What a copy or fill by the host would use of device memory, or None if it must not go ahead."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ascsim.device.native import engine
+from ascsim.engine.native import engine
 from ascsim.errors import InvalidInput
 
 kept: dict[Any, Any] = {}
@@ -10,17 +10,17 @@ _allocations: list[int] = []
 
 
 def allocate(size: int, site: int) -> int:
-    address: int = engine.allocate(size, site)
+    address: int = engine.running_device().allocate(size, site, 0)
     if not address:
         raise InvalidInput("this launch has too many blocks for the GM that the library needs")
     _allocations.append(address)
     return address
 
 
-def end() -> set[int]:
+def end(device: Any) -> set[int]:
     """Returns the addresses that were the library's."""
     own = set(_allocations)
     while _allocations:
-        engine.free(_allocations.pop(), 0)
+        device.free(_allocations.pop(), 0)
     kept.clear()
     return own

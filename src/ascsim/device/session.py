@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from typing import Any
 
-from ascsim.device import limits
 from ascsim.device.options import Options
+from ascsim.engine import limits
 from ascsim.errors import Error
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Finding, Report, Site
@@ -128,6 +128,7 @@ def set_for_process(session: Session | None) -> Session | None:
 
 
 def record(launch: Report) -> None:
+    launch.status = "findings" if launch.errors else launch.status
     session = current()
     if session:
         session.add(launch)
@@ -139,6 +140,12 @@ def warn(report: Report) -> None:
     if report.findings:
         site = next((site for finding in report.findings for site in finding.sites), Site("<unknown>", 0))
         warnings.warn_explicit(described(report), FindingWarning, site.file, site.line)
+
+
+def warn_if_unheard(launch: Report) -> None:
+    """For a call from compiled code, through which nothing can be raised."""
+    if not current() and (launch.findings or launch.message):
+        warnings.warn(described(launch), FindingWarning, stacklevel=1)
 
 
 def raise_if_unheard(launch: Report) -> None:

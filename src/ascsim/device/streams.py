@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from ascsim.device.device import Device, Use, allocation_at
+from ascsim.device.device import Use, allocation_at
+from ascsim.device.server import server
 
 Work = Callable[[], list[Use]]
 # For each stream, how many of its tasks are known to have finished.
@@ -39,9 +40,8 @@ def join(clock: Clock, other: Clock) -> None:
 
 
 class Streams:
-    def __init__(self, device: Device) -> None:
+    def __init__(self) -> None:
         self.default = Stream()
-        self._device = device
         self._host: Clock = {}
         self._busy: set[Stream] = set()
         # By allocation: the latest task of each stream to make each use.
@@ -67,13 +67,13 @@ class Streams:
         self._check(uses, self._host, rule)
 
     def _check(self, uses: list[Use], clock: Clock, rule: str) -> None:
-        for use in uses if self._device.options.check and not self._device.is_stopped else ():
+        for use in uses if server.run.options.check and not server.device().is_stopped else ():
             for (stream, earlier), task in self._pending.get(use.allocation, {}).items():
                 low, high = max(use.low, earlier.low), min(use.high, earlier.high)
                 allocation = low < high and task > clock.get(stream, 0) and allocation_at(use.allocation)
                 if allocation and (use.writes or earlier.writes):
                     facts = allocation.facts(low, high) | {"writes": use.writes, "wrote": earlier.writes}
-                    self._device.findings.add(rule, use.site, earlier.site, **facts)
+                    server.run.findings.add(rule, use.site, earlier.site, **facts)
 
     def wait_for(self, clock: Clock) -> None:
         join(self._host, clock)

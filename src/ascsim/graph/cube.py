@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ascsim.graph.code import Block, Code, Draft, Ref, Statement, Use, ceil_div, pieces, round_up
 from ascsim.graph.enums import BF16, ELEMENTS, F16, F32, I8, I32, SIZES
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 
 FRACTAL, SIDE, MAX_STRIDE = 512, 16, 65535
 _CONVERSIONS = machine.enum_values(machine.GLOBAL_ENUMS["QuantMode_t"])

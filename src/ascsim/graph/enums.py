@@ -2,7 +2,7 @@
 
 import enum
 
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 
 
 class CoreType(enum.IntEnum):

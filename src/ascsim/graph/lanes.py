@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ascsim.graph.code import Block, Code, Ref, Use, ceil_div, pieces, round_up
 from ascsim.graph.enums import ELEMENTS, I32, SIZES, U16, U32, DataType
 from ascsim.graph.tensors import Constant, Shape, strides_of
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 
 BLOCK, REPEAT, MAX_REPEATS, MAX_BURSTS = 32, 256, 255, 4095
 _FORMS = machine.enum_values(machine.INTERNAL_ENUMS["MaskForm"])

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascsim.device import embedded, places
-from ascsim.device.tasks import Tasks
-from ascsim.device.wording import remember
+from ascsim.device import visits
+from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput
+from ascsim.findings import places
+from ascsim.findings.wording import remember
 from ascsim.graph import arrays, lowering
 from ascsim.graph.compiled import Graph
 from ascsim.graph.enums import SIZES, CoreType
@@ -18,10 +19,11 @@ from ascsim.graph.fields import GraphError
 from ascsim.graph.parameters import Argument
 from ascsim.graph.program import SCALAR_STEPS, Program, Step, instruction_for
 from ascsim.graph.tensors import strides_of
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel.arguments import Arrays
 from ascsim.kernel.scalars import DataType
 from ascsim.kernel.tensors import tag_of
+from ascsim.timing.tasks import Tasks
 
 _SYNCHRONIZATION = ("SetFlag", "WaitFlag", "PipeBarrier")
 
@@ -59,7 +61,7 @@ class _Runner:
         else:
             entry = instruction_for(step.name, len(step.operands))
             assert entry
-            call = embedded.insert if step.name in _SYNCHRONIZATION else embedded.issue
+            call = kernel_calls.insert if step.name in _SYNCHRONIZATION else kernel_calls.issue
             words, names = [entry.index], tuple(param.name for param in entry.handler.params)
         patches = []
         for memory, dtype, address, loc, scale in step.operands:
@@ -69,18 +71,18 @@ class _Runner:
         return _Prepared(call, words + [step.params.get(name, 0) for name in names], patches, step.statement)
 
     def _get(self, size: int, address: int, tag: int, is_index: int) -> None:
-        word = embedded.load(address, tag) & (1 << 8 * size) - 1
+        word = kernel_calls.load(address, tag) & (1 << 8 * size) - 1
         self._index, self._value = (word, self._value) if is_index else (self._index, word)
 
     def _set(self, size: int, address: int, tag: int, value: int, use_loaded: int) -> None:
-        embedded.store(address, tag, self._value if use_loaded else value, 0)
+        kernel_calls.store(address, tag, self._value if use_loaded else value, 0)
 
     def _check(self, size: int, address: int, tag: int, rows: int, pitch: int, columns: int, limit: int) -> None:
-        data = ctypes.string_at(embedded.core_info()[-1] + address, rows * pitch)
+        data = ctypes.string_at(kernel_calls.core_info()[-1] + address, rows * pitch)
         indices = np.frombuffer(data, f"i{size}").reshape(rows, -1)[:, :columns]
         if (outside := indices[(indices < 0) | (indices >= limit)]).size:
             message = f"the index {outside[0]} lies outside an axis of {limit} elements"
-            embedded.report(
+            kernel_calls.report(
                 "library.out-of-bounds.error", remember(message, "keep each index from 0 to below that"), True
             )
 
@@ -142,7 +144,7 @@ def run(graph: Graph, arguments: Sequence[Any], order: Sequence[int] | None) -> 
         topology.critical_path,
     )
     host = Arrays(given)
-    with embedded.visit(host.regions) as visit:
+    with visits.visit(host.regions) as visit:
         pointers, workspace = host.on_device(visit.addresses), visit.add_workspace(graph.workspace_size)
         starts = [workspace + (buffer.offset or 0) for buffer in graph.buffers]
         for name, magic in graph.parameters.items():

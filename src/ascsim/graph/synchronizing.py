@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ascsim.graph.code import Block, Draft
 from ascsim.graph.program import Operand, Step
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 
 EVENT_IDS = 8
 # By pipe, the position of an instruction. As a clock, the latest that is known to have finished.

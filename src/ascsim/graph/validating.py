@@ -7,7 +7,7 @@ from ascsim.graph.compiled import Graph
 from ascsim.graph.enums import ELEMENTS, SIZES, CoreType
 from ascsim.graph.fields import GraphError
 from ascsim.graph.program import SCALAR_STEPS, Program, Step, instruction_for
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 
 # What lowering emits. Other instructions take host addresses or wait for other cores.
 _INSTRUCTIONS = frozenset(

@@ -7,7 +7,7 @@ from ascsim.graph.code import Block, Draft, Ref, Statement, Use, ceil_div, piece
 from ascsim.graph.enums import ELEMENTS, F16, F32, I32, SIZES, U16, U32
 from ascsim.graph.lanes import BLOCK, LANES, MAX_REPEATS, REPEAT, Tile, VectorCode
 from ascsim.graph.tensors import Constant, Shape
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 
 _MODES = {name: machine.enum_values(text) for name, text in machine.ENUMS.items()}
 _SATURATE_CAST = list(machine.REGISTERS).index("saturate_cast")

@@ -2,7 +2,8 @@
 
 import re
 
-from ascsim.isa import FUNCTIONS, INSTRUCTIONS, machine, movement, registers, sync
+from ascsim.isa import FUNCTIONS, INSTRUCTIONS, movement, registers, sync
+from ascsim.isa.dav2201 import machine
 from ascsim.isa.model import Call, Function, Instruction, arguments
 from ascsim.isa.vector import count_form
 

@@ -2,7 +2,8 @@
 
 import functools
 
-from ascsim.isa import FUNCTIONS, RECORDS, buffers, machine, scalar
+from ascsim.isa import FUNCTIONS, RECORDS, buffers, scalar
+from ascsim.isa.dav2201 import machine
 
 
 @functools.cache

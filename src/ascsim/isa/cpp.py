@@ -4,7 +4,8 @@ import functools
 import hashlib
 from collections import Counter
 
-from ascsim.isa import INSTRUCTIONS, machine
+from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.dav2201 import machine
 
 
 @functools.cache

@@ -1,6 +1,6 @@
 """Which of an instruction's signatures a given chip has."""
 
-from ascsim.isa.machine import DTYPES
+from ascsim.isa.dav2201.machine import DTYPES
 from ascsim.isa.model import Instruction, Signature
 from ascsim.platform import Platform
 

@@ -1,6 +1,6 @@
 """Vector instructions that compare, choose, gather, transpose or sort."""
 
-from ascsim.isa.machine import ENUMS, enum_values
+from ascsim.isa.dav2201.machine import ENUMS, enum_values
 from ascsim.isa.model import Signature, function, instruction, native, record, routine, same
 from ascsim.isa.vector import (
     B16_B32,

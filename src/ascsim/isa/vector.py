@@ -17,7 +17,7 @@ once. The manual's boundary values show that compound instructions are not fused
 
 from collections.abc import Iterable
 
-from ascsim.isa.machine import DTYPES
+from ascsim.isa.dav2201.machine import DTYPES
 from ascsim.isa.model import Instruction, Signature, combinations, function, instruction, native, record, routine, same
 
 MASK = "maskForm mask0 mask1"

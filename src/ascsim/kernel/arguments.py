@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascsim.device.embedded import HostBytes
+from ascsim.device.visits import HostBytes
 from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
 from ascsim.kernel.scalars import DataType

@@ -6,9 +6,9 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
-from ascsim.device.embedded import ask, current_site, issue
+from ascsim.engine.kernel_calls import ask, current_site, issue
 from ascsim.errors import InvalidInput
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel import core, functions, inserted_sync
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, EVENT_PIPES, HardEvent, Memory, TPosition, memory_of, pipes_of

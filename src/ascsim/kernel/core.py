@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.isa import cpp
 
 # Each instruction's number, by its identifier in the headers.
@@ -15,13 +15,13 @@ Op = SimpleNamespace(**{name: index for index, name in enumerate(cpp.opcode_name
 
 class Core:
     def __init__(self) -> None:
-        self.block, self.blocks, self.sub_block, self.ratio, self.is_cube, self.base = embedded.core_info()
+        self.block, self.blocks, self.sub_block, self.ratio, self.is_cube, self.base = kernel_calls.core_info()
         self.pipe: Any = None
         self.workspace: Any = None
         # These take the words that native/bindings/python_kernels.cpp describes.
-        self.issue: Callable[..., int] = embedded.issue
-        self.load: Callable[..., int] = embedded.load
-        self.store: Callable[..., None] = embedded.store
+        self.issue: Callable[..., int] = kernel_calls.issue
+        self.load: Callable[..., int] = kernel_calls.load
+        self.store: Callable[..., None] = kernel_calls.store
         self.inserts_sync = False
         self.may_insert_sync = True  # unless the launch says insert_sync=False
         self.auto_buffers: dict[object, Any] = {}
@@ -69,7 +69,7 @@ def current() -> Core:
 
 def static_range(*bounds: int) -> Iterator[int]:
     """A loop that the chip's compiler unrolls: its index is a plain int."""
-    unrolled = current().unrolled if embedded.in_kernel() else []
+    unrolled = current().unrolled if kernel_calls.in_kernel() else []
     depth = len(unrolled)
     try:
         for index in range(*bounds):

@@ -3,7 +3,7 @@
 import enum
 from typing import Any
 
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 
 _TEXTS = {
     **machine.ENUMS,

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ascsim.device.python_names import spelled
 from ascsim.errors import InvalidInput
+from ascsim.findings.python_names import spelled
 from ascsim.isa import FUNCTIONS, model
 from ascsim.kernel.overloads import MISMATCH, Overload
 

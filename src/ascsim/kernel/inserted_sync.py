@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
-from ascsim.device import embedded
 from ascsim.device.device import allocation_at
-from ascsim.isa import INSTRUCTIONS, machine
+from ascsim.engine import kernel_calls
+from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel.core import Core, Op
 from ascsim.kernel.enums import ENUMS, Memory
 
@@ -38,21 +39,21 @@ class InsertedSync:
         # One on S issues others, on pipes that the table does not name. A raw address may lie in any buffer.
         is_opaque = pipe == _S or any(_memory(tag) == Memory.UB and not tag & _BUFFER for tag in operands[1::2])
         if is_opaque:
-            embedded.insert(Op.PipeBarrier, machine.PIPE_ALL)
+            kernel_calls.insert(Op.PipeBarrier, machine.PIPE_ALL)
         elif pipe is not None:
             self._order(pipe, operands)
-        result: int = embedded.issue(op, *words)
+        result: int = kernel_calls.issue(op, *words)
         if is_opaque:
-            embedded.insert(Op.PipeBarrier, machine.PIPE_ALL)
+            kernel_calls.insert(Op.PipeBarrier, machine.PIPE_ALL)
         return result
 
     def load(self, address: int, tag: int) -> int:
         self._order(_S, (address, tag), writes=False)
-        return int(embedded.load(address, tag))
+        return int(kernel_calls.load(address, tag))
 
     def store(self, address: int, tag: int, value: int, kept: int) -> None:
         self._order(_S, (address, tag))
-        embedded.store(address, tag, value, kept)
+        kernel_calls.store(address, tag, value, kept)
 
     def _order(self, pipe: int, operands: Sequence[int], writes: bool = True) -> None:
         earlier = set()
@@ -68,11 +69,11 @@ class InsertedSync:
         self._last |= uses
         for source in sorted(earlier):
             if source != pipe:
-                event_id = embedded.insert(Op.EventID, source, pipe, ENUMS["EventRequest"].FETCH)
-                embedded.insert(Op.SetFlag, source, pipe, event_id)
-                embedded.insert(Op.WaitFlag, source, pipe, event_id)
+                event_id = kernel_calls.insert(Op.EventID, source, pipe, ENUMS["EventRequest"].FETCH)
+                kernel_calls.insert(Op.SetFlag, source, pipe, event_id)
+                kernel_calls.insert(Op.WaitFlag, source, pipe, event_id)
             elif pipe != _S:
-                embedded.insert(Op.PipeBarrier, pipe)
+                kernel_calls.insert(Op.PipeBarrier, pipe)
 
 
 def turn_on(core: Core) -> None:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ascsim.device import embedded
+from ascsim.device import visits
 from ascsim.errors import InvalidInput
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel import core, inserted_sync, scalars
 from ascsim.kernel.arguments import ABSENT, Arrays, TensorList, is_array
 from ascsim.kernel.structs import Struct
@@ -81,7 +81,7 @@ def launch(
         finally:
             core.finish()
 
-    with embedded.visit(arrays.regions) as visit:
+    with visits.visit(arrays.regions) as visit:
         pointers: dict[str, Any] = arrays.on_device(visit.addresses)
         for key, items in lists.items():
             pointers[key] = tuple(pointers.pop(f"{key}[{index}]") for index in range(len(items)))

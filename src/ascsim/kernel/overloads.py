@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascsim.device.python_names import spelled, translated
-from ascsim.device.python_sites import GENERATED
 from ascsim.errors import InvalidInput, Unsupported
+from ascsim.findings.python_names import spelled, translated
+from ascsim.findings.python_sites import GENERATED
 from ascsim.isa import RECORDS, model
 from ascsim.kernel import core, records, scalars, spelling, tensors
 from ascsim.kernel.enums import ENUMS, EVENT_PIPES, Memory

@@ -5,8 +5,8 @@ import struct
 from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple
 
-from ascsim.device.python_names import spelled
 from ascsim.errors import InvalidInput
+from ascsim.findings.python_names import spelled
 from ascsim.isa import RECORDS, model
 from ascsim.kernel import spelling
 from ascsim.kernel.enums import ENUMS

@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ascsim.device.numpy_types import numpy_dtype
+from ascsim.engine.numpy_types import numpy_dtype
 from ascsim.errors import InvalidInput
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 
 Number = Any  # a Python number, a NumPy scalar or a Scalar
 

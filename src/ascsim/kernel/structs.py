@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any, ClassVar, Self
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput
 from ascsim.kernel.scalars import DataType
 
@@ -26,7 +26,7 @@ class Field:
         if struct is None:
             return self
         value = self.dtype.from_bits(getattr(struct._data, self.name))
-        return value if embedded.in_kernel() else value.value
+        return value if kernel_calls.in_kernel() else value.value
 
     def __set__(self, struct: "Struct", value: Any) -> None:
         setattr(struct._data, self.name, self.dtype(value).bits())
@@ -68,7 +68,7 @@ class Struct:
                 values[name] = field.default or field.struct_cls()
             elif name not in values and field.default is not None:
                 values[name] = field.default
-            elif name not in values and not embedded.in_kernel():
+            elif name not in values and not kernel_calls.in_kernel():
                 raise InvalidInput(f"{type(self).__name__} needs a value for {name}, which has no default")
         for name, value in values.items():
             setattr(self, name, value)

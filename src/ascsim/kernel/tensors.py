@@ -6,9 +6,9 @@ import struct
 from collections.abc import Sequence
 from typing import Any, Self
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel import core, scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Hardware, Memory, TPosition, memory_of
@@ -184,7 +184,7 @@ class LocalTensor(Tensor):
 
     def _declare(self, position: Any, address: Number, count: Number, is_allocated: bool) -> Self:
         memory, length = memory_of(position), uint32.narrow(count) * self.dtype.bitwidth >> 3
-        answer = embedded.ask(Op.LocalTensor, memory, uint32.narrow(address), length, is_allocated)
+        answer = kernel_calls.ask(Op.LocalTensor, memory, uint32.narrow(address), length, is_allocated)
         self._become(from_answer(answer, self.dtype, position, memory)).length = length
         return self
 
@@ -212,10 +212,10 @@ class LocalTensor(Tensor):
         return int32(self.position)
 
     def set_user_tag(self, tag: Number = 0) -> None:
-        embedded.issue(Op.UserTag, self.buffer, 1, int32.narrow(tag))
+        kernel_calls.issue(Op.UserTag, self.buffer, 1, int32.narrow(tag))
 
     def get_user_tag(self) -> Scalar:
-        return int32(embedded.issue(Op.UserTag, self.buffer))
+        return int32(kernel_calls.issue(Op.UserTag, self.buffer))
 
     def set_addr_with_offset(self, src: "LocalTensor", offset: Number) -> None:
         self._become(src[offset].reinterpret_cast(self.dtype))

@@ -6,8 +6,9 @@ It knows C's expressions and a few statements, and no types: integers stay exact
 import re
 from collections.abc import Mapping
 
-from ascsim.device.python_names import spelled
-from ascsim.isa import FUNCTIONS, RECORDS, machine, scalar
+from ascsim.findings.python_names import spelled
+from ascsim.isa import FUNCTIONS, RECORDS, scalar
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS
 from ascsim.kernel.records import SCALAR_TYPES

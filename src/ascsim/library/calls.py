@@ -4,8 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast
 
-from ascsim.device import embedded, python_sites, wording
-from ascsim.isa import machine
+from ascsim.engine import kernel_calls
+from ascsim.findings import python_sites, wording
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel import core
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, pipes_of
@@ -30,18 +31,18 @@ def named(name: str) -> Callable[[Function], Function]:
 
 def report(kind: str, message: str, fix: str, severity: str = "error") -> None:
     """A finding at the user's call. The kernel goes on."""
-    replay.do(embedded.report, f"library.{kind}.{severity}", wording.remember(message, fix), False)
+    replay.do(kernel_calls.report, f"library.{kind}.{severity}", wording.remember(message, fix), False)
 
 
 def fail(kind: str, message: str, fix: str) -> NoReturn:
     """An error finding at the user's call, which ends the launch."""
-    embedded.report(f"library.{kind}.error", wording.remember(message, fix), True)
+    kernel_calls.report(f"library.{kind}.error", wording.remember(message, fix), True)
     raise AssertionError("the launch was not stopped")
 
 
 def barrier(pipe: str = "V") -> None:
     """The library's own synchronisation is never dropped by `insert_sync`, nor reported as redundant."""
-    replay.do(embedded.insert, Op.PipeBarrier, machine.PIPE_ALL if pipe == "ALL" else machine.PIPES.index(pipe))
+    replay.do(kernel_calls.insert, Op.PipeBarrier, machine.PIPE_ALL if pipe == "ALL" else machine.PIPES.index(pipe))
 
 
 def order(event: str) -> None:
@@ -49,6 +50,6 @@ def order(event: str) -> None:
     pipes = pipes_of(event)
     replay.depends_on_data()  # the scalar unit is about to read, and the free id may be another next time
     # Without a TPipe the user picks the ids, and the manual keeps 6 and 7 back.
-    number = embedded.insert(Op.EventID, *pipes, ENUMS["EventRequest"].FETCH) if core.current().pipe else 6
-    embedded.insert(Op.SetFlag, *pipes, number)
-    embedded.insert(Op.WaitFlag, *pipes, number)
+    number = kernel_calls.insert(Op.EventID, *pipes, ENUMS["EventRequest"].FETCH) if core.current().pipe else 6
+    kernel_calls.insert(Op.SetFlag, *pipes, number)
+    kernel_calls.insert(Op.WaitFlag, *pipes, number)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ascsim.asc.portability import PortabilityWarning
-from ascsim.device import embedded
+from ascsim.device import visits
 from ascsim.errors import Error, InvalidInput
 from ascsim.kernel.arguments import ABSENT, Blank, Scratch, TensorList
 from ascsim.kernel.structs import Struct
@@ -26,7 +26,7 @@ Hook = Callable[[TilingContext], Any]
 
 
 def _place(error: BaseException) -> str:
-    return "".join(f" at {site.file}:{site.line}" for site in embedded.traceback_sites(error))
+    return "".join(f" at {site.file}:{site.line}" for site in visits.traceback_sites(error))
 
 
 class _PythonOperator(Operator):

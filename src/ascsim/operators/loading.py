@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ascsim.errors import InvalidInput
-from ascsim.operators import compiled, in_python
+from ascsim.operators import in_python
 from ascsim.operators.definition import snake_case, suggestion
 from ascsim.operators.operator import Operator
-from ascsim.operators.project import Project
+from ascsim.operators.projects import compiled
+from ascsim.operators.projects.project import Project
 
 
 def is_python(path: Path) -> bool:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ascsim.asc.missing import Missing
 from ascsim.graph.enums import SIZES, DataType
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 from ascsim.pypto import control, enums, experimental, frontend, methods, operation, runtime, scalars, settings
 from ascsim.pypto.handles import Tensor, checked_dtype
 

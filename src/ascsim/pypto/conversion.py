@@ -5,7 +5,7 @@ from typing import Any
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.graph.enums import BF16, BOOL, ELEMENTS, F16, F32, FLOATS, I8, I16, I32, I64, SIZES, U8, U32, DataType
 from ascsim.graph.program import instruction_for
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 from ascsim.pypto.enums import CastMode, SaturationMode
 from ascsim.pypto.handles import Tensor, checked_dtype
 from ascsim.pypto.primitives import lanes, reinterpreted, require_tensor, snapshot, vector_operation

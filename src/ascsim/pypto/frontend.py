@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ascsim.device import embedded, session
+from ascsim.device import session, visits
 from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.graph import Graph, arrays, compiler
 from ascsim.graph.tensors import Region
@@ -74,7 +74,7 @@ class Kernel:
         try:
             trace = self._trace(arguments, keywords)
         except Error as error:
-            if "sites" not in vars(error) and (sites := embedded.traceback_sites(error)):
+            if "sites" not in vars(error) and (sites := visits.traceback_sites(error)):
                 vars(error).update(reason=str(error), sites=sites)
                 error.args = (f"{sites[0].file}:{sites[0].line}: {error}",)
             raise

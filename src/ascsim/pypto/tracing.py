@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascsim.device import locations, python_sites
-from ascsim.device.numpy_types import numpy_dtype
+from ascsim.engine.numpy_types import numpy_dtype
 from ascsim.errors import InvalidInput
+from ascsim.findings import locations, python_sites
 from ascsim.graph import arrays, compiler, simplifying
 from ascsim.graph.compiled import Graph
 from ascsim.graph.enums import NUMPY_NAMES, DataType

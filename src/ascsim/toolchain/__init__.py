@@ -1,1 +1,1 @@
-"""From Ascend C to a running program: headers, the rewrite, the compiler and its cache, CMake, the child process."""
+"""From Ascend C to a loadable module: the rewrite, the compiler and its cache, and CMake."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ascsim.device import locations
+from ascsim.findings import locations
 from ascsim.toolchain.rewrite import user_stretches
 
 _CONDITIONAL = re.compile(r"\s*#\s*(?:if|el|endif)")

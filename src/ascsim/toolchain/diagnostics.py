@@ -26,7 +26,7 @@ def vendor_names() -> frozenset[str]:
 
 
 def _missing(output: str) -> list[str]:
-    from ascsim.toolchain import api_listing
+    from ascsim.sdk import api_listing
 
     names = dict.fromkeys(next(filter(None, match)) for match in _UNKNOWN_NAME.findall(output))
     # A simulated name that the compiler does not know has only lost its namespace or its header.

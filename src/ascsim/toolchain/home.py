@@ -20,17 +20,13 @@ from ascsim.toolchain import processes
 
 _PACKAGE = Path(__file__).parent.parent
 _SOURCES = (
-    "library/cpp_types.py",
-    "library/matmul/vocabulary.py",
-    "library/matmul/host.py",
-    "library/vector/*.py",
-    "library/**/declarations.py",
-    "isa/*.py",
+    "library/**/*.py",
+    "isa/**/*.py",
     "tiling/types.py",
-    "device/acl/*.py",
-    "device/host_calls.py",
-    "hostqueue/acl*.py",
-    "toolchain/**/*.*",
+    "acl/*.py",
+    "bridge/*.py",
+    "toolchain/*.*",
+    "sdk/**/*.*",
 )
 # Programs link these by name. Their functions are all in the headers, so the archives are empty.
 _LIBRARIES = (
@@ -159,7 +155,7 @@ class Home:
     def _build(self) -> None:
         import filelock
 
-        from ascsim.toolchain import headers
+        from ascsim.sdk import headers
 
         self.path.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(self.path / "lock"):
@@ -169,7 +165,7 @@ class Home:
             for name, text in headers.generate().items():
                 (self.include / name).parent.mkdir(parents=True, exist_ok=True)
                 (self.include / name).write_text(text)
-            shutil.copytree(_PACKAGE / "toolchain/cmake", self.path / "cmake", dirs_exist_ok=True)
+            shutil.copytree(_PACKAGE / "sdk/cmake", self.path / "cmake", dirs_exist_ok=True)
             self._build_driver()
             self._build_libraries()
             if not self.is_clang:
@@ -182,7 +178,7 @@ class Home:
     def _build_driver(self) -> None:
         (self.path / "bin").mkdir(exist_ok=True)
         settings = f"CXX={shlex.quote(' '.join(self.compiler))} ASCSIM_CACHE={shlex.quote(str(self.path.parent))}"
-        for name, module in (("bisheng", "toolchain.driver"), ("ascsim-package", "operators.packaging")):
+        for name, module in (("bisheng", "toolchain.driver"), ("ascsim-package", "operators.projects.packaging")):
             tool = self.path / "bin" / name
             tool.write_text(f'#!/bin/sh\n{settings} exec {shlex.quote(sys.executable)} -P -m ascsim.{module} "$@"\n')
             tool.chmod(0o755)

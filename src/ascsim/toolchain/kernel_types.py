@@ -3,7 +3,8 @@
 import functools
 from collections import defaultdict
 
-from ascsim.isa import FUNCTIONS, machine
+from ascsim.isa import FUNCTIONS
+from ascsim.isa.dav2201 import machine
 from ascsim.isa.model import Call
 from ascsim.toolchain.rewrite import is_name
 

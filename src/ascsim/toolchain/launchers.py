@@ -27,7 +27,9 @@ def launch_headers(sources: Sequence[Path]) -> list[Path]:
 def aclnn_headers(project: Path) -> Path:
     """Finding the operators runs their host code, so it is done in another process."""
     folder = home().path / f"aclnn-{digest(project.resolve())}"
-    succeeded, output = processes.capture([sys.executable, "-P", "-m", "ascsim.operators.packaging", folder, project])
+    succeeded, output = processes.capture(
+        [sys.executable, "-P", "-m", "ascsim.operators.projects.packaging", folder, project]
+    )
     if not succeeded:
         raise diagnostics.worded_error(output) or InvalidInput(f"the host code of {project} crashes as it is loaded")
     return folder

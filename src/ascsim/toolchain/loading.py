@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascsim.device import embedded
+from ascsim.bridge import dispatch
+from ascsim.device import visits
 from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
 from ascsim.kernel.arguments import Arrays, is_array
 from ascsim.kernel.launching import block_count
 from ascsim.kernel.scalars import DataType
 from ascsim.kernel.structs import Struct
-from ascsim.toolchain import compiler, host_families  # noqa: F401 - the import registers the host's functions
+from ascsim.toolchain import compiler
 from ascsim.toolchain.home import digest, home
 
 _DTYPES = list(scalars.BY_CPP_NAME.values())
@@ -129,7 +130,7 @@ class CompiledKernel:
         for pointer in pointers:
             pointer.check_elements(arrays.dtype_of(pointer.name))
         data = {p.name: bytes(8) if p.is_pointer else p.by_value(values[p.name]) for p in self._parameters}
-        with embedded.visit(arrays.regions) as visit:
+        with visits.visit(arrays.regions) as visit:
             data |= {key: int(at).to_bytes(8, "little") for key, at in arrays.on_device(visit.addresses).items()}
             table = (ctypes.c_char_p * len(data))(*data.values())
             visit.run_compiled(self.name, lambda: self._module.ascsim_launch(ctypes.c_int64(cores), table))
@@ -150,7 +151,7 @@ def load(source: Path, name: str | None, defines: Sequence[str], includes: Seque
     text = os.fsencode(f'#include "{source.absolute()}"\n{_ENTRIES.replace("ASCSIM_KERNEL", name)}')
     wrapper = compiler.stored(home().path / f"load-{digest(text)}.asc", text)
     module = compiler.link([compiler.compile_source(wrapper, settings).object], is_executable=False)
-    embedded.connect()
+    dispatch.connect()
     try:
         return CompiledKernel(name, ctypes.CDLL(str(module)), kernels[bare_name].parameters)
     except OSError as error:

@@ -1,9 +1,10 @@
-"""Devices and streams. There is one device, and every launch has ended by the time it returns."""
+"""Devices and streams. Every launch has ended by the time it returns."""
 
 from typing import Any
 
 from ascsim.asc import missing
 from ascsim.device import session
+from ascsim.device.server import DEVICES, server
 from ascsim.errors import InvalidInput
 
 
@@ -49,16 +50,17 @@ def get_soc_version() -> Any:
 
 
 def device_count() -> int:
-    return 1
+    return DEVICES
 
 
 def current_device() -> int:
-    return 0
+    return server.current
 
 
 def set_device(device_id: int) -> None:
-    if device_id != current_device():
-        raise InvalidInput(f"there is no device {device_id}; ascsim simulates one, device 0")
+    if device_id not in range(DEVICES):
+        raise InvalidInput(f"there is no device {device_id}; ascsim simulates devices 0 to {DEVICES - 1}")
+    server.current = device_id
 
 
 def current_stream(device_id: int | None = None) -> Stream:

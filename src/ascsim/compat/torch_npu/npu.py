@@ -9,8 +9,9 @@ import torch
 
 from ascsim.asc import missing
 from ascsim.asc.lib import runtime
-from ascsim.asc.lib.runtime import current_device, device_count, is_available, is_initialized
+from ascsim.asc.lib.runtime import is_available, is_initialized
 from ascsim.compat.torch_npu.capturing import NPUGraph, graph, is_current_stream_capturing
+from ascsim.errors import InvalidInput
 
 __all__ = [
     "NPUGraph",
@@ -47,8 +48,18 @@ def stream(stream: Stream | None) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext()
 
 
+def device_count() -> int:
+    """A tensor here cannot say which device it is on."""
+    return 1
+
+
+def current_device() -> int:
+    return 0
+
+
 def set_device(device: Any) -> None:
-    runtime.set_device(device if isinstance(device, int) else torch.device(device).index or 0)
+    if index := device if isinstance(device, int) else torch.device(device).index:
+        raise InvalidInput(f"there is no device {index}; torch's tensors are on device 0")
 
 
 @contextlib.contextmanager

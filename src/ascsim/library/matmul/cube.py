@@ -3,7 +3,7 @@
 import itertools
 from typing import Any
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.kernel import scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Memory, TPosition
@@ -162,7 +162,7 @@ class Cube(Resources):
         steps = [*tile.steps[self._first_step :], *tile.steps[: self._first_step]]
         is_sparse = job.b.indices is not None
         for step in steps:
-            embedded.spend(job.step_cycles)
+            kernel_calls.spend(job.step_cycles)
             k = min(base_k, job.k - step * base_k)
             a.leave(tile.row, step)
             b.leave(tile.column, step)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.kernel import scalars
 from ascsim.kernel.enums import Memory, TPosition
 from ascsim.kernel.tensors import LocalTensor, tag_of
@@ -231,5 +231,5 @@ class Feed:
 def first_step(job: Job, plans: tuple[Plan, Plan]) -> int:
     """With enableKdimReorderLoad each core starts at another chunk of K, so that they read different addresses."""
     chunk = max(plan.step_k for plan in plans)
-    block = int(embedded.core_info()[0]) if job.config.enable_kdim_reorder_load else 0
+    block = int(kernel_calls.core_info()[0]) if job.config.enable_kdim_reorder_load else 0
     return block % ceil_div(job.counts[2], chunk) * chunk

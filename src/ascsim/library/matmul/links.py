@@ -8,7 +8,9 @@ import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ascsim.device import embedded, launch_scope, wording
+from ascsim.device import launch_scope
+from ascsim.engine import kernel_calls
+from ascsim.findings import wording
 from ascsim.isa import INSTRUCTIONS
 from ascsim.kernel import core, scalars
 from ascsim.kernel.enums import Memory
@@ -27,7 +29,7 @@ _WITHOUT_BUFFER = ~((1 << 48) - 1)
 
 def own_cube() -> Cube:
     """That of the running cube core, with its instructions blamed on the present call."""
-    key, site = ("cube", embedded.core_info()[0]), embedded.current_site()
+    key, site = ("cube", kernel_calls.core_info()[0]), kernel_calls.current_site()
     cube: Cube = launch_scope.kept.get(key) or launch_scope.kept.setdefault(key, Cube(site))
     cube.blame(site)
     return cube
@@ -79,19 +81,19 @@ class Line:
         reads_ub: bool = False,
         site: int = 0,
     ) -> list[Ticket]:
-        number, site = self.sent, site or embedded.current_site()
+        number, site = self.sent, site or kernel_calls.current_site()
         # The cube core may overwrite what this core has been fetching.
         pipes = ("MTE3", "MTE2") if self._has_fetched else ("MTE3",)
         self.waiting.append(Request(number, site, len(pipes), works, is_answered, holds, is_joint, is_last))
         for pipe in pipes:
-            embedded.send_signal(self.request_key(number), PIPES[pipe], site)
+            kernel_calls.send_signal(self.request_key(number), PIPES[pipe], site)
         self.sent, self._has_fetched = number + 1, False
         if reads_ub:
             self._last_reader = number
         return [Ticket(number, index) for index in range(len(works))]
 
     def wait(self, ticket: Ticket, site: int = 0) -> None:
-        embedded.await_signal(self.answer_key(ticket), len(_ANSWERING_PIPES), site or embedded.current_site())
+        kernel_calls.await_signal(self.answer_key(ticket), len(_ANSWERING_PIPES), site or kernel_calls.current_site())
 
     def call(self, work: Work, **options: Any) -> None:
         """Sends a request, and waits until it and all before it are done."""
@@ -107,15 +109,15 @@ class Line:
     def mirror(self, address: int, dtype: scalars.DataType, *, is_result: bool) -> Place:
         """The place in GM that stands for an address of UB."""
         # Twice the size, so that a result that overruns UB is reported there.
-        size = 2 * embedded.memory_size(Memory.UB)
-        self._mirror = self._mirror or launch_scope.allocate(2 * size, embedded.current_site())
+        size = 2 * kernel_calls.memory_size(Memory.UB)
+        self._mirror = self._mirror or launch_scope.allocate(2 * size, kernel_calls.current_site())
         return Place(self._mirror + is_result * size + address, tag_of(Memory.GM, dtype))
 
     def export(self, place: Place, length: int, dtype: scalars.DataType, site: int = 0) -> Place:
         """Copies bytes of UB to where the cube core can read them."""
         if self._last_reader > self._answered:
             self.call(lambda cube: None, holds=None, site=site)
-        target, issuer = self.mirror(place.address, dtype, is_result=False), Issuer(site or embedded.current_site())
+        target, issuer = self.mirror(place.address, dtype, is_result=False), Issuer(site or kernel_calls.current_site())
         issuer.order("V_MTE3")
         _copy_bytes(issuer.issue if site else core.current().issue, target, place, length)
         return target
@@ -146,7 +148,7 @@ def line_of(block: int, sub_block: int) -> Line:
 
 
 def own_line() -> Line:
-    block, _, sub_block, *_ = embedded.core_info()
+    block, _, sub_block, *_ = kernel_calls.core_info()
     return line_of(block, sub_block)
 
 
@@ -157,9 +159,9 @@ def as_cube_sees(place: Place) -> Place:
 
 class Server:
     def __init__(self) -> None:
-        self._site, self._cube = embedded.current_site(), own_cube()
-        block = embedded.core_info()[0]
-        self._lines = [line_of(block, sub_block) for sub_block in range(embedded.cores_of_block()[1])]
+        self._site, self._cube = kernel_calls.current_site(), own_cube()
+        block = kernel_calls.core_info()[0]
+        self._lines = [line_of(block, sub_block) for sub_block in range(kernel_calls.cores_of_block()[1])]
         self._holder: Line | None = None
 
     def _next(self) -> list[Line]:
@@ -174,7 +176,7 @@ class Server:
             if all(line.waiting and line.waiting[0].is_joint for line in lines):
                 return sorted(lines, key=lambda line: line.request_key(0), reverse=True)
             silent = [line for line in allowed if not line.waiting] or [line for line in lines if not line.waiting]
-            embedded.wait_for_any([line.request_key(line.sent) for line in silent], self._site)
+            kernel_calls.wait_for_any([line.request_key(line.sent) for line in silent], self._site)
         return []
 
     def serve(self, own_work: Work | None = None) -> None:
@@ -183,7 +185,7 @@ class Server:
         while lines := self._next():
             requests = [line.waiting.popleft() for line in lines]
             for line, request in zip(lines, requests, strict=True):
-                embedded.await_signal(line.request_key(request.number), request.signals, request.site)
+                kernel_calls.await_signal(line.request_key(request.number), request.signals, request.site)
                 line.has_left = request.is_last
             first = requests[0]
             is_own = own_work is not None and first.is_joint
@@ -192,7 +194,7 @@ class Server:
                 work(cube)
                 for (line, request), pipe in itertools.product(zip(lines, requests, strict=True), _ANSWERING_PIPES):
                     if request.is_answered:
-                        embedded.send_signal(line.answer_key(Ticket(request.number, index)), PIPES[pipe], cube.site)
+                        kernel_calls.send_signal(line.answer_key(Ticket(request.number, index)), PIPES[pipe], cube.site)
             if is_own:
                 return
             if first.holds is not None:
@@ -216,11 +218,11 @@ def _check_clear_of_matmul(line: Line, place: Place, site: int) -> None:
     if place.address < line.l1_taken:
         message = f"a buffer at L1 {place.address:#x} lies in the {line.l1_taken} bytes that Matmul's tiling takes"
         fix = "take it from a TSCM queue, and leave room for it with SetBufferSpace"
-        embedded.fail_at(site, "library.capacity.error", wording.remember(message, fix))
+        kernel_calls.fail_at(site, "library.capacity.error", wording.remember(message, fix))
 
 
 def _forward_copy(op: int, site: int, words: list[int]) -> bool:
-    line = launch_scope.kept.get(("line", *embedded.core_info()[:3:2]))
+    line = launch_scope.kept.get(("line", *kernel_calls.core_info()[:3:2]))
     if not (line and line.is_open) or op not in (HANDLED["copy"], HANDLED["nd_to_nz"]):
         return False
     target, source, params = as_cube_sees(Place(*words[:2])), Place(*words[2:4]), words[4:]
@@ -240,4 +242,4 @@ def _forward_copy(op: int, site: int, words: list[int]) -> bool:
     return True
 
 
-embedded.on_copy_to_l1(_forward_copy)
+kernel_calls.on_copy_to_l1(_forward_copy)

@@ -8,8 +8,9 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.errors import Unsupported
+from ascsim.isa.dav2201.timing import MATMUL_SERVER_CYCLES
 from ascsim.kernel import core
 from ascsim.kernel.enums import Memory, memory_of
 from ascsim.kernel.scalars import Number
@@ -24,7 +25,6 @@ from ascsim.library.matmul.links import Line, Server, Ticket, Work
 from ascsim.library.matmul.rules import Types, misuse
 from ascsim.library.matmul.settings import Callback, Settings, place_of
 from ascsim.library.matmul.vocabulary import ENUMS, Policy, ceil_div, round_up
-from ascsim.platform.timing import MATMUL_SERVER_CYCLES
 
 MAX_OBJECTS = 4
 
@@ -74,9 +74,9 @@ class Product(Settings):
         rules.check_types(types)
         self._policy, self.is_cube_only = policy, is_cube_only
         self.is_dual = bool(config.enable_mix_dual_master) and not is_cube_only
-        if not embedded.cores_of_block()[0]:
+        if not kernel_calls.cores_of_block()[0]:
             misuse("Matmul needs a cube core, and this kernel has none", "declare it __cube__ or __mix__(1, 2)")
-        if embedded.core_info()[4]:
+        if kernel_calls.core_info()[4]:
             self._role = Role.WORKS if is_cube_only or self.is_dual else Role.IDLES
         else:
             self._role = Role.IDLES if is_cube_only else Role.ASKS
@@ -443,8 +443,8 @@ class Product(Settings):
 @named("the Matmul's registration")
 def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
     """Takes each object with its tiling, or None. Returns whether this core's part in the kernel is over."""
-    vector_cores = embedded.cores_of_block()[1]
-    is_cube, first = embedded.core_info()[4], pairs[0][0]
+    vector_cores = kernel_calls.cores_of_block()[1]
+    is_cube, first = kernel_calls.core_info()[4], pairs[0][0]
     if len(pairs) > MAX_OBJECTS:
         calls.fail("capacity", f"{len(pairs)} Matmul objects are registered", f"keep to {MAX_OBJECTS}")
     if not first.is_cube_only and not vector_cores:
@@ -460,6 +460,6 @@ def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
             product.adopt(tiling)
     if first.is_cube_only or first.is_dual or not is_cube:
         return first.is_cube_only and not is_cube
-    embedded.spend(MATMUL_SERVER_CYCLES)
+    kernel_calls.spend(MATMUL_SERVER_CYCLES)
     Server().serve()
     return True

@@ -4,8 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ascsim.device import embedded
-from ascsim.isa import INSTRUCTIONS, machine
+from ascsim.engine import kernel_calls
+from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Memory, pipes_of
 from ascsim.kernel.scalars import DataType
@@ -38,16 +39,16 @@ class Issuer:
 
     def blame(self, site: int) -> None:
         self.site = site
-        self.issue = functools.partial(embedded.issue_at, site)
+        self.issue = functools.partial(kernel_calls.issue_at, site)
 
     def order(self, event: str) -> None:
         pipes = pipes_of(event)
         number = self.issue(Op.EventID, *pipes, ENUMS["EventRequest"].FETCH)
         self.issue(Op.SetFlag, *pipes, number)
-        embedded.insert(Op.WaitFlag, *pipes, number)
+        kernel_calls.insert(Op.WaitFlag, *pipes, number)
 
     def barrier(self, pipe: str) -> None:
-        embedded.insert(Op.PipeBarrier, PIPES[pipe])
+        kernel_calls.insert(Op.PipeBarrier, PIPES[pipe])
 
     def set_register(self, name: str, value: int) -> None:
         self.issue(Op.SetRegister, ENUMS["Register"][name], value)
@@ -97,7 +98,7 @@ class Resources(Issuer):
             slot.content = None
 
     def _carve(self, memory: int, length: int) -> int:
-        return int(embedded.ask_at(self.site, Op.InitBufPool, 0, 0, memory, length, 0, 0)[1])
+        return int(kernel_calls.ask_at(self.site, Op.InitBufPool, 0, 0, memory, length, 0, 0)[1])
 
     def forget_if_reset(self) -> None:
         """After a Reset the TPipe gives the same bytes out again."""

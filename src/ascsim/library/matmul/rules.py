@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple, NoReturn
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.errors import Unsupported
 from ascsim.kernel import scalars
 from ascsim.kernel.enums import Memory, TPosition, memory_of
@@ -94,7 +94,7 @@ def check_steps(tiling: Any) -> None:
 
 
 def _check_room(memory: str, needed: int, tiling: Any) -> None:
-    if needed > (room := embedded.memory_size(Memory[memory])):
+    if needed > (room := kernel_calls.memory_size(Memory[memory])):
         block = f"{tiling.base_m} x {tiling.base_n} x {tiling.base_k}"
         message = f"a base block of {block} needs {needed} bytes of {memory}, which has {room}"
         calls.fail("capacity", message, "choose a smaller base block, or turn its double buffer off")

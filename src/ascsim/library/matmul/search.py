@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ascsim.isa.dav2201.timing import Rates
 from ascsim.library.matmul.vocabulary import Tiling, block_bytes, ceil_div, round_up
-from ascsim.platform.timing import Rates
 
 # More cores than any chip has.
 MAX_CORES = 256

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ascsim.errors import InvalidInput
+from ascsim.isa.dav2201.timing import MATMUL_STEP_CYCLES
 from ascsim.kernel.enums import Memory
 from ascsim.kernel.scalars import Number
 from ascsim.kernel.tensors import GlobalAddress, GlobalTensor, Tensor, tag_of
@@ -15,7 +16,6 @@ from ascsim.library.matmul.cube import is_quantized
 from ascsim.library.matmul.jobs import Job, Matrix, Place
 from ascsim.library.matmul.rules import MatmulType, Types, misuse
 from ascsim.library.matmul.vocabulary import TILING_FIELDS, TYPE_RULES, CubeFormat, Tiling, block_bytes, round_up
-from ascsim.platform.timing import MATMUL_STEP_CYCLES
 
 Callback = Callable[..., object] | None
 

@@ -5,7 +5,7 @@ import enum
 import functools
 from typing import Any, NamedTuple
 
-from ascsim.isa import machine
+from ascsim.isa.dav2201 import machine
 from ascsim.kernel import scalars
 from ascsim.kernel.scalars import DataType
 

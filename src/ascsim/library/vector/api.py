@@ -11,14 +11,14 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
 
-from ascsim.device.python_names import spelled
+from ascsim.bridge.cpp_types import CPP_NAMES
 from ascsim.errors import InvalidInput
+from ascsim.findings.python_names import spelled
 from ascsim.kernel import core, scalars
 from ascsim.kernel.scalars import DataType, Scalar
 from ascsim.kernel.structs import Field, Struct
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls, replay
-from ascsim.library.cpp_types import CPP_NAMES
 from ascsim.library.vector import tiles
 
 Function = TypeVar("Function", bound=Callable[..., Any])

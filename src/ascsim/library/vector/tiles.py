@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.kernel import core, scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, TPosition
@@ -108,10 +108,10 @@ def touch(tensor: LocalTensor) -> None:
 @contextlib.contextmanager
 def own_mask() -> Iterator[None]:
     """An empty count form leaves the normal mode and a full mask, which is how the vendor's functions end too."""
-    replay.do(embedded.insert, Op.SetVectorMask, _COUNT)
+    replay.do(kernel_calls.insert, Op.SetVectorMask, _COUNT)
     calls.barrier()
     yield
-    replay.do(embedded.insert, Op.SetVectorMask, _COUNT)
+    replay.do(kernel_calls.insert, Op.SetVectorMask, _COUNT)
 
 
 def _lanes(count: int, first: int = 0) -> tuple[int, int, int]:

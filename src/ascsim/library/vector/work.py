@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, NoReturn, Self
 
-from ascsim.device import embedded
+from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
 from ascsim.kernel.scalars import DataType, float32
@@ -58,7 +58,7 @@ class Work:
 
     def __exit__(self, error: object, *details: object) -> None:
         if self._peak and not error:
-            replay.do(embedded.spoil, self._space.address, self._space.tag, self._peak)
+            replay.do(kernel_calls.spoil, self._space.address, self._space.tag, self._peak)
 
     @property
     def _space(self) -> LocalTensor:

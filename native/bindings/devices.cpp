@@ -1,0 +1,151 @@
+// Devices as Python sees them: their settings, their memory and their launches.
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/unique_ptr.h>
+#include <nanobind/stl/vector.h>
+
+#include <optional>
+
+#include "bindings/interpreter.h"
+#include "kernels/kernels.h"
+
+namespace ascsim {
+
+const Kernels* kernels = &kernels_portable;
+
+namespace {
+
+// The fastest comes last.
+std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
+    std::vector<std::pair<std::string, const Kernels*>> usable{{"portable", &kernels_portable}};
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) usable.emplace_back("avx2", &kernels_avx2);
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
+        usable.emplace_back("avx512", &kernels_avx512);
+#endif
+    return usable;
+}
+
+void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::handle loop_around) {
+    for (nb::handle callback : {on_routine, on_finding, loop_around}) callback.inc_ref();
+    device.chip.run_routine = [=](Step& step, const int64_t* params) {
+        return in_python([&] {
+            const std::vector values(params, params + step.info.params);
+            return nb::cast<int64_t>(on_routine(nb::cast(&step, nb::rv_policy::reference), int(step.op), values));
+        });
+    };
+    device.findings.on_first = [=](const Finding& finding, int core, const Facts& facts) {
+        in_python([&] {
+            on_finding(finding.rule, finding.site, finding.other_site, core, NamedFacts(facts.begin(), facts.end()));
+        });
+    };
+    device.chip.loop_around = [=](uint32_t site) {
+        return in_python([&] { return Loop(nb::cast<int>(loop_around(site))); });
+    };
+}
+
+void configure(Device& device, int cube_cores, int vector_cores, std::vector<uint64_t> memory_sizes,
+               std::vector<bool> legal_signatures, bool check, bool pedantic, int instruction_set) {
+    Chip& chip = device.chip;
+    chip.cube_cores = cube_cores, chip.vector_cores = vector_cores, chip.check = check, chip.pedantic = pedantic;
+    chip.memory_sizes = std::move(memory_sizes), chip.legal_signatures = std::move(legal_signatures);
+    kernels = usable_kernels().at(instruction_set).second;
+}
+
+void configure_timing(Device& device, bool is_on, const RateList& rates, double mhz, int64_t l2_size,
+                      std::vector<std::array<double, 2>> repeat_cycles, int64_t max_entries) {
+    device.pricing = {is_on, std::bit_cast<Rates>(rates), mhz, l2_size, std::move(repeat_cycles), max_entries};
+}
+
+// What TaskOrder is made from. Empty unless the launch is a graph's.
+using Tasks = std::tuple<std::vector<int64_t>, std::vector<uint32_t>, std::vector<uint32_t>>;
+
+nb::dict launch(Device& device, int type, bool declared, bool auto_sync, int64_t blocks, uintptr_t closure,
+                uintptr_t run_on_vector, uintptr_t run_on_cube, uintptr_t workspace, uint32_t site,
+                const Tasks& tasks) {
+    using Run = void (*)(void*);
+    std::optional<TaskOrder> order;
+    if (const auto& [packed, sequence, by_rank] = tasks; !packed.empty()) order.emplace(packed, sequence, by_rank);
+    Launch launch(device, {KernelMetaType(type), declared, auto_sync, blocks, (void*)closure, Run(run_on_vector),
+                           Run(run_on_cube), at(workspace), site, order ? &*order : nullptr});
+    {
+        nb::gil_scoped_release unlocked;
+        launch.run();
+    }
+    nb::list uses, counts;
+    for (const Allocation* allocation : launch.allocations)
+        for (const Allocation::Use* use : {&allocation->reads, &allocation->writes})
+            if (use->low < use->high)
+                uses.append(
+                    nb::make_tuple(allocation->start, use->low, use->high, use == &allocation->writes, use->site));
+    for (const Finding& finding : device.findings.take())
+        counts.append(
+            nb::make_tuple(finding.rule, finding.site, finding.other_site, finding.count, finding.cores.size()));
+    nb::dict result;
+    result["stopped"] = launch.stopped, result["cores"] = launch.core_count(),
+    result["instructions"] = launch.instructions;
+    result["checker_bytes"] = launch.checker_bytes, result["uses"] = uses, result["counts"] = counts;
+    result["recording"] = std::move(launch.recording);
+    return result;
+}
+
+void copy(Address dst, Address src, int64_t size) {
+    if (!arena.holds(dst) || !arena.holds(src)) {
+        std::memmove(at(dst), at(src), size);
+        if (arena.holds(dst)) set_defined(dst, size, true);
+        return;
+    }
+    Device *from = Device::holding(src), *to = Device::holding(dst);
+    const auto before = from ? from->memory.undefined_bytes(src, size) : std::vector<UndefinedBytes>();
+    copy_bytes(dst, src, size);
+    // The store that first left them uninitialised stays to blame.
+    const auto stored = std::ranges::find_if(before, [](const UndefinedBytes& bytes) { return bytes.site; });
+    if (to && stored != before.end()) to->memory.find(dst)->taint(dst, size, stored->site, stored->is_filler);
+}
+
+Address allocate(Device& device, uint64_t size, uint32_t site, uint32_t padding) {
+    Allocation* allocation = device.memory.allocate(size, site);
+    return allocation ? allocation->padding = padding, allocation->start : 0;
+}
+
+void release(Device& device, Address start, uint32_t site) { device.memory.free(*device.memory.find(start), site); }
+
+nb::list undefined_bytes(Address address, int64_t size) {
+    nb::list found;
+    Device* device = Device::holding(address);
+    if (!device) return found;
+    for (const UndefinedBytes& bytes : device->memory.undefined_bytes(address, size))
+        found.append(nb::make_tuple(bytes.site, bytes.first, bytes.last, bytes.count, bytes.is_filler));
+    return found;
+}
+
+nb::object find_allocation(Address address) {
+    Device* device = Device::holding(address);
+    const Allocation* found = device ? device->memory.find(address) : nullptr;
+    if (!found) return nb::none();
+    return nb::make_tuple(found->start, found->end, found->site, found->freed, found->free_site, device->number);
+}
+
+} // namespace
+
+void bind_devices(nb::module_& module) {
+    nb::list names;
+    for (const auto& [name, usable] : usable_kernels()) names.append(name);
+    module.attr("INSTRUCTION_SETS") = names;
+    module.attr("DEVICES") = DEVICES;
+    nb::class_<Device> device(module, "Device");
+    device.def("connect", connect).def("configure", configure).def("configure_timing", configure_timing);
+    device.def("launch", launch).def("allocate", allocate).def("free", release);
+    module.def("device", Device::numbered, nb::rv_policy::reference);
+    module.def(
+        "running_device", [] { return current_core ? &current_core->device : nullptr; }, nb::rv_policy::reference);
+    module.def("find_allocation", find_allocation).def("undefined_bytes", undefined_bytes).def("copy", copy);
+    module.def("fill", [](Address dst, int value, int64_t size) {
+        std::memset(at(dst), value, size);
+        if (arena.holds(dst)) set_defined(dst, size, true);
+    });
+}
+
+} // namespace ascsim

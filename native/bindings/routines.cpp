@@ -1,0 +1,110 @@
+// A Step, as the instructions that are written in Python see it.
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "bindings/interpreter.h"
+
+namespace ascsim {
+namespace {
+
+// A routine sees each byte as 16 bits, so that whatever moves a value moves its definedness with it.
+constexpr uint16_t UNDEFINED = 0x100;
+// A tensor as (address, buffer, memory, dtype), with the address as an Operand has it.
+using Reference = std::tuple<uint64_t, uint32_t, int, int>;
+
+// Rules and the names of facts are kept as views, so they must outlive any finding.
+const char* lasting(const std::string& text) {
+    static auto& kept = *new std::set<std::string>;
+    return kept.insert(text).first->c_str();
+}
+
+Facts facts_of(const NamedFacts& named) {
+    Facts facts;
+    for (const auto& [name, value] : named) facts.emplace_back(lasting(name), value);
+    return facts;
+}
+
+nb::bytes load(Step& step, int operand, int64_t offset, int64_t length, int64_t count, int64_t stride) {
+    bool defined;
+    {
+        // A read of GM may be a poll, which lets other cores run.
+        nb::gil_scoped_release unlocked;
+        defined = step.read(operand, {offset, length, count, stride});
+    }
+    std::vector<uint16_t> cells(length * count);
+    for (int64_t run = 0; run < count; ++run) {
+        const Address start = step[operand].address + offset + run * stride;
+        for (int64_t i = 0; i < length; ++i)
+            cells[run * length + i] = at(start)[i] | (defined || defined_bits(start + i, 1) ? 0 : UNDEFINED);
+    }
+    return nb::bytes(cells.data(), 2 * cells.size());
+}
+
+void store(Step& step, int operand, int64_t offset, int64_t stride,
+           nb::ndarray<const uint16_t, nb::ndim<2>, nb::c_contig> cells) {
+    const int64_t count = cells.shape(0), length = cells.shape(1);
+    step.write(operand, {offset, length, count, stride});
+    const Address staging = step.core.staging();
+    for (int64_t run = 0; run < count && length; ++run) {
+        const uint16_t* row = cells.data() + run * length;
+        std::copy_n(row, length, at(staging));
+        set_defined(staging, length, true);
+        for (int64_t i = 0; i < length; ++i)
+            if (row[i] & UNDEFINED) set_defined(staging + i, 1, false);
+        step.deliver(offset + run * stride, staging, length, operand);
+    }
+}
+
+Reference reference_to(Step& step, int operand) {
+    const Tensor& tensor = step[operand];
+    return {tensor.address - (tensor.memory == Memory::GM ? 0 : step.origin(operand)), tensor.buffer,
+            int(tensor.memory), int(tensor.dtype)};
+}
+
+int64_t issue_from(Step& step, int op, const std::vector<Reference>& tensors, std::vector<int64_t> params) {
+    nb::gil_scoped_release unlocked;
+    std::vector<Operand> operands;
+    for (const auto& [address, buffer, memory, dtype] : tensors)
+        operands.push_back({address, buffer, step.core.buffers.all.at(buffer).lease, Memory(memory), DType(dtype)});
+    return issue(step.core, Op(op), step.site, operands.data(), params.data());
+}
+
+void await(Step& step, const SignalKey& key, int64_t count, int64_t waiters, const std::string& rule) {
+    const char* name = lasting(rule);
+    nb::gil_scoped_release unlocked;
+    step.core.launch.await(step.core, key, count, waiters, name, step.site);
+}
+
+} // namespace
+
+void bind_routines(nb::module_& module) {
+    nb::class_<Step> step(module, "Step");
+    step.def("load", load).def("store", store).def("tensor", reference_to).def("issue", issue_from).def("wait", await);
+    step.def("register", [](Step& s, int index) { return reinterpret_cast<const int64_t*>(&s.registers)[index]; });
+    step.def("set_register",
+             [](Step& s, int index, int64_t value) { reinterpret_cast<int64_t*>(&s.core.registers)[index] = value; });
+    step.def("core", [](Step& s) {
+        const CoreInfo& info = s.core.info;
+        return std::tuple(info.block * info.ratio + info.sub_block, info.blocks * info.ratio, bool(info.is_cube));
+    });
+    step.def("report", [](Step& s, const std::string& rule, int operand, const NamedFacts& facts) {
+        s.report(rule, operand, facts_of(facts));
+    });
+    step.def("fail", [](Step& s, const std::string& rule, int operand, const NamedFacts& facts) {
+        s.fail(rule, operand, facts_of(facts));
+    });
+    step.def("signal",
+             [](Step& s, const SignalKey& key, int pipe) { s.core.launch.signal(s.core, key, pipe, s.site); });
+    step.def("next_round", [](Step& s, const SignalKey& key, bool shared) {
+        return (shared ? s.core.launch.rounds : s.core.rounds)[key]++;
+    });
+    step.def("check_bounds", [](Step& s, int operand, int64_t offset, int64_t size) {
+        s.check_global_bounds(operand, s[operand].address + offset, s[operand].address + offset + size, false);
+    });
+}
+
+} // namespace ascsim

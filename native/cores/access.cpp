@@ -1,0 +1,201 @@
+// What every access is checked for, races aside: alignment, bounds and lifetime.
+#include "cores/step.h"
+#include "units/cube/mmad.h"
+
+namespace ascsim {
+
+// Select's scratch area, in the last 8 KiB of UB.
+constexpr Address SCRATCH_FROM_END = 8 << 10, SCRATCH_SIZE = 128;
+// A copy that polls reads one flag, or a line for each core.
+constexpr int64_t MAX_POLL = 4096;
+
+// The parts of the spans that lie between two offsets.
+static std::vector<Span> clip(Spans spans, int64_t low, int64_t high) {
+    std::vector<Span> inside;
+    for (const Span& span : spans)
+        for (int64_t run = 0, start = span.offset; run < span.count; ++run, start += span.stride)
+            if (const int64_t first = std::max(start, low), last = std::min(start + span.length, high); first < last)
+                inside.push_back({first, last - first});
+    return inside;
+}
+
+bool Step::read(int operand, Spans spans) {
+    touch(operand, spans, false);
+    for (const Span& span : spans) {
+        // An empty span has passed no bounds check.
+        if (span.length <= 0 || span.count <= 0) continue;
+        const Address start = operands[operand].address + span.offset;
+        if (span.stride == span.length) {
+            if (!all_defined(start, span.length * span.count)) return false;
+            continue;
+        }
+        for (int64_t run = 0; run < span.count; ++run)
+            if (!all_defined(start + run * span.stride, span.length)) return false;
+    }
+    return true;
+}
+
+void Step::write(int operand, Spans spans) { touch(operand, spans, true); }
+
+void Step::require_alignment(int operand, int alignment) {
+    if (const int64_t address = operands[operand].address - origin(operand); address & (alignment - 1))
+        report("access.misaligned", operand, {{"address", address}, {"alignment", alignment}});
+}
+
+void Step::touch(int operand, Spans spans, bool writes) {
+    Tensor& tensor = operands[operand];
+    int64_t first = INT64_MAX, last = INT64_MIN, size = 0;
+    for (const Span& span : spans) {
+        if (span.length <= 0 || span.count <= 0) continue;
+        const int64_t reach = (span.count - 1) * span.stride;
+        first = std::min(first, span.offset + std::min<int64_t>(reach, 0));
+        last = std::max(last, span.offset + std::max<int64_t>(reach, 0) + span.length);
+        size += span.length * span.count;
+    }
+    if (!size) return;
+    if (!seq_) seq_ = pipe == PIPE_S ? core.issued[pipe] : ++core.issued[pipe];
+
+    bool reads_outside = false;
+    if (tensor.memory == Memory::GM) {
+        if (!writes && !arena.holds(tensor.address))
+            if (const Address copy = core.device.memory.mirror_constant(tensor.address)) tensor.address = copy;
+        check_global_bounds(operand, tensor.address + first, tensor.address + last, writes);
+        for (const Span& span : pipe == PIPE_S ? Spans() : spans)
+            work.note_global(tensor.address + span.offset - core.device.memory.start, span,
+                             writes * STORES | tensor.bypasses_l2 * BYPASSES_L2);
+        if (writes) {
+            ++core.launch.global_version, ++core.progress;
+        } else if (pipe != PIPE_S && !core.launch.plan.tasks && size <= MAX_POLL &&
+                   (size <= PAGE || size <= 64 * core.launch.core_count())) {
+            access_flags |= MAY_POLL;
+            core.note_small_read(tensor.address + first, site, true);
+        }
+    } else {
+        reads_outside = check_local_bounds(operand, tensor.address + first, tensor.address + last, writes);
+        (writes ? work.written : work.read) += size;
+        if (tensor.buffer) wait_for_buffer(core.buffers.all[tensor.buffer], writes);
+    }
+    if (!core.chip.check) return;
+    const int alignment = info.operands[operand].alignment;
+    require_alignment(operand, alignment ? alignment : MEMORY_ALIGNMENT[int(tensor.memory)]);
+    if (reads_outside) {
+        // Those lanes count as uninitialised, so it does not matter who else is writing there.
+        const Buffer& buffer = core.buffers.all[tensor.buffer];
+        const int64_t start = core.base(tensor.memory) + buffer.start - tensor.address;
+        check_races(operand, clip(spans, start, start + buffer.length), writes, size);
+    } else {
+        check_races(operand, spans, writes, size);
+    }
+    if (pipe != PIPE_S) access_flags &= ~MAY_POLL;
+}
+
+// Returns whether this is a read that leaves its buffer.
+bool Step::check_local_bounds(int operand, Address low, Address high, bool writes) {
+    const Tensor& tensor = operands[operand];
+    const Address base = core.base(tensor.memory), size = core.chip.memory_sizes[int(tensor.memory)];
+    const auto range = [&] {
+        return Facts{{"low", low - base}, {"high", high - base}, {"writes", writes}, {"size", size}};
+    };
+    Buffer& buffer = core.buffers.all[tensor.buffer];
+    if (low - base > size || high - base > size) {
+        const bool too_large = tensor.buffer && buffer.start + buffer.length > int64_t(size);
+        fail(too_large ? "capacity.tensor" : "bounds.memory", operand, range(), too_large ? buffer.site : 0);
+    }
+    if (core.info.is_cube) wait_for_mmad(low, high, writes);
+    core.touched[int(tensor.memory)] = std::max(core.touched[int(tensor.memory)], high);
+    if (!core.chip.check) return false;
+
+    if (const Address scratch = base + size - SCRATCH_FROM_END;
+        core.scratch_site && tensor.memory == Memory::UB && low < scratch + SCRATCH_SIZE && high > scratch) {
+        if (!writes) report("uninitialized.scratch", operand, range(), core.scratch_site);
+        core.scratch_site = 0;
+    }
+    if (!writes && !core.unread_races.empty()) core.report_unread_races(low, high);
+    if (writes) written_low_ = std::min(written_low_, low), written_high_ = std::max(written_high_, high);
+    if (!tensor.buffer) return false;
+    if (tensor.was_freed) report("lifetime.freed", operand, {{"writes", writes}}, buffer.free_site);
+    const Address end = base + buffer.start + buffer.length;
+    wait_for_buffer(buffer, writes);
+    if (low >= base + buffer.start && high <= end) return false;
+    // The cube's instructions take whole fractals, and a hand-placed tensor's size is only the author's own note.
+    if (buffer.is_placed && tensor.memory != Memory::UB &&
+        std::ranges::none_of(core.buffers.all, [&](const Buffer& other) {
+            const Address start = base + other.start;
+            return other.memory == buffer.memory && other.start != buffer.start && start < high &&
+                   start + other.length > low;
+        }))
+        return report("bounds.unclaimed", operand, range()), false;
+    report(writes ? "bounds.buffer_write" : "bounds.buffer_read", operand, range());
+    if (!writes) hide(tensor.memory, std::max(low, end), high);
+    return !writes;
+}
+
+// Makes bytes count as uninitialised until this instruction ends, except those that another of its operands owns.
+void Step::hide(Memory memory, Address low, Address high) {
+    for (Address address = low; address < high; address += 32) {
+        const bool is_owned = std::ranges::any_of(std::span(operands, info.operands.size()), [&](const Tensor& other) {
+            const Buffer& buffer = core.buffers.all[other.buffer];
+            return other.memory == memory && address - core.base(memory) - buffer.start < uint64_t(buffer.length);
+        });
+        if (is_owned) continue;
+        const int count = std::min<Address>(32, high - address);
+        hidden_.push_back({address, defined_bits(address, count), count});
+        set_defined(address, count, false);
+    }
+}
+
+void Step::check_global_bounds(int operand, Address low, Address high, bool writes) {
+    Allocation* allocation = operands[operand].allocation = core.device.memory.find(low);
+    if (!allocation) fail("bounds.wild", operand, {{"address", low}, {"writes", writes}});
+    const auto range = [&] {
+        return Facts{{"low", low - allocation->start}, {"high", high - allocation->start}, {"writes", writes}};
+    };
+    if (allocation->freed) fail("lifetime.global", operand, range(), allocation->free_site);
+    if (high > allocation->zone_end || high < low) fail("bounds.global", operand, range());
+    if (low < allocation->start || high > allocation->slack_end()) {
+        report("bounds.global", operand, range());
+    } else if (writes && high > allocation->end) {
+        report("bounds.slack", operand, range());
+    }
+    if (!std::exchange(allocation->in_launch, true)) core.launch.allocations.push_back(allocation);
+    Allocation::Use& use = writes ? allocation->writes : allocation->reads;
+    use = {std::min(use.low, low), std::max(use.high, high), site};
+}
+
+void Step::finish() {
+    if (seq_ && pipe != PIPE_S && core.record)
+        core.record->add({op, pipe, site, operands[0].memory, operands[0].bits()}, work, core.known[pipe].own);
+    for (auto hidden = hidden_.rbegin(); hidden != hidden_.rend(); ++hidden)
+        if (hidden->address >= written_high_ || hidden->address + hidden->count <= written_low_)
+            set_defined_bits(hidden->address, hidden->count, hidden->bits);
+    if (!core.suspects.empty()) core.judge_suspects();
+}
+
+Address Step::origin(int operand) const {
+    const Tensor& tensor = operands[operand];
+    return tensor.memory != Memory::GM ? core.base(tensor.memory) : tensor.allocation ? tensor.allocation->start : 0;
+}
+
+Facts Step::describe(int operand, Facts facts) const {
+    facts.emplace_back("pipe", pipe);
+    if (operand < 0) return facts;
+    const Tensor& tensor = operands[operand];
+    facts.insert(facts.end(), {{"operand", operand}, {"memory", int(tensor.memory)}, {"dtype", int(tensor.dtype)}});
+    if (const Allocation* allocation = tensor.allocation) {
+        facts.insert(facts.end(),
+                     {{"start", 0}, {"length", allocation->end - allocation->start}, {"origin", allocation->site}});
+    } else if (tensor.buffer) {
+        const Buffer& buffer = core.buffers.all[tensor.buffer];
+        facts.insert(facts.end(), {{"start", buffer.start}, {"length", buffer.length}, {"origin", buffer.site}});
+    }
+    return facts;
+}
+
+void note_select_scratch(Step& step) {
+    const Address scratch =
+        step.core.base(Memory::UB) + step.core.chip.memory_sizes[int(Memory::UB)] - SCRATCH_FROM_END;
+    for (Address offset = 0; offset < SCRATCH_SIZE; offset += 32)
+        if (defined_bits(scratch + offset, 32)) step.core.scratch_site = step.site;
+}
+
+} // namespace ascsim

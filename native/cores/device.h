@@ -1,0 +1,41 @@
+// One simulated device: the chip that it is, its memory, and what its launches leave behind.
+//
+// Call sites are addresses of the process's code, so all devices share them. So they do the cores' threads, since one
+// launch runs at a time.
+#pragma once
+#include "checker/findings.h"
+#include "memory/global_memory.h"
+#include "timeline/record.h"
+
+namespace ascsim {
+
+class Step;
+
+// What the loop around a read of GM does, as findings/polling.py finds it in the source.
+enum class Loop { NONE, OPEN, SPINS, POLLS };
+
+struct Chip {
+    int cube_cores = 0, vector_cores = 0;
+    std::vector<uint64_t> memory_sizes;
+    std::vector<bool> legal_signatures;
+    bool check = true, pedantic = false;
+
+    std::function<int64_t(Step&, const int64_t* params)> run_routine;
+    std::function<Loop(uint32_t site)> loop_around;
+};
+
+struct Device {
+    // Made at first use, and never destroyed: a program's destructors may still use its memory.
+    static Device& numbered(int number);
+    // The one in whose part of the arena the address lies, if that has been made.
+    static Device* holding(Address address);
+
+    const int number;
+    GlobalMemory memory;
+    Chip chip;
+    Pricing pricing;
+    History history;
+    Findings findings;
+};
+
+} // namespace ascsim

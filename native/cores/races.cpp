@@ -1,0 +1,174 @@
+// The verdict on two accesses that nothing orders, and the synchronisation that the vendor's compiler would insert.
+#include "cores/step.h"
+
+namespace ascsim {
+
+// A pipe's queue holds this many instructions, so writes further apart are unlikely to be in flight together.
+constexpr uint32_t QUEUE_DEPTH = 16;
+
+// The compiler cannot know run-time offsets, so it orders any two uses of one buffer.
+void Step::wait_for_buffer(Buffer& buffer, bool writes) {
+    if (is_auto_synced() && !(access_flags & UNSEEN)) {
+        const auto pending = [&](int other) {
+            const uint32_t last = std::max(buffer.last_write[other], writes ? buffer.last_read[other] : 0);
+            return last > core.known[pipe].own[other] && (other != pipe || last != seq_);
+        };
+        if (pipe == PIPE_V && pending(PIPE_V)) core.known[PIPE_V].own[PIPE_V] = seq_ - 1;
+        if (pipe == PIPE_S)
+            for (const int other : {PIPE_V, PIPE_MTE2, PIPE_MTE3})
+                if (pending(other)) core.acquire(PIPE_S, core.publish(other));
+    }
+    (writes ? buffer.last_write : buffer.last_read)[pipe] = seq_;
+}
+
+void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
+    History& history = core.device.history;
+    const Tensor& tensor = operands[operand];
+    const bool is_atomic = writes && tensor.memory == Memory::GM && pipe != PIPE_S && registers.atomic_op;
+    const uint32_t flags = (access_flags & ~(writes ? MAY_POLL : 0)) | (writes ? WRITES : 0) | (is_atomic ? ATOMIC : 0);
+    const Access access{seq_, site, core.id, uint32_t(pipe), flags};
+    if (Allocation* allocation = tensor.allocation) {
+        if (writes && allocation->log.is_open()) allocation->log.close(history);
+        if (writes && size <= PAGE && !(flags & DIRTY) && !core.launch.plan.tasks)
+            core.launch.note_release(core, pipe, site);
+        if (writes && allocation->has_cached_stores && !(flags & CACHED))
+            check_cached_neighbours(*this, operand, spans);
+        if (allocation->log.is_open()) {
+            for (const Span& span : spans) {
+                const uint64_t allocated = allocation->end - allocation->start;
+                allocation->log.is_open() ? allocation->log.add(history, access, tensor.address, span, allocated)
+                                          : history.add(access, tensor.address, {&span, 1}, nullptr, nullptr);
+            }
+            return;
+        }
+    }
+    std::vector<Conflict>& conflicts = core.conflicts;
+    conflicts.clear();
+    history.add(access, tensor.address, spans, &core.known[pipe], &conflicts);
+    if (conflicts.empty()) return;
+
+    const auto author = [](const Conflict& c) { return std::tuple(c.earlier.site, +c.earlier.core, +c.earlier.flags); };
+    std::ranges::stable_sort(conflicts, {}, author);
+    for (auto first = conflicts.begin(); first != conflicts.end();) {
+        const auto last = std::find_if(first, conflicts.end(), [&](auto& c) { return author(c) != author(*first); });
+        judge(operand, access, {first, last});
+        first = last;
+    }
+}
+
+// Whether the reader's core had itself written these bytes. The two writes are then judged by their values, and if
+// those are equal, the read sees the same in any order.
+static bool reads_own_bytes(const History& history, const Access& read, bool is_latest,
+                            std::span<const Conflict> conflicts) {
+    return std::ranges::all_of(conflicts, [&](const Conflict& conflict) {
+        for (int i = 0; i < PAGE / 64; ++i) {
+            uint64_t foreign = conflict.bytes.words[i];
+            history.writes_to_line(conflict.page + 64 * i, [&](const Access& write, uint64_t bytes) {
+                // A write removes its core's earlier reads from the history, except the scalar unit's.
+                const bool came_first = is_latest || read.pipe != PIPE_S || write.pipe == PIPE_S;
+                if (write.core == read.core && came_first && !(write.flags & ATOMIC)) foreign &= ~bytes;
+            });
+            if (foreign) return false;
+        }
+        return true;
+    });
+}
+
+void Step::judge(int operand, const Access& access, std::span<const Conflict> conflicts) {
+    const Access earlier = std::ranges::max(conflicts, {}, [](const Conflict& c) { return c.earlier.seq; }).earlier;
+    Launch& launch = core.launch;
+    const bool writes = access.flags & WRITES, wrote = earlier.flags & WRITES;
+    if (access.flags & earlier.flags & ATOMIC) return;
+
+    const char* rule = "race.pipes";
+    bool equal_values_pass = false;
+    if (earlier.core != core.id && launch.plan.tasks) {
+        rule = "race.tasks";
+    } else if (earlier.core != core.id) {
+        if (launch.is_polling(writes ? earlier : access))
+            return writes ? void() : launch.acquire_release(core, pipe, earlier);
+        if (launch.was_polled(earlier) || launch.has_left_cache(earlier, core, pipe)) return;
+        if (const Access& read = writes ? earlier : access;
+            !(writes && wrote) && read.pipe == PIPE_S && launch.loop_around(read.site) == Loop::SPINS) {
+            const Access& write = writes ? access : earlier;
+            return core.device.findings.add("cache.poll", read.site, write.site, read.core,
+                                            {{"other_core", +write.core}});
+        }
+        if (writes != wrote && !((access.flags | earlier.flags) & ATOMIC) &&
+            reads_own_bytes(core.device.history, writes ? earlier : access, !writes, conflicts))
+            return;
+        rule = launch.was_stored_before(earlier, core, pipe) ? "cache.dirty" : "race.cores";
+        equal_values_pass = true;
+    } else if (earlier.pipe == PIPE_S) {
+        if (!wrote || (!(earlier.flags & (DIRTY | UNSEEN)) && is_auto_synced())) return;
+        rule = earlier.flags & DIRTY ? "cache.dirty" : "race.scalar_store";
+    } else if (pipe == PIPE_S) {
+        if (is_auto_synced() && !(access.flags & UNSEEN)) return void(core.acquire(PIPE_S, core.publish(earlier.pipe)));
+    } else if (earlier.pipe == pipe) {
+        if (pipe == PIPE_V && is_auto_synced()) return void(core.known[pipe].own[pipe] = seq_ - 1);
+        // The manual puts a barrier between loading Fixpipe's table and using it, and the vendor's samples do without.
+        const bool reads_table = operands[operand].memory == Memory::FB && !writes;
+        const bool is_minor = pipe == PIPE_V ? writes : seq_ - earlier.seq > QUEUE_DEPTH || reads_table;
+        rule = is_minor && pipe != PIPE_M ? "race.same_pipe_unlikely" : "race.same_pipe";
+        equal_values_pass = pipe != PIPE_V && pipe != PIPE_M;
+    }
+    if (std::ranges::count(raced_with_, earlier.site)) return;
+
+    Address low = ~0ull, high = 0;
+    int64_t bytes = 0;
+    for (const Conflict& conflict : conflicts)
+        for (int i = 0; i < PAGE / 64; ++i)
+            if (const uint64_t word = conflict.bytes.words[i]) {
+                low = std::min(low, conflict.page + 64 * i + __builtin_ctzll(word));
+                high = std::max(high, conflict.page + 64 * i + 64 - __builtin_clzll(word));
+                bytes += __builtin_popcountll(word);
+            }
+    Facts facts = describe(operand, {{"low", low - origin(operand)},
+                                     {"high", high - origin(operand)},
+                                     {"bytes", bytes},
+                                     {"writes", writes},
+                                     {"wrote", wrote},
+                                     {"other_pipe", +earlier.pipe},
+                                     {"other_core", +earlier.core}});
+    if (!(equal_values_pass && writes && wrote) || ((access.flags | earlier.flags) & ATOMIC)) {
+        std::shift_right(raced_with_.begin(), raced_with_.end(), 1);
+        return core.report(rule, site, facts, raced_with_[0] = earlier.site);
+    }
+    SuspectWrite& suspect =
+        core.suspects.emplace_back(SuspectWrite{{rule, site, earlier.site, std::move(facts), low, high}});
+    for (const Conflict& conflict : conflicts)
+        std::memcpy(suspect.old_pages.emplace_back(conflict, std::array<uint8_t, PAGE>()).second.data(),
+                    at(conflict.page), PAGE);
+}
+
+void Core::report_unread_races(Address low, Address high) {
+    std::erase_if(unread_races, [&](const WriteRace& race) {
+        const bool is_read = low < race.high && race.low < high;
+        if (is_read) report(race.rule, race.site, race.facts, race.other_site);
+        return is_read;
+    });
+}
+
+void Core::judge_suspects() {
+    for (const SuspectWrite& suspect : std::exchange(suspects, {})) {
+        bool changed = false;
+        for (const auto& [conflict, old] : suspect.old_pages)
+            for (int i = 0; i < PAGE && !changed; ++i)
+                changed = conflict.bytes.has(i) && old[i] != at(conflict.page)[i];
+        const Address low = suspect.low, high = suspect.high;
+        if (changed && !arena.is_global(low)) {
+            const auto is_alike = [&](const WriteRace& race) {
+                return race.site == suspect.site && race.other_site == suspect.other_site && race.rule == suspect.rule;
+            };
+            auto race = std::ranges::find_if(unread_races, is_alike);
+            if (race == unread_races.end()) race = unread_races.insert(race, suspect);
+            race->low = std::min(race->low, low), race->high = std::max(race->high, high);
+        } else if (changed) {
+            report(suspect.rule, suspect.site, suspect.facts, suspect.other_site);
+        } else if (chip.pedantic && suspect.rule == "race.cores") {
+            report("race.equal_values", suspect.site, suspect.facts, suspect.other_site);
+        }
+    }
+}
+
+} // namespace ascsim

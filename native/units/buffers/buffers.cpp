@@ -1,0 +1,324 @@
+// TPipe, pools and queues: where buffers lie, what state they are in, and the flags that pass them between pipes.
+#include "cores/step.h"
+
+namespace ascsim {
+namespace {
+
+using State = AscendC::TBufState;
+
+constexpr int CUBE_RESERVED_IDS = 3; // M_MTE1 ids that a cube core's TPipe keeps set
+constexpr int64_t STACK_TAIL = 128;  // what PopStackBuffer leaves unused
+
+int take_id(Step& step, int source, int target, bool keep = true) {
+    uint8_t& taken = step.core.buffers.taken_ids[source][target];
+    if (taken == 0xFF) step.fail("capacity.event_ids", -1, {{"source", source}, {"target", target}});
+    const int id = __builtin_ctz(~unsigned(taken));
+    if (keep) taken |= 1 << id;
+    return id;
+}
+
+int set_new_flag(Step& step, int source, int target) {
+    const int id = take_id(step, source, target);
+    step.core.set_flag(source, target, id, step.site);
+    return id;
+}
+
+void wait_and_return_id(Step& step, int source, int target, int& id) {
+    step.core.wait_flag(source, target, id, step.site);
+    step.core.buffers.taken_ids[source][target] &= ~(1 << std::exchange(id, -1));
+}
+
+void wait_for_free_flags(Step& step, const Queue& queue) {
+    for (const uint32_t index : queue.buffers)
+        if (int& id = step.core.buffers.all[index].free_id; id >= 0)
+            wait_and_return_id(step, queue.target, queue.source, id);
+}
+
+uint32_t declare(Step& step, Memory memory, int64_t start, int64_t length) {
+    Buffers& buffers = step.core.buffers;
+    const auto [entry, is_new] =
+        buffers.declared.try_emplace({int(memory), start, length, step.site}, buffers.all.size());
+    if (is_new) buffers.all.push_back({memory, start, length, step.site});
+    return entry->second;
+}
+
+// Answers with the words from which the headers build a LocalTensor.
+bool answer(Step& step, uint32_t index) {
+    const Buffer& buffer = step.core.buffers.all[index];
+    step.result = index, step.answers[0] = buffer.start, step.answers[1] = buffer.length,
+    step.answers[2] = buffer.lease;
+    return true;
+}
+
+Queue& queue_of(Step& step, int64_t id) {
+    std::vector<Queue>& queues = step.core.buffers.queues;
+    if (id <= 0 || id >= std::ssize(queues) || queues[id].buffers.empty()) step.fail("queue.no_buffer", -1);
+    return queues[id];
+}
+
+Buffer& member_of(Step& step, const Queue& queue, int64_t index) {
+    if (std::ranges::find(queue.buffers, index) == queue.buffers.end()) step.fail("queue.foreign_tensor", -1);
+    return step.core.buffers.all[index];
+}
+
+Pool& pool_of(Step& step, int64_t id) {
+    Buffers& buffers = step.core.buffers;
+    if (id < 0 || id >= std::ssize(buffers.pools)) step.fail("queue.no_pool", -1);
+    if (id == 0 && !buffers.pipe_site) step.fail("queue.no_pipe", -1);
+    return buffers.pools[id];
+}
+
+int64_t carve(Step& step, int64_t pool_id, Memory memory, int64_t length, bool from_top = false) {
+    Pool& pool = pool_of(step, pool_id);
+    int64_t& top = step.core.buffers.taken_from_top_of_l1;
+    int64_t& used = pool.used[int(memory)];
+    const int64_t size = pool_id ? pool.length : step.core.chip.memory_sizes[int(memory)];
+    const int64_t taken = used + (!pool_id && memory == Memory::L1 ? top : 0);
+    // The vector cores of a block share its L1, and each gets a TSCM buffer of its own.
+    const int64_t own_offset = length * step.core.info.sub_block;
+    if (from_top) length *= step.core.info.ratio;
+    if (taken + length > size)
+        step.fail(
+            "capacity.memory", -1,
+            {{"memory", int(memory)}, {"wanted", length}, {"taken", taken}, {"size", size}, {"in_pool", pool_id != 0}});
+    return from_top ? size - (top += length) + own_offset : pool.start + std::exchange(used, used + length);
+}
+
+// An object that is initialised again after a Reset gets its old record back, so that loops add none.
+template <class Records> int64_t renew(Records& records, int64_t previous, typename Records::value_type record) {
+    if (previous <= 0 || previous >= std::ssize(records) || records[previous].is_live) {
+        previous = records.size();
+        records.emplace_back();
+    }
+    records[previous] = std::move(record);
+    return previous;
+}
+
+void take_cube_ids(Step& step) {
+    for (int i = 0; i < CUBE_RESERVED_IDS && step.core.info.is_cube; ++i) set_new_flag(step, PIPE_M, PIPE_MTE1);
+}
+
+} // namespace
+
+bool run_open_pipe(Step& step, const open_pipe_params&) {
+    Buffers& buffers = step.core.buffers;
+    // Each TPipe hands out the same memory and ids, so an earlier one is harmless only while it has taken none.
+    const bool is_taken =
+        step.core.info.is_cube || buffers.idle_pipe_site || std::ranges::any_of(buffers.pools[0].used, std::identity());
+    if (buffers.pipe_site && is_taken) step.fail("queue.second_pipe", -1, {}, buffers.pipe_site);
+    if (buffers.pipe_site) step.report("queue.idle_pipe", -1, {}, buffers.pipe_site);
+    buffers.idle_pipe_site = std::exchange(buffers.pipe_site, step.site);
+    take_cube_ids(step);
+    return true;
+}
+
+bool run_reset_pool(Step& step, const reset_pool_params& p) {
+    Buffers& buffers = step.core.buffers;
+    Pool& pool = pool_of(step, p.pool);
+    std::erase_if(buffers.live_queues, [&](uint32_t id) {
+        Queue& queue = buffers.queues[id];
+        if (p.pool && queue.pool != p.pool) return false;
+        wait_for_free_flags(step, queue);
+        queue.is_live = false;
+        return true;
+    });
+    std::ranges::fill(pool.used, 0), pool.buffers = 0;
+    if (p.pool) return true;
+
+    for (int id = 0; id < CUBE_RESERVED_IDS; ++id) step.core.wait_flag(PIPE_M, PIPE_MTE1, id, step.site);
+    std::memset(buffers.taken_ids, 0, sizeof buffers.taken_ids);
+    buffers.taken_from_top_of_l1 = 0;
+    for (Pool& child : buffers.pools) child.is_live = false;
+    if (PoolReset(p.how) == PoolReset::RESET) return take_cube_ids(step), true;
+    if (PoolReset(p.how) == PoolReset::DESTROY) step.core.barrier(PIPE_ALL, step.site);
+    buffers.pipe_site = std::exchange(buffers.idle_pipe_site, 0);
+    return true;
+}
+
+bool run_create_pool(Step& step, const create_pool_params& p) {
+    Pool pool{0, round_up(p.length, 32), int(p.maxBuffers)};
+    if (p.shared) {
+        const Pool& shared = pool_of(step, p.shared);
+        if (pool.length > shared.length)
+            step.fail("capacity.shared_pool", -1, {{"wanted", pool.length}, {"size", shared.length}});
+        pool.start = shared.start;
+    } else {
+        pool.start = carve(step, p.parent, Memory(p.memory), pool.length);
+    }
+    step.result = renew(step.core.buffers.pools, p.previous, pool);
+    step.answers[0] = pool.start;
+    return true;
+}
+
+bool run_create_queue(Step& step, const create_queue_params& p) {
+    if (Memory(p.memory) == Memory::GM || Memory(p.memory) == Memory::NONE) step.fail("unsupported.queue", -1);
+    step.result =
+        renew(step.core.buffers.queues, p.previous,
+              {uint32_t(p.pool), Memory(p.memory), int(p.source), int(p.target), int(p.depth), bool(p.isPlain), true});
+    step.core.buffers.live_queues.push_back(step.result);
+    return true;
+}
+
+bool run_add_buffer(Step& step, const add_buffer_params& p) {
+    Buffers& buffers = step.core.buffers;
+    if (p.queue <= 0 || p.queue >= std::ssize(buffers.queues)) step.fail("queue.no_buffer", -1);
+    Queue& queue = buffers.queues[p.queue];
+    Pool& pool = pool_of(step, p.pool);
+    queue.pool = p.pool;
+    if (++pool.buffers > pool.max_buffers)
+        step.fail("capacity.buffers", -1, {{"limit", pool.max_buffers}, {"in_pool", p.pool != 0}});
+    const int64_t length = round_up(p.length, 32);
+    const int64_t start = p.address >= 0 ? p.address : carve(step, p.pool, queue.memory, length, p.fromTop);
+    if (const int64_t size = step.core.chip.memory_sizes[int(queue.memory)]; start + length > size)
+        step.fail(
+            "capacity.memory", -1,
+            {{"memory", int(queue.memory)}, {"wanted", length}, {"taken", start}, {"size", size}, {"in_pool", 0}});
+
+    uint32_t index = declare(step, queue.memory, start, length);
+    // Empty buffers can share an address, and still need a state each.
+    if (!length) index = buffers.all.size(), buffers.all.push_back({queue.memory, start, length, step.site});
+    Buffer& buffer = buffers.all[index];
+    buffer.is_queued = !queue.is_plain, buffer.state = State::FREE, buffer.ready_id = buffer.free_id = -1;
+    queue.buffers.push_back(index);
+    // An in-place queue holds both of a buffer's ids for good, and the buffer starts out offered.
+    if (buffer.is_queued && queue.depth == 0) {
+        buffer.ready_id = take_id(step, queue.source, queue.target);
+        buffer.free_id = set_new_flag(step, queue.target, queue.source);
+        buffer.kept_free_id = buffer.free_id;
+    }
+    return true;
+}
+
+bool run_static_buffer(Step& step, const static_buffer_params& p) {
+    if (Memory(p.memory) == Memory::GM) step.fail("operand.position", -1);
+    if (const int64_t size = step.core.chip.memory_sizes[p.memory]; p.isAllocator && p.address + p.length > size)
+        step.fail("capacity.memory", -1,
+                  {{"memory", p.memory}, {"wanted", p.length}, {"taken", p.address}, {"size", size}, {"in_pool", 0}});
+    const uint32_t index = declare(step, Memory(p.memory), p.address, round_up(p.length, 32));
+    step.core.buffers.all[index].is_placed = !p.isAllocator;
+    return answer(step, index);
+}
+
+bool run_spare_buffer(Step& step, const spare_buffer_params& p) {
+    const int64_t start = pool_of(step, 0).used[p.memory];
+    const int64_t length = std::max<int64_t>(step.core.chip.memory_sizes[p.memory] - STACK_TAIL - start, 0);
+    return answer(step, declare(step, Memory(p.memory), start, length));
+}
+
+bool run_get_buffer(Step& step, const get_buffer_params& p) {
+    const uint32_t index = queue_of(step, p.queue).buffers[0];
+    const Buffer& buffer = step.core.buffers.all[index];
+    if (p.elementBits < 4) step.fail("buffer.packed_type", -1, {{"bits", p.elementBits}});
+    const auto facts = [&] {
+        return Facts{{"offset", p.offset}, {"wanted", p.length}, {"length", buffer.length}, {"origin", buffer.site}};
+    };
+    if (p.offset % 32) step.report("buffer.offset", -1, facts());
+    if (p.hasLength && p.offset + p.length > buffer.length) step.report("buffer.too_long", -1, facts());
+    if (p.hasLength == 1 && p.length == 0) step.report("buffer.empty", -1, facts());
+    if (p.hasLength == 1 && p.length % 32) step.report("buffer.ragged", -1, facts());
+    return answer(step, index);
+}
+
+bool run_alloc_tensor(Step& step, const alloc_tensor_params& p) {
+    Queue& queue = queue_of(step, p.queue);
+    std::vector<Buffer>& all = step.core.buffers.all;
+    for (size_t tried = 0; tried < queue.buffers.size(); ++tried) {
+        const uint32_t index = queue.buffers[queue.cursor];
+        if (++queue.cursor == queue.buffers.size()) queue.cursor = 0;
+        Buffer& buffer = all[index];
+        if (buffer.state != State::FREE) continue;
+        if (buffer.free_id >= 0 && queue.depth == 0) {
+            step.core.wait_flag(queue.target, queue.source, std::exchange(buffer.free_id, -1), step.site);
+        } else if (buffer.free_id >= 0) {
+            wait_and_return_id(step, queue.target, queue.source, buffer.free_id);
+        }
+        buffer.state = State::OCCUPIED, buffer.alloc_site = step.site, ++buffer.lease;
+        return answer(step, index);
+    }
+    step.fail("deadlock.alloc", -1, {{"buffers", std::ssize(queue.buffers)}},
+              all[queue.buffers[queue.cursor]].alloc_site);
+}
+
+bool run_free_tensor(Step& step, const free_tensor_params& p) {
+    Queue& queue = queue_of(step, p.queue);
+    Buffer& buffer = member_of(step, queue, p.buffer);
+    if (buffer.state == State::FREE) return step.report("queue.double_free", -1, {}, buffer.free_site), true;
+    // A pool's queues stay usable after its Reset.
+    if (!std::exchange(queue.is_live, true)) step.core.buffers.live_queues.push_back(p.queue);
+    if (queue.depth == 0) {
+        step.core.set_flag(queue.target, queue.source, buffer.free_id = buffer.kept_free_id, step.site);
+    } else {
+        buffer.free_id = set_new_flag(step, queue.target, queue.source);
+    }
+    buffer.state = State::FREE, buffer.free_site = step.site;
+    return true;
+}
+
+bool run_enqueue(Step& step, const enqueue_params& p) {
+    Queue& queue = queue_of(step, p.queue);
+    Buffer& buffer = member_of(step, queue, p.buffer);
+    if (buffer.state == State::FREE) step.fail("queue.enqueue_free", -1, {}, buffer.free_site);
+    buffer.ready_source = p.source, buffer.ready_target = p.target;
+    if (queue.depth == 0) return step.core.set_flag(p.source, p.target, buffer.ready_id, step.site), true;
+    if (buffer.state == State::ENQUE) step.fail("queue.enqueue_twice", -1, {}, buffer.enqueue_site);
+    if (std::ssize(queue.enqueued) >= queue.depth)
+        step.fail("queue.full", -1, {{"depth", queue.depth}},
+                  queue.enqueued.empty() ? 0 : step.core.buffers.all[queue.enqueued.front()].enqueue_site);
+    buffer.ready_id = set_new_flag(step, p.source, p.target), buffer.state = State::ENQUE,
+    buffer.enqueue_site = step.site;
+    queue.enqueued.push_back(p.buffer);
+    return true;
+}
+
+bool run_dequeue(Step& step, const dequeue_params& p) {
+    Queue& queue = queue_of(step, p.queue);
+    if (queue.depth == 0) {
+        step.core.wait_flag(p.source, p.target, member_of(step, queue, p.buffer).ready_id, step.site);
+        return answer(step, p.buffer);
+    }
+    if (queue.enqueued.empty()) step.fail("queue.empty", -1);
+    const uint32_t index = queue.enqueued.front();
+    queue.enqueued.erase(queue.enqueued.begin());
+    Buffer& buffer = step.core.buffers.all[index];
+    if (buffer.ready_id < 0 || buffer.state == State::FREE) step.fail("queue.dequeue_free", -1, {}, buffer.free_site);
+    if (buffer.ready_source != p.source || buffer.ready_target != p.target)
+        step.fail("queue.positions", -1, {}, buffer.enqueue_site);
+    wait_and_return_id(step, p.source, p.target, buffer.ready_id);
+    buffer.state = State::DEQUE;
+    return answer(step, index);
+}
+
+bool run_free_events(Step& step, const free_events_params& p) {
+    wait_for_free_flags(step, queue_of(step, p.queue));
+    return true;
+}
+
+bool run_query_queue(Step& step, const query_queue_params& p) {
+    const Queue& queue = queue_of(step, p.queue);
+    const auto is_idle = [&](uint32_t index) { return step.core.buffers.all[index].state == State::FREE; };
+    switch (QueueQuery(p.what)) {
+    case QueueQuery::ENQUEUED: step.result = queue.enqueued.size(); break;
+    case QueueQuery::IDLE: step.result = std::ranges::count_if(queue.buffers, is_idle); break;
+    case QueueQuery::STATE: step.result = int(member_of(step, queue, p.buffer).state); break;
+    }
+    return true;
+}
+
+bool run_user_tag(Step& step, const user_tag_params& p) {
+    std::vector<Buffer>& all = step.core.buffers.all;
+    if (p.buffer <= 0 || p.buffer >= std::ssize(all)) step.fail("queue.no_buffer", -1);
+    step.result = p.store ? all[p.buffer].user_tag = p.value : all[p.buffer].user_tag;
+    return true;
+}
+
+bool run_event_id(Step& step, const event_id_params& p) {
+    if (EventRequest(p.request) == EventRequest::RELEASE) {
+        if (p.id < 0 || p.id > 7) step.report("flag.id", -1, {{"id", p.id}});
+        step.core.buffers.taken_ids[p.source][p.target] &= ~(1 << (p.id & 7));
+    } else {
+        step.result = take_id(step, p.source, p.target, EventRequest(p.request) == EventRequest::ALLOC);
+    }
+    return true;
+}
+
+} // namespace ascsim

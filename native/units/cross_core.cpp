@@ -1,0 +1,137 @@
+// Synchronisation between cores: cross-core flags, SyncAll, and the signals that the GM-based primitives are built on.
+#include "cores/step.h"
+
+namespace ascsim {
+namespace {
+
+constexpr int COUNTER_LIMIT = 15;
+// Python's routines use keys that begin with an address.
+enum KeyKind { SYNC_ALL = -3, ALL_OF_A_KIND, VECTOR_CORES_OF_A_BLOCK };
+
+void increment(Core& setter, uint32_t core, int flag, const SharedClock& clock, uint32_t gate, uint32_t site) {
+    CrossCoreCounter& counter = setter.launch.counters[{core, flag}];
+    // This increment needs the room that an earlier wait made, and must be ordered after it.
+    if (const int64_t needed = counter.sets - COUNTER_LIMIT; needed >= 0) {
+        const Counts* known = counts_of(clock, core);
+        if (counter.waits <= needed || !known || (*known)[PIPE_S] < counter.wait_times[needed % 16])
+            setter.report("capacity.counter", site, {{"id", flag}});
+    }
+    ++counter.sets, counter.set_site = site, counter.gates.push_back(gate);
+    if (counter.clocks.size() > COUNTER_LIMIT) {
+        counter.clocks.back() = merge(counter.clocks.back(), clock);
+    } else {
+        counter.clocks.push_back(clock);
+    }
+}
+
+void arrive(Core& core, int mode, int flag, int pipe, uint32_t site) {
+    Launch& launch = core.launch;
+    const uint32_t first_of_block = core.info.block * launch.cores_per_block();
+    const uint32_t first_vector = first_of_block + launch.cube_cores;
+    if (core.info.is_cube && mode != 0) {
+        uint32_t gate = 0;
+        const SharedClock clock = core.publish_to_cores(pipe, gate);
+        for (int i = 0; i < launch.vector_cores && mode == 2; ++i)
+            increment(core, first_vector + i, flag, clock, gate, site);
+        return;
+    }
+    const SignalKey key = mode == 0 ? SignalKey{ALL_OF_A_KIND, core.info.is_cube, flag}
+                                    : SignalKey{VECTOR_CORES_OF_A_BLOCK, core.info.block, flag * 4 + mode};
+    const int64_t members = core.info.ratio * (mode == 0 ? launch.plan.blocks : 1);
+    Rendezvous& rendezvous = launch.rendezvous[key];
+    std::deque<SharedClock>& own = rendezvous.arrivals[core.id];
+    if (own.size() == rendezvous.gates.size()) rendezvous.gates.push_back(0);
+    SharedClock clock = core.publish_to_cores(pipe, rendezvous.gates[own.size()]);
+    own.push_back(clock), rendezvous.site = site;
+    if (std::ssize(rendezvous.arrivals) < members) return;
+    const uint32_t gate = rendezvous.gates.front();
+    rendezvous.gates.pop_front();
+
+    for (auto& [member, clocks] : rendezvous.arrivals) clock = merge(clock, clocks.front()), clocks.pop_front();
+    if (mode != 2) {
+        for (auto& [member, clocks] : rendezvous.arrivals) increment(core, member, flag, clock, gate, site);
+    } else if (launch.cube_cores) {
+        increment(core, first_of_block, flag, clock, gate, site);
+    }
+    std::erase_if(rendezvous.arrivals, [](const auto& entry) { return entry.second.empty(); });
+}
+
+int flag_id(Step& step, int64_t id) {
+    const LaunchPlan& plan = step.core.launch.plan;
+    if (id > 15) step.report("flag.cross_core_id", -1, {{"id", id}});
+    if (step.op == Op::CrossCoreSetFlag && plan.declared && plan.type <= KERNEL_TYPE_AIC_ONLY)
+        step.report("flag.kernel_type", -1, {{"type", plan.type}});
+    return id & 15;
+}
+
+} // namespace
+
+bool run_cross_core_set(Step& step, const cross_core_set_params& p) {
+    if (p.pipe <= PIPE_S || p.pipe >= PIPE_ALL) step.fail("parameter.pipe", -1);
+    Core& core = step.core;
+    const int flag = flag_id(step, p.flagId), mode = p.modeId, pipe = p.pipe;
+    if (core.has_pipe(pipe))
+        core.submit(pipe, step.site,
+                    [=, &core, site = step.site] { return arrive(core, mode, flag, pipe, site), true; });
+    return true;
+}
+
+bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
+    Core& core = step.core;
+    const int flag = flag_id(step, p.flagId);
+    CrossCoreCounter& counter = core.launch.counters[{core.id, flag}];
+    core.launch.wait(core, [&] { return counter.sets > counter.waits; }, "deadlock.cross_core", step.site,
+                     {{"id", flag}, {"sets", counter.sets}});
+    core.acquire(PIPE_S, counter.clocks.front(), counter.gates.front());
+    counter.gates.pop_front();
+    counter.wait_times[counter.waits++ % 16] = core.issued[PIPE_S];
+    // After an overflow the last clock stands for several sets.
+    if (counter.clocks.size() > 1 || counter.sets == counter.waits) counter.clocks.pop_front();
+    return true;
+}
+
+bool run_sync_all(Step& step, const sync_all_params& p) {
+    Core& core = step.core;
+    Launch& launch = core.launch;
+    core.barrier(PIPE_ALL, step.site);
+    if (p.isAIVOnly && core.info.is_cube) return true;
+    // The mixed form also waits for the other kind of core, even if the kernel has none.
+    const int64_t per_block = p.isAIVOnly ? launch.vector_cores : 1 + std::max(launch.vector_cores, 1);
+    const SignalKey key{SYNC_ALL, p.isAIVOnly, core.rounds[{SYNC_ALL, p.isAIVOnly}]++};
+    launch.signal(core, key, PIPE_S, step.site);
+    launch.await(core, key, per_block * launch.plan.blocks, per_block * launch.plan.blocks, "deadlock.barrier",
+                 step.site);
+    return true;
+}
+
+void Launch::signal(Core& core, const SignalKey& key, int pipe, uint32_t site) {
+    core.submit(pipe, site, [=, this, &core] {
+        Signal& signal = signals[key];
+        signal.clock = merge(signal.clock, core.publish_to_cores(pipe, signal.gate)), ++signal.count;
+        return true;
+    });
+}
+
+void Launch::await(Core& core, const SignalKey& key, int64_t count, int64_t waiters, std::string_view rule,
+                   uint32_t site) {
+    const auto arrived = [&] {
+        const auto found = signals.find(key);
+        return found != signals.end() && found->second.count >= count;
+    };
+    wait(core, arrived, rule, site, {{"needed", count}});
+    Signal& signal = signals[key];
+    core.acquire(PIPE_S, signal.clock, signal.gate);
+    if (++signal.waited == waiters) signals.erase(key);
+}
+
+void Launch::check_counters() {
+    if (!chip.check) return;
+    for (const auto& [key, counter] : counters)
+        if (counter.sets > counter.waits)
+            device.findings.add("flag.counter_left", counter.set_site, 0, key.first, {{"id", key.second}});
+    for (const auto& [key, open] : rendezvous)
+        if (!open.arrivals.empty())
+            device.findings.add("flag.partial_set", open.site, 0, open.arrivals.begin()->first, {});
+}
+
+} // namespace ascsim

@@ -1,0 +1,114 @@
+// Instructions whose lanes are independent of each other.
+#include "ascsim/float16_bits.h"
+#include "kernels/kernels.h"
+#include "units/vector/lanes.h"
+
+namespace ascsim {
+namespace {
+
+LaneArgs modes_of(const Registers& registers) {
+    LaneArgs args{};
+    args.deq = half_to_float(registers.deq_scale);
+    args.saturate_float = registers.saturate_float, args.saturate_cast = registers.saturate_cast;
+    return args;
+}
+
+// And and Or keep bytes apart, and a known byte that equals `decisive` settles the result, whatever the other holds.
+// Kernels mask unwritten padding away by this. Returns the initialised bytes of one block of the result.
+uint32_t known_bytes(const Strided (&src)[2], int64_t repeat, int block, uint8_t decisive) {
+    uint32_t both = ~0u, settled = 0;
+    for (const Strided& operand : src) {
+        const Address start = operand.start(repeat) + block * operand.block_stride;
+        const uint32_t own = defined_bits(start, 32);
+        both &= own;
+        for (int i = 0; i < 32; ++i) settled |= own & uint32_t(at<uint8_t>(start)[i] == decisive) << i;
+    }
+    return both | settled;
+}
+
+// `skipped` is how many of the call's own repeats lie before the first of `lanes`.
+void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_t skipped) {
+    if (!lanes.repeats) return;
+    const int sources = step.info.operands.size() - 1;
+    const auto layout = [&](int operand, int64_t block_stride, int64_t repeat_stride) {
+        const int bits = step.info.traits & LANES16 ? 16 : step[std::min(operand, sources)].bits();
+        return Strided(step, operand, lanes, bits, block_stride, skipped < 0 ? repeat_stride : 8 * block_stride,
+                       p.dense, std::max<int64_t>(skipped, 0) * 32 * repeat_stride);
+    };
+    const Strided dst = layout(0, p.dstBlkStride, p.dstRepStride);
+    const Strided src[] = {layout(1, p.src0BlkStride, p.src0RepStride), layout(2, p.src1BlkStride, p.src1RepStride)};
+    if (std::min(dst.bits, src[0].bits) == 4 && ((lanes.last_mask ^ lanes.last_mask >> 1) & ~LaneBits(0) / 3))
+        step.fail("parameter.odd_count", -1);
+
+    const bool reads_dst = step.info.traits & READS_DST;
+    bool defined = !reads_dst || dst.read(), overlaps = false, contiguous = dst.is_contiguous();
+    for (int i = 0; i < sources; ++i) defined &= src[i].read(), contiguous &= src[i].is_contiguous();
+    dst.write();
+    for (int i = 0; i < sources; ++i) overlaps |= check_overlap(dst, src[i]);
+
+    const LaneKernel kernel = kernels->lanes[step.signature];
+    LaneArgs args = modes_of(step.registers);
+    args.scalar = p.scalar, args.mode = p.mode;
+    if (const int64_t count = lanes.leading_count(); count && contiguous && defined && !overlaps) {
+        args.dst = at(dst.start(0)), args.count = count;
+        for (int i = 0; i < sources; ++i) args.sources[i] = at(src[i].start(0));
+        kernel(args);
+        return set_defined(dst.start(0), count * dst.bits / 8, true);
+    }
+    alignas(64) uint8_t values[3][REPEAT_BYTES];
+    args.dst = values[2], args.sources[0] = values[0], args.sources[1] = values[1];
+    const bool is_and = &step.info == &OPS[int(Op::And)], is_or = &step.info == &OPS[int(Op::Or)];
+    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
+        LaneBits known = ~LaneBits(0);
+        const auto fetch = [&](const Strided& operand, uint8_t* into) {
+            operand.load(repeat, into);
+            if (!defined) known &= operand.defined(repeat);
+        };
+        for (int i = 0; i < sources; ++i) fetch(src[i], values[i]);
+        if (reads_dst) fetch(dst, values[2]);
+        args.count = lanes_up_to_last(lanes.active(repeat)), args.first_index = repeat * lanes.per_repeat;
+        kernel(args);
+        uint32_t settled[8];
+        const int blocks = (is_and || is_or) && (lanes.active(repeat) & ~known) ? ceil_div(args.count, 16) : 0;
+        for (int block = 0; block < blocks; ++block)
+            settled[block] =
+                known_bytes(src, repeat, block, is_and ? 0 : 0xFF) & dst.bytes_of(block, lanes.active(repeat));
+        dst.store(repeat, values[2], known);
+        for (int block = 0; block < blocks; ++block) {
+            const Address start = dst.start(repeat) + block * dst.block_stride;
+            set_defined_bits(start, 32, defined_bits(start, 32) | settled[block]);
+        }
+    }
+}
+
+} // namespace
+
+bool run_elementwise(Step& step, const elementwise_params& p) {
+    const unsigned traits = step.info.traits;
+    const int bits = traits & LANES16 ? 16 : std::max(step[0].bits(), step[step.info.operands.size() > 1].bits());
+    if (traits & SHIFTS && uint64_t(p.scalar) > uint64_t(bits))
+        step.fail("parameter.shift", -1, {{"value", p.scalar}, {"limit", bits}});
+    const Lanes lanes(bits, p);
+    if (traits & COUNTS_REPEAT && MaskForm(p.maskForm) == MaskForm::COUNT) {
+        for (int64_t repeat = 0; repeat < p.repeatTime; ++repeat) compute(step, p, lanes, repeat);
+    } else {
+        compute(step, p, lanes, -1);
+    }
+    return true;
+}
+
+bool run_convert_scalar(Step& step, const convert_scalar_params& p) {
+    const OpInfo& cast = OPS[int(Op::Cast)];
+    const auto found = std::ranges::find_if(cast.signatures, [&](const OpInfo::Signature& signature) {
+        return signature.dtype[0] == DType(p.target) && signature.dtype[1] == DType(p.source) &&
+               signature.variant == p.mode;
+    });
+    if (found == cast.signatures.end())
+        step.fail("scalar.type", -1, {{"type0", p.target}, {"type1", p.source}, {"variant", p.mode}});
+    LaneArgs args = modes_of(Registers());
+    args.dst = &step.result, args.sources[0] = &p.value, args.count = 1;
+    kernels->lanes[cast.first_signature + (found - cast.signatures.begin())](args);
+    return true;
+}
+
+} // namespace ascsim

@@ -1,0 +1,183 @@
+// Sums, maxima and minima. A sum is a pairwise tree, rounded to the element type at every node.
+#include "ascsim/float16_bits.h"
+#include "kernels/kernels.h"
+#include "units/vector/lanes.h"
+
+namespace ascsim {
+namespace {
+
+using AscendC::ReduceOrder;
+using AscendC::ReduceType;
+
+struct Result {
+    float value = 0;
+    int64_t index = -1; // none yet
+    bool defined = true;
+};
+
+class Reducer {
+public:
+    Reducer(Step& step, const Strided& src, ReduceType kind)
+        : step_(step), src_(src), kind_(kind), dtype_(step[1].dtype), all_defined_(src.read()) {}
+
+    // Gives one result for each `group` lanes of a repeat. A group with no active lane has no index.
+    void reduce(int64_t repeat, int group, Result* results) const {
+        const int count = src_.lanes.per_repeat;
+        const LaneBits active = src_.lanes.active(repeat), unknown = all_defined_ ? 0 : active & ~src_.defined(repeat);
+        uint8_t raw[REPEAT_BYTES] = {};
+        float values[128];
+        src_.load(repeat, raw);
+        kernels->widen(dtype_, raw, values, count);
+        for (int i = 0; i < count / group; ++i) {
+            const LaneBits own = active >> i * group & first_lanes(group);
+            results[i] = {0, own ? first_lane(own) : -1, !(unknown >> i * group & first_lanes(group))};
+            if (kind_ == ReduceType::SUM || !own) continue;
+            const float* first = values + i * group;
+            for (int lane = results[i].index; lane < group; ++lane)
+                if (beats(first[lane], first[results[i].index]) && own >> lane & 1) results[i].index = lane;
+            results[i].value = first[results[i].index];
+        }
+        if (kind_ != ReduceType::SUM) return;
+        for (LaneBits idle = ~active & first_lanes(count); idle; idle &= idle - 1) values[first_lane(idle)] = 0;
+        add_pairs(values, count, count / group);
+        for (int i = 0; i < count / group; ++i) results[i].value = values[i];
+    }
+
+    void add_pairs(float* values, int64_t count, int64_t wanted) const {
+        while (count > wanted) {
+            for (int64_t i = 0; i < count / 2; ++i) values[i] = values[2 * i] + values[2 * i + 1];
+            if (count % 2) values[count / 2] = values[count - 1];
+            count = ceil_div(count, 2);
+            for (int64_t done = 0; done < count && dtype_ != DType::f32; done += 128) {
+                uint16_t rounded[128];
+                const int64_t size = std::min<int64_t>(128, count - done);
+                kernels->narrow(dtype_, values + done, rounded, size, step_.registers.saturate_float);
+                kernels->widen(dtype_, rounded, values + done, size);
+            }
+        }
+    }
+
+    // Adds a whole repeat's result, as the element type holds it, to the instruction's.
+    void fold(Result& total, const Result& part, int64_t repeat) const {
+        const float value = stored(part.value);
+        if (total.index < 0 || (kind_ != ReduceType::SUM && beats(value, total.value))) {
+            total.value = value, total.index = repeat * src_.lanes.per_repeat + part.index;
+        } else if (kind_ == ReduceType::SUM) {
+            total.value = stored(total.value + value);
+        }
+        total.defined &= part.defined;
+    }
+
+    int64_t bits(float value) const {
+        int64_t element = 0;
+        kernels->narrow(dtype_, &value, &element, 1, step_.registers.saturate_float);
+        return element;
+    }
+
+    void note(const Result& total) const {
+        Registers& registers = step_.core.registers;
+        (kind_ == ReduceType::SUM ? registers.reduce_sum : registers.reduce_value) = bits(total.value);
+        if (kind_ != ReduceType::SUM) registers.reduce_index = total.index;
+    }
+
+private:
+    float stored(float value) const {
+        if (dtype_ == DType::f32) return value;
+        return half_to_float(step_.registers.saturate_float ? bits(value) : float_to_half(value));
+    }
+
+    // The first NaN wins, and otherwise the first of equals.
+    bool beats(float value, float best) const {
+        return best == best && !(kind_ == ReduceType::MAX ? value <= best : value >= best);
+    }
+
+    Step& step_;
+    const Strided& src_;
+    const ReduceType kind_;
+    const DType dtype_;
+    const bool all_defined_;
+};
+
+void put(Address address, int64_t bits, int size, bool defined) {
+    std::memcpy(at(address), &bits, size);
+    set_defined(address, size, defined);
+}
+
+} // namespace
+
+bool run_reduce(Step& step, const reduce_params& p) {
+    const int size = step[1].size();
+    const Lanes lanes(8 * size, p);
+    if (!lanes.repeats) return true;
+    const Strided src(step, 1, lanes, 8 * size, p.srcBlkStride, p.srcRepStride, false);
+    const Reducer reducer(step, src, ReduceType(p.kind));
+    const ReduceScope scope = ReduceScope(p.scope);
+    const int group = scope == ReduceScope::REPEAT ? lanes.per_repeat : scope == ReduceScope::BLOCK ? 32 / size : 2;
+    const int groups = lanes.per_repeat / group;
+    const bool has_order = scope == ReduceScope::REPEAT && ReduceType(p.kind) != ReduceType::SUM;
+    const ReduceOrder order = has_order ? ReduceOrder(p.order) : ReduceOrder::ORDER_ONLY_VALUE;
+    const int entry = order == ReduceOrder::ORDER_ONLY_VALUE   ? size
+                      : order == ReduceOrder::ORDER_ONLY_INDEX ? 4
+                                                               : 2 * size;
+    step.require_alignment(0, std::min(entry * groups, 32));
+
+    std::vector<Result> results(lanes.repeats * groups);
+    std::vector<Span> spans;
+    Result total;
+    const auto place = [&](int64_t i) { return (i / groups * p.dstRepStride * groups + i % groups) * entry; };
+    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
+        reducer.reduce(repeat, group, &results[repeat * groups]);
+        if (scope == ReduceScope::REPEAT) reducer.fold(total, results[repeat], repeat);
+        for (int64_t i = repeat * groups; i < (repeat + 1) * groups; ++i) {
+            if (results[i].index < 0) continue;
+            const bool follows = !spans.empty() && spans.back().offset + spans.back().length == place(i);
+            follows ? void(spans.back().length += entry) : spans.push_back({place(i), entry});
+        }
+    }
+    step.write(0, spans);
+    for (size_t i = 0; i < results.size(); ++i) {
+        const auto [value, index, defined] = results[i];
+        if (index < 0) continue;
+        const int64_t bits = reducer.bits(value),
+                      forms[] = {bits | index << 8 * size, index | bits << 8 * size, bits, index};
+        put(step[0].address + place(i), forms[int(order)], entry, defined);
+    }
+    if (scope == ReduceScope::REPEAT) reducer.note(total);
+    return true;
+}
+
+bool run_reduce_all(Step& step, const reduce_all_params& p) {
+    const int size = step[1].size();
+    const Lanes lanes(8 * size, p);
+    if (!lanes.repeats) return true;
+    const Strided src(step, 1, lanes, 8 * size, 1, p.srcRepStride, p.dense);
+    const Reducer reducer(step, src, ReduceType(p.kind));
+    const bool is_sum = ReduceType(p.kind) == ReduceType::SUM, is_counted_sum = is_sum && p.dense;
+    std::vector<float> partial(lanes.repeats);
+    Result total;
+    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
+        Result part;
+        reducer.reduce(repeat, lanes.per_repeat, &part);
+        reducer.fold(total, part, repeat);
+        partial[repeat] = part.value;
+    }
+    if (is_sum && !is_counted_sum) reducer.add_pairs(partial.data(), lanes.repeats, 1), total.value = partial[0];
+    // The real call keeps each repeat's result in the work buffer.
+    if (const int64_t scratch = lanes.repeats * size * (is_sum ? 1 : 2); !is_counted_sum && lanes.repeats > 1) {
+        step.write(2, {0, scratch});
+        set_defined(step[2].address, scratch, false);
+    }
+    const int written = size << p.calIndex;
+    step.require_alignment(0, size);
+    step.write(0, {0, written});
+    put(step[0].address, reducer.bits(total.value) | total.index << 8 * size, written, total.defined);
+    reducer.note(total);
+    // These forms finish on the scalar unit, which waits for V before it and is waited for after it.
+    if (is_counted_sum || p.calIndex) {
+        step.core.acquire(PIPE_S, step.core.publish(PIPE_V));
+        for (const int pipe : {PIPE_V, PIPE_MTE3}) step.core.acquire(pipe, step.core.publish(PIPE_S));
+    }
+    return true;
+}
+
+} // namespace ascsim

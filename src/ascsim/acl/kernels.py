@@ -1,0 +1,152 @@
+"""Launches, from `<<<>>>` and from loaded binaries."""
+
+import ctypes
+import functools
+import os
+import weakref
+from typing import NamedTuple
+
+from ascsim.bridge.host_calls import AclError, declare, host_function, put, required, text_at
+from ascsim.bridge.runtime import Runtime
+from ascsim.device.device import Kernel, Use
+from ascsim.errors import InvalidInput, Unsupported
+
+declare(
+    "acl/acl_rt.h",
+    """
+typedef void *aclrtBinHandle, *aclrtFuncHandle;
+struct aclrtLaunchKernelCfg;
+constexpr uint32_t ACL_RT_BINARY_MAGIC_ELF_AICORE = 0x43554245, ACL_RT_BINARY_MAGIC_ELF_VECTOR_CORE = 0x41415246,
+                   ACL_RT_BINARY_MAGIC_ELF_CUBE_CORE = 0x41494343;
+enum aclrtBinaryLoadOptionType {
+    ACL_RT_BINARY_LOAD_OPT_LAZY_LOAD = 1, ACL_RT_BINARY_LOAD_OPT_LAZY_MAGIC, ACL_RT_BINARY_LOAD_OPT_MAGIC = 2
+};
+struct aclrtBinaryLoadOption { aclrtBinaryLoadOptionType type; union { uint32_t isLazyLoad, magic, rsv[4]; } value; };
+struct aclrtBinaryLoadOptions { aclrtBinaryLoadOption* options; size_t numOpt; };
+""",
+)
+
+
+class KernelCall(ctypes.Structure):
+    """As in abi.h."""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        *((name, ctypes.c_int64) for name in ("type", "declared", "auto_sync", "blocks", "stream", "workspace")),
+        *((name, ctypes.c_int64) for name in ("closure", "run", "destroy")),
+        ("twin_key", ctypes.c_char_p),
+        ("twin_begin", ctypes.c_int64),
+        ("twin_end", ctypes.c_int64),
+    )
+
+
+class Binary(NamedTuple):
+    module: ctypes.CDLL
+
+
+class Function(NamedTuple):
+    entry: int
+
+
+def entry_symbol(name: bytes) -> str:
+    """The function by which a run-time compiled binary offers a kernel: see `call_with` in kernel.h."""
+    return f"ascsim_entry_{name.hex()}"
+
+
+@functools.cache
+def _load(image: bytes) -> ctypes.CDLL:
+    # The descriptor stays open, so that addr2line can read the module by this path.
+    descriptor = os.memfd_create("ascsim")
+    with open(descriptor, "wb", closefd=False) as file:
+        file.write(image)
+    return ctypes.CDLL(f"/proc/{os.getpid()}/fd/{descriptor}", os.RTLD_LAZY)
+
+
+@host_function("void register_twin(const char* key, void* run)", header="")
+def register_twin(runtime: Runtime, key: int, run: int) -> None:
+    runtime.cube_twins[text_at(key)] = run
+
+
+@host_function("aclError launch(const KernelCall* call)", header="")
+def launch(runtime: Runtime, address: int) -> None:
+    call, site = KernelCall.from_address(address), runtime.site
+    name, blocks, closure, workspace = call.name.decode(errors="replace"), call.blocks, call.closure, call.workspace
+    run_on_cube = call.run
+    if call.twin_key and call.twin_key not in runtime.cube_twins:
+        _load(ctypes.string_at(call.twin_begin, call.twin_end - call.twin_begin))
+    if call.twin_key:
+        run_on_cube = runtime.cube_twins.get(call.twin_key, 0) or runtime.end(
+            "invalid", f"{name} is not built for cube cores"
+        )
+    kernel = Kernel(name, call.type, bool(call.declared), bool(call.auto_sync), call.run, run_on_cube)
+
+    def work() -> list[Use]:
+        return runtime.device.launch(kernel, blocks, closure, workspace, site)
+
+    # A captured launch keeps its arguments for as long as the capture lives.
+    weakref.finalize(work, ctypes.CFUNCTYPE(None, ctypes.c_void_p)(call.destroy), closure)
+    try:
+        runtime.require_device()
+        stream = runtime.stream(call.stream)
+    except AclError as error:
+        # `<<<>>>` returns no error code, so the program could not notice.
+        runtime.end("failed", f"{name} cannot be launched: {error}")
+    runtime.streams.submit(stream, name, work)
+
+
+@host_function("void launch_without_configuration(const char* name)", header="")
+def launch_without_configuration(runtime: Runtime, name: int) -> None:
+    raise InvalidInput(f"the kernel {text_at(name).decode(errors='replace')} is called without <<<blocks, 0, stream>>>")
+
+
+@host_function("void wrong_argument_count(const char* name, size_t wanted, size_t given)", header="")
+def wrong_argument_count(runtime: Runtime, name: int, wanted: int, given: int) -> None:
+    raise InvalidInput(
+        f"{text_at(name).decode(errors='replace')} takes {wanted} arguments, and is launched with {given}"
+    )
+
+
+@host_function("void device_call_on_host()", header="")
+def device_call_on_host(runtime: Runtime) -> None:
+    raise InvalidInput("host code calls a function that exists only inside a kernel")
+
+
+@host_function("void unsupported(const char* name)", header="")
+def unsupported(runtime: Runtime, name: int) -> None:
+    raise Unsupported(f"{text_at(name).decode()} is not simulated for dav-2201")
+
+
+@host_function(
+    "aclError aclrtBinaryLoadFromData(const void* data, size_t length, const aclrtBinaryLoadOptions* options, "
+    "aclrtBinHandle* binHandle)"
+)
+def load_binary(runtime: Runtime, data: int, length: int, options: int, result: int) -> None:
+    try:
+        module = _load(ctypes.string_at(required(data), length))
+    except OSError:
+        raise Unsupported("aclrtBinaryLoadFromData can load only what aclrtcCompileProg built under ascsim") from None
+    put(result, runtime.handle_for(Binary(module)))
+
+
+@host_function(
+    "aclError aclrtBinaryGetFunction(aclrtBinHandle binHandle, const char* kernelName, aclrtFuncHandle* funcHandle)"
+)
+def find_function(runtime: Runtime, binary: int, name: int, result: int) -> None:
+    entry = getattr(runtime.resolve(binary, Binary).module, entry_symbol(text_at(name)), None)
+    if not entry:
+        raise AclError("RT_KERNEL_LOOKUP", f"the binary has no kernel {text_at(name).decode(errors='replace')}")
+    put(result, runtime.handle_for(Function(ctypes.cast(entry, ctypes.c_void_p).value or 0)))
+
+
+@host_function("aclError aclrtBinaryUnLoad(aclrtBinHandle binHandle)")
+def unload_binary(runtime: Runtime, binary: int) -> None:
+    runtime.resolve(binary, Binary, release=True)
+
+
+@host_function(
+    "aclError aclrtLaunchKernelWithArgsArray(void* func, uint32_t numBlocks, aclrtStream stream, "
+    "aclrtLaunchKernelCfg* cfg, void** args)"
+)
+def launch_function(runtime: Runtime, function: int, blocks: int, stream: int, config: int, arguments: int) -> None:
+    runtime.stream(stream)
+    ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(runtime.resolve(function, Function).entry)(blocks, stream, arguments)

@@ -1,0 +1,116 @@
+"""C functions that are written in Python. The headers' declarations are generated from the same signatures."""
+
+import ctypes
+import functools
+import importlib
+import re
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., int | None])
+
+ERRORS = {
+    "INVALID_PARAM": 100000,
+    "UNINITIALIZE": 100001,
+    "REPEAT_INITIALIZE": 100002,
+    "INVALID_FILE": 100003,
+    "REPEAT_FINALIZE": 100037,
+    "RT_PARAM_INVALID": 107000,
+    "RT_INVALID_DEVICEID": 107001,
+    "RT_CONTEXT_NULL": 107002,
+    "RT_EVENT_TIMESTAMP_INVALID": 107006,
+    "RT_STREAM_CAPTURED": 107027,
+    "RT_STREAM_NOT_CAPTURED": 107029,
+    "BAD_ALLOC": 200000,
+    "API_NOT_SUPPORT": 200001,
+    "INVALID_DEVICE": 200002,
+    "FEATURE_UNSUPPORTED": 200006,
+    "RT_MEMORY_ALLOCATION": 207001,
+    "RT_QUEUE_EMPTY": 207013,
+    "RT_QUEUE_FULL": 207014,
+    "INTERNAL_ERROR": 500000,
+    "FAILURE": 500001,
+    "RT_FAILURE": 500003,
+    "RT_AICORE_EXCEPTION": 507015,
+    "RT_KERNEL_LOOKUP": 507027,
+}
+
+
+class AclError(Exception):
+    """Makes the call return that error's code; or 0, which is null, if it does not return an aclError."""
+
+    def __init__(self, name: str, message: str) -> None:
+        super().__init__(message)
+        self.code = ERRORS[name]
+
+
+class HostFunction(NamedTuple):
+    name: str
+    returns: str
+    parameters: tuple[str, ...]  # as C declares them
+    header: str  # empty for a call that only ascsim's own headers make
+    is_exclusive: bool
+    run: Callable[..., int | None]
+
+
+HOST_FUNCTIONS: dict[str, HostFunction] = {}
+DECLARATIONS: dict[str, list[str]] = {}
+
+
+def declare(header: str, text: str) -> None:
+    """Adds types or constants to a header, before its functions."""
+    DECLARATIONS.setdefault(header, []).append(text)
+
+
+def host_function(
+    signature: str, header: str = "acl/acl_rt.h", *, exclusive: bool = True
+) -> Callable[[Function], Function]:
+    """The function gets the Runtime, then each argument as an integer. None counts as 0, which is ACL_SUCCESS.
+
+    One that may block passes `exclusive=False`. It runs beside other threads' calls, and leaves the device alone.
+    """
+    match = re.fullmatch(r"(.+?) ?(\w+)\((.*)\)", signature)
+    assert match, signature
+    returns, name, parameters = match.groups()
+
+    def register(run: Function) -> Function:
+        HOST_FUNCTIONS[name] = HostFunction(
+            name, returns, tuple(filter(None, parameters.split(", "))), header, exclusive, run
+        )
+        return run
+
+    return register
+
+
+@functools.cache
+def _named(path: str) -> HostFunction:
+    module, _, name = path.rpartition(".")
+    if not module:
+        importlib.import_module("ascsim.bridge.library_entry" if name == "call_library" else "ascsim.acl")
+        return HOST_FUNCTIONS[name]
+    run = getattr(importlib.import_module(f"ascsim.{module}"), name)
+    return HostFunction(name, "int64_t", (), "", True, run)
+
+
+def find_function(name: str) -> HostFunction:
+    """Our headers may name a function by its module, which a program that never calls it then does not import."""
+    return HOST_FUNCTIONS.get(name) or _named(name)
+
+
+def required(pointer: int) -> int:
+    if not pointer:
+        raise AclError("INVALID_PARAM", "a pointer argument is null")
+    return pointer
+
+
+def put(pointer: int, value: float, ctype: Any = ctypes.c_uint64) -> None:
+    """Stores an output argument."""
+    ctype.from_address(required(pointer)).value = value
+
+
+def text_at(pointer: int) -> bytes:
+    return ctypes.string_at(required(pointer))
+
+
+def words_at(pointer: int, count: int) -> list[int]:
+    return list((ctypes.c_uint64 * count).from_address(required(pointer))) if count > 0 else []

@@ -1,0 +1,19 @@
+"""The settings that launches run with, and where their records go."""
+
+import functools
+
+from ascsim.device.options import Options
+from ascsim.findings.collecting import Findings, Sink
+from ascsim.isa.legality import Legality
+from ascsim.platform import Platform
+
+_legality_of = functools.lru_cache(maxsize=8)(Legality)
+
+
+class Run:
+    """All devices share one, so that a line that is wrong on each of them gives one finding."""
+
+    def __init__(self, platform: Platform, options: Options, sink: Sink) -> None:
+        self.platform, self.options, self.sink = platform, options, sink
+        self.legality = _legality_of(platform)
+        self.findings = Findings(sink, self.legality)

@@ -1,0 +1,1 @@
+"""The native engine, and the instructions that it leaves to Python."""

@@ -1,0 +1,26 @@
+"""Instructions that are rare enough to be written in Python. The isa table names each one's function."""
+
+import functools
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.model import Instruction
+
+_FAMILIES = ("debug", "layout", "quantization", "sorting", "synchronization")
+
+
+@functools.cache
+def _routine(name: str) -> Callable[[Any, Instruction, list[int]], int]:
+    # Imported at first use, because NumPy takes longer to load than most programs take to run.
+    from ascsim.engine.routines.step import Step
+
+    modules = (importlib.import_module(f"{__name__}.{family}") for family in _FAMILIES)
+    function = next(getattr(module, name) for module in modules if hasattr(module, name))
+    return lambda native, entry, params: function(Step(native, entry, params)) or 0
+
+
+def run(native_step: Any, opcode: int, params: list[int]) -> int:
+    entry = INSTRUCTIONS[opcode]
+    return _routine(entry.handler.name)(native_step, entry, params)

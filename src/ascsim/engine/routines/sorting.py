@@ -1,0 +1,70 @@
+"""Sorting. A record has 8 bytes: a score at its start, and a 32-bit index in its upper half."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascsim.engine.routines.step import UNDEFINED, Cells, Step, undefined, values_of
+
+GROUP = 32
+RECORD = 8
+
+
+def _order(step: Step, records: Cells, operand: str = "dst") -> NDArray[Any]:
+    """Highest score first, and equal scores in their given order. NaN, as uninitialised scores are, comes last."""
+    tensor = step.tensor(operand)
+    return np.argsort(-values_of(records[..., : tensor.size], tensor.element.numpy)[..., 0], axis=-1, kind="stable")
+
+
+def _sort(step: Step, scores: str, indices: str, group: int) -> Cells:
+    size, count = step.tensor("dst").size, step["repeatTime"] * GROUP
+    records = np.zeros((count, RECORD), np.uint16)
+    records[:, :size] = step.load(scores, count * size).reshape(count, size)
+    records[:, 4:] = step.load(indices, count * 4).reshape(count, 4)
+    groups = records.reshape(count // max(group, 1), group, RECORD)
+    # One uninitialised score leaves the whole order in doubt.
+    groups |= (groups[..., :size] & UNDEFINED).max(axis=(1, 2), keepdims=True, initial=0)
+    return np.take_along_axis(groups, _order(step, groups)[..., None], axis=1)
+
+
+def sort32(step: Step) -> None:
+    step.store("dst", _sort(step, "src0", "src1", GROUP))
+
+
+def sort(step: Step) -> None:
+    is_merged = step["isFullSort"] and step["repeatTime"] > 1
+    records = _sort(step, "concat", "index", step["repeatTime"] * GROUP if is_merged else GROUP)
+    if is_merged:
+        step.store("tmp", undefined(records.size))
+    step.store("dst", records)
+
+
+def extract(step: Step) -> None:
+    count = step["repeatTime"] * GROUP
+    records = step.load("sorted", count * RECORD).reshape(count, RECORD)
+    step.store("dstValue", records[:, : step.tensor("dstValue").size])
+    step.store("dstIndex", records[:, 4:])
+
+
+def merge(step: Step) -> int:
+    """Returns how many records it took from each list, in 16 bits each."""
+    if step["validBit"] not in (3, 7, 15):
+        step.fail("parameter.valid_bit", value=step["validBit"])
+    lengths = [step[f"length{index}"] for index in range(1, step["validBit"].bit_length() + 1)]
+    stops = step["ifExhaustedSuspension"]
+    can_repeat = len(lengths) == 4 and len(set(lengths)) == 1 and not stops
+    taken = np.zeros(4, np.int16)
+    for repeat in range(step["repeatTimes"] if can_repeat else min(step["repeatTimes"], 1)):
+        offset = repeat * sum(lengths) * RECORD
+        lists = [step.load(f"src{i}", length * RECORD, offset=offset) for i, length in enumerate(lengths, 1)]
+        records = np.concatenate(lists, axis=1).reshape(-1, RECORD)
+        order = _order(step, records)
+        origins = np.repeat(np.arange(len(lengths)), lengths)[order]
+        if stops and len(order):
+            order = order[: min(np.flatnonzero(origins == origin)[-1] for origin in set(origins)) + 1]
+        taken = np.bincount(origins[: len(order)], minlength=4).astype(np.int16)
+        step.store("dst", records[order], offset=offset)
+    counts = int(taken.view(np.int64)[0])
+    step.set_register("merged_counts", counts)
+    return counts

@@ -1,0 +1,118 @@
+"""One instruction, as a routine sees it.
+
+Memory comes as cells: one uint16 for each byte, with UNDEFINED set where the byte is uninitialised. Whatever rearranges
+the values therefore carries their definedness along.
+"""
+
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ascsim.engine.numpy_types import numpy_dtype
+from ascsim.isa.dav2201 import machine
+from ascsim.isa.model import Instruction
+
+Cells = NDArray[np.uint16]
+UNDEFINED = 0x100
+BLOCK = 32
+REPEAT = 256
+
+_DTYPES = list(machine.DTYPES.values())
+_REGISTERS = {name: index for index, name in enumerate(machine.REGISTERS)}
+
+
+class Tensor(NamedTuple):
+    address: int  # a host address in GM, an offset in any other memory
+    buffer: int
+    memory: int
+    dtype: int
+
+    @property
+    def element(self) -> machine.DType:
+        return _DTYPES[self.dtype]
+
+    @property
+    def size(self) -> int:
+        return -(-self.element.bits // 8)
+
+    def moved(self, offset: int) -> "Tensor":
+        return self._replace(address=self.address + offset)
+
+
+def values_of(cells: Cells, dtype: Any) -> NDArray[Any]:
+    values: NDArray[Any] = np.ascontiguousarray(cells, np.uint8).view(numpy_dtype(dtype))
+    return values
+
+
+def cells_of(values: NDArray[Any]) -> Cells:
+    return np.ascontiguousarray(values).view(np.uint8).astype(np.uint16)
+
+
+def undefined(size: int) -> Cells:
+    return np.full(size, UNDEFINED | 0xFF, np.uint16)
+
+
+class Step:
+    def __init__(self, native: Any, entry: Instruction, params: list[int]) -> None:
+        self._native = native
+        self._operands = {operand.name: index for index, operand in enumerate(entry.operands)}
+        self._params = {param.name: value for param, value in zip(entry.handler.params, params, strict=True)}
+
+    def __getitem__(self, param: str) -> int:
+        return self._params[param]
+
+    def has(self, operand: str) -> bool:
+        return operand in self._operands
+
+    def tensor(self, operand: str) -> Tensor:
+        return Tensor(*self._native.tensor(self._operands[operand]))
+
+    def load(self, operand: str, length: int, count: int = 1, stride: int = 0, offset: int = 0) -> Cells:
+        """Reads `count` rows of `length` bytes, `stride` apart."""
+        data = self._native.load(self._operands[operand], offset, length, count, stride)
+        return np.frombuffer(data, np.uint16).reshape(count, length)
+
+    def store(self, operand: str, cells: Cells, stride: int | None = None, offset: int = 0) -> None:
+        """Writes the cells one after another or, with a stride, as rows."""
+        rows = cells.reshape(1, -1) if stride is None else cells
+        self._native.store(self._operands[operand], offset, stride or 0, np.ascontiguousarray(rows, np.uint16))
+
+    def issue(self, entry: Instruction, *tensors: Tensor, **params: int) -> int:
+        """Issues another instruction from the same line. Parameters that are left out are 0."""
+        return int(self._native.issue(entry.index, tensors, [params.get(p.name, 0) for p in entry.handler.params]))
+
+    def register(self, name: str) -> int:
+        return int(self._native.register(_REGISTERS[name]))
+
+    def set_register(self, name: str, value: int) -> None:
+        self._native.set_register(_REGISTERS[name], value)
+
+    def report(self, rule: str, operand: str = "", **facts: int) -> None:
+        self._native.report(rule, self._operands.get(operand, -1), facts)
+
+    def fail(self, rule: str, operand: str = "", **facts: int) -> NoReturn:
+        """Reports, and stops the launch."""
+        self._native.fail(rule, self._operands.get(operand, -1), facts)
+        raise AssertionError("the engine raises")
+
+    def core(self) -> tuple[int, int, bool]:
+        """This core's index among those of its kind, their number, and whether they are cube cores."""
+        index, count, is_cube = self._native.core()
+        return index, count, is_cube
+
+    def next_round(self, *key: int, shared: bool = False) -> int:
+        """Counts the calls with this key of three numbers, from 0: this core's, or with `shared`, all cores'."""
+        return int(self._native.next_round(key, shared))
+
+    def check_bounds(self, operand: str, offset: int, size: int) -> None:
+        """Checks bytes of GM for lying in their allocation, without counting as an access to them."""
+        self._native.check_bounds(self._operands[operand], offset, size)
+
+    def signal(self, key: tuple[int, int, int], pipe: str = "S") -> None:
+        """Publishes the pipe's work so far under `key`."""
+        self._native.signal(key, machine.PIPES.index(pipe))
+
+    def wait(self, key: tuple[int, int, int], signals: int, waiters: int, rule: str) -> None:
+        """Blocks until `key` has had so many signals. It is forgotten once `waiters` cores have passed."""
+        self._native.wait(key, signals, waiters, rule)

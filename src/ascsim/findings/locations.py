@@ -1,0 +1,112 @@
+"""From return addresses to lines of the user's code, and what the text there says."""
+
+import functools
+import json
+import os
+import re
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from ascsim.findings import paths, python_sites
+from ascsim.findings.paths import shorten
+from ascsim.report import Location, Site, source
+
+MAX_CALLERS = 4
+# Modules that hold user code carry this string, so that libc and Python are never searched for lines.
+MODULE_MARK = b"ascsim_connect"
+# Starts the note that toolchain/conditionals.py leaves in a module.
+LEFT_OUT_MARK = "ascsim_left_out:"
+_OWN_HEADERS = re.compile(r"/ascsim-[0-9a-f]{16}/|/include/c\+\+/|^/usr/(include|lib)/")
+_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
+
+
+@functools.cache
+def _holds_user_code(module: bytes) -> bool:
+    path = Path(os.fsdecode(module))
+    return (
+        not path.name.startswith(("_engine.", "libpython", "libc."))
+        and path.is_file()
+        and MODULE_MARK in path.read_bytes()
+    )
+
+
+@functools.cache
+def _lines_at(module: bytes, offsets: tuple[int, ...]) -> list[Location]:
+    # A return address lies just past its call.
+    command = [b"addr2line", b"-i", b"-e", module, *(b"%#x" % (offset - 1) for offset in offsets)]
+    output = os.fsdecode(subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout)
+    found = re.findall(r"^(.+):([1-9]\d*)(?: \(discriminator \d+\))?$", output, re.MULTILINE)
+    return [Location(shorten(file), int(line)) for file, line in found if not _OWN_HEADERS.search(file)]
+
+
+def user_lines(frames: Iterable[tuple[bytes, int]]) -> list[Location]:
+    """The user's lines among a site's (module, offset) frames, innermost first."""
+    by_module: dict[bytes, list[int]] = {}
+    for module, offset in frames:
+        if _holds_user_code(module):
+            by_module.setdefault(module, []).append(offset)
+    lines = [line for module, offsets in by_module.items() for line in _lines_at(module, tuple(offsets))]
+    return list(dict.fromkeys(lines))
+
+
+def site_at(lines: list[Location], label: str = "") -> list[Site]:
+    """A list of one, or of none if the code has no line information."""
+    return [Site(line.file, line.line, label, lines[1 : 1 + MAX_CALLERS]) for line in lines[:1]]
+
+
+def only_code(text: str) -> list[str]:
+    """Its lines without comments and literals."""
+    return _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
+
+
+@functools.cache
+def _left_out(module: bytes) -> dict[str, set[int]]:
+    """The lines of each file that the module was built without."""
+    files: dict[str, set[int]] = {}
+    for note in re.findall(rf"{LEFT_OUT_MARK}(\w+)".encode(), Path(os.fsdecode(module)).read_bytes()):
+        for file, lines in json.loads(bytes.fromhex(note.decode())).items():
+            files[shorten(file)] = files.get(shorten(file), set(lines)) & set(lines)
+    return files
+
+
+@functools.cache
+def code_lines(file: str, module: bytes = b"") -> list[str]:
+    """The file's code: with a `module`, only what went into that."""
+    left_out = _left_out(module).get(file, ()) if module else ()
+    lines = only_code("\n".join(source.lines(str(paths.started_in / file))))
+    return ["" if number in left_out else line for number, line in enumerate(lines, 1)]
+
+
+def user_module(frames: Iterable[tuple[bytes, int]]) -> bytes:
+    return next((module for module, _ in frames if _holds_user_code(module)), b"")
+
+
+def closing(text: str, start: int) -> int:
+    """Just past the bracket that closes the one at `start`."""
+    depth = 0
+    for bracket in re.compile(r"[(\[{]|([)\]}])").finditer(text, start):
+        depth += -1 if bracket[1] else 1
+        if not depth:
+            return bracket.end()
+    return len(text)
+
+
+def call_at(location: Location, names: Iterable[str]) -> tuple[str, str, list[str]] | None:
+    """The call to one of `names` on this line: its name, the object that it is called on, and its arguments."""
+    if python_sites.is_python(location):
+        return python_sites.call_at(location, names)
+    code = code_lines(location.file)[location.line - 1 : location.line + 15]
+    text = "\n".join(code)
+    pattern = rf"(?:(\w+)(?:\[[^\]]*\])?(?:\.|->))?\b({'|'.join(names)})\s*(?:<[^;()]*>)?\s*\("
+    calls = [call for call in re.finditer(pattern, text) if call.start() <= len(code[0])]
+    if not calls:
+        return None
+    call = calls[0]
+    if len(calls) > 1:
+        # A line number does not say which of them it is, so no tensor is named.
+        return (call[2], "", []) if len({other[2] for other in calls}) == 1 else None
+    inside = text[call.end() : closing(text, call.end() - 1) - 1]
+    while (flat := re.sub(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[\w\s:,]*>", "", inside)) != inside:
+        inside = flat
+    return call[2], call[1] or "", [argument.strip() for argument in inside.split(",")]

@@ -1,0 +1,60 @@
+"""How Python spells the names that the table and the rules give in C++."""
+
+import functools
+import re
+
+from ascsim.isa import FUNCTIONS, RECORDS, buffers
+from ascsim.isa.dav2201 import machine
+
+_IRREGULAR = {
+    "And": "bitwise_and",
+    "Or": "bitwise_or",
+    "Not": "bitwise_not",
+    "EnQue": "enque",
+    "DeQue": "deque",
+    "TransDataTo5HD": "trans_data_to_5hd",
+    "ICachePreLoad": "icache_preload",
+    "GetTPipePtr": "get_tpipe_ptr",
+    "GetSysWorkSpacePtr": "get_sys_workspace",
+    "SetFixpipePreQuantFlag": "set_fix_pipe_pre_quant_flag",
+}
+# The library's own names, which its faces add as they are loaded.
+ADDED: dict[str, str] = {}
+# Whole phrases, which go before single names.
+_PHRASES = {
+    r"(\w+)<HardEvent::(\w+)>\((?:EVENT_ID)?(\d+)\);": r"asc.\1(asc.HardEvent.\2, \3)",
+    r"PipeBarrier<(\w+)>\(\);": r"asc.pipe_barrier(asc.PipeID.\1)",
+    r"(\w+)<T, CacheLine::(\w+)>\((.*)\);": r"asc.\1(asc.CacheLine.\2, \3)",
+    r"(?m)^(\w+\(\));": r"asc.\1",
+    r"__mix__\((\d), 0\)": r"MIX_AIC_\1_0",
+    r"__mix__\(0, (\d)\)": r"MIX_AIV_\1_0",
+    r"__mix__\((\d), (\d)\)": r"MIX_AIC_\1_\2",
+    r"__vector__": "AIV_ONLY",
+    r"__cube__": "AIC_ONLY",
+    r"memory from aclrtMalloc": "an array argument",
+}
+
+
+@functools.cache
+def spelled(name: str) -> str:
+    return _IRREGULAR.get(name) or re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", name).lower()
+
+
+@functools.cache
+def methods() -> frozenset[str]:
+    return frozenset(member for text in buffers.CLASSES.values() for member in text.split())
+
+
+@functools.cache
+def _words() -> dict[str, str]:
+    fields = (field.name for record in RECORDS.values() for field in record.fields)
+    arguments = (argument.name for function in FUNCTIONS for argument in function.arguments)
+    names = {*methods(), *(function.name for function in FUNCTIONS), *fields, *arguments}
+    return {name: spelled(name) for name in names} | {dtype.cpp: dtype.numpy for dtype in machine.DTYPES.values()}
+
+
+def translated(text: str) -> str:
+    """A finding's words for the author of a Python kernel. The author's own names, in backticks, stay."""
+    for pattern, replacement in _PHRASES.items():
+        text = re.sub(pattern, replacement, text)
+    return re.sub(r"`[^`]*`|\S+:\d+|\w+", lambda word: _words().get(word[0]) or ADDED.get(word[0], word[0]), text)

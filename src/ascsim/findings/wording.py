@@ -1,0 +1,289 @@
+"""Turns the engine's facts into the phrases that rules.py uses, and so into a finding."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from ascsim.engine.native import engine
+from ascsim.findings import locations, places, python_sites
+from ascsim.findings.rules import RULES
+from ascsim.isa import FUNCTIONS, INSTRUCTIONS
+from ascsim.isa.dav2201 import machine
+from ascsim.isa.legality import Legality
+from ascsim.isa.model import Call, Instruction, Signature
+from ascsim.report import Finding, Location
+
+_DTYPES = list(machine.DTYPES.values())
+# Member functions that issue an instruction of another name.
+_MEMBER_NAMES = {"Get": ("GetWithOffset", "AllocTensor", "DeQue"), "InitQueue": ("InitBuffer",)}
+
+# The message and the fix of each finding that the library has worded itself. The engine carries only their number.
+_LIBRARY_WORDS: dict[tuple[str, str], int] = {}
+
+
+def remember(message: str, fix: str) -> int:
+    return _LIBRARY_WORDS.setdefault((message, fix), len(_LIBRARY_WORDS))
+
+
+class Running(NamedTuple):
+    """The launch that a finding belongs to."""
+
+    kernel: str
+    type: machine.KernelType
+    blocks: int
+    is_graph: bool = False
+
+    def core_name(self, core: int) -> str:
+        if self.is_graph:
+            return f"task {core}"
+        block, index = divmod(core, self.type.cube_cores + self.type.vector_cores)
+        if index < self.type.cube_cores:
+            return f"cube core {block}"
+        return f"vector core {block * self.type.vector_cores + index - self.type.cube_cores}"
+
+
+def lines_of(site: int) -> list[Location]:
+    return (
+        places.lines_at(site)
+        or python_sites.user_lines(engine.python_frames(site))
+        or locations.user_lines(engine.site(site)[1])
+    )
+
+
+def describe_types(entry: Instruction, signature: Signature) -> str:
+    target, *sources = (machine.DTYPES[dtype].cpp for dtype in signature.types)
+    text = f"{' and '.join(dict.fromkeys(sources))} to {target}" if sources else target
+    if not entry.variant:
+        return text
+    enum = entry.variant.partition(":")[2]
+    names = {value: name for name, value in machine.enum_values((machine.ENUMS | machine.GLOBAL_ENUMS)[enum]).items()}
+    return f"{text} with {names.get(signature.variant or 0, signature.variant)}"
+
+
+class Wording:
+    """Fields are looked up first among the methods here, then among the facts."""
+
+    def __init__(
+        self, site: int, other_site: int, core: int, facts: Mapping[str, Any], running: Running | None, legal: Legality
+    ) -> None:
+        self._facts, self._core, self._running, self._legal = facts, core, running, legal
+        self._lines, self._other_lines = lines_of(site), lines_of(other_site)
+        if "at_caller" in facts:  # the innermost line is the head of the kernel
+            self._lines = self._lines[1:] or self._lines
+        opcode = engine.site(site)[0]
+        self._entry = INSTRUCTIONS[opcode] if opcode >= 0 else None
+        self._library_call = python_sites.library_call(engine.python_frames(site))
+        self._op, self._argument = self._read_call()
+
+    def __getitem__(self, field: str) -> object:
+        phrase: Callable[[], object] | None = getattr(self, field, None)
+        return phrase() if phrase else self._facts[field]
+
+    def finding(self, rule_name: str) -> Finding:
+        rule = RULES[rule_name]
+        sites = locations.site_at(self._lines, rule.label.format_map(self))
+        if self._other_lines:
+            sites += locations.site_at(self._other_lines, rule.other_label.format_map(self))
+        finding = Finding(
+            rule.kind,
+            rule.severity,
+            rule.message.format_map(self),
+            rule.fix.format_map(self),
+            count=0,
+            sites=sites,
+            buffer=self._buffer(),
+            kernel=self._running.kernel if self._running else "",
+            core=self.core() if self._running and self._core >= 0 else "",
+        )
+        return python_sites.reworded(finding)
+
+    def _read_call(self) -> tuple[str, str]:
+        """The name by which the user called the instruction, and the user's name for the operand."""
+        entry = self._entry
+        if not entry:
+            return self._facts.get("op", "this call"), ""
+        if self._library_call:
+            return f"{self._library_call} (in its {entry.name})", ""
+        from ascsim.isa.c_api import C_FUNCTIONS  # which only a run with a finding needs
+
+        functions = (*FUNCTIONS, *C_FUNCTIONS)
+        forms = [f for f in functions if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
+        names = {entry.name, *(form.name for form in forms), *_MEMBER_NAMES.get(entry.name, ())}
+        call = locations.call_at(self._lines[0], names) if self._lines and not self._is_raw() else None
+        if not call:
+            return "this line" if self._is_raw() else entry.name, ""
+        name, owner, arguments = call
+        if owner or not 0 <= self._facts.get("operand", -1) < len(entry.operands):
+            return name, owner
+        operand = entry.operands[self._facts["operand"]].name
+        positions = (i for form in forms for i, given in enumerate(form.arguments) if given.name == operand)
+        position = next(positions, len(arguments))
+        text = "".join(arguments[position : position + 1]).removeprefix("this->")
+        return name, text.split(".ReinterpretCast")[0].split(".template")[0].split(".Get")[0]
+
+    def _buffer(self) -> str:
+        if "origin" not in self._facts:
+            return ""
+        parts = [self.name()] if self._argument else []
+        if "dtype" in self._facts and self._entry and not self._is_raw():
+            dtype = _DTYPES[self._facts["dtype"]]
+            parts.append(f"{dtype.cpp}[{self._facts['length'] * 8 // dtype.bits}]")
+        parts.append(f"{self._facts['length']} bytes")
+        if self._facts.get("memory"):
+            parts[-1] += f" at {self.memory()} {self._facts['start']:#x}"
+        if "bytes" in self._facts:
+            parts.append(f"{self._facts['bytes']} of them affected")
+        parts += [f"allocated at {origin.file}:{origin.line}" for origin in lines_of(self._facts["origin"])[:1]]
+        return ", ".join(parts)
+
+    def library_message(self) -> str:
+        return list(_LIBRARY_WORDS)[int(self._facts["words"])][0]
+
+    def library_fix(self) -> str:
+        return list(_LIBRARY_WORDS)[int(self._facts["words"])][1]
+
+    def op(self) -> str:
+        return self._op
+
+    def name(self) -> str:
+        if self._argument:
+            return f"`{self._argument}`"
+        if self._library_call:
+            return f"a tensor that {self._library_call} uses"
+        return "a pointer's target" if self._is_raw() else "a tensor"
+
+    def _is_raw(self) -> bool:
+        return self._entry is not None and self._entry.name in ("Load", "Store")
+
+    def other_line(self) -> str:
+        if not self._other_lines:
+            return "the earlier call"
+        other = self._other_lines[0]
+        if self._lines[:1] == [other]:
+            return f"the last pass through line {other.line}"
+        return self._place(other)
+
+    def _place(self, location: Location) -> str:
+        is_near = self._lines and self._lines[0].file == location.file
+        return f"line {location.line}" if is_near else f"{location.file}:{location.line}"
+
+    def between(self) -> str:
+        """Where to add synchronisation. Two calls of one helper part at their callers."""
+        for earlier, later in zip(self._other_lines, self._lines, strict=False):
+            if earlier != later:
+                return f"between {self._place(earlier)} and {self._place(later)}"
+        if self._lines and self._other_lines:
+            return f"at the end of each pass of the loop around line {self._lines[0].line}"
+        return "between the two calls"
+
+    def core(self) -> str:
+        return self._running.core_name(self._core) if self._running else "the host"
+
+    def core_kind(self) -> str:
+        return self.core().split()[0]
+
+    def other_core(self) -> str:
+        return self._running.core_name(self._facts["other_core"]) if self._running else ""
+
+    def pipe(self) -> str:
+        return str(machine.PIPES[self._facts["pipe"]])
+
+    def other_pipe(self) -> str:
+        return str(machine.PIPES[self._facts["other_pipe"]])
+
+    def event(self) -> str:
+        return f"{machine.PIPES[self._facts['source']]}_{machine.PIPES[self._facts['target']]}"
+
+    def order_pipes(self) -> str:
+        place, event = self.between(), f"{self.other_pipe()}_{self.pipe()}"
+        if event not in machine.EVENTS:
+            return f"{place}, add\nPipeBarrier<PIPE_ALL>();"
+        calls = (f"{call}<HardEvent::{event}>(EVENT_ID0);" for call in ("SetFlag", "WaitFlag"))
+        return "\n".join((f"{place}, with an event id that is free, add", *calls))
+
+    def fetch_line(self) -> str:
+        return next((f"at line {fetch.line}" for fetch in lines_of(self._facts["fetch"])), "earlier")
+
+    def buffer_count(self) -> str:
+        return "one buffer" if self._facts["buffers"] == 1 else f"{self._facts['buffers']} buffers"
+
+    def set_count(self) -> str:
+        sets = self._facts["sets"]
+        return f"having used up its {sets} earlier sets" if sets > 1 else "set only once" if sets else "never set"
+
+    def verb(self) -> str:
+        return "write" if self._facts["writes"] else "read"
+
+    def other_verb(self) -> str:
+        return "write" if self._facts["wrote"] else "read"
+
+    def other_verbing(self) -> str:
+        return "writing" if self._facts["wrote"] else "reading"
+
+    def _memory(self, fact: str) -> str:
+        return str((*machine.MEMORY_NAMES, "no memory")[self._facts.get(fact, 0)])
+
+    def memory(self) -> str:
+        return self._memory("memory")
+
+    def src(self) -> str:
+        return self._memory("src")
+
+    def dst(self) -> str:
+        return self._memory("dst")
+
+    def pool(self) -> str:
+        return "this pool" if self._facts["in_pool"] else self.memory()
+
+    def range(self) -> str:
+        return f"{self.memory()} bytes [{self._facts['low']:#x}, {self._facts['high']:#x})"
+
+    def overrun(self) -> str:
+        start, low, high = (self._facts[fact] for fact in ("start", "low", "high"))
+        if low < start:
+            return f"{start - low} bytes before the start"
+        return f"{high - start - self._facts['length']} bytes past the end"
+
+    def dropped(self) -> int:
+        return int(self._facts["wanted"] % self._facts["unit"])
+
+    def cached(self) -> str:
+        return "" if self._facts["uncached"] else " in its data cache"
+
+    def waves(self) -> str:
+        if not self._running or self._facts["started"] == self._running.blocks:
+            return ""
+        return f"; only {self._facts['started']} of the {self._running.blocks} blocks could start, so launch fewer"
+
+    def whereabouts(self) -> str:
+        return "has not been given any memory" if self.memory() == "no memory" else f"lies in {self.memory()}"
+
+    def memories(self) -> str:
+        if self.memory() == "no memory":
+            return "get it from AllocTensor, DeQue or Get first"
+        assert self._entry
+        return f"give it a tensor in {' or '.join(self._entry.operands[self._facts['operand']].memories)}"
+
+    def parameter(self) -> str:
+        assert self._entry
+        return str(self._entry.handler.params[self._facts["param"]].name)
+
+    def limits(self) -> str:
+        assert self._entry
+        return " to ".join(map(str, self._entry.handler.params[self._facts["param"]].limits or ()))
+
+    def _signature(self) -> Signature:
+        given = [self._facts[fact] for fact in ("type0", "type1", "type2") if fact in self._facts]
+        return Signature(tuple(_DTYPES[index].name for index in given), self._facts.get("variant"))
+
+    def types(self) -> str:
+        assert self._entry
+        return describe_types(self._entry, self._signature())
+
+    def legal_types(self) -> str:
+        assert self._entry
+        given, legal = self._signature(), self._legal.signatures(self._entry)
+        if close := [signature for signature in legal if signature.types == given.types]:
+            return "use " + ", or ".join(describe_types(self._entry, signature) for signature in close)
+        close = [signature for signature in legal if signature.types[-1] == given.types[-1]] or legal
+        texts = dict.fromkeys(describe_types(self._entry, signature).partition(" with ")[0] for signature in close)
+        return f"it exists for {', '.join(texts) or 'no type'}; go through one of those with Cast"

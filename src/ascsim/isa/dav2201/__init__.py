@@ -1,0 +1,1 @@
+"""The architecture of the Atlas A2 and A3 chips."""

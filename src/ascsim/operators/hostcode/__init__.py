@@ -1,0 +1,1 @@
+"""An operator's C++ host code: built, loaded, and called with contexts."""

@@ -1,0 +1,187 @@
+"""An operator's C++ host code, compiled and loaded into this process."""
+
+import ctypes
+import functools
+import itertools
+import json
+import os
+import re
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ascsim.bridge import dispatch
+from ascsim.engine import kernel_calls
+from ascsim.errors import InvalidInput, KernelError
+from ascsim.findings import locations
+from ascsim.operators.hostcode import declarations, keys, layouts
+from ascsim.operators.hostcode.contexts import Marshalled, MarshalledSlots, MarshalledTiling
+from ascsim.operators.hostcode.host_calls import logged_errors
+from ascsim.tiling import KernelRunContext, TilingContext, TilingError
+from ascsim.tiling.types import TYPE_NAMES
+
+_CRASHES = {
+    signal.SIGSEGV: "a null or wild pointer",
+    signal.SIGFPE: "an integer division by zero",
+    signal.SIGABRT: "an abort or a failed assertion",
+}
+_STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
+_RTLD_DI_LINKMAP = 2
+
+
+class _Outcome(ctypes.Structure):
+    """As in host/entry.cpp."""
+
+    _fields_ = (
+        ("signal", ctypes.c_int64),
+        ("exception", ctypes.c_char * 512),
+        ("frames", ctypes.c_uint64 * 16),
+        ("marker", ctypes.c_uint64),
+        ("size", ctypes.c_uint64),
+    )
+
+
+class _TilingClass(ctypes.Structure):
+    _fields_ = (("op_type", ctypes.c_char_p), ("marker", ctypes.c_uint64))
+
+
+class MissingSymbol(InvalidInput):
+    """`name` is the last part of the symbol's qualified name."""
+
+    def __init__(self, symbol: str) -> None:
+        parts, rest = [], re.sub(r"^_Z[A-Z]*", "", symbol)
+        while length := re.match(r"\d+", rest):
+            parts.append(rest[length.end() :][: int(length[0])])
+            rest = rest[length.end() + int(length[0]) :] if symbol.startswith("_ZN") else ""
+        self.symbol, self.name = symbol, parts[-1] if parts else symbol
+        super().__init__(f"the host code uses {'::'.join(parts) or symbol}, which none of its sources defines")
+
+
+class HostLibrary:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with dispatch.host_code():
+            first = len(declarations.NODES)
+            try:
+                self._module = ctypes.CDLL(str(path))
+            except OSError as error:
+                if symbol := str(error).partition("undefined symbol: ")[2]:
+                    raise MissingSymbol(symbol) from None
+                raise InvalidInput(f"the host code cannot be loaded: {str(error).rpartition('.so: ')[2]}") from None
+            self.operators = declarations.defined_in(declarations.NODES[first:])
+        self._module.ascsim_call.restype = ctypes.c_uint32
+        self._module.ascsim_tiling_class.restype = ctypes.POINTER(_TilingClass)
+        link_map = ctypes.POINTER(ctypes.c_uint64)()
+        ctypes.CDLL(None).dlinfo(ctypes.c_void_p(self._module._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
+        self._base = link_map[0]
+
+    def layout(self, marker: int) -> layouts.Layout:
+        return layouts.marked_by(self.path, marker - self._base)
+
+    def tiling_classes(self) -> dict[str, int]:
+        """The markers of what REGISTER_TILING_DATA_CLASS registered."""
+        entries = itertools.takewhile(bool, map(self._module.ascsim_tiling_class, itertools.count()))
+        return {entry[0].op_type.decode(errors="replace"): entry[0].marker for entry in entries}
+
+    def call(self, what: str, function: int, context: Marshalled) -> tuple[str, _Outcome]:
+        """Returns what went wrong, if anything. Only a crash raises."""
+        outcome, errors = _Outcome(), list[str]()
+        token = logged_errors.set(errors)
+        try:
+            status = self._module.ascsim_call(*map(ctypes.c_void_p, (function, context.address)), ctypes.byref(outcome))
+        finally:
+            logged_errors.reset(token)
+            kernel_calls.flush_c_output()
+        log = "".join(f"\n  {line}" for line in errors)
+        if outcome.signal:
+            # The first two frames are the signal's. The third is no return address.
+            offsets = [address - self._base + (index == 0) for index, address in enumerate(outcome.frames[2:])]
+            inside = [(os.fsencode(self.path), offset) for offset in offsets if 0 < offset < self.path.stat().st_size]
+            sites = locations.site_at(locations.user_lines(inside), "it was here")
+            reason = f"{what} was ended by {_CRASHES.get(outcome.signal) or signal.Signals(outcome.signal).name}{log}"
+            error = KernelError("".join(f"{site.file}:{site.line}: " for site in sites) + reason)
+            vars(error).update(reason=reason, sites=sites)
+            raise error
+        if outcome.exception:
+            return f"{what} threw {outcome.exception.decode(errors='replace')}{log}", outcome
+        if not status and context.record.key == keys.INVALID_KEY:
+            return f"{what} sets an invalid tiling key{log}", outcome
+        return (f"{what} failed with {_STATUSES.get(status, f'status {status}')}{log}" if status else ""), outcome
+
+
+load = functools.cache(HostLibrary)
+
+
+class HostFunctions:
+    """One operator's inference and tiling functions, called with Python's contexts."""
+
+    def __init__(self, library: HostLibrary, declared: declarations.Declared) -> None:
+        self._library, self._type, self._calls = library, declared.type, declared.calls
+        self._compile_infos: dict[tuple[object, ...], int] = {}
+
+    def _infer(self, method: str, context: TilingContext, read: Callable[[Any], Any]) -> list[Any] | None:
+        if not (function := self._calls.get(method, [0])[0]):
+            return None
+        with dispatch.host_code(context.platform_info) as platform:
+            marshalled = MarshalledTiling(context, platform)
+            failure, _ = self._library.call(f"{method} of {self._type}", function, marshalled)
+        if failure:
+            raise InvalidInput(failure)
+        return [read(record) for record in marshalled.outputs]
+
+    def infer_types(self, context: TilingContext) -> list[str] | None:
+        return self._infer("InferDataType", context, lambda record: TYPE_NAMES.get(record.dtype, "undefined"))
+
+    def infer_shapes(self, context: TilingContext) -> list[tuple[int, ...]] | None:
+        return self._infer("InferShape", context, lambda record: record.origin.read())
+
+    def _compile_info(self, given: Any, platform: int, owner: Marshalled) -> int:
+        if isinstance(given, bytes | ctypes.Structure):
+            return owner.keep(given)
+        if not isinstance(given, str | dict | None):
+            raise InvalidInput(f"C++ takes compile info as JSON, a dict, bytes or a ctypes.Structure, not {given!r}")
+        if "TilingParse" not in self._calls:
+            return 0
+        text = given if isinstance(given, str) else json.dumps(given or {})
+        if (text, platform) not in self._compile_infos:
+            parse, create = self._calls["TilingParse"]
+            info = ctypes.CFUNCTYPE(ctypes.c_uint64)(create)()
+            slots = MarshalledSlots(KernelRunContext([text, platform, self._type], [info]), self._type)
+            if failure := self._library.call(f"TilingParse of {self._type}", parse, slots)[0]:
+                raise TilingError(failure)
+            self._compile_infos[text, platform] = info
+        return self._compile_infos[text, platform]
+
+    def tile(self, context: TilingContext) -> None:
+        if "Tiling" not in self._calls:
+            raise TilingError(f"{self._type} has no tiling function; register one with SetTiling or IMPL_OP_OPTILING")
+        with dispatch.host_code(context.platform_info) as platform:
+            marshalled = MarshalledTiling(context, platform)
+            record = marshalled.record
+            record.compile_info = self._compile_info(context.compile_info, platform, marshalled)
+            what = f"the tiling function of {self._type}"
+            try:
+                failure, outcome = self._library.call(what, self._calls["Tiling"][0], marshalled)
+            finally:
+                # Too little room is the cause of whatever failure or crash follows.
+                context._check_room(max(marshalled.data.size, marshalled.data.refused))
+        context._check_room(outcome.size)
+        if failure:
+            raise TilingError(failure)
+        data, marker = marshalled.bytes[: marshalled.data.size].tobytes(), outcome.marker
+        if outcome.size and not data:
+            raise TilingError(f"{what} saves its tiling data, and leaves the size at 0; call SetDataSize")
+
+        def struct() -> Any:
+            dtype = self._library.layout(marker).dtype
+            return np.frombuffer(data.ljust(dtype.itemsize, b"\0"), dtype, 1)[0]
+
+        context._set_data(data, struct if marker else lambda: None)
+        context.set_tiling_key(record.key)
+        context.set_block_dim(record.blocks)
+        context.set_schedule_mode(record.schedule_mode)
+        context.set_need_atomic(record.need_atomic)
+        context.set_workspace_sizes(marshalled.workspaces[2 : 2 + int(marshalled.workspaces[1])].tolist())

@@ -1,0 +1,201 @@
+"""What the vendor's build does to an operator's preprocessed kernel, for one tiling key.
+
+It reads and removes the macros that only declare things, chooses the kernel's type and template arguments, and adds
+the function that launches it.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from ascsim.errors import InvalidInput, Unsupported
+from ascsim.findings.locations import closing
+from ascsim.operators.hostcode import keys
+from ascsim.tiling.types import FORMATS, TYPE_NAMES, TYPES
+
+# Where the generated tiling structs go, and the type that GET_TILING_DATA declares.
+STRUCTS_MARK, _DEFAULT_STRUCT = "ascsim_tiling_structs", "ascsim_default_tiling"
+_MARKERS = re.compile(r"^#.*", re.MULTILINE)
+_QUALIFIERS = {"AIV_ONLY": "__vector__", "AIC_ONLY": "__cube__", "MIX_AIV_1_0": "__mix__(0, 1)"}
+_QUALIFIERS |= {"MIX_AIC_1_0": "__mix__(1, 0)", "MIX_AIC_1_1": "__mix__(1, 1)", "MIX_AIC_1_2": "__mix__(1, 2)"}
+_TYPES_BY_CODE = dict(zip((0, 1, 4, 5, 6, 7), _QUALIFIERS, strict=True))
+_CONSTANTS = {"true": 1, "false": 0} | {f"C_DT_{entry.vendor_name}": entry.code for entry in TYPES.values()}
+_CONSTANTS |= {f"C_FORMAT_{name}": code for name, code in FORMATS.items()}
+_OPERATORS: dict[type, Callable[[int, int], int]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.BitOr: operator.or_,
+    ast.LShift: lambda value, distance: value << distance % 64,
+}
+# From this on, a value stands for the type or format of an input or output.
+_OF_A_TENSOR = 100000000
+# Its file name is one that findings leave out.
+_ENTRY = """
+# 1 "/ascsim-0000000000000000/entry"
+template <class... Parameters> constexpr int ascsim_count(void (*)(Parameters...)) { return sizeof...(Parameters); }
+extern "C" int ascsim_parameters() { return ascsim_count(&KERNEL); }
+extern "C" void ascsim_launch(int64_t blocks, void* stream, void** arguments, void* workspace) {
+    ::ascsim::parameter_base = *static_cast<uint64_t*>(arguments[ascsim_parameters() - 1]) - 8 * ascsim_parameters();
+    ::ascsim::call_with(&KERNEL, blocks, stream, arguments, workspace);
+}
+"""
+
+
+class Macro(NamedTuple):
+    name: str
+    arguments: list[str]
+    span: tuple[int, int]
+
+
+def _split(text: str, brackets: str = "()") -> list[str]:
+    parts, depth = [""], 0
+    for letter in text:
+        depth += (letter in brackets[::2]) - (letter in brackets[1::2])
+        if letter == "," and not depth:
+            parts.append("")
+        else:
+            parts[-1] += letter
+    return [part.strip() for part in parts if part.strip()]
+
+
+def _macros(text: str, names: str) -> Iterator[Macro]:
+    for match in re.finditer(rf"\b({names})\s*\(", text):
+        end = closing(text, match.end() - 1)
+        yield Macro(match[1], _split(_MARKERS.sub("", text[match.end() : end - 1])), (match.start(), end))
+
+
+def _evaluate(node: ast.expr) -> int:
+    if isinstance(node, ast.BinOp):
+        return _OPERATORS[type(node.op)](_evaluate(node.left), _evaluate(node.right))
+    return _CONSTANTS[node.id] if isinstance(node, ast.Name) else operator.index(ast.literal_eval(node))
+
+
+def _number(text: str) -> int | None:
+    try:
+        plain = re.sub(r"\b(0[xX][\da-fA-F]+|\d+)[uUlL]+\b", r"\1", " ".join(text.split()))
+        return _evaluate(ast.parse(plain, mode="eval").body)
+    except (SyntaxError, KeyError, TypeError, ValueError):
+        return None
+
+
+def _numbers(macro: Macro, first: int = 1) -> list[int]:
+    values = {text: _number(text) for text in macro.arguments[first:]}
+    if unknown := [text for text, value in values.items() if value is None]:
+        raise InvalidInput(f"{macro.name} takes numbers or macros for them, and `{unknown[0]}` is neither")
+    return [values[text] or 0 for text in macro.arguments[first:]]
+
+
+class _Choice(NamedTuple):
+    """What a template key selects."""
+
+    values: list[int]
+    kernel_type: str = ""
+    struct: str = ""
+
+
+def _admits(selection: list[Macro], chosen: dict[str, int]) -> bool:
+    for macro in selection:
+        name = "".join(macro.arguments[:1])
+        if name in chosen:
+            values = keys.expanded(name, _numbers(macro)) if "UINT" in macro.name else _numbers(macro)
+            if chosen[name] not in values and max(values, default=0) < _OF_A_TENSOR:
+                return False
+    return True
+
+
+def _choice(text: str, key: int) -> _Choice:
+    fields = []
+    for macro in _macros(text, r"ASCENDC_TPL_(?!ARGS)\w+_DECL"):
+        kind = macro.name.removeprefix("ASCENDC_TPL_").removesuffix("_DECL")
+        fields.append(keys.field(kind, "".join(macro.arguments[:1]), _numbers(macro) if kind == "UINT" else ()))
+    values = keys.decode(fields, key)
+    chosen = {field.name: value for field, value in zip(fields, values, strict=True)}
+    selections = [
+        list(_macros(",".join(group.arguments), r"ASCENDC_TPL_\w+_SEL"))
+        for group in _macros(text, "ASCENDC_TPL_ARGS_SEL")
+    ]
+    selection = next((each for each in selections or [[]] if _admits(each, chosen)), None)
+    if selection is None:
+        described = ", ".join(f"{name} = {value}" for name, value in chosen.items())
+        raise InvalidInput(f"the tiling key {key} means {described}, which no ASCENDC_TPL_ARGS_SEL lists")
+    codes = [value for field, value in zip(fields, values, strict=True) if field.kind == "KERNEL_TYPE"]
+    codes += [code for macro in selection if macro.name == "ASCENDC_TPL_KERNEL_TYPE_SEL" for code in _numbers(macro, 0)]
+    structs = [", ".join(macro.arguments) for macro in selection if "TILING_STRUCT" in macro.name]
+    return _Choice(values, _TYPES_BY_CODE.get(codes[0], str(codes[0])) if codes else "", "".join(structs[:1]))
+
+
+def _find_kernel(text: str, name: str) -> tuple[str, list[str]]:
+    """The kernel's name, and its template parameters."""
+    kernels: dict[str, list[str]] = {}
+    for match in re.finditer(r"\b__global__\b[^;{}]*?\bvoid\b[^;{}()]*?\b(\w+)\s*\(", text):
+        start = max(text.rfind(end, 0, match.start()) for end in ";{}") + 1
+        template = re.search(r"\btemplate\s*<(.*)>", _MARKERS.sub("", text[start : match.start()]), re.DOTALL)
+        kernels[match[1]] = _split(template[1], "()<>") if template else kernels.get(match[1], [])
+    if name not in kernels and len(kernels) != 1:
+        raise InvalidInput(
+            f"there is no __global__ function {name}" + f"; there are {', '.join(kernels)}" * bool(kernels)
+        )
+    return (name, kernels[name]) if name in kernels else kernels.popitem()
+
+
+def _template_argument(parameter: str, value: int) -> str:
+    if parameter.split()[0] not in ("typename", "class"):
+        declared = parameter.partition("=")[0].split()
+        return str(value) if "auto" in declared else f"({' '.join(declared[:-1] or declared)}){value}"
+    if not (cpp := TYPES[TYPE_NAMES.get(value, "undefined")].cpp):
+        raise InvalidInput(f"the tiling key gives `{parameter}` the value {value}, which is no type of this chip")
+    return cpp
+
+
+def _check_key(text: str, key: int) -> None:
+    """The vendor builds a kernel only for the keys that it names."""
+    named = {_number(macro.arguments[-1]) for macro in _macros(text, "ascsim::key_is") if macro.arguments}
+    if named and None not in named and key not in named:
+        known = ", ".join(map(str, sorted(value or 0 for value in named)))
+        raise InvalidInput(f"the tiling function sets the key {key}, and the kernel has TILING_KEY_IS only for {known}")
+
+
+def _stated_type(text: str, key: int) -> str:
+    stated = [m for m in _macros(text, "KERNEL_TASK_TYPE") if m.arguments[1:] and _number(m.arguments[0]) == key]
+    stated += _macros(text, "KERNEL_TASK_TYPE_DEFAULT")
+    return "".join(stated[0].arguments[-1:]).rpartition("KERNEL_TYPE_")[2] if stated else ""
+
+
+def _blanked(text: str, names: str) -> str:
+    """Every line stays where it was."""
+    for macro in reversed(list(_macros(text, names))):
+        start, end = macro.span
+        lines = (line if line.startswith("#") else "" for line in text[start:end].split("\n"))
+        text = text[:start] + "\n".join(lines) + text[end:]
+    return text
+
+
+def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str]]) -> str:
+    """`generated` gives the tiling structs that the host defines, and the name of the one for this key."""
+    name, parameters = _find_kernel(text, name)
+    is_templated = bool(parameters) and "ASCENDC_TPL_ARGS_DECL" in text
+    choice = _choice(text, key) if is_templated else _Choice([])
+    if not is_templated:
+        _check_key(text, key)
+    arguments = map(_template_argument, parameters, choice.values)
+    kernel = f"{name}<{', '.join(arguments)}>" if parameters else name
+    kernel_type = choice.kernel_type or _stated_type(text, key)
+    if kernel_type and kernel_type not in _QUALIFIERS:
+        raise Unsupported(f"the kernel type {kernel_type} is not one of dav-2201")
+    registered = [", ".join(macro.arguments) for macro in _macros(text, "REGISTER_TILING_DEFAULT")]
+    structs, default = ("", choice.struct or registered[0]) if registered else generated()
+    if not default and _DEFAULT_STRUCT in text:
+        raise InvalidInput(
+            "GET_TILING_DATA has no struct to use; name one with REGISTER_TILING_DEFAULT in the kernel, "
+            "or with REGISTER_TILING_DATA_CLASS on the host"
+        )
+    text = _blanked(text, "ASCENDC_TPL_ARGS_DECL|ASCENDC_TPL_SEL|KERNEL_TASK_TYPE(?:_DEFAULT)?|REGISTER_TILING_DEFAULT")
+    # Only the kernel is built, so a host function's launch of it need not even be valid.
+    text = re.sub(r"\b\w+(<[^;<>#]*>)? *<<<[^;#]*;", lambda launch: ";" + "\n" * launch[0].count("\n"), text)
+    text = text.replace(STRUCTS_MARK, structs).replace(_DEFAULT_STRUCT, " ".join(default.split()))
+    if kernel_type:
+        text = re.sub(r"\b__global__\b", f"__global__ {_QUALIFIERS[kernel_type]}", text)
+    return text + _ENTRY.replace("KERNEL", kernel)

@@ -1,0 +1,116 @@
+"""An operator's kernel, built for one combination of types and one tiling key."""
+
+import ctypes
+import functools
+import os
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from ascsim.bridge import dispatch
+from ascsim.errors import InvalidInput, Unsupported
+from ascsim.operators.definition import Definition, snake_case
+from ascsim.operators.hostcode import layouts
+from ascsim.operators.hostcode.declarations import Declared
+from ascsim.operators.hostcode.host import HostLibrary
+from ascsim.operators.projects import entries
+from ascsim.operators.projects.project import Project
+from ascsim.tiling.types import FORMATS, TYPES
+from ascsim.toolchain import compiler
+from ascsim.toolchain.home import cache_folder, digest, home
+
+_WRAPPER = """#include "ascsim/graph_enums.h"
+#include "ascsim/graph_macros.h"
+#include "kernel_tiling/kernel_tiling.h"
+#define ASCENDC_TPL_KERNEL
+#undef REGISTER_TILING_DEFAULT
+#undef TILING_KEY_VAR
+"""
+
+
+def _type_macros(definition: Definition, column: int) -> list[str]:
+    macros = []
+    for parameter in (*definition.inputs, *definition.outputs):
+        name, element = parameter.name.upper(), TYPES[parameter.dtypes[column]]
+        if not element.cpp:
+            raise Unsupported(f"`{parameter.name}` is {element.name}, which kernels for dav-2201 do not have")
+        macros += [f"DTYPE_{name}={element.cpp}", f"ORIG_DTYPE_{name}={element.code}"]
+        # FORMAT_ND must keep its meaning beside a parameter that is called nd.
+        macros += [f"FORMAT_{name}={FORMATS[parameter.formats[column]]}"] * (name not in FORMATS)
+    return macros
+
+
+def _with_mode(defines: list[str], modes: str) -> list[str]:
+    """The vendor builds a kernel for an implementation mode, which is high_performance unless another is asked for."""
+    if any(define.partition("=")[0] in ("HIGH_PERFORMANCE", "HIGH_PRECISION") for define in defines):
+        return defines
+    return ["HIGH_PRECISION" if modes.startswith("high_precision") else "HIGH_PERFORMANCE", *defines]
+
+
+def _installed(neighbours: dict[str, Path]) -> Path:
+    """Installed kernels lie side by side, and include one another as ../<operator>/<file>."""
+    tree = cache_folder() / "operators" / digest(*neighbours, *neighbours.values())
+    (tree / "top/inner").mkdir(parents=True, exist_ok=True)
+    for name, folder in neighbours.items():
+        try:
+            (tree / name).symlink_to(folder)
+        except FileExistsError:
+            continue
+    return tree
+
+
+class Variants:
+    def __init__(
+        self,
+        project: Project,
+        library: HostLibrary,
+        declared: Declared,
+        defines: Sequence[str],
+        includes: Sequence[Path],
+    ) -> None:
+        self._library, self._type = library, declared.type
+        self._name = declared.settings.get("opInterface.value") or snake_case(declared.type)
+        self._source, self._auto_sync, own_defines, modes = project.kernel_settings(declared.type, declared.settings)
+        if re.search(r'["\n]', str(self._source)):
+            raise InvalidInput(f"a kernel cannot be built from {self._source}: its path has a quote or a line break")
+        self._defines, self._neighbours = _with_mode([*own_defines, *defines], modes), project.neighbours
+        self._includes = [*includes, project.kernel_folder, *project.host_includes[1:]]
+        self._built: dict[tuple[object, ...], ctypes.CDLL] = {}
+
+    def _structs(self, key: int) -> tuple[str, str]:
+        structs = {name: self._library.layout(marker) for name, marker in self._library.tiling_classes().items()}
+        own = [layout for name, layout in structs.items() if name.partition("_")[0] == self._type]
+        texts = {
+            name: text for layout in (*structs.values(), *own) for name, text in layouts.definitions(layout).items()
+        }
+        default = structs.get(f"{self._type}_{key}") or structs.get(self._type)
+        return " ".join(texts.values()), default.name if default else ""
+
+    def _build(self, macros: Sequence[str], key: int) -> ctypes.CDLL:
+        tree = _installed(self._neighbours)
+
+        def adapt(text: str) -> str:
+            # Findings name a neighbour's own file, and not the link to it.
+            for name, folder in self._neighbours.items():
+                for through in (f"{tree}/top/../{name}/", f"{tree}/top/inner/../../{name}/"):
+                    old, new = (os.fsencode(path).decode("latin-1") for path in (through, f"{folder}/"))
+                    text = text.replace(old, new)
+            return entries.adapt(text, self._name, key, functools.partial(self._structs, key))
+
+        # The key is no part of this file, so that a kernel which ignores it is built once.
+        text = f'{_WRAPPER}#define TILING_KEY_VAR ASCSIM_KEY\n{entries.STRUCTS_MARK}\n#include "{self._source}"\n'
+        wrapper = compiler.stored(home().path / f"operator-{digest(text)}.asc", os.fsencode(text))
+        flags = [f"-I{folder.absolute()}" for folder in (*self._includes, tree / "top", tree / "top/inner")]
+        settings = compiler.Settings([*macros, f"ASCSIM_KEY={key}UL", *self._defines], flags, (), self._auto_sync)
+        module = compiler.link([compiler.compile_source(wrapper, settings, adapt).object], is_executable=False)
+        try:
+            with dispatch.host_code():
+                return ctypes.CDLL(str(module))
+        except OSError as error:
+            raise InvalidInput(f"cannot load {self._source}: {str(error).rpartition('.so: ')[2]}") from None
+
+    def get(self, definition: Definition, column: int, key: int) -> ctypes.CDLL:
+        macros = _type_macros(definition, column)
+        if (*macros, key) not in self._built:
+            self._built[*macros, key] = self._build(macros, key)
+        return self._built[*macros, key]

@@ -1,0 +1,1 @@
+"""Runs a program in a child process, and gathers what its processes report."""

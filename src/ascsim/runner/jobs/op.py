@@ -1,0 +1,73 @@
+"""The script that `ascsim op` runs. Its one argument is the job, as JSON."""
+
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ascsim.device import session, visits
+from ascsim.errors import Error, InvalidInput, KernelError
+from ascsim.operators import Operator, comparison, files, in_python, loading
+
+
+def _reference(text: str) -> Callable[..., Any]:
+    path, _, name = text.rpartition(":") if ".py:" in text.lower() else (text, "", "reference")
+    function = in_python.run_file(Path(path)).get(name)
+    if not callable(function):
+        raise InvalidInput(f"{path} has no function `{name}`; name the right one as {path}:NAME")
+    return function  # type: ignore[no-any-return]
+
+
+def _expected(operator: Operator, text: str, keywords: dict[str, Any]) -> Any:
+    function = _reference(text)
+    try:
+        return comparison.expected_from(function, operator.definition, (), keywords)
+    except Error:
+        raise
+    except (Exception, SystemExit) as error:
+        failure = InvalidInput(f"the reference raised {type(error).__name__}: {error}")
+        vars(failure)["sites"] = visits.traceback_sites(error)
+        raise failure from None
+
+
+def _show_tiling(operator: Operator, keywords: dict[str, Any]) -> None:
+    tiling = operator.tiling(**keywords)
+    record = {"key": tiling.key, "block_dim": tiling.block_dim, "workspace_sizes": tiling.workspace_sizes}
+    print(json.dumps(record | {"fields": tiling.fields, "data": tiling.data.hex()}, indent=1, default=bytes.hex))
+
+
+def _save(tensors: list[tuple[str, Any]], paths: list[Path]) -> None:
+    if len(paths) > len(tensors):
+        names = ", ".join(name for name, _ in tensors)
+        raise InvalidInput(f"-o is given {len(paths)} times, and the outputs are only {names}")
+    for (_, values), path in zip(tensors, paths, strict=False):
+        partial = path.with_stem("partial")
+        files.save(partial, values)
+        partial.replace(path)
+
+
+def main(job: dict[str, Any]) -> None:
+    operator = loading.load(Path(job["path"]), job["name"], job["defines"], [*map(Path, job["includes"])])
+    definition = operator.definition
+    if not (job["arguments"] or job["outputs"] or job["reference"] or job["tiling"]):
+        return print(definition)
+    keywords = files.keywords_from(definition, job["arguments"])
+    if job["tiling"]:
+        return _show_tiling(operator, keywords)
+    # Before the operator, which may write to its inputs.
+    expected = _expected(operator, job["reference"], keywords) if job["reference"] else None
+    results, active = operator(**keywords), session.current()
+    if active and active.report.errors:
+        return None
+    _save(list(comparison.named_outputs(definition, results)), [*map(Path, job["outputs"])])
+    outcomes = comparison.compare(definition, results, expected, **job["tolerances"]) if job["reference"] else []
+    for match in filter(None, outcomes):
+        print(match)
+    if not all(outcomes):
+        raise KernelError("\n".join(str(outcome) for outcome in outcomes if not outcome))
+    return None
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))

@@ -1,0 +1,162 @@
+"""Builds a program and runs it in a child process."""
+
+import contextlib
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ascsim.device.options import Options
+from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.platform.chip import DEFAULT_SOC, select
+from ascsim.report import Report
+from ascsim.runner import records
+from ascsim.toolchain import compiler, launchers, processes
+from ascsim.toolchain.driver import SOURCE_SUFFIXES
+
+# How long a program has to say where it is, before it is killed.
+_GRACE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Request:
+    paths: Sequence[Path]
+    arguments: Sequence[str] = ()
+    defines: Sequence[str] = ()
+    includes: Sequence[Path] = ()
+    target: str = ""
+    soc: str = DEFAULT_SOC
+    options: Options = Options()  # noqa: RUF009 - immutable
+    strict: bool = False
+    timeout: float | None = None
+    debugger: bool = False
+    operators: Sequence[Path] = ()  # projects whose aclnn functions the program calls
+    script: Path | None = None  # one of our own, which runs in place of `paths`
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, with what had been found by then."""
+
+    def __init__(self, report: Report) -> None:
+        self.report = report
+
+
+def _is_linked_by_us(path: Path) -> bool:
+    return (
+        path.suffix.lower() not in SOURCE_SUFFIXES
+        and path.is_file()
+        and os.access(path, os.X_OK)
+        and b"ascsim_start" in path.read_bytes()
+    )
+
+
+def _is_script(path: Path) -> bool:
+    return path.suffix.lower() == ".py" and not path.is_dir()
+
+
+def _build(request: Request) -> Path:
+    first = request.paths[0]
+    if request.target and first.is_file():
+        raise InvalidInput(f"--target picks an executable of a CMake folder, and {first} is a file")
+    if any(map(_is_script, request.paths)):
+        if len(request.paths) > 1 or request.defines or request.includes or request.operators:
+            raise InvalidInput("a Python script runs alone, with no -D or -I or --op; put its own arguments after --")
+        if not os.access(first, os.R_OK):
+            raise InvalidInput(f"cannot read {first}: {'permission denied' if first.exists() else 'no such file'}")
+        return first
+    if len(request.paths) == 1 and _is_linked_by_us(first):
+        return first
+    for folder in request.includes:
+        if not folder.is_dir():
+            raise InvalidInput(f"-I names {folder}, which is not a folder")
+    includes = [
+        f"-I{folder.absolute()}" for folder in (*request.includes, *map(launchers.aclnn_headers, request.operators))
+    ]
+    settings = compiler.Settings(request.defines, includes, compiler.DEBUG_FLAGS if request.debugger else ())
+    if first.is_dir() and len(request.paths) == 1:
+        from ascsim.toolchain import projects
+
+        return projects.build(first, settings, request.target)
+    for path in request.paths:
+        if path.suffix.lower() not in SOURCE_SUFFIXES and path.exists():
+            raise InvalidInput(
+                f"{path} is not a source file ({', '.join(SOURCE_SUFFIXES)}); give sources, or one CMake folder"
+            )
+    if headers := launchers.launch_headers(request.paths):
+        settings = settings._replace(preprocessor_flags=[*includes, f"-I{headers[0]}"], has_launchers=True)
+    objects = [compiler.compile_source(path, settings).object for path in dict.fromkeys(request.paths)]
+    return compiler.link(objects, is_executable=True)
+
+
+def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> str:
+    """Returns why the program was cut short, if it was."""
+    try:
+        process.wait(timeout)
+        return ""
+    except subprocess.TimeoutExpired:
+        reason = f"the time limit of {timeout:g} s ran out"
+    except KeyboardInterrupt:
+        reason = "interrupted"
+    process.send_signal(signal.SIGXCPU)
+    with contextlib.suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
+        process.wait(_GRACE_SECONDS)
+    return reason
+
+
+def _debug(command: list[str], descriptor: int) -> int:
+    if not shutil.which("gdb"):
+        raise InvalidInput("--gdb needs gdb, which is not installed")
+    setup = ("set breakpoint pending on", "set print thread-events off", "skip -gfile ascsim/*.h")
+    # Ctrl-C is for gdb. A handler, unlike SIG_IGN, is not inherited.
+    signal.signal(signal.SIGINT, lambda *_: None)
+    return subprocess.call(
+        ["gdb", "-q", *(f"-iex={line}" for line in setup), "--args", *command], pass_fds=[descriptor]
+    )
+
+
+def _execute(module: Path, request: Request, report: Report) -> None:
+    with tempfile.TemporaryFile() as log:
+        child = "ascsim.runner.script" if _is_script(module) else "ascsim.runner.child"
+        command = [sys.executable, "-P", "-m", child, str(log.fileno()), request.soc]
+        command += [json.dumps(request.options), str(module.absolute()), request.paths[0].stem, *request.arguments]
+        if request.debugger:
+            exit_code, cut_short = _debug(command, log.fileno()), ""
+        else:
+            with processes.started(command, pass_fds=[log.fileno()]) as process:
+                cut_short = _wait(process, request.timeout)
+            exit_code = process.returncode
+        log.seek(0)
+        records.read(report, log, exit_code, cut_short)
+    if cut_short == "interrupted":
+        raise KeyboardInterrupt
+
+
+def _conclude(report: Report, strict: bool) -> Report:
+    for finding in report.findings if strict else ():
+        finding.severity = "error"
+    if report.errors:
+        # What the program did after a bug says little, but a missing API still explains why the run is short.
+        if report.status == "failed" and report.message.startswith("the program exited"):
+            report.message = ""
+        report.status = "findings"
+    return report
+
+
+def run(request: Request) -> Report:
+    """Every outcome is a report, a program that does not build too."""
+    report = Report(request.soc)
+    try:
+        report.soc = select(request.soc).name
+        _execute(request.script or _build(request), request, report)
+    except (Error, OSError) as error:
+        report.status, report.message = "unsupported" if isinstance(error, Unsupported) else "invalid", str(error)
+    except KeyboardInterrupt:
+        report.status, report.message = "failed", report.message or "interrupted"
+        raise Interrupted(_conclude(report, request.strict)) from None
+    return _conclude(report, request.strict)

@@ -1,0 +1,67 @@
+"""The headers that users compile against: those in include/, and those generated from the tables."""
+
+from pathlib import Path
+
+import jinja2
+
+from ascsim import acl  # noqa: F401 - the import fills HOST_FUNCTIONS
+from ascsim.bridge.host_calls import DECLARATIONS, HOST_FUNCTIONS, HostFunction
+from ascsim.isa import cpp, scalar
+from ascsim.isa.dav2201 import machine
+from ascsim.sdk import intrinsics, library_headers, operator_headers, signatures
+
+_HERE = Path(__file__).parent
+# What most programs include anyway, so that the precompiled header covers it.
+_STANDARD = "algorithm cstdint cstdio cstdlib cstring fstream functional iostream iterator limits string tuple vector"
+_KERNEL_PARTS = (
+    "intf block_sync_intf common_intf data_copy_intf fixpipe_intf list_tensor_intf mm_intf sys_var_intf "
+    "vec_binary_intf vec_binary_scalar_intf vec_unary_intf vec_vconv_intf"
+)
+_KERNEL_BASICS = "basic_intf common event log macros tensor tpipe type utils vec_intf"
+# Each header on the right is another name for the one on the left.
+_ALIASES = {
+    "kernel_operator.h": [
+        *(f"{folder}kernel_operator_{part}.h" for folder in ("", "basic_api/") for part in _KERNEL_PARTS.split()),
+        *(f"{folder}kernel_{part}.h" for folder in ("", "basic_api/") for part in _KERNEL_BASICS.split()),
+        "impl/dav_c220/kernel_operator_reg_others_impl.h",
+        *(f"utils/debug/asc_{part}.h" for part in ("assert", "dump", "printf")),
+    ],
+    "tiling/tiling_api.h": ["adv_api/tiling_api.h", "lib/tiling_api.h", "tiling_api.h"],
+    "acl/acl_rt.h": ["acl/acl.h", "acl/acl_mdl.h", "acl/acl_base_rt.h"],
+    "tiling/platform/platform_ascendc.h": ["platform/platform_ascendc.h", "utils/tiling/platform/platform_ascendc.h"],
+}
+
+
+def _host_function(entry: HostFunction) -> str:
+    names = "".join(f", {parameter.split()[-1].lstrip('*')}" for parameter in entry.parameters)
+    call = f'({entry.returns})::ascsim::call_host("{entry.name}"{names})'
+    return f"ASCSIM_API {entry.returns} {entry.name}({', '.join(entry.parameters)}) {{ return {call}; }}"
+
+
+def _host_header(name: str) -> str:
+    base = "ascsim/connect.h" if name == "acl/acl_base.h" else "acl/acl_base.h"
+    functions = (_host_function(entry) for entry in HOST_FUNCTIONS.values() if entry.header == name)
+    # Some programs include acl's headers inside `extern "C"`.
+    return "\n".join(['#pragma once\nextern "C++" {', f'#include "{base}"', *DECLARATIONS[name], *functions, "}\n"])
+
+
+def generate() -> dict[str, str]:
+    """The text of each header, by its path."""
+    files = {str(path.relative_to(_HERE / "include")): path.read_text() for path in (_HERE / "include").rglob("*.*")}
+    template = jinja2.Template(
+        (_HERE / "templates/machine.h.j2").read_text(), trim_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    standard = "".join(f"#include <{name}>\n" for name in _STANDARD.split())
+    files |= {
+        "ascsim/shared_tables.h": cpp.shared_header(),
+        "ascsim/machine.h": template.render(machine=machine, scalar=scalar),
+        "ascsim/intrinsics.h": intrinsics.header(),
+        "ascsim/instructions.h": signatures.header(),
+        "c_api/asc_simd.h": signatures.c_header(),
+        "kernel_operator.h": f'#pragma once\n{standard}#include "adv_api/kernel_api.h"\n',
+        "ascsim/prelude.h": '#include "kernel_operator.h"\n#include "securec.h"\n',
+    }
+    files |= library_headers.headers()
+    files |= {name: _host_header(name) for name in DECLARATIONS}
+    files |= {alias: f'#include "{name}"\n' for name, aliases in _ALIASES.items() for alias in aliases}
+    return operator_headers.generate() | files

@@ -1,0 +1,27 @@
+"""The library's generated headers. `home.py` lists the files that they depend on."""
+
+from ascsim.sdk import matmul_headers as matmul
+from ascsim.sdk import vector_headers as vector
+
+# Included by kernel_operator.h, as the vendor's high-level API is.
+KERNEL_HEADERS = ["ascsim/library.h", "ascsim/vector_functions.h"]
+# Included by tiling/tiling_api.h.
+HOST_HEADERS = ["ascsim/bridge.h", "register/tilingdata_base.h", "tiling/platform/platform_ascendc.h"]
+HOST_HEADERS += ["ascsim/matmul_tiling.h", "ascsim/vector_sizes.h"]
+# Included by kernel_tiling/kernel_tiling.h: the tiling structs, which both sides use.
+TILING_HEADERS = ["ascsim/bridge.h", "ascsim/cube_tiling.h", "ascsim/vector_types.h"]
+
+
+def _including(names: list[str]) -> str:
+    return "#pragma once\n" + "".join(f'#include "{name}"\n' for name in names)
+
+
+def headers() -> dict[str, str]:
+    """The text of each header, by its path."""
+    return {
+        **matmul.headers(),
+        **vector.headers(),
+        "kernel_tiling/kernel_tiling.h": _including(TILING_HEADERS),
+        "adv_api/kernel_api.h": _including(["kernel_tiling/kernel_tiling.h", *KERNEL_HEADERS]),
+        "tiling/tiling_api.h": _including(["kernel_tiling/kernel_tiling.h", *HOST_HEADERS]),
+    }

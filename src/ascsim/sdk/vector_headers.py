@@ -1,0 +1,182 @@
+"""The vector library's C++ headers, from its Python signatures."""
+
+import collections
+import enum
+import functools
+import inspect
+import itertools
+import re
+import types
+import typing
+from collections.abc import Iterator
+from typing import Any
+
+from ascsim.bridge import cpp_types
+from ascsim.bridge.cpp_types import camel, literal
+from ascsim.library.vector import interpolation, records, sizes  # noqa: F401 - the import declares its function
+from ascsim.library.vector.api import ENTRIES, Cpp, Entry, Params
+
+_PLAIN = {int: "uint32_t", float: "float", bool: "bool"}
+_ELEMENT_TYPE = re.compile(r"(?<![:\w])(?:[TUS]|Source|Target)\b")
+_STRUCTS = [*Params.__subclasses__(), *records.Tiling.__subclasses__()]
+_STRUCTS.remove(records.Tiling)
+# The C++ types of the size helpers' words, by pattern. Any other is uint32_t.
+_WORDS = {
+    r".*shape": Cpp("const ge::Shape& {0}", "::ascsim::list({0}.GetDims().data(), {0}.GetDimNum())"),
+    r"is_.*|reuse|basic": Cpp("bool {0}"),
+    r".*type": Cpp("ge::DataType {0}"),
+    "platform": Cpp("const platform_ascendc::PlatformAscendC& {0}", "nullptr"),
+    "pattern": Cpp("ReducePattern {0}"),
+    "mode": Cpp("TopKMode {0}"),
+    "formats": Cpp("const TransDataConfig& {0}", "nullptr"),
+    "sorting": Cpp("const SortConfig& {0}", "nullptr"),
+}
+_VENDOR_HEADERS = {
+    "math": "acos acosh asin asinh atan atanh axpy ceil clamp cos cosh cumsum digamma erf erfc exp floor fmod frac "
+    "lgamma log power round sign sin sinh tan tanh trunc xor",
+    "activation": "geglu gelu logsoftmax reglu sigmoid silu simplesoftmax softmax softmaxflash softmaxflashv2 "
+    "softmaxflashv3 softmaxgrad swiglu swish",
+    "normalization": "batchnorm deepnorm groupnorm layernorm layernormgrad layernormgradbeta normalize rmsnorm "
+    "welfordfinalize",
+    "quantization": "ascend_antiquant ascend_dequant ascend_quant",
+    "reduce": "mean reduce reduce_xor_sum sum",
+    "pad": "broadcast pad",
+    "transpose": "confusion_transpose transdata",
+    "sort": "sort topk",
+    "index": "arithprogression",
+    "filter": "dropout",
+    "select": "selectwithbytesmask",
+}
+
+
+def _choices(annotation: Any) -> list[Cpp | None]:
+    if typing.get_origin(annotation) is typing.Annotated:
+        return [annotation.__metadata__[-1]]
+    if typing.get_origin(annotation) in (typing.Union, types.UnionType):
+        return [choice for member in typing.get_args(annotation) for choice in _choices(member)]
+    if annotation is type(None):
+        return [None]
+    if issubclass(annotation, Params):
+        return [Cpp(f"const {annotation.__name__}& {{0}}")]
+    return [Cpp(f"{_PLAIN.get(annotation) or annotation.__name__} {{0}}")]
+
+
+def _declared(parameter: inspect.Parameter, how: Cpp) -> str:
+    text, default = how.declared.format(camel(parameter.name)), parameter.default
+    if default is parameter.empty or default is None:
+        return text
+    if isinstance(default, Params):
+        return f"{text} = {next((name for name, value in records.CONSTANTS.items() if value is default), '{}')}"
+    return f"{text} = {literal(default)}"
+
+
+def overloads(entry: Entry, name: str) -> Iterator[tuple[str, str, str]]:
+    """The template head, the declaration and the body of each."""
+    signature = inspect.signature(entry.function)
+    parameters = list(signature.parameters.values())
+    returns = _PLAIN.get(signature.return_annotation, "void")
+    target = f"{entry.function.__module__.removeprefix('ascsim.library.')}:{entry.function.__name__}"
+    for choices in itertools.product(*(_choices(parameter.annotation) for parameter in parameters)):
+        present = [(parameter, how) for parameter, how in zip(parameters, choices, strict=True) if how]
+        arguments = [_declared(p, how) for p, how in present if p.kind != p.KEYWORD_ONLY]
+        deduced = [kind for kind in dict.fromkeys(_ELEMENT_TYPE.findall(str(arguments))) if kind not in entry.types]
+        head = [
+            *(f"class {kind}" for kind in entry.types),
+            *(_declared(p, how) for p, how in present if p.kind == p.KEYWORD_ONLY),
+            *(f"class {kind}" for kind in deduced),
+        ]
+        passed = (
+            how.passed.format(camel(p.name)) if how else "nullptr" for p, how in zip(parameters, choices, strict=True)
+        )
+        body = f'return ({returns})::ascsim::call_library("{target}", {", ".join(passed)});'
+        yield f"template <{', '.join(head)}>", f"{returns} {name}({', '.join(arguments)})", body
+
+
+def helper(index: int) -> tuple[str, str]:
+    """The declaration and the body."""
+    entry = sizes.HELPERS[index]
+    names = ("maxValue", "minValue") if "Factor" not in entry.name else ("maxLiveNodeCount", "extraBuf")
+    outputs = dict(zip(names if len(entry.outputs) == 2 else ["tiling"], entry.outputs, strict=False))
+    declared, passed = [], [str(index)]
+    for word in entry.words:
+        name, is_optional, default = word.partition("=")
+        how = next((how for pattern, how in _WORDS.items() if re.fullmatch(pattern, name)), Cpp("uint32_t {0}"))
+        if word == "*":
+            declared += [f"{kind}& {output}" for output, kind in outputs.items()]
+        else:
+            declared.append(how.declared.format(camel(name)) + f" = {default}" * bool(is_optional))
+            passed.append(how.passed.format(camel(name)))
+    passed += [f"::ascsim::result({output})" for output in outputs]
+    body = f'return ({entry.returns})::ascsim::call_library("vector.sizes:call", {", ".join(passed)});'
+    return f"{entry.returns} {entry.name}({', '.join(declared)})", body
+
+
+def _constant(name: str, value: Params) -> str:
+    words = (
+        field.enum(getattr(value, key)) if field.enum else getattr(value, key) for key, field in value._fields.items()
+    )
+    return f"inline constexpr {type(value).__name__} {name}{{{', '.join(map(literal, words))}}};"
+
+
+def type_names() -> dict[str, str]:
+    """The definition of each struct and enumeration, by its name."""
+    enumerations: tuple[type[enum.Enum], ...] = records.ENUMERATIONS
+    return {kind.__name__: cpp_types.enumeration(kind) for kind in enumerations} | {
+        kind.__name__: cpp_types.record(kind, has_constructor=kind.has_constructor) for kind in _STRUCTS
+    }
+
+
+def names_by_group() -> dict[str, list[str]]:
+    return {
+        "Vector library": [name for entry in ENTRIES for name in entry.names],
+        "Its structs and enumerations": list(type_names()),
+        "Its size and tiling helpers": [entry.name for entry in sizes.HELPERS],
+    }
+
+
+@functools.cache
+def described() -> dict[str, list[str]]:
+    """What `ascsim api` says about each name."""
+    lines = collections.defaultdict(list, {name: [text] for name, text in type_names().items()})
+    for entry in ENTRIES:
+        for name in entry.names:
+            lines[name] += [f"{head} {declaration}" for head, declaration, _ in overloads(entry, name)]
+    for index, sizer in enumerate(sizes.HELPERS):
+        lines[sizer.name].append(f"{helper(index)[0]}  // tiling/tiling_api.h")
+    return dict(lines)
+
+
+def _file(includes: list[str], lines: list[str]) -> str:
+    head = "// Generated from ascsim.library.vector.\n#pragma once\n" + "".join(f'#include "{n}"\n' for n in includes)
+    return "\n".join([head + "namespace AscendC {", *lines, "}\n"])
+
+
+def _other_names() -> dict[str, str]:
+    """Each of the vendor's headers for one function or helper is the whole of the library here."""
+    names = {}
+    for folder, parts in _VENDOR_HEADERS.items():
+        for root, part in itertools.product(("adv_api", "lib"), parts.split()):
+            names[f"{root}/{folder}/{part}.h"] = names[f"{root}/{folder}/kernel_operator_{part}_intf.h"] = (
+                "kernel_operator.h"
+            )
+            names[f"{root}/{folder}/{part}_tiling.h"] = "tiling/tiling_api.h"
+    return {name: f'#include "{target}"\n' for name, target in names.items()}
+
+
+def headers() -> dict[str, str]:
+    tilings = records.Tiling.__subclasses__()
+    shared = [text for name, text in type_names().items() if name not in {kind.__name__ for kind in tilings}]
+    shared += [_constant(name, value) for name, value in records.CONSTANTS.items()]
+    functions = [
+        f"{head} ASCSIM_API {declaration} {{ {body} }}"
+        for entry in ENTRIES
+        for name in entry.names
+        for head, declaration, body in overloads(entry, name)
+    ]
+    # As templates, the helpers cost a program nothing until it calls one.
+    helpers = ["template <class = void> {} {{ {} }}".format(*helper(index)) for index in range(len(sizes.HELPERS))]
+    return _other_names() | {
+        "ascsim/vector_types.h": _file(["ascsim/bridge.h"], shared) + "\n".join(map(cpp_types.tiling, tilings)) + "\n",
+        "ascsim/vector_functions.h": _file(["ascsim/vector_support.h"], functions),
+        "ascsim/vector_sizes.h": _file(["ascsim/vector_host.h"], helpers),
+    }

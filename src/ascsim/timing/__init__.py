@@ -1,0 +1,1 @@
+"""From the engine's replay of a launch to its predicted times, its profile and advice."""

@@ -1,0 +1,169 @@
+"""Turns the engine's replay of a launch into its predicted times and its profile."""
+
+import statistics
+from typing import Any, NamedTuple
+
+from ascsim.engine import limits
+from ascsim.engine.native import engine
+from ascsim.findings.locations import site_at
+from ascsim.findings.wording import lines_of
+from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201.timing import VECTOR_THROUGHPUT, Rates
+from ascsim.platform import Platform
+from ascsim.platform.chip import number
+from ascsim.report import Launch, Site
+from ascsim.report.profile import MAX_EVENTS, Buffer, Event, LineTime, Profile
+
+# For a chip whose file gives none: the Ascend910B1's.
+DEFAULT_MHZ, DEFAULT_L2_SIZE = 1850, 192 << 20
+# The profiler's names for the pipes.
+PIPE_NAMES = {"S": "scalar", "V": "vec", "M": "mac", "MTE1": "mte1", "MTE2": "mte2", "MTE3": "mte3", "FIX": "fixpipe"}
+_PIPES_OF = {"aic": machine.CUBE_CORE_PIPES, "aiv": machine.VECTOR_CORE_PIPES}
+# A timeline with fewer events than the chip has pipes would say nothing.
+_FEWEST_EVENTS = 512
+
+
+class CoreTime(NamedTuple):
+    """One block's time on one core, in cycles."""
+
+    place: int
+    is_cube: bool
+    start: float
+    end: float
+    busy: list[float]
+    occupied: list[float]  # without the latency that a following instruction could overlap
+
+
+class Line(NamedTuple):
+    """One site's instructions, in cycles over all cores."""
+
+    site: int
+    is_cube: bool
+    pipe: int
+    instructions: int
+    busy: float
+    waited: float
+    conflicts: float
+    small: float
+    misaligned: float
+    exposed: float
+    refills: float
+
+    @property
+    def exposed_share(self) -> float:
+        """Latency that nothing waits for costs the launch nothing."""
+        return min(self.exposed / self.busy, 1) if self.busy else 0
+
+
+def kind_of(is_cube: bool) -> str:
+    return "aic" if is_cube else "aiv"
+
+
+def instruction_at(site: int) -> str:
+    opcode = engine.site(site)[0]
+    return str(INSTRUCTIONS[opcode].name) if opcode >= 0 else "scalar code"
+
+
+class Replayed:
+    def __init__(self, result: dict[str, Any], mhz: int) -> None:
+        self.result, self.mhz = result, mhz
+        self.lines = [Line(*line) for line in result["lines"]]
+        # By the chip's cores, since one may run several blocks in turn.
+        self.cores: dict[int, list[CoreTime]] = {}
+        for core in result["cores"]:
+            self.cores.setdefault(core[0], []).append(CoreTime(*core))
+        self._counts = [
+            sum(blocks[0].is_cube == is_cube for blocks in self.cores.values()) for is_cube in (False, True)
+        ]
+
+    def mean_us(self, cycles: float, is_cube: bool) -> float:
+        return cycles / self._counts[is_cube] / self.mhz
+
+    def core_us(self, place: int) -> float:
+        return sum(block.end - block.start for block in self.cores[place]) / self.mhz
+
+    def pipe_us(self, place: int, pipe: str) -> float:
+        return sum(block.busy[machine.PIPES.index(pipe)] for block in self.cores[place]) / self.mhz
+
+    def places(self, kind: str) -> list[int]:
+        return [place for place, blocks in self.cores.items() if kind_of(blocks[0].is_cube) == kind]
+
+
+class Timing:
+    def __init__(self, platform: Platform, memory_sizes: dict[str, int], cores: dict[str, int]) -> None:
+        self.rates = Rates()
+        self.mhz = number(platform, "AICoreSpec", "cube_freq") or DEFAULT_MHZ
+        self._l2_size = number(platform, "SoCInfo", "l2_size") or DEFAULT_L2_SIZE
+        self._memory_sizes, self._cores = memory_sizes, cores
+        self._events_left = MAX_EVENTS
+
+    def configure(self, device: Any, is_on: bool) -> None:
+        throughputs = (VECTOR_THROUGHPUT.get(entry.name, (128, 64)) for entry in INSTRUCTIONS)
+        repeat_cycles = [(128 / narrow, 64 / wide) for narrow, wide in throughputs]
+        device.configure_timing(is_on, self.rates, self.mhz, self._l2_size, repeat_cycles, limits.RECORD_ENTRIES)
+
+    def replay(self, recording: Any, *, timeline: bool) -> Replayed:
+        # Each launch may take half of what is left, so that later ones get some too.
+        events = self._events_left // 2 if timeline and self._events_left >= 2 * _FEWEST_EVENTS else 0
+        replayed = Replayed(recording.replay(self.rates, events), self.mhz)
+        self._events_left -= len(replayed.result["events"])
+        return replayed
+
+    def fill_in(self, launch: Launch, replayed: Replayed) -> float:
+        """Returns the task time."""
+        result, rates = replayed.result, self.rates
+        launch.mhz, launch.record_bytes = self.mhz, result["record_bytes"]
+        task_us: float = result["end"] / self.mhz + rates.completion_us
+        launch.task_us = task_us
+        for kind, pipes in _PIPES_OF.items():
+            if places := replayed.places(kind):
+                launch.cores_us[kind] = statistics.fmean(map(replayed.core_us, places))
+                for pipe in pipes:
+                    launch.pipes_us[f"{kind}_{PIPE_NAMES[pipe]}"] = statistics.fmean(
+                        replayed.pipe_us(place, pipe) for place in places
+                    )
+        launch.work = {name: result[name] for name in ("cube_ops", "vector_ops", "gm_bytes", "hbm_bytes")}
+        path = max(self._cores["aic"] * rates.cube_core_rate, self._cores["aiv"] * rates.vector_core_rate)
+        launch.peaks = {
+            "cube_ops": self._cores["aic"] * self.mhz * result["cube_ops"] / (result["tile_steps"] or 1),
+            "vector_ops": self._cores["aiv"] * self.mhz * result["vector_ops"] / (result["repeats"] or 1),
+            "gm_bytes": path * self.mhz,
+            "hbm_bytes": rates.hbm_bytes_per_us,
+        }
+        return task_us
+
+    def profile(self, replayed: Replayed) -> Profile:
+        result, mhz = replayed.result, self.mhz
+        profile = Profile(memory_sizes=self._memory_sizes)
+        places = {place: index for index, place in enumerate(sorted(replayed.cores))}
+        profile.cores = [f"core{place // 3}.{('cubecore0', 'veccore0', 'veccore1')[place % 3]}" for place in places]
+        indices: dict[int, int] = {}
+
+        def index_of(site: int) -> int:
+            if site not in indices:
+                indices[site] = len(profile.sites)
+                profile.sites += site_at(lines_of(site), instruction_at(site)) or [Site("", 0, instruction_at(site))]
+            return indices[site]
+
+        for place, pipe, site, start, duration, count, block, size, waited, waited_site in result["events"]:
+            head = (places[place], machine.PIPES[pipe], index_of(site), start / mhz, duration / mhz)
+            profile.events.append(
+                Event(*head, count, block, size, waited / mhz, index_of(waited_site) if waited_site else -1)
+            )
+        for line in replayed.lines:
+            pipe = f"{kind_of(line.is_cube)}_{PIPE_NAMES[machine.PIPES[line.pipe]]}"
+            times = (replayed.mean_us(cycles, line.is_cube) for cycles in (line.busy, line.waited))
+            profile.lines.append(LineTime(index_of(line.site), pipe, line.instructions, *times))
+        profile.buffers = [
+            Buffer(machine.MEMORY_NAMES[memory], start, size, index_of(site))
+            for memory, start, size, site in result["buffers"]
+        ]
+        if result["group"] != 1:
+            how = (
+                f"each event stands for up to {result['group']} instructions"
+                if result["group"]
+                else "this launch has none"
+            )
+            profile.thinned = f"a run's timelines hold about {MAX_EVENTS} events, so {how}"
+        return profile
