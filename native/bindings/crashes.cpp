@@ -7,7 +7,7 @@
 
 #include <cstdio>
 
-#include "bindings/python.h"
+#include "bindings/interpreter.h"
 
 namespace ascsim {
 namespace {
@@ -68,7 +68,52 @@ void on_signal(int number, siginfo_t* info, void* context) {
     number == SIGXCPU ? ::raise(SIGKILL) : (signal(number, SIG_DFL), ::raise(number));
 }
 
+// A compiled kernel shares the caller's process, which must outlive its crash and its endless loop.
+constexpr int CONTAINED[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU};
+struct sigaction outer_actions[NSIG];
+std::atomic<bool> is_containing = false;
+int crash_signal = 0;
+uint32_t crash_site = 0;
+
+void* module_of(const void* address) {
+    Dl_info info;
+    return dladdr(address, &info) ? info.dli_fbase : nullptr;
+}
+
+void on_contained_signal(int number, siginfo_t* info, void* context) {
+    Core* core = current_core;
+    if (!core && number == SIGXCPU) return;
+    if (!core) return sigaction(number, &outer_actions[number], nullptr), void(::raise(number));
+    const Site site = site_of(*static_cast<ucontext_t*>(context));
+    const LaunchPlan& plan = core->launch.plan;
+    const auto run = core->info.is_cube ? plan.run_on_cube : plan.run_on_vector;
+    // Only the kernel's own code is safe to leave at any point. The caller tries again.
+    if (number == SIGXCPU && module_of((void*)site.frames[0]) != module_of((void*)run)) return;
+    core->launch.stopped = true;
+    if (number == SIGSEGV || number == SIGBUS) {
+        core->device.findings.add("bounds.pointer", sites.intern(site), 0, core->id,
+                                  {{"address", int64_t(info->si_addr)}});
+    } else if (number != SIGXCPU) {
+        crash_signal = number, crash_site = sites.intern(site);
+    }
+    _longjmp(core->exit, 1);
+}
+
+// Returns the signal that ended a kernel since the last call, or 0, and its site.
+nb::tuple contain_crashes(bool on) {
+    struct sigaction action{};
+    action.sa_sigaction = on_contained_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
+    for (const int number : CONTAINED)
+        on ? sigaction(number, &action, &outer_actions[number]) : sigaction(number, &outer_actions[number], nullptr);
+    is_containing = on;
+    return nb::make_tuple(std::exchange(crash_signal, 0), crash_site);
+}
+
 } // namespace
+
+void interrupt_compiled_kernel() {
+    if (const pthread_t thread = running_thread; thread && is_containing) pthread_kill(thread, SIGXCPU);
+}
 
 void prepare_thread_for_crashes() {
     if (crash_fd < 0) return;
@@ -83,6 +128,10 @@ void report_crashes_to(int fd) {
     struct sigaction action{};
     action.sa_sigaction = on_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
     for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU}) sigaction(number, &action, nullptr);
+}
+
+void bind_crashes(nb::module_& module) {
+    module.def("report_crashes_to", report_crashes_to).def("contain_crashes", contain_crashes);
 }
 
 } // namespace ascsim

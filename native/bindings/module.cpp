@@ -47,7 +47,7 @@ NB_MODULE(_engine, module) {
     bind_requests(module);
     bind_timing(module);
     module.def("connect", connect).def("site", describe_site);
-    module.def("report_crashes_to", report_crashes_to);
+    bind_crashes(module);
     module.def("in_kernel", [] { return current_core != nullptr; });
     module.def("intern_site", [](const decltype(Site::frames)& frames) { return sites.intern({-1, frames}); });
 }

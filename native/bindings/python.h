@@ -1,7 +1,5 @@
 // What the two halves of the bindings share: users' C++ on one side, Python on the other.
 #pragma once
-#include <ucontext.h>
-
 #include <functional>
 
 #include "cores/step.h"
@@ -23,10 +21,9 @@ using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
 
 // The top of the calling thread's stack.
 uintptr_t stack_top();
-// From now on a crash or SIGXCPU writes its place to `fd`, as a line of JSON, before the process ends.
-void report_crashes_to(int fd);
-// Where a signal found the thread.
-Site site_of(const ucontext_t& context);
+// From any thread. It may take several calls to end the launch.
+void interrupt_compiled_kernel();
+void bind_crashes(nanobind::module_& module);
 void bind_devices(nanobind::module_& module);
 void bind_routines(nanobind::module_& module);
 void bind_requests(nanobind::module_& module);

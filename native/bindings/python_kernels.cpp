@@ -1,7 +1,5 @@
 // Kernels that are launched from Python: running a Python function on a core, and what that function may call.
-#include <dlfcn.h>
 #include <nanobind/nanobind.h>
-#include <signal.h>
 
 #include "bindings/python.h"
 
@@ -170,54 +168,13 @@ void spoil(nb::handle address, nb::handle tag, uint64_t length) {
         set_defined(running_core().base(Memory::UB) + operand.address, std::min(length, size - operand.address), false);
 }
 
-// A compiled kernel shares the caller's process, which must outlive its crash and its endless loop.
-constexpr int CONTAINED[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU};
-struct sigaction outer_actions[NSIG];
-std::atomic<bool> is_containing = false;
-int crash_signal = 0;
-uint32_t crash_site = 0;
-
-void* module_of(const void* address) {
-    Dl_info info;
-    return dladdr(address, &info) ? info.dli_fbase : nullptr;
-}
-
-void on_contained_signal(int number, siginfo_t* info, void* context) {
-    Core* core = current_core;
-    if (!core && number == SIGXCPU) return;
-    if (!core) return sigaction(number, &outer_actions[number], nullptr), void(::raise(number));
-    const Site site = site_of(*static_cast<ucontext_t*>(context));
-    const LaunchPlan& plan = core->launch.plan;
-    const auto run = core->info.is_cube ? plan.run_on_cube : plan.run_on_vector;
-    // Only the kernel's own code is safe to leave at any point. The caller tries again.
-    if (number == SIGXCPU && module_of((void*)site.frames[0]) != module_of((void*)run)) return;
-    core->launch.stopped = true;
-    if (number == SIGSEGV || number == SIGBUS) {
-        core->device.findings.add("bounds.pointer", sites.intern(site), 0, core->id,
-                                  {{"address", int64_t(info->si_addr)}});
-    } else if (number != SIGXCPU) {
-        crash_signal = number, crash_site = sites.intern(site);
-    }
-    _longjmp(core->exit, 1);
-}
-
-// Returns the signal that ended a kernel since the last call, or 0, and its site.
-nb::tuple contain_crashes(bool on) {
-    struct sigaction action{};
-    action.sa_sigaction = on_contained_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-    for (const int number : CONTAINED)
-        on ? sigaction(number, &action, &outer_actions[number]) : sigaction(number, &outer_actions[number], nullptr);
-    is_containing = on;
-    return nb::make_tuple(std::exchange(crash_signal, 0), crash_site);
-}
-
 // From any thread. It may take several calls to end a launch.
 void interrupt(nb::handle exception_type) {
     for (const auto& [thread, core] : python_cores) {
         core->launch.stopped = true;
         PyThreadState_SetAsyncExc(thread, exception_type.ptr());
     }
-    if (const pthread_t thread = running_thread; thread && is_containing) pthread_kill(thread, SIGXCPU);
+    interrupt_compiled_kernel();
 }
 
 } // namespace
@@ -240,7 +197,7 @@ void bind_python_kernels(nb::module_& module) {
         Params params{};
         return issue_words(op, size_t(Op::Hint), words, params);
     });
-    module.def("load", load).def("store", store).def("interrupt", interrupt).def("contain_crashes", contain_crashes);
+    module.def("load", load).def("store", store).def("interrupt", interrupt);
     module.def("call_back", call_back).def("report", report).def("spoil", spoil);
     module.def("python_frames", python_frames).def("python_site", [] { return Frame().site(-1); });
     module.def("set_place", [](uintptr_t place) { current_place = place; });
