@@ -6,10 +6,9 @@ from typing import NamedTuple
 from ascsim.bridge.host_calls import ERRORS, AclError, declare, host_function, put
 from ascsim.bridge.runtime import Runtime
 from ascsim.device.server import DEVICES, server
+from ascsim.elements import BY_ACL_CODE
 
-_TYPES = {"FLOAT": 0, "FLOAT16": 1, "INT8": 2, "INT32": 3, "UINT8": 4, "INT16": 6, "UINT16": 7, "UINT32": 8, "INT64": 9}
-_TYPES |= {"UINT64": 10, "DOUBLE": 11, "BOOL": 12, "STRING": 13, "COMPLEX64": 16, "COMPLEX128": 17, "BF16": 27}
-_TYPES |= {"INT4": 29, "UINT1": 30, "COMPLEX32": 33, "FLOAT8_E5M2": 35, "FLOAT8_E4M3FN": 36}
+_TYPES = ", ".join(f"ACL_{entry.vendor_name} = {code}" for code, entry in BY_ACL_CODE.items())
 _FORMATS = {"UNDEFINED": -1, "NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_Z": 4, "FRACTAL_NZ": 29, "NCDHW": 30}
 
 declare(
@@ -21,7 +20,7 @@ typedef uint16_t aclFloat16;
 typedef void *aclrtStream, *aclrtEvent, *aclrtContext;
 constexpr int ACL_SUCCESS = 0, ACL_ERROR_NONE = 0, ACL_RT_SUCCESS = 0;
 constexpr int {", ".join(f"ACL_ERROR_{name} = {code}" for name, code in ERRORS.items())};
-enum aclDataType {{ ACL_DT_UNDEFINED = -1, {", ".join(f"ACL_{name} = {code}" for name, code in _TYPES.items())} }};
+enum aclDataType {{ ACL_DT_UNDEFINED = -1, {_TYPES} }};
 enum aclFormat {{ {", ".join(f"ACL_FORMAT_{name} = {code}" for name, code in _FORMATS.items())} }};
 inline float aclFloat16ToFloat(aclFloat16 value) {{ return ::ascsim::half_to_float(value); }}
 inline aclFloat16 aclFloatToFloat16(float value) {{ return ::ascsim::float_to_half(value); }}
