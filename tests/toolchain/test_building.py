@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from ascsim.toolchain import home
 from ascsim.toolchain.compiler import Settings, compile_source
 
 RACE = (Path(__file__).parents[2] / "examples/race.asc").read_text()
@@ -199,6 +200,19 @@ def test_two_runs_share_a_new_cache(workspace):
     before = built.stat().st_mtime_ns
     assert workspace.call(*command).code == 0
     assert built.stat().st_mtime_ns == before
+
+
+def test_the_headers_outlive_a_change_to_ascsim_that_leaves_their_text_alone(tmp_path, monkeypatch):
+    before = home.home()
+    (tmp_path / "any_module.py").touch()
+    monkeypatch.setattr(home, "_PACKAGE", tmp_path)
+    after = home.Home()
+    try:
+        assert after.toolkit != before.toolkit
+        assert after.path == before.path
+        assert (after.toolkit / "include").samefile(before.include)
+    finally:
+        shutil.rmtree(after.toolkit)
 
 
 def test_a_missing_compiler_is_named(workspace):

@@ -1,4 +1,4 @@
-"""The library's generated headers. `home.py` lists the files that they depend on."""
+"""The library's generated headers."""
 
 from ascsim.sdk import matmul_headers as matmul
 from ascsim.sdk import vector_headers as vector

@@ -162,7 +162,7 @@ def link_to(target: Path, inputs: Sequence[str | Path], *, is_executable: bool) 
 
 
 def link(objects: Sequence[Path], *, is_executable: bool, flags: Sequence[str] = ()) -> Path:
-    target = cached(f"{digest(*objects, *flags, str(is_executable))}.so")
+    target = cached(f"{digest(*objects, *flags, *home().link_flags(is_executable=is_executable))}.so")
     if not target.exists():
         with scratch_folder() as scratch:
             link_to(scratch / "out.so", [*objects, *flags], is_executable=is_executable)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.toolchain.home import home
 
 MAX_LINES = 60
 _UNKNOWN_NAME = re.compile(
@@ -26,14 +27,12 @@ def vendor_names() -> frozenset[str]:
 
 
 def _missing(output: str) -> list[str]:
-    from ascsim.sdk import api_listing
-
     names = dict.fromkeys(next(filter(None, match)) for match in _UNKNOWN_NAME.findall(output))
     # A simulated name that the compiler does not know has only lost its namespace or its header.
     return [
         name
         for name in names
-        if {name, name.removesuffix("_sync")} & vendor_names() and name not in api_listing.names()
+        if {name, name.removesuffix("_sync")} & vendor_names() and name not in home().simulated_names()
     ]
 
 

@@ -1,6 +1,7 @@
 """The folder that stands in for the vendor's toolkit: headers, a compiler driver, CMake files and libraries.
 
-It is built in the cache at first use, once for each version of ascsim, compiler and Python.
+It is built in the cache at first use, in two parts. What is slow to build is keyed by the headers' text and the
+compiler, so it outlives a change that leaves the headers alone. The rest is keyed by all of ascsim, and by Python.
 """
 
 import functools
@@ -11,6 +12,8 @@ import re
 import shlex
 import shutil
 import sys
+import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import platformdirs
@@ -19,20 +22,12 @@ from ascsim.errors import InvalidInput
 from ascsim.toolchain import processes
 
 _PACKAGE = Path(__file__).parent.parent
-_SOURCES = (
-    "library/**/*.py",
-    "isa/**/*.py",
-    "tiling/types.py",
-    "acl/*.py",
-    "bridge/*.py",
-    "toolchain/*.*",
-    "sdk/**/*.*",
-)
 # Programs link these by name. Their functions are all in the headers, so the archives are empty.
 _LIBRARIES = (
     "acl_rt acl_rtc acl_tdt_channel ascendalog ascendcl c_sec graph_base nnopbase platform register runtime "
     "tiling_api unified_dlog cust_opapi exe_graph graph metadef opp_registry rt2_registry"
 )
+_SUPPORT_FLAGS = "-std=gnu++17 -O2 -fPIC -fno-omit-frame-pointer -fno-optimize-sibling-calls -c".split()
 _WRAPPED_CALLS = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=__assert_fail"
 
 
@@ -53,6 +48,24 @@ def quoted(text: str | os.PathLike[str]) -> str:
     return '"' + "".join(f"\\{byte:03o}" for byte in os.fsencode(text)) + '"'
 
 
+def _files(folder: str | Path) -> Iterator[os.DirEntry[str]]:
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+        if entry.is_file():
+            yield entry
+        elif entry.is_dir() and entry.name != "__pycache__":
+            yield from _files(entry.path)
+
+
+def _package_stamp() -> str:
+    """Changes with any file of ascsim. Every run needs it, so it reads none of them."""
+    return "".join(f"{file.path} {file.stat().st_size} {file.stat().st_ctime_ns}\n" for file in _files(_PACKAGE))
+
+
+def _contents(folder: str) -> Iterator[str | bytes]:
+    for file in _files(folder):
+        yield from (file.path.removeprefix(folder), Path(file).read_bytes())
+
+
 def _find_compiler() -> list[str]:
     chosen = os.environ.get("CXX", "").strip()
     candidates = [[chosen], chosen.split()] if chosen else [["g++"], ["clang++"], ["c++"]]
@@ -68,23 +81,34 @@ class Home:
         self.compiler = _find_compiler()
         if not shutil.which("addr2line"):
             raise InvalidInput("addr2line is not installed; ascsim needs binutils to find source lines")
-        files = sorted(path for pattern in _SOURCES for path in _PACKAGE.glob(pattern) if path.suffix != ".pyc")
         binary = os.stat(self.compiler[0])
-        identity = (*self.compiler, f"{binary.st_mtime_ns} {binary.st_size}", sys.executable)
-        self.path = cache_folder() / f"ascsim-{digest(*identity, *(file.read_bytes() for file in files))}"
-        self.include = self.path / "include"
-        self._marker = self.path / "compiler.json"
+        self._identity = (*self.compiler, f"{binary.st_mtime_ns} {binary.st_size}", str(cache_folder()))
+        self.toolkit = cache_folder() / f"ascsim-{digest(*self._identity, sys.executable, _package_stamp())}"
+        self._marker = self.toolkit / "built.json"
         try:
-            if not self._marker.exists():
+            if not self._recall():
                 self._build()
-            self.is_clang: bool = json.loads(self._marker.read_bytes())["is_clang"]
         except OSError as error:
             raise InvalidInput(
                 f"cannot use the cache: {error}; set ASCSIM_CACHE to a folder that you can write"
             ) from None
 
+    @property
+    def include(self) -> Path:
+        return self.path / "include"
+
+    @property
+    def _start(self) -> Path:
+        return self.path / f"lib64/start-{digest(sys.executable)}.o"
+
+    def simulated_names(self) -> set[str]:
+        return set((self.toolkit / "names.txt").read_text().split())
+
     def code_flags(self) -> list[str]:
         """What the precompiled header and every source are built with."""
+        return [*self._language_flags(), "-isystem", str(self.include)]
+
+    def _language_flags(self) -> list[str]:
         flags = [
             "-std=gnu++17",
             "-O1",
@@ -112,10 +136,10 @@ class Home:
                 "-Wno-narrowing",
                 "-fno-gnu-unique",
             ]
-        return [*flags, "-isystem", str(self.include)]
+        return flags
 
     def link_flags(self, *, is_executable: bool) -> list[str]:
-        support = self.path / "lib64" / ("start.o" if is_executable else "support.o")
+        support = self._start if is_executable else self.path / "lib64/support.o"
         entry = ["-Wl,-e,ascsim_start", "-Wl,--no-undefined"] if is_executable else []
         # Without -Bsymbolic, a user's function named like one of Python's or libc's would lose to it.
         return [
@@ -137,11 +161,11 @@ class Home:
             return ":".join([str(folder), *others])
 
         return {
-            "ASCEND_HOME_PATH": str(self.path),
+            "ASCEND_HOME_PATH": str(self.toolkit),
             "ASCEND_OPP_PATH": str(self.path.parent / "opp"),
-            "CMAKE_TOOLCHAIN_FILE": str(self.path / "cmake/toolchain.cmake"),
-            "CMAKE_PREFIX_PATH": first_in("CMAKE_PREFIX_PATH", self.path / "cmake"),
-            "PATH": first_in("PATH", self.path / "bin"),
+            "CMAKE_TOOLCHAIN_FILE": str(self.toolkit / "cmake/toolchain.cmake"),
+            "CMAKE_PREFIX_PATH": first_in("CMAKE_PREFIX_PATH", self.toolkit / "cmake"),
+            "PATH": first_in("PATH", self.toolkit / "bin"),
         }
 
     def _run(self, *arguments: str | Path) -> str:
@@ -152,56 +176,79 @@ class Home:
             )
         return output
 
+    def _recall(self) -> bool:
+        if not self._marker.exists():
+            return False
+        built = json.loads(self._marker.read_bytes())
+        self.is_clang: bool = built["is_clang"]
+        # The headers, the libraries, and everything that is compiled against them.
+        self.path: Path = cache_folder() / built["path"]
+        return self._start.exists()
+
     def _build(self) -> None:
         import filelock
 
-        from ascsim.sdk import headers
-
-        self.path.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self.path / "lock"):
-            if self._marker.exists():
+        self.toolkit.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(self.toolkit / "lock"), tempfile.TemporaryDirectory(dir=self.toolkit) as folder:
+            if self._recall():
                 return
             self.is_clang = "__clang__" in self._run("-dM", "-E", "-xc++", os.devnull)
-            for name, text in headers.generate().items():
-                (self.include / name).parent.mkdir(parents=True, exist_ok=True)
-                (self.include / name).write_text(text)
-            shutil.copytree(_PACKAGE / "sdk/cmake", self.path / "cmake", dirs_exist_ok=True)
+            succeeded, output = processes.capture([sys.executable, "-P", "-m", "ascsim.sdk", self.toolkit, folder])
+            if not succeeded:
+                raise OSError(f"the headers were not written\n{output}")
+            recipe = (*self._identity, *self._language_flags(), *_SUPPORT_FLAGS, _LIBRARIES)
+            self.path = cache_folder() / f"ascsim-{digest(*recipe, *_contents(folder))}"
+            self.path.mkdir(exist_ok=True)
+            with filelock.FileLock(self.path / "lock"):
+                self._build_headers(Path(folder))
+                self._build_start(Path(folder))
             self._build_driver()
-            self._build_libraries()
-            if not self.is_clang:
-                prelude = self.include / "ascsim/prelude.h"
-                self._run(*self.code_flags(), "-xc++-header", prelude, "-o", f"{prelude}.gch")
-            # Written last and in one step, so that an interrupted build is simply done again.
-            self._marker.with_suffix(".new").write_text(json.dumps({"is_clang": self.is_clang}))
-            self._marker.with_suffix(".new").replace(self._marker)
+            # Each marker is written last and in one step, so that an interrupted build is simply done again.
+            Path(folder, "marker").write_text(json.dumps({"is_clang": self.is_clang, "path": self.path.name}))
+            Path(folder, "marker").replace(self._marker)
 
-    def _build_driver(self) -> None:
-        (self.path / "bin").mkdir(exist_ok=True)
-        settings = f"CXX={shlex.quote(' '.join(self.compiler))} ASCSIM_CACHE={shlex.quote(str(self.path.parent))}"
-        for name, module in (("bisheng", "toolchain.driver"), ("ascsim-package", "operators.projects.packaging")):
-            tool = self.path / "bin" / name
-            tool.write_text(f'#!/bin/sh\n{settings} exec {shlex.quote(sys.executable)} -P -m ascsim.{module} "$@"\n')
-            tool.chmod(0o755)
-        # Projects' scripts source this. `ascsim env` has already set all that it would.
-        (self.path / "bin/setenv.bash").touch()
-        # Where ascendc_library projects look for its definition.
-        for top in ("compiler", "tools"):
-            (folder := self.path / top / "tikcpp/ascendc_kernel_cmake").mkdir(parents=True, exist_ok=True)
-            (folder / "ascendc.cmake").write_text('include("${CMAKE_CURRENT_LIST_DIR}/../../../cmake/ascendc.cmake")\n')
-
-    def _build_libraries(self) -> None:
-        folder = self.path / "lib64"
-        folder.mkdir(exist_ok=True)
+    def _build_headers(self, generated: Path) -> None:
+        if (self.path / "finished").exists():
+            return
+        shutil.copytree(generated, self.include, dirs_exist_ok=True)
+        (self.path / "lib64").mkdir(exist_ok=True)
         for name in _LIBRARIES.split():
-            (folder / f"lib{name}.a").write_bytes(b"!<arch>\n")
+            (self.path / f"lib64/lib{name}.a").write_bytes(b"!<arch>\n")
+        self._build_support(self.path / "lib64/support.o")
+        if not self.is_clang:
+            prelude = self.include / "ascsim/prelude.h"
+            self._run(*self.code_flags(), "-xc++-header", prelude, "-o", f"{prelude}.gch")
+        (self.path / "finished").touch()
+
+    def _build_support(self, target: Path, *macros: str) -> None:
+        self._run(*_SUPPORT_FLAGS, *macros, "-isystem", self.include, self.include / "ascsim/support.cpp", "-o", target)
+
+    def _build_start(self, scratch: Path) -> None:
+        if self._start.exists():
+            return
         loader = re.search(r'-dynamic-linker"? "?([^\s"]+)', self._run("-###", "-xc++", os.devnull))
         if not loader:
             raise InvalidInput(f"{self.compiler[0]} does not build dynamic Linux programs")
-        source = ["-std=gnu++17", "-O2", "-fPIC", "-fno-omit-frame-pointer", "-fno-optimize-sibling-calls", "-c"]
-        source += ["-isystem", str(self.include), str(self.include / "ascsim/support.cpp")]
-        escaped = [f"-DASCSIM_LOADER={quoted(loader[1])}", f"-DASCSIM_PYTHON={quoted(sys.executable)}"]
-        self._run(*source, "-o", folder / "support.o")
-        self._run(*source, *escaped, "-o", folder / "start.o")
+        macros = (f"-DASCSIM_LOADER={quoted(loader[1])}", f"-DASCSIM_PYTHON={quoted(sys.executable)}")
+        self._build_support(scratch / "start.o", *macros)
+        (scratch / "start.o").replace(self._start)
+
+    def _build_driver(self) -> None:
+        for name in ("include", "lib64"):
+            if not (self.toolkit / name).is_symlink():
+                (self.toolkit / name).symlink_to(Path("..", self.path.name, name))
+        (self.toolkit / "bin").mkdir(exist_ok=True)
+        settings = f"CXX={shlex.quote(' '.join(self.compiler))} ASCSIM_CACHE={shlex.quote(str(self.path.parent))}"
+        for name, module in (("bisheng", "toolchain.driver"), ("ascsim-package", "operators.projects.packaging")):
+            tool = self.toolkit / "bin" / name
+            tool.write_text(f'#!/bin/sh\n{settings} exec {shlex.quote(sys.executable)} -P -m ascsim.{module} "$@"\n')
+            tool.chmod(0o755)
+        # Projects' scripts source this. `ascsim env` has already set all that it would.
+        (self.toolkit / "bin/setenv.bash").touch()
+        # Where ascendc_library projects look for its definition.
+        for top in ("compiler", "tools"):
+            (folder := self.toolkit / top / "tikcpp/ascendc_kernel_cmake").mkdir(parents=True, exist_ok=True)
+            (folder / "ascendc.cmake").write_text('include("${CMAKE_CURRENT_LIST_DIR}/../../../cmake/ascendc.cmake")\n')
 
 
 @functools.cache

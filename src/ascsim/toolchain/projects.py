@@ -53,7 +53,7 @@ def build(folder: Path, settings: compiler.Settings, target: str = "") -> Path:
     if not (folder / "CMakeLists.txt").is_file():
         raise InvalidInput(f"{folder} has no CMakeLists.txt; name its source files instead")
     options = _options(folder, settings)
-    tree = home().path.parent / "projects" / digest(home().path, folder.resolve(), *options)
+    tree = home().path.parent / "projects" / digest(home().toolkit, folder.resolve(), *options)
     query = tree / ".cmake/api/v1/query"
     query.mkdir(parents=True, exist_ok=True)
     (query / "codemodel-v2").touch()

@@ -21,7 +21,7 @@ def _flags() -> list[str]:
 
 def _prelude() -> Path:
     """Precompiled only when an operator is first built, since most programs have no use for it."""
-    prelude = home().include / "ascsim/host/prelude.h"
+    prelude = compiler.stored(compiler.cached(f"{digest(*_flags())}.h"), b'#include "ascsim/host/prelude.h"\n')
     precompiled = Path(f"{prelude}.gch")
     if not home().is_clang and not precompiled.exists():
         with filelock.FileLock(home().path / "lock"), compiler.scratch_folder() as scratch:
@@ -37,7 +37,7 @@ def _compile(source: Path, flags: Sequence[str | Path]) -> Path:
         precompiled = [] if home().is_clang else ["-fpch-preprocess", "-fno-working-directory"]
         compiler.run(scratch, *_flags(), *precompiled, *flags, "-E", "-xc++", source, "-o", scratch / "in.ii")
         text = (scratch / "in.ii").read_bytes()
-        target = compiler.cached(f"{digest(text, 'host')}.o")
+        target = compiler.cached(f"{digest(text, *_flags())}.o")
         if not target.exists():
             compiler.run(scratch, *_flags(), "-c", scratch / "in.ii", "-o", scratch / "out.o")
             (scratch / "out.o").replace(target)
