@@ -90,7 +90,7 @@ def test_a_damaged_graph_runs_or_raises_an_error_of_ours(record, data, value):
     damaged = changed(record, data.draw(st.sampled_from(paths_of(record))), value)
     try:
         with ascsim.simulate() as report:
-            storing.from_json(damaged).run(*(random(32, 32, seed=seed) for seed in range(3)))
+            Graph(**vars(storing.from_json(damaged))).run(*(random(32, 32, seed=seed) for seed in range(3)))
     except ascsim.Error as error:
         assert not isinstance(error, ascsim.KernelError)
     else:

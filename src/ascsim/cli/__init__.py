@@ -7,8 +7,6 @@ from typing import NoReturn
 from ascsim.errors import Error, Unsupported
 from ascsim.report import EXIT_CODES
 
-INTERRUPTED = 130
-
 
 def end_on_signals() -> None:
     """Makes `kill` and a closed terminal clean up as Ctrl-C does."""

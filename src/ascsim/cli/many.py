@@ -14,8 +14,8 @@ from rich.console import Console
 from rich.text import Text
 
 from ascsim.batch import Result
-from ascsim.cli import INTERRUPTED
 from ascsim.cli.destination import Destination
+from ascsim.cli.outcome import INTERRUPTED
 from ascsim.report import EXIT_CODES
 
 Files = Annotated[

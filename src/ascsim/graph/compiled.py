@@ -1,42 +1,44 @@
-"""A compiled graph: everything that the scheduler and the cores need, and nothing of the Python that made it."""
+"""A compiled graph, and what users do with it. Its records alone need no engine, so the rest is imported late."""
 
 import dataclasses
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-from ascsim.graph.parameters import InvokeInfo, TensorInfo
-from ascsim.graph.program import Program
-from ascsim.graph.tensors import Place
-from ascsim.graph.topology import Topology
-
-
-class BufferInfo(NamedTuple):
-    size: int
-    symbol: str
-    offset: int | None  # in the workspace, unless it is an argument
+from ascsim.graph.contents import Contents
+from ascsim.graph.enums import SIZES
+from ascsim.graph.parameters import Argument
+from ascsim.graph.tensors import strides_of
 
 
-@dataclass(frozen=True, repr=False)
-class Graph:
-    name: str
-    soc: str  # whose memory sizes it was compiled for
-    parameters: dict[str, int]  # the magic of each one's tensor
-    buffers: tuple[BufferInfo, ...]  # by ddrId
-    tensors: tuple[TensorInfo, ...]  # by magic
-    programs: tuple[Program, ...]
-    tasks: tuple[InvokeInfo, ...]
-    topology: Topology
-    places: tuple[Place, ...]
-    task_places: tuple[tuple[int, ...], ...]  # for each task, the place of each of its statements
-    # The SHA-256 of each argument whose values chose the kernel's path. The graph holds only for those values.
-    steering: dict[str, str] = field(default_factory=dict)
+def _span(argument: Argument) -> tuple[int, int]:
+    _, raw, dtype = argument.info
+    first, reach = (sum(map(int.__mul__, box, strides_of(raw))) for box in (argument.offset, argument.shape))
+    size = SIZES[dtype]  # type: ignore[index]
+    return first * size, (first + reach - sum(strides_of(raw)) + 1) * size
 
-    @property
-    def workspace_size(self) -> int:
-        return max((buffer.offset + buffer.size for buffer in self.buffers if buffer.offset is not None), default=0)
 
+def _overlap(one: Argument, other: Argument) -> bool:
+    if one.tensor == other.tensor:
+        boxes = zip(one.offset, one.shape, other.offset, other.shape, strict=True)
+        return all(a < b + b_size and b < a + a_size for a, a_size, b, b_size in boxes)
+    # Through a reshape, by their first and last bytes.
+    return one.info.ddr_id == other.info.ddr_id and _span(one)[0] < _span(other)[1] and _span(other)[0] < _span(one)[1]
+
+
+def _readers_of(graph: Contents, task: int) -> dict[int, list[int]]:
+    """By the location of each outcast, the tasks after this one with an incast that overlaps it."""
+    later = {task}
+    for other in graph.topology.order():
+        later.update(graph.topology.successors(other) if other in later else ())
+    return {
+        outcast.loc: [o for o in later - {task} if any(_overlap(outcast, incast) for incast in graph.tasks[o].incasts)]
+        for outcast in graph.tasks[task].outcasts
+    }
+
+
+@dataclasses.dataclass(frozen=True, repr=False)
+class Graph(Contents):
     def __repr__(self) -> str:
         return f"<Graph {self.name}: {len(self.tasks)} tasks, {len(self.programs)} programs>"
 
@@ -44,13 +46,12 @@ class Graph:
         """A validated copy with other fields, such as another topology."""
         from ascsim.graph import validating
 
-        return validating.validated(dataclasses.replace(self, **changes))
+        validating.check(graph := dataclasses.replace(self, **changes))
+        return graph
 
     def summary(self, task: int) -> dict[str, Any]:
         """The summary form of a task's invoke info, with the tasks that read each of its outcasts."""
-        from ascsim.graph import describing
-
-        return self.tasks[self.topology[task].esg_id].to_summary(describing.readers_of(self, task))
+        return self.tasks[self.topology[task].esg_id].to_summary(_readers_of(self, task))
 
     def run(self, *arrays: Any, order: Sequence[int] | None = None) -> None:
         """Takes the kernel's tensor arguments. `order` is that in which the host runs the tasks, and any legal one."""
@@ -67,4 +68,4 @@ class Graph:
     def load(path: str | os.PathLike[str]) -> "Graph":
         from ascsim.graph import storing
 
-        return storing.from_json(storing.read_json(path))
+        return Graph(**vars(storing.from_json(storing.read_json(path))))

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from ascsim.device import session
 from ascsim.graph import dependencies, lowering, partitioning, simplifying, subgraphs, tiling, workspace
-from ascsim.graph.compiled import BufferInfo, Graph
+from ascsim.graph.compiled import Graph
+from ascsim.graph.contents import BufferInfo
 from ascsim.graph.edges import Ancestry
 from ascsim.graph.enums import CoreType
 from ascsim.graph.parameters import Argument, InvokeInfo, SubfuncParam, TensorInfo

@@ -6,10 +6,7 @@ from collections.abc import Iterator
 
 from ascsim.graph.compiled import Graph
 from ascsim.graph.dumps import Dump
-from ascsim.graph.enums import SIZES
-from ascsim.graph.parameters import Argument
 from ascsim.graph.program import Operand, Step
-from ascsim.graph.tensors import strides_of
 from ascsim.graph.topology import Topology, listed
 
 MAX_ROWS = 20
@@ -17,32 +14,6 @@ MAX_ROWS = 20
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _span(argument: Argument) -> tuple[int, int]:
-    _, raw, dtype = argument.info
-    first, reach = (sum(map(int.__mul__, box, strides_of(raw))) for box in (argument.offset, argument.shape))
-    size = SIZES[dtype]  # type: ignore[index]
-    return first * size, (first + reach - sum(strides_of(raw)) + 1) * size
-
-
-def _overlap(one: Argument, other: Argument) -> bool:
-    if one.tensor == other.tensor:
-        boxes = zip(one.offset, one.shape, other.offset, other.shape, strict=True)
-        return all(a < b + b_size and b < a + a_size for a, a_size, b, b_size in boxes)
-    # Through a reshape, by their first and last bytes.
-    return one.info.ddr_id == other.info.ddr_id and _span(one)[0] < _span(other)[1] and _span(other)[0] < _span(one)[1]
-
-
-def readers_of(graph: Graph, task: int) -> dict[int, list[int]]:
-    """By the location of each outcast, the tasks after this one with an incast that overlaps it."""
-    later = {task}
-    for other in graph.topology.order():
-        later.update(graph.topology.successors(other) if other in later else ())
-    return {
-        outcast.loc: [o for o in later - {task} if any(_overlap(outcast, incast) for incast in graph.tasks[o].incasts)]
-        for outcast in graph.tasks[task].outcasts
-    }
 
 
 def _limited(rows: Iterator[str], count: int, everything: bool) -> Iterator[str]:

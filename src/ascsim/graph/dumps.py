@@ -87,7 +87,7 @@ def read(path: str | os.PathLike[str]) -> Graph | list[Dump]:
     elif record is None:
         dumps = []
     elif "format" in fields.checked(record, dict, f"the content of {path}"):
-        return storing.from_json(record)
+        return Graph(**vars(storing.from_json(record)))
     elif "functions" in record:
         dumps = _from_functions(field(record, "functions", list, str(path)))
     else:

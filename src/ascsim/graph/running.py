@@ -13,7 +13,7 @@ from ascsim.errors import InvalidInput
 from ascsim.findings import places
 from ascsim.findings.wording import remember
 from ascsim.graph import arrays, lowering
-from ascsim.graph.compiled import Graph
+from ascsim.graph.contents import Contents
 from ascsim.graph.enums import SIZES, CoreType
 from ascsim.graph.fields import GraphError
 from ascsim.graph.parameters import Argument
@@ -42,7 +42,7 @@ class _Prepared(NamedTuple):
 
 
 class _Runner:
-    def __init__(self, graph: Graph, starts: list[int]) -> None:
+    def __init__(self, graph: Contents, starts: list[int]) -> None:
         self._graph, self._starts = graph, starts
         self._programs = [self._prepare(program) for program in graph.programs]
         self._places = [places.number_of(place) for place in graph.places]
@@ -108,7 +108,7 @@ class _Runner:
             places.enter(0)
 
 
-def _check_arguments(graph: Graph, given: dict[str, Any]) -> None:
+def _check_arguments(graph: Contents, given: dict[str, Any]) -> None:
     owners: dict[int, str] = {}
     for name, array in given.items():
         ddr_id, shape, dtype = graph.tensors[graph.parameters[name]]
@@ -121,7 +121,7 @@ def _check_arguments(graph: Graph, given: dict[str, Any]) -> None:
             raise InvalidInput(f"the values of `{name}` steered {graph.name}, and have changed; compile it again")
 
 
-def run(graph: Graph, arguments: Sequence[Any], order: Sequence[int] | None) -> None:
+def run(graph: Contents, arguments: Sequence[Any], order: Sequence[int] | None) -> None:
     if len(arguments) != len(graph.parameters):
         raise InvalidInput(f"{graph.name} takes {', '.join(graph.parameters)}, and was given {len(arguments)} arrays")
     given = dict(zip(graph.parameters, arguments, strict=True))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ascsim.graph import fields, validating
-from ascsim.graph.compiled import BufferInfo, Graph
+from ascsim.graph.contents import BufferInfo, Contents
 from ascsim.graph.enums import CoreType, DataType
 from ascsim.graph.fields import GraphError, checked, field
 from ascsim.graph.parameters import InvokeInfo, SubfuncParam, TensorInfo
@@ -17,7 +17,7 @@ from ascsim.report import Location
 FORMAT, VERSION = "ascsim tile graph", 1
 
 
-def to_json(graph: Graph) -> dict[str, Any]:
+def to_json(graph: Contents) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "version": VERSION,
@@ -45,7 +45,7 @@ def to_json(graph: Graph) -> dict[str, Any]:
     }
 
 
-def save(graph: Graph, path: str | os.PathLike[str]) -> None:
+def save(graph: Contents, path: str | os.PathLike[str]) -> None:
     target = Path(os.path.realpath(path))
     partial = target.with_name(f".ascsim-{os.getpid()}.partial")
     try:
@@ -123,7 +123,7 @@ def _place(lines: Any, owner: str) -> tuple[Location, ...]:
     )
 
 
-def from_json(record: Any) -> Graph:
+def from_json(record: Any) -> Contents:
     if not isinstance(record, dict) or record.get("format") != FORMAT:
         raise GraphError("this is not a graph that ascsim saved: it has no `format` that says so")
     if (version := field(record, "version", int, "the graph")) != VERSION:
@@ -137,7 +137,7 @@ def from_json(record: Any) -> Graph:
     tasks = [InvokeInfo.from_json(field(item, "invoke_info", dict, owner), tensors, owner) for item, owner in items]
     callers = {task.program_id: task for task in reversed(tasks)}
     steering = field(record, "steering", dict, "the graph")
-    graph = Graph(
+    graph = Contents(
         name=field(record, "name", str, "the graph"),
         soc=field(record, "soc", str, "the graph"),
         parameters={field(p, "name", str, n): field(p, "tensor", int, n) for p, n in each("parameters", "parameter")},
@@ -150,4 +150,5 @@ def from_json(record: Any) -> Graph:
         task_places=tuple(fields.numbers(item, "places", owner) for item, owner in items),
         steering={name: field(steering, name, str, "`steering`") for name in steering},
     )
-    return validating.validated(graph)
+    validating.check(graph)
+    return graph

@@ -3,7 +3,7 @@
 import math
 
 from ascsim.graph import lowering
-from ascsim.graph.compiled import Graph
+from ascsim.graph.contents import Contents
 from ascsim.graph.enums import ELEMENTS, SIZES, CoreType
 from ascsim.graph.fields import GraphError
 from ascsim.graph.program import SCALAR_STEPS, Program, Step, instruction_for
@@ -65,7 +65,7 @@ def _check_step(step: Step, program: Program, ub_size: int) -> None:
     _require(0 <= step.statement < len(program.statements), f"unknown statement {step.statement}")
 
 
-def _check_tensors(graph: Graph) -> None:
+def _check_tensors(graph: Contents) -> None:
     for magic, (ddr_id, shape, dtype) in enumerate(graph.tensors):
         _require(0 <= ddr_id < len(graph.buffers), f"tensor {magic} lies in the unknown buffer {ddr_id}")
         if dtype not in SIZES or min(shape, default=-1) < 0:
@@ -82,7 +82,7 @@ def _check_tensors(graph: Graph) -> None:
     _require(graph.steering.keys() <= graph.parameters.keys(), "`steering` names an unknown parameter")
 
 
-def _check_task(graph: Graph, task: int) -> None:
+def _check_task(graph: Contents, task: int) -> None:
     invoke, lines = graph.tasks[task], graph.task_places[task]
     _require(0 <= invoke.program_id < len(graph.programs), f"it runs the unknown program {invoke.program_id}")
     program = graph.programs[invoke.program_id]
@@ -97,7 +97,7 @@ def _check_task(graph: Graph, task: int) -> None:
             raise GraphError(f"{list(argument.shape)} at {list(argument.offset)} leaves a tensor of {list(raw)}")
 
 
-def validated(graph: Graph) -> Graph:
+def check(graph: Contents) -> None:
     counts = len(graph.tasks), len(graph.topology), len(graph.task_places)
     _require(len(set(counts)) == 1, "there are {} tasks, {} topology entries and {} lists of places".format(*counts))
     _check_tensors(graph)
@@ -114,4 +114,3 @@ def validated(graph: Graph) -> Graph:
             _check_task(graph, task)
     except GraphError as error:
         raise GraphError(f"{owner}: {error}") from None
-    return graph

@@ -19,7 +19,7 @@ def _shown(value: Any) -> str:
 def overloads_of(entries: Sequence[model.Function]) -> list[Overload]:
     # Of those that differ only in what they return, the fullest. The compiler's own built-ins come last.
     ranked = sorted(entries, key=lambda entry: entry.is_global)
-    return sorted(map(Overload, ranked), key=lambda overload: -len(overload.outputs))
+    return sorted((Overload(entry, PUBLIC) for entry in ranked), key=lambda overload: -len(overload.outputs))
 
 
 def _function(name: str, entries: Sequence[model.Function]) -> Callable[..., Any]:
@@ -52,4 +52,4 @@ def _function(name: str, entries: Sequence[model.Function]) -> Callable[..., Any
 ENTRIES: dict[str, list[model.Function]] = defaultdict(list)
 for _entry in FUNCTIONS:
     ENTRIES[spelled(_entry.name)].append(_entry)
-PUBLIC = {name: _function(name, entries) for name, entries in ENTRIES.items()}
+PUBLIC: dict[str, Callable[..., Any]] = {name: _function(name, entries) for name, entries in ENTRIES.items()}

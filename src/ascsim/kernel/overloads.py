@@ -72,8 +72,6 @@ _HELPERS: dict[str, Any] = {
 
 @functools.cache
 def _namespace() -> dict[str, Any]:
-    from ascsim.kernel.functions import PUBLIC  # which is built from this module
-
     return {
         **{f"helper_{name}": _HELPERS[name] for name in HELPERS},
         **{f"type_{name}": dtype for name, dtype in records.SCALAR_TYPES.items()},
@@ -83,7 +81,6 @@ def _namespace() -> dict[str, Any]:
         **{item.__name__: item for item in (LocalTensor, records.packed, records.fixed_array, scalars.at_run_time)},
         "at": lambda dtype: lambda address: tensors.operand(int(address) & 0xFFFFFFFF, 0, 0, Memory.UB, dtype),
         "addressed_dtype": _addressed_dtype,
-        "functions": PUBLIC,
         "require": _require,
         "MISMATCH": MISMATCH,
     }
@@ -138,8 +135,9 @@ def _parameter(argument: model.Argument, defaults: Mapping[str, Any]) -> Paramet
 
 
 class Overload:
-    def __init__(self, entry: model.Function) -> None:
-        self._entry, self.name = entry, spelled(entry.name)
+    def __init__(self, entry: model.Function, functions: Mapping[str, Callable[..., Any]]) -> None:
+        """`functions` are those that the entry's steps may call."""
+        self._entry, self._functions, self.name = entry, functions, spelled(entry.name)
         defaults = spelling.DEFAULTS.get(self.name, {})
         self._arguments = [_parameter(argument, defaults) for argument in entry.arguments]
         self._declared = [_parameter(argument, defaults) for argument in model.arguments(entry.template)]
@@ -191,7 +189,7 @@ class Overload:
             raise Unsupported(f"{self.name} is not simulated for Python kernels yet: {reason}") from None
         source = "\n".join([f"def {self.name}_({', '.join(head)}):", *indented(lines)])
         made: dict[str, Callable[..., Any]] = {}
-        exec(compile(source, GENERATED, "exec"), _namespace(), made)
+        exec(compile(source, GENERATED, "exec"), _namespace() | {"functions": self._functions}, made)
         return made[f"{self.name}_"]
 
     def required(self) -> list[Parameter]:

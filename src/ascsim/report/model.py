@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from ascsim.errors import InvalidInput
+from ascsim.report.sites import Site, own_fields
 
 if TYPE_CHECKING:
     from ascsim.report.profile import Profile
@@ -19,31 +20,6 @@ KINDS = (
 
 class _NotAReport(InvalidInput, ValueError):
     """A ValueError too, like the JSON errors that its readers already expect."""
-
-
-def _known(cls: Any, record: dict[str, Any], **parts: Any) -> dict[str, Any]:
-    """Leaves out the keys of later versions."""
-    return {entry.name: record[entry.name] for entry in dataclasses.fields(cls) if entry.name in record} | parts
-
-
-@dataclass(frozen=True)
-class Location:
-    file: str
-    line: int
-
-
-@dataclass
-class Site:
-    """A line of the user's code, what happens there, and the calls that led to it, innermost first."""
-
-    file: str
-    line: int
-    label: str = ""
-    callers: list[Location] = field(default_factory=list)
-
-    @classmethod
-    def from_json(cls, record: dict[str, Any]) -> Self:
-        return cls(**_known(cls, record, callers=[Location(**_known(Location, c)) for c in record["callers"]]))
 
 
 @dataclass
@@ -61,7 +37,7 @@ class Finding:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
-        return cls(**_known(cls, record, sites=[Site.from_json(site) for site in record["sites"]]))
+        return cls(**own_fields(cls, record, sites=[Site.from_json(site) for site in record["sites"]]))
 
 
 @dataclass
@@ -74,7 +50,7 @@ class Advice:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
-        return cls(**_known(cls, record, sites=[Site.from_json(site) for site in record["sites"]]))
+        return cls(**own_fields(cls, record, sites=[Site.from_json(site) for site in record["sites"]]))
 
 
 @dataclass
@@ -108,7 +84,7 @@ class Launch:
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
-        return cls(**_known(cls, record, advice=[Advice.from_json(advice) for advice in record.get("advice", ())]))
+        return cls(**own_fields(cls, record, advice=[Advice.from_json(advice) for advice in record.get("advice", ())]))
 
 
 @dataclass
@@ -148,7 +124,7 @@ class Report:
                 "launches": [Launch.from_json(launch) for launch in record["launches"]],
                 "sites": [Site.from_json(site) for site in record.get("sites", ())],
             }
-            return cls(**_known(cls, record, **parts))
+            return cls(**own_fields(cls, record, **parts))
         except (KeyError, TypeError, AttributeError) as error:
             problem = f"it has no {error}" if isinstance(error, KeyError) else error
             raise _NotAReport(f"this is not a report of ascsim: {problem}") from None

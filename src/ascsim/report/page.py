@@ -10,8 +10,7 @@ from typing import Any
 
 import jinja2
 
-from ascsim.report import source
-from ascsim.report.model import Report, Site
+from ascsim.report import Report, Site, source
 from ascsim.report.profile import Profile
 from ascsim.report.trace import LANES
 

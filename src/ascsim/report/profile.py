@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
-from ascsim.report.model import Site
+from ascsim.report.sites import Site
 
 # A run's timelines hold this many events in all. Past it, neighbouring instructions are drawn as one.
 MAX_EVENTS = 200_000

@@ -7,8 +7,7 @@ import re
 from rich.console import Console
 from rich.text import Text
 
-from ascsim.report import source
-from ascsim.report.model import Finding, Launch, Location, Report, Site
+from ascsim.report import Finding, Launch, Location, Report, Site, source
 
 MAX_SHOWN = 20
 MAX_KERNELS = 5

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from ascsim.report.model import Launch, Report, Site
+from ascsim.report import Launch, Report, Site
 from ascsim.report.profile import Profile
 
 LANES = {"S": "SCALAR", "MTE2": "MTE2", "MTE1": "MTE1", "V": "VECTOR", "M": "CUBE", "FIX": "FIXP", "MTE3": "MTE3"}

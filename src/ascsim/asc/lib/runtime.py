@@ -1,11 +1,17 @@
 """Devices and streams. Every launch has ended by the time it returns."""
 
+import enum
 from typing import Any
 
 from ascsim.asc import missing
 from ascsim.device import session
 from ascsim.device.server import DEVICES, server
 from ascsim.errors import InvalidInput
+
+_CHIPS = "B1 B2 B2C B3 B4 B4-1 _9362 _9372 _9381 _9382 _9391 _9392"
+Platform: Any = enum.Enum(  # type: ignore[misc]
+    "Platform", {f"Ascend910{chip.replace('-', '_')}": f"Ascend910{chip}" for chip in _CHIPS.split()}
+)
 
 
 class Stream:
@@ -44,8 +50,6 @@ def current_platform() -> str:
 
 
 def get_soc_version() -> Any:
-    from ascsim.asc.runtime.config import Platform  # which imports this module
-
     return Platform(current_platform())
 
 

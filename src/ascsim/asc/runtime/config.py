@@ -7,8 +7,6 @@ from ascsim.asc.lib import runtime
 from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC
 
-_CHIPS = "B1 B2 B2C B3 B4 B4-1 _9362 _9372 _9381 _9382 _9391 _9392"
-
 
 class Backend(enum.Enum):
     """Both are simulated."""
@@ -17,9 +15,7 @@ class Backend(enum.Enum):
     NPU = "NPU"
 
 
-Platform: Any = enum.Enum(  # type: ignore[misc]
-    "Platform", {f"Ascend910{chip.replace('-', '_')}": f"Ascend910{chip}" for chip in _CHIPS.split()}
-)
+Platform = runtime.Platform
 
 
 class KernelType(enum.Enum):
