@@ -24,7 +24,7 @@ add_custom_target(tables DEPENDS "${GENERATED}/stamp")
 
 include_directories(. "${GENERATED}" "${PACKAGE}/sdk/include")
 # Without fused multiply-adds chosen by the compiler, every build gives the same bits.
-add_compile_options(-Wall -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing)
+add_compile_options(-Wall -ffp-contract=off -fno-math-errno -fno-trapping-math -fno-strict-aliasing -fsigned-char)
 
 file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS */*.cpp units/*/*.cpp)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "kernels/kernels.cpp$")
@@ -42,6 +42,8 @@ function(add_kernels name)
     target_compile_definitions(kernels_${name} PRIVATE KERNELS=kernels_${name})
     target_compile_options(kernels_${name} PRIVATE ${ARGN})
     target_link_libraries(_engine PRIVATE kernels_${name})
+    string(APPEND KERNEL_BUILDS "{\"${name}\", &kernels_${name}},")
+    set(KERNEL_BUILDS "${KERNEL_BUILDS}" PARENT_SCOPE)
 endfunction()
 
 add_kernels(portable)
@@ -50,5 +52,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     add_kernels(avx2 -mavx2 -mfma -mf16c)
     add_kernels(avx512 -mavx512f -mavx512bw -mavx512vl -mavx512dq -mfma -mf16c)
 endif()
+set_source_files_properties(bindings/devices.cpp PROPERTIES COMPILE_DEFINITIONS "KERNEL_BUILDS=${KERNEL_BUILDS}")
 
 install(TARGETS _engine LIBRARY DESTINATION ascsim/engine)

@@ -1,9 +1,8 @@
 // The C table that users' compiled code calls. No exception passes through their frames.
-#include <pthread.h>
-
 #include <utility>
 
 #include "bindings/python.h"
+#include "host/threads.h"
 
 namespace ascsim {
 namespace {
@@ -19,7 +18,7 @@ template <class Call> auto guarded(Core& core, Call call) {
 
 int64_t call_host(const char* name, const int64_t* args, int count, void* frame) {
     Core* core = current_core;
-    const Site site = Sites::walk(-1, frame, core ? core->stack_top : stack_top());
+    const Site site = Sites::walk(-1, frame, core ? core->stack_top : host::stack_top());
     if (!core) return host_call(name, args, count, site);
     core->close_windows();
     const uintptr_t outer = std::exchange(calling_frame, uintptr_t(frame));
@@ -74,18 +73,7 @@ CoreInfo* api_core() { return current_core ? &current_core->info : nullptr; }
 
 } // namespace
 
-uintptr_t stack_top() {
-    thread_local const uintptr_t top = [] {
-        pthread_attr_t attributes;
-        void* low = nullptr;
-        size_t size = 0;
-        if (pthread_getattr_np(pthread_self(), &attributes) != 0) return uintptr_t(0);
-        pthread_attr_getstack(&attributes, &low, &size);
-        pthread_attr_destroy(&attributes);
-        return uintptr_t(low) + size;
-    }();
-    return top;
-}
+uintptr_t stack_top() { return host::stack_top(); }
 
 extern "C" __attribute__((visibility("default"))) const Api* ascsim_connect(uint64_t abi_version,
                                                                             uint64_t table_version) {

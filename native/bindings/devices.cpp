@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "bindings/interpreter.h"
+#include "host/threads.h"
 #include "kernels/kernels.h"
 
 namespace ascsim {
@@ -19,12 +20,8 @@ namespace {
 
 // The fastest comes last.
 std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
-    std::vector<std::pair<std::string, const Kernels*>> usable{{"portable", &kernels_portable}};
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) usable.emplace_back("avx2", &kernels_avx2);
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
-        usable.emplace_back("avx512", &kernels_avx512);
-#endif
+    std::vector<std::pair<std::string, const Kernels*>> usable{KERNEL_BUILDS};
+    std::erase_if(usable, [](const auto& build) { return !host::runs_instruction_set(build.first); });
     return usable;
 }
 
@@ -49,6 +46,7 @@ void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::h
 void configure(Device& device, int cube_cores, int vector_cores, std::vector<uint64_t> memory_sizes,
                std::vector<bool> legal_signatures, bool check, bool pedantic, int instruction_set) {
     Chip& chip = device.chip;
+    device.cube_modes.resize(cube_cores), device.vector_modes.resize(vector_cores);
     chip.cube_cores = cube_cores, chip.vector_cores = vector_cores, chip.check = check, chip.pedantic = pedantic;
     chip.memory_sizes = std::move(memory_sizes), chip.legal_signatures = std::move(legal_signatures);
     kernels = usable_kernels().at(instruction_set).second;
@@ -134,7 +132,7 @@ void bind_devices(nb::module_& module) {
     nb::list names;
     for (const auto& [name, usable] : usable_kernels()) names.append(name);
     module.attr("INSTRUCTION_SETS") = names;
-    module.attr("DEVICES") = DEVICES;
+    module.attr("DEVICES") = DEVICES, module.attr("ADDRESSES_OF_A_DEVICE") = arena.part_size;
     nb::class_<Device> device(module, "Device");
     device.def("connect", connect).def("configure", configure).def("configure_timing", configure_timing);
     device.def("launch", launch).def("allocate", allocate).def("free", release);

@@ -62,7 +62,8 @@ struct Core {
     std::jmp_buf exit;
     uintptr_t stack_top = 0;
     Registers registers;
-    uint32_t atomic_site = 0, mask_site = 0;
+    decltype(ModeState::sites) register_sites{};
+    uint64_t inherited = 0; // a bit for each register that an earlier kernel changed, and this one has not set
     int64_t instructions = 0, last_tick = 0;
     CoreRecord* record = nullptr; // for the timing model, if that is on
     uint32_t current_site = 0;
@@ -113,6 +114,16 @@ struct Core {
 
     void report(std::string_view rule, uint32_t site, const Facts& facts = {}, uint32_t other_site = 0);
     [[noreturn]] void fail(std::string_view rule, uint32_t site, const Facts& facts = {}, uint32_t other_site = 0);
+
+    int64_t& register_at(Register name) { return reinterpret_cast<int64_t*>(&registers)[int(name)]; }
+    void set_register(Register name, int64_t value, uint32_t site) {
+        register_at(name) = value, register_sites[int(name)] = site, inherited &= ~(1ull << int(name));
+    }
+    bool inherits(Register name) const { return inherited >> int(name) & 1; }
+    // For an instruction whose result depends on the register.
+    void rely_on(Register name, std::string_view rule, uint32_t site) {
+        if (inherits(name)) report(rule, site, {}, register_sites[int(name)]);
+    }
 
     // ordering.cpp
     Clock publish(int pipe);

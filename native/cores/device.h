@@ -24,6 +24,12 @@ struct Chip {
     std::function<Loop(uint32_t site)> loop_around;
 };
 
+// What a core holds between kernels: its mode registers, and the line that last set each.
+struct ModeState {
+    Registers registers;
+    std::array<uint32_t, sizeof(Registers) / sizeof(int64_t)> sites{};
+};
+
 struct Device {
     // Made at first use, and never destroyed: a program's destructors may still use its memory.
     static Device& numbered(int number);
@@ -36,6 +42,7 @@ struct Device {
     Pricing pricing;
     History history;
     Findings findings;
+    std::vector<ModeState> cube_modes, vector_modes; // by core
 };
 
 } // namespace ascsim

@@ -33,6 +33,13 @@ int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* 
     core.fail("operand.type", site, facts);
 }
 
+void check_inherited_mask(Core& core, uint32_t site, MaskForm form) {
+    if (form == MaskForm::COUNT) return;
+    core.rely_on(Register::mask_counter, "leak.inherited_mask_mode", site);
+    if (form == MaskForm::REGISTER && !core.inherits(Register::mask_counter))
+        core.rely_on(core.inherits(Register::mask_low) ? Register::mask_low : Register::mask_high, "leak.inherited_mask", site);
+}
+
 bool execute(Step& step, int64_t* params) {
     step.answers = params;
     if (!step.info.handler) {
@@ -84,8 +91,11 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     if (info.has_mask) {
         const int lane_bits =
             info.traits & LANES16 ? 16 : std::max(operands[0].bits(), operands[info.signatures[0].types > 1].bits());
+        if (core.inherited) check_inherited_mask(core, site, MaskForm(params[0]));
         apply_mask(core, site, params, lane_bits);
     }
+    if (core.inherited && (pipe == PIPE_MTE3 || pipe == PIPE_FIX) && count && operands[0].memory == Memory::GM)
+        core.rely_on(Register::atomic_op, "leak.inherited_atomic", site);
     core.instructions += pipe != PIPE_S;
     if (core.record) core.record->scalar_cycles += core.device.pricing.rates.call_cycles;
     if (info.traits & ANSWERS) core.require_moving(1 << pipe, site);
@@ -112,13 +122,12 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
 bool run_hint(Step&, const hint_params&) { return true; }
 
 bool run_set_register(Step& step, const set_register_params& p) {
-    reinterpret_cast<int64_t*>(&step.core.registers)[p.index] = p.value;
-    if (Register(p.index) == Register::mask_counter) step.core.mask_site = step.site;
+    step.core.set_register(Register(p.index), p.value, step.site);
     return true;
 }
 
 bool run_get_register(Step& step, const get_register_params& p) {
-    step.result = reinterpret_cast<const int64_t*>(&step.core.registers)[p.index];
+    step.result = step.core.register_at(Register(p.index));
     return true;
 }
 
@@ -127,8 +136,8 @@ bool run_set_atomic(Step& step, const set_atomic_params& p) {
     const DType dtype = DType(p.dtype);
     if (dtype != s8 && dtype != s16 && dtype != s32 && dtype != f16 && dtype != bf16 && dtype != f32)
         step.fail("atomic.type", -1, {{"type0", p.dtype}});
-    step.core.registers.atomic_op = p.operation, step.core.registers.atomic_type = p.dtype;
-    step.core.atomic_site = step.site;
+    step.core.set_register(Register::atomic_op, p.operation, step.site);
+    step.core.set_register(Register::atomic_type, p.dtype, step.site);
     return true;
 }
 

@@ -1,7 +1,6 @@
 #include "cores/launch.h"
+#include "host/threads.h"
 #include "units/cube/mmad.h"
-
-#include <semaphore.h>
 
 #include <thread>
 
@@ -10,7 +9,7 @@ namespace ascsim {
 // A pooled thread with its own on-chip memories. Threads, not fibres, so that gdb and Python see ordinary stacks.
 struct Launch::Worker {
     Address slot;
-    sem_t turn;
+    host::Turn turn;
     Task* task = nullptr;
     uint64_t poisoned[MEMORY_COUNT] = {}; // how much of each memory; chips differ in their sizes
 };
@@ -18,18 +17,16 @@ struct Launch::Worker {
 namespace {
 
 constexpr size_t MAX_DRAWN_BUFFERS = 512;
+// Those that the manual says an earlier kernel may have changed, and that InitSocState is there to reset.
+constexpr Register KEPT_REGISTERS[] = {Register::mask_low, Register::mask_high, Register::mask_counter, Register::atomic_op, Register::atomic_type, Register::load_pad, Register::load_boundary};
+static_assert(ModeState().sites.size() <= 64);
 constexpr uint8_t POISON = 0xFF; // NaN in every floating type
 
 std::vector<Launch::Worker*>& idle_workers = *new std::vector<Launch::Worker*>;
 int worker_count = 0;
-sem_t launch_done;
+host::Turn launch_done;
 // A forked process has none of the threads.
-const int forgets_workers = pthread_atfork(nullptr, nullptr, [] { idle_workers.clear(), worker_count = 0; });
-
-void take_turn(sem_t& turn) {
-    while (sem_wait(&turn) != 0) {
-    }
-}
+const bool forgets_workers = host::after_fork([] { idle_workers.clear(), worker_count = 0, launch_done = {}; });
 
 } // namespace
 
@@ -73,9 +70,8 @@ void Launch::run() {
         for (const TaskGraph::Task& task : recording->graph->tasks)
             recording->cores.emplace_back(*recording, task.is_cube, plan.site);
     }
-    sem_init(&launch_done, 0, 0);
     wake(pick());
-    take_turn(launch_done);
+    launch_done.take();
     running_thread = 0;
     if (!stopped) check_counters();
     for (const auto& [site, useful] : useful_syncs)
@@ -99,13 +95,26 @@ void Launch::drop_recording() {
     recording.reset();
 }
 
+// Blocks are dealt to the chip's cores in turn. A graph's tasks set up their own cores.
+ModeState* Launch::modes_of(const Core& core) {
+    if (plan.tasks) return nullptr;
+    const int64_t place = core.info.block % room();
+    if (core.info.is_cube) return &device.cube_modes[place];
+    // A cube core's partners are the pair beside it, even where the kernel uses only one.
+    return &device.vector_modes[(place * (cube_cores ? 2 : 1) + core.info.sub_block) % chip.vector_cores];
+}
+
 Launch::Task* Launch::pick() {
     const auto first = [this](auto wanted) -> Task* {
         const auto found = std::ranges::find_if(resident_, wanted);
         return found == resident_.end() ? nullptr : &*found;
     };
     if (stopped) return first([](const Task& task) { return task.worker; });
-    if (Task* task = first([](const Task& t) { return !t.polled_version && (!t.ready || t.ready()); })) return task;
+    if (Task* task = first([](const Task& t) { return !t.polled_version && (!t.ready || t.ready()); })) {
+        if (task->worker || uint64_t(std::ranges::count_if(resident_, &Task::worker)) < arena.slots) return task;
+        device.findings.add("unsupported.address_space", plan.site, 0, -1, {{"value", arena.slots}});
+        return stopped = true, pick();
+    }
 
     if (plan.tasks && resident_.empty()) return start_graph_task();
     if (!plan.tasks && next_block_ < plan.blocks && std::ssize(unfinished_) < room()) {
@@ -159,12 +168,11 @@ void Launch::report_deadlock() {
 }
 
 void Launch::wake(Task* task) {
-    if (!task) return void(sem_post(&launch_done));
+    if (!task) return launch_done.give();
     if (!task->worker) {
         if (idle_workers.empty()) {
             Worker* worker = new Worker{arena.base + SLOT_SIZE * worker_count++};
             arena.commit(worker->slot, SLOT_USED);
-            sem_init(&worker->turn, 0, 0);
             std::thread(work, worker).detach();
             idle_workers.push_back(worker);
         }
@@ -172,13 +180,13 @@ void Launch::wake(Task* task) {
         idle_workers.pop_back();
         task->worker->task = task;
     }
-    sem_post(&task->worker->turn);
+    task->worker->turn.give();
 }
 
 void Launch::work(Worker* worker) {
     prepare_thread_for_crashes();
     for (;;) {
-        take_turn(worker->turn);
+        worker->turn.take();
         Task* task = worker->task;
         // A core that has not started yet can take over this thread, whose memories are still in the host's cache.
         do task = task->core->launch.execute(*task, *worker);
@@ -198,6 +206,10 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
             std::memset(at(core.base(Memory(memory))), POISON, worker.poisoned[memory] = size);
     running_thread = pthread_self();
     current_core = &core;
+    ModeState* const modes = modes_of(core);
+    for (const Register name : modes ? KEPT_REGISTERS : std::span<const Register>())
+        if (const int64_t left = reinterpret_cast<const int64_t*>(&modes->registers)[int(name)]; left != core.register_at(name))
+            core.set_register(name, left, modes->sites[int(name)]), core.inherited |= 1ull << int(name);
     try {
         if (!_setjmp(core.exit)) (core.info.is_cube ? plan.run_on_cube : plan.run_on_vector)(plan.closure);
         core.close_windows();
@@ -206,6 +218,8 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     }
     core.close_windows();
     current_core = nullptr;
+    // A core that has faulted is reset.
+    if (modes) *modes = stopped ? ModeState() : ModeState{core.registers, core.register_sites};
 
     for (int memory = int(Memory::UB); memory < MEMORY_COUNT; ++memory) {
         const Address start = core.base(Memory(memory)), end = std::max(start, core.touched[memory]);
@@ -238,7 +252,7 @@ void Launch::switch_from(Task& task, Task* next) {
     if (next != &task) {
         Worker* worker = task.worker;
         wake(next);
-        take_turn(worker->turn);
+        worker->turn.take();
         running_thread = pthread_self();
     }
     task.ready = nullptr, task.rule = {}, task.polled_version = 0;

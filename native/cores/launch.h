@@ -113,6 +113,7 @@ public:
 
 private:
     int64_t room() const;
+    ModeState* modes_of(const Core& core);
     Task* pick();
     Task* start_graph_task();
     Task& task_of(const Core& core);

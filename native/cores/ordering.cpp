@@ -142,9 +142,9 @@ void Core::finish() {
                            flag.set_site, {{"source", source}, {"target", target}, {"id", id}});
     if (const auto full = std::ranges::find(unit_flags, true, &UnitFlag::full); full != unit_flags.end())
         report("flag.unit_left_set", full->site);
-    if (registers.atomic_op) report("leak.atomic", atomic_site);
+    if (registers.atomic_op && !inherits(Register::atomic_op)) report("leak.atomic", register_sites[int(Register::atomic_op)]);
     if (!chip.pedantic) return;
-    if (registers.mask_counter && !info.is_cube) report("leak.mask", mask_site);
+    if (registers.mask_counter && !info.is_cube && !inherits(Register::mask_counter)) report("leak.mask", register_sites[int(Register::mask_counter)]);
     for (const Buffer& buffer : buffers.all)
         if (buffer.is_queued && buffer.state != AscendC::TBufState::FREE) report("leak.tensor", buffer.alloc_site);
 }

@@ -2,15 +2,13 @@
 //
 // In the end the core takes whatever pieces nobody else has, so it never waits for a helper that is asleep, or that a
 // fork has left behind.
-#include <sched.h>
-
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <thread>
 
+#include "host/threads.h"
 #include "kernels/kernels.h"
 
 namespace ascsim {
@@ -50,22 +48,16 @@ void take_pieces(int thread, int helpers) {
 void help(int thread, int helpers) {
     for (uint32_t seen = 0;; take_pieces(thread, helpers)) {
         const auto bedtime = std::chrono::steady_clock::now() + STAY_AWAKE;
-        while (job.number == seen && std::chrono::steady_clock::now() < bedtime) sched_yield();
+        while (job.number == seen && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
         job.number.wait(seen);
         seen = job.number;
     }
 }
 
 void start_helpers() {
-    cpu_set_t cpus;
     const char* asked = std::getenv("ASCSIM_THREADS");
-    const int available = sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
-    const int threads = std::clamp(asked ? std::atoi(asked) : available, 1, MAX_THREADS);
-    // Signals are for the program's own threads.
-    sigset_t all, before;
-    sigfillset(&all), pthread_sigmask(SIG_SETMASK, &all, &before);
-    for (int thread = 1; thread < threads; ++thread) std::thread(help, thread, threads - 1).detach();
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    const int threads = std::clamp(asked ? std::atoi(asked) : host::usable_processors(), 1, MAX_THREADS);
+    for (int thread = 1; thread < threads; ++thread) host::start_quiet_thread([=] { help(thread, threads - 1); });
 }
 
 } // namespace
@@ -79,7 +71,7 @@ void share_out(int64_t count, void (*work)(const void*, int64_t, int, bool), con
 
 void finish_shared() {
     if (unfinished) take_pieces(0, 0);
-    while (unfinished) sched_yield();
+    while (unfinished) std::this_thread::yield();
 }
 
 } // namespace ascsim

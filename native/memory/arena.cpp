@@ -1,57 +1,52 @@
 #include "memory/arena.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <stdexcept>
+
+#include "host/memory.h"
 
 namespace ascsim {
 namespace {
 
-Address reserve_range(uint64_t size) {
-    void* start = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) throw std::runtime_error("cannot reserve 2.4 TiB of address space; is `ulimit -v` set?");
-    // Most of it is touched sparsely, where huge pages would only waste memory.
-    madvise(start, size, MADV_NOHUGEPAGE);
-    return Address(start);
-}
+// In full, each part has 1 TiB. The least has two slots, and 0.4 GiB in each part.
+constexpr uint64_t FULL_SIZE = MAX_SLOTS * SLOT_SIZE + PARTS * (1ull << 40), LEAST_SIZE = 3 * SLOT_SIZE;
+constexpr uint64_t PART_ALIGNMENT = 16 << 20;
 
-const Address HOST_PAGE = sysconf(_SC_PAGESIZE);
-
-void make_writable(Address start, uint64_t size) {
-    const Address first = start / HOST_PAGE * HOST_PAGE;
-    if (mprotect(at(first), start + size + 8 - first, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
-}
-
-void zero(Address start, uint64_t size) {
-    const Address first = std::min<Address>(round_up(start, HOST_PAGE), start + size);
-    const Address last = std::max(first, (start + size) / HOST_PAGE * HOST_PAGE);
-    std::memset(at(start), 0, first - start);
-    madvise(at(first), last - first, MADV_DONTNEED);
-    std::memset(at(last), 0, start + size - last);
+// Calls `use(start, size)` for some of the arena's bytes, and for what is kept about them.
+template <class Use> void with_shadows(Address start, uint64_t size, Use use) {
+    use(start, size);
+    use(Address(arena.defined + (start - arena.base) / 8), size / 8);
+    use(Address(&arena.page(start)), size / PAGE * sizeof(PageHistory));
 }
 
 } // namespace
 
+// A host may have as few as 39 address bits, or a limit, of which the program keeps a quarter.
 void Arena::reserve() {
-    if (base) return;
-    slots = MAX_SLOTS, part_size = 1ull << 40, size = slots * SLOT_SIZE + PARTS * part_size;
-    defined = at(reserve_range(size / 8 + HOST_PAGE));
-    history = at<PageHistory>(reserve_range(size / PAGE * sizeof(PageHistory) + HOST_PAGE));
-    base = round_up(reserve_range(size + 2 * SLOT_SIZE), SLOT_SIZE);
+    const uint64_t limit = host::address_limit() / 4 * 3;
+    for (uint64_t wanted = FULL_SIZE; !base; wanted = std::max(wanted / 4 * 3, LEAST_SIZE)) {
+        slots = std::min<uint64_t>(wanted / 4 * 3 / SLOT_SIZE, MAX_SLOTS);
+        part_size = (wanted - slots * SLOT_SIZE) / PARTS / PART_ALIGNMENT * PART_ALIGNMENT;
+        size = slots * SLOT_SIZE + PARTS * part_size;
+        const uint64_t bits = size / 8 + PART_ALIGNMENT, lists = size / PAGE * sizeof(PageHistory) + PART_ALIGNMENT;
+        const uint64_t total = SLOT_SIZE + size + PART_ALIGNMENT + bits + lists;
+        if (const Address start = total <= limit ? host::reserve(total) : 0) {
+            base = round_up(start, SLOT_SIZE);
+            defined = at(base + size + PART_ALIGNMENT), history = at<PageHistory>(Address(defined) + bits);
+        } else if (wanted == LEAST_SIZE) {
+            throw std::runtime_error("it needs 24 GiB of address space, though not of memory; raise `ulimit -v`");
+        }
+    }
 }
 
+// Definedness is read 8 bytes at a time, also at the very end.
 void Arena::commit(Address start, uint64_t size) {
-    make_writable(start, size);
-    make_writable(Address(defined + (start - base) / 8), size / 8);
-    make_writable(Address(&page(start)), size / PAGE * sizeof(PageHistory));
+    with_shadows(start, size, [](Address first, uint64_t bytes) { host::commit(first, bytes + 8); });
 }
 
-void Arena::release(Address start, uint64_t size) {
-    zero(start, size);
-    zero(Address(defined + (start - base) / 8), size / 8);
-}
+void Arena::release(Address start, uint64_t size) { with_shadows(start, size, host::zero); }
+
+void Arena::discard(Address start, uint64_t size) { with_shadows(start, size, host::discard); }
 
 bool all_defined_long(Address address, int64_t size) {
     const int head = -address % 8;

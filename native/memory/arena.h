@@ -33,9 +33,12 @@ struct Arena {
     uint8_t* defined = nullptr;
     PageHistory* history = nullptr;
 
+    // As much as the host allows, up to what a whole server needs.
     void reserve();
     void commit(Address start, uint64_t size);
     void release(Address start, uint64_t size);
+    // For a stretch that has been released.
+    void discard(Address start, uint64_t size);
     bool holds(Address address) const { return address - base < size; }
     bool is_global(Address address) const { return holds(address) && address >= part(0); }
     Address part(int number) const { return base + slots * SLOT_SIZE + number * part_size; }

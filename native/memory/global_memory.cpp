@@ -1,13 +1,14 @@
 #include "memory/global_memory.h"
 
-#include <link.h>
-#include <sys/mman.h>
-
 #include <algorithm>
+#include <utility>
+
+#include "host/memory.h"
 
 namespace ascsim {
 
 constexpr uint64_t MIB = 1 << 20, GAP_BEFORE = 2 * MIB;
+constexpr size_t REMEMBERED_FREES = 2048;
 
 void Allocation::taint(Address address, int64_t size, uint32_t store_site, bool is_filler) {
     if (!taints) taints.reset(static_cast<Taint*>(std::calloc(ceil_div(end - start, 32), sizeof(Taint))));
@@ -42,7 +43,7 @@ Allocation* GlobalMemory::allocate(uint64_t size, uint32_t site) {
     }
     const Address first = cursor_ + GAP_BEFORE, zone_end = cursor_ + zone;
     if (zone_end > committed_) arena.commit(cursor_, zone), committed_ = zone_end;
-    if (size >= 4 * MIB) madvise(at(first), round_up(size, 2 * MIB), MADV_HUGEPAGE);
+    if (size >= 4 * MIB) host::prefer_huge_pages(first, round_up(size, 2 * MIB));
     Allocation& allocation = zones_[cursor_];
     allocation.start = first, allocation.end = first + size, allocation.site = site;
     allocation.zone_start = cursor_, allocation.zone_end = cursor_ = zone_end;
@@ -54,7 +55,26 @@ void GlobalMemory::free(Allocation& allocation, uint32_t site) {
     allocation.taints.reset();
     arena.release(allocation.zone_start, allocation.zone_end - allocation.zone_start);
     if (allocation.end - allocation.start >= 4 * MIB)
-        madvise(at(allocation.start), round_up(allocation.end - allocation.start, 2 * MIB), MADV_NOHUGEPAGE);
+        host::prefer_huge_pages(allocation.start, round_up(allocation.end - allocation.start, 2 * MIB), false);
+    freed_.push_back(allocation.zone_start);
+    if (freed_.size() == 2 * REMEMBERED_FREES) forget_oldest_frees();
+}
+
+// Their addresses stay unused for as long, so a stale pointer is still an error, only with no word of its free.
+void GlobalMemory::forget_oldest_frees() {
+    const std::span oldest(freed_.data(), REMEMBERED_FREES);
+    for (const Address zone : oldest)
+        if (const auto found = zones_.find(zone); found != zones_.end() && found->second.freed) zones_.erase(found);
+    std::ranges::sort(oldest);
+    for (Address done = 0; const Address zone : oldest) {
+        const auto next = zones_.upper_bound(zone);
+        const Address low = next == zones_.begin() ? start : std::prev(next)->second.zone_end;
+        if (zone < done || zone < low) continue;
+        done = next == zones_.end() ? committed_ : next->first;
+        arena.discard(low, done - low);
+    }
+    freed_.erase(freed_.begin(), freed_.begin() + REMEMBERED_FREES);
+    std::ranges::fill(recent_, nullptr);
 }
 
 Allocation* GlobalMemory::find(Address address) {
@@ -66,20 +86,7 @@ Allocation* GlobalMemory::find(Address address) {
 }
 
 Address GlobalMemory::mirror_constant(Address address) {
-    struct Segment {
-        Address wanted, start, size;
-    } segment{address, 0, 0};
-    dl_iterate_phdr(
-        [](dl_phdr_info* module, size_t, void* data) {
-            Segment& found = *static_cast<Segment*>(data);
-            for (const auto& header : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
-                const Address start = module->dlpi_addr + header.p_vaddr;
-                if (header.p_type == PT_LOAD && !(header.p_flags & PF_W) && found.wanted - start < header.p_memsz)
-                    found.start = start, found.size = header.p_memsz;
-            }
-            return int(found.size != 0);
-        },
-        &segment);
+    const host::Segment segment = host::read_only_segment(address);
     if (!segment.size) return 0;
     Address& copy = mirrors_[segment.start];
     if (!copy) {

@@ -58,7 +58,10 @@ public:
     std::vector<UndefinedBytes> undefined_bytes(Address address, int64_t size);
 
 private:
+    void forget_oldest_frees();
+
     std::map<Address, Allocation> zones_;
+    std::vector<Address> freed_; // zones, oldest first
     std::map<Address, Address> mirrors_;
     Allocation* recent_[4] = {};
     unsigned next_recent_ = 0;

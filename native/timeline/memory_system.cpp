@@ -1,6 +1,6 @@
 #include "timeline/memory_system.h"
 
-#include <sys/mman.h>
+#include "host/memory.h"
 
 namespace ascsim {
 
@@ -17,7 +17,7 @@ MemorySystem::MemorySystem(const Recording& recording, const Rates& rates)
         const size_t size = (last - first) / SECTOR * sizeof(uint32_t);
         void* stamps = std::calloc(size, 1);
         // Faulting them in by small pages takes as long as the replay.
-        if (stamps && size >= 2 << 20) madvise(at(Address(stamps) & -4096), size, MADV_HUGEPAGE);
+        if (stamps && size >= 2 << 20) host::prefer_huge_pages(Address(stamps), size);
         regions_.push_back({first, last, {static_cast<uint32_t*>(stamps), std::free}});
     }
     warm_up(recording);

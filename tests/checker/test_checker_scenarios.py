@@ -93,8 +93,12 @@ def test_broken_kernel_passes_with_the_default_options(scenario, check):
 
 
 def test_every_rule_has_a_scenario():
-    # tests/library, tests/matmul and tests/graph have the kernels for these.
-    rules = {rule for rule in RULES if not rule.startswith(("library.", "deadlock.matmul_", "race.tasks"))}
+    # tests/library, tests/matmul, tests/graph and tests/test_devices.py have the kernels for these.
+    rules = {
+        rule
+        for rule in RULES
+        if not rule.startswith(("library.", "deadlock.matmul_", "race.tasks", "unsupported.address"))
+    }
     assert {mark.rule for scenario in SCENARIOS for mark in scenario.marks} == rules
 
 

@@ -28,11 +28,14 @@ template <class Use> void for_each_piece(const Strided& operand, LaneBits lanes,
 
 // Leaves the mask that applies in `params`, as a count or as bits, and updates the registers as the real call does.
 void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits) {
-    Registers& registers = core.registers;
+    const Registers& registers = core.registers;
+    const auto set_mask = [&](int64_t low, int64_t high) {
+        core.set_register(Register::mask_low, low, site), core.set_register(Register::mask_high, high, site);
+    };
     const MaskForm form = MaskForm(params[0]);
     if (form == MaskForm::COUNT) {
         if (params[1] < 0) core.fail("parameter.negative_count", site, {{"value", params[1]}});
-        registers.mask_counter = 0, registers.mask_low = registers.mask_high = -1;
+        core.set_register(Register::mask_counter, 0, site), set_mask(-1, -1);
         return;
     }
     if (form == MaskForm::LANES && !registers.mask_counter) {
@@ -40,9 +43,9 @@ void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits) {
         if (uint64_t(params[1]) > uint64_t(limit))
             core.report("parameter.mask", site, {{"value", params[1]}, {"limit", limit}});
         const LaneBits bits = first_lanes(std::min<uint64_t>(params[1], 128));
-        registers.mask_low = bits, registers.mask_high = bits >> 64;
+        set_mask(bits, bits >> 64);
     } else if (form != MaskForm::REGISTER) {
-        registers.mask_low = params[1], registers.mask_high = params[2];
+        set_mask(params[1], params[2]);
     }
     params[0] = int(registers.mask_counter ? MaskForm::COUNT : MaskForm::BITS);
     params[1] = registers.mask_low, params[2] = registers.mask_high;

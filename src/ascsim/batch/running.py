@@ -1,10 +1,10 @@
 """Runs jobs on this machine or a cluster, but for those that an earlier run has a result for."""
 
 import contextlib
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from ascsim import host
 from ascsim.batch import results as stored
 from ascsim.batch.cluster import Cluster
 from ascsim.batch.inputs import Inputs
@@ -53,7 +53,7 @@ def runner(
     inputs = Inputs(filter(None, [results, *outputs]))
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(stored.opened(results)) if results else None
-        chosen = Cluster(scheduler, inputs) if scheduler else Pool(workers or len(os.sched_getaffinity(0)))
+        chosen = Cluster(scheduler, inputs) if scheduler else Pool(workers or host.usable_processors())
         stack.callback(chosen.close)
         yield Runner(chosen, inputs, file)
 

@@ -199,6 +199,8 @@ class Device:
     def why_full(self) -> str:
         if len(self._live) >= limits.ALLOCATIONS:
             return f"ascsim's limit is {limits.ALLOCATIONS:,} allocations of device memory at a time"
+        if self.memory_size > engine.ADDRESSES_OF_A_DEVICE // 4:
+            return f"this host's address space leaves {engine.ADDRESSES_OF_A_DEVICE:,} bytes for a device and its gaps"
         return f"{self.platform.name} has {self.memory_size:,} bytes of device memory"
 
     def free(self, allocation: Allocation, site: int) -> None:

@@ -392,6 +392,19 @@ _rules(
         "buffer.packed_type": "this chip does not pack {bits}-bit elements | get the buffer as uint8_t",
     },
 )
+_RESET = "at the start of the kernel, create a TPipe or add\nInitSocState();"
+_rules(
+    "leak",
+    "error",
+    {
+        "leak.inherited_atomic": f"{{op}} is atomic, since an earlier kernel left atomics on | {_RESET} | "
+        "this stores | turned on here",
+        "leak.inherited_mask_mode": "{op} takes its mask as a count, since an earlier kernel left counter mode on | "
+        f"{_RESET} | this expects the normal mode | turned on here",
+        "leak.inherited_mask": f"{{op}} runs under the mask that an earlier kernel left | {_RESET} | "
+        "this sets no mask | set here",
+    },
+)
 _rules(
     "leak",
     "warning",
@@ -413,6 +426,8 @@ _rules(
     "",
     {
         "unsupported.route": "{op} from {src} to {dst} is not simulated yet",
+        "unsupported.address_space": "this host's address space has room for {value} cores that wait for each other, "
+        "and this launch has more; raise `ulimit -v`",
         "unsupported.queue": "a queue between these positions is not simulated yet",
     },
 )

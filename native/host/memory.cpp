@@ -1,0 +1,76 @@
+#include "host/memory.h"
+
+#include <link.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <new>
+#include <span>
+
+namespace ascsim::host {
+namespace {
+
+// 4 KiB on x86-64, and up to 64 KiB on Arm.
+const uintptr_t PAGE_BYTES = sysconf(_SC_PAGESIZE);
+
+uintptr_t page_below(uintptr_t address) { return address / PAGE_BYTES * PAGE_BYTES; }
+uintptr_t page_above(uintptr_t address) { return page_below(address + PAGE_BYTES - 1); }
+
+uintptr_t map(uintptr_t start, uint64_t size, int protection, int flags) {
+    void* mapped = mmap((void*)start, size, protection, flags | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (mapped == MAP_FAILED) return 0;
+    // Most of it is touched sparsely, where huge pages would only waste memory.
+    madvise(mapped, size, MADV_NOHUGEPAGE);
+    return uintptr_t(mapped);
+}
+
+} // namespace
+
+uintptr_t reserve(uint64_t size) { return map(0, size, PROT_NONE, 0); }
+
+uint64_t address_limit() {
+    rlimit limit;
+    return getrlimit(RLIMIT_AS, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+void commit(uintptr_t start, uint64_t size) {
+    const uintptr_t first = page_below(start);
+    if (mprotect((void*)first, start + size - first, PROT_READ | PROT_WRITE) != 0) throw std::bad_alloc();
+}
+
+void zero(uintptr_t start, uint64_t size) {
+    const uintptr_t end = start + size, first = std::min(page_above(start), end), last = std::max(first, page_below(end));
+    std::memset((void*)start, 0, first - start);
+    madvise((void*)first, last - first, MADV_DONTNEED);
+    std::memset((void*)last, 0, end - last);
+}
+
+void discard(uintptr_t start, uint64_t size) {
+    const uintptr_t first = page_above(start), last = page_below(start + size);
+    if (first < last && !map(first, last - first, PROT_READ | PROT_WRITE, MAP_FIXED)) throw std::bad_alloc();
+}
+
+void prefer_huge_pages(uintptr_t start, uint64_t size, bool prefer) {
+    madvise((void*)page_below(start), size, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+Segment read_only_segment(uintptr_t address) {
+    Segment segment{address, 0};
+    dl_iterate_phdr(
+        [](dl_phdr_info* module, size_t, void* data) {
+            Segment& found = *static_cast<Segment*>(data);
+            for (const auto& header : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+                const uintptr_t start = module->dlpi_addr + header.p_vaddr;
+                if (header.p_type == PT_LOAD && !(header.p_flags & PF_W) && found.start - start < header.p_memsz)
+                    return found = {start, header.p_memsz}, 1;
+            }
+            return 0;
+        },
+        &segment);
+    return segment;
+}
+
+} // namespace ascsim::host

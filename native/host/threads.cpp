@@ -1,0 +1,48 @@
+#include "host/threads.h"
+
+#include <pthread.h>
+#include <sched.h>
+
+#include <csignal>
+#include <thread>
+
+namespace ascsim::host {
+
+uintptr_t stack_top() {
+    thread_local const uintptr_t top = [] {
+        pthread_attr_t attributes;
+        void* low = nullptr;
+        size_t size = 0;
+        if (pthread_getattr_np(pthread_self(), &attributes) != 0) return uintptr_t(0);
+        pthread_attr_getstack(&attributes, &low, &size);
+        pthread_attr_destroy(&attributes);
+        return uintptr_t(low) + size;
+    }();
+    return top;
+}
+
+void start_quiet_thread(std::function<void()> work) {
+    sigset_t all, before;
+    sigfillset(&all), pthread_sigmask(SIG_SETMASK, &all, &before);
+    std::thread(std::move(work)).detach();
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
+
+bool after_fork(void (*action)()) { return pthread_atfork(nullptr, nullptr, action) == 0; }
+
+int usable_processors() {
+    cpu_set_t cpus;
+    return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
+}
+
+bool runs_instruction_set(std::string_view name) {
+#ifdef __x86_64__
+    if (name == "avx2") return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    if (name == "avx512")
+        return __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl") &&
+               __builtin_cpu_supports("avx512dq");
+#endif
+    return name == "portable";
+}
+
+} // namespace ascsim::host

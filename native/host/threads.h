@@ -1,0 +1,35 @@
+// The host's threads and processors.
+#pragma once
+#include <semaphore.h>
+
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+namespace ascsim::host {
+
+// Lets one thread sleep until another hands over to it.
+class Turn {
+public:
+    Turn() { sem_init(&semaphore_, 0, 0); }
+    void give() { sem_post(&semaphore_); }
+    void take() {
+        while (sem_wait(&semaphore_) != 0) {
+        }
+    }
+
+private:
+    sem_t semaphore_;
+};
+
+// The top of the calling thread's stack, or 0 if that is unknown.
+uintptr_t stack_top();
+// Signals are left to the program's own threads.
+void start_quiet_thread(std::function<void()> work);
+// Runs `action` in each process that is forked from this one, which has none of its other threads.
+bool after_fork(void (*action)());
+int usable_processors();
+// Whether this processor runs a build of the arithmetic loops: see CMakeLists.txt.
+bool runs_instruction_set(std::string_view name);
+
+} // namespace ascsim::host
