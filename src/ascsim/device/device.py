@@ -60,6 +60,7 @@ class Kernel(NamedTuple):
     run_on_vector: int
     run_on_cube: int
     tasks: Tasks | None = None  # of a graph, one for each block
+    schedule_mode: int = 0  # 1 if it starts only once all its cores are free
 
 
 def allocation_at(address: int) -> Allocation | None:
