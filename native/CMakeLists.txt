@@ -12,7 +12,8 @@ find_package(Threads REQUIRED)
 
 set(PACKAGE "${CMAKE_CURRENT_SOURCE_DIR}/../src/ascsim")
 set(GENERATED "${CMAKE_CURRENT_BINARY_DIR}/generated")
-file(GLOB TABLE_SOURCES CONFIGURE_DEPENDS "${PACKAGE}/isa/*.py" "${PACKAGE}/isa/*/*.py" templates/* generate.py)
+file(GLOB TABLE_SOURCES CONFIGURE_DEPENDS "${PACKAGE}/isa/*.py" "${PACKAGE}/isa/*/*.py" "${PACKAGE}/elements.py"
+     templates/* generate.py)
 add_custom_command(
     OUTPUT "${GENERATED}/stamp"
     BYPRODUCTS "${GENERATED}/tables.cpp" "${GENERATED}/tables.h" "${GENERATED}/lane_kernels.inc"

@@ -1,6 +1,5 @@
 """Writes the engine's tables from the isa table. The build runs this; nothing that it writes is committed."""
 
-import importlib
 import sys
 from pathlib import Path
 
@@ -11,8 +10,16 @@ sys.path.insert(0, str(HERE.parent / "src"))
 
 
 def main(target: Path) -> None:
-    tables = ("cpp", "model", "vector", "dav2201.machine", "dav2201.timing")
-    modules = {name.rpartition(".")[2]: importlib.import_module(f"ascsim.isa.{name}") for name in tables}
+    from ascsim.isa import DEFAULT_ARCH, cpp, model, vector
+
+    entries = DEFAULT_ARCH.instructions
+    names = {
+        "arch": DEFAULT_ARCH,
+        "model": model,
+        "vector": vector,
+        "handlers": {entry.handler.name: entry.handler for entry in entries if entry.handler.is_native}.values(),
+        "traits": sorted({trait for entry in entries for trait in entry.traits}),
+    }
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(HERE / "templates"),
         trim_blocks=True,
@@ -20,10 +27,9 @@ def main(target: Path) -> None:
         undefined=jinja2.StrictUndefined,
     )
     files = {
-        name.removesuffix(".j2"): environment.get_template(name).render(modules)
-        for name in environment.list_templates()
+        name.removesuffix(".j2"): environment.get_template(name).render(names) for name in environment.list_templates()
     }
-    files["ascsim/shared_tables.h"] = modules["cpp"].shared_header()
+    files["ascsim/shared_tables.h"] = cpp.shared_header(DEFAULT_ARCH)
     for name, text in files.items():
         path = target / name
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -9,14 +9,14 @@ from instructions.case import cases_of
 from instructions.families import FAMILIES
 from instructions.tensors import Tensor
 
-from ascsim.isa import FUNCTIONS, RECORDS, scalar
-from ascsim.isa.dav2201 import machine
+from ascsim.isa import scalar
+from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.legality import Legality
 from ascsim.isa.model import Call
 from ascsim.platform import Platform
 
 ROOT = Path(__file__).parents[2]
-ENUMS = machine.ENUMS | machine.GLOBAL_ENUMS
+ENUMS = ARCH.enums | ARCH.global_enums
 
 
 def declared_type(argument):
@@ -25,7 +25,7 @@ def declared_type(argument):
 
 
 def is_number(name):
-    return name not in ("Local", "Global", *RECORDS, *ENUMS) and not name.endswith("[]")
+    return name not in ("Local", "Global", *ARCH.records, *ENUMS) and not name.endswith("[]")
 
 
 def suitability(function, has_template_arguments, arguments):
@@ -52,7 +52,7 @@ def calls():
     found = []
     for call in distinct.values():
         name, _, template = call.function.partition("<")
-        ranks = [(suitability(f, bool(template), call.arguments), f) for f in FUNCTIONS if f.name == name]
+        ranks = [(suitability(f, bool(template), call.arguments), f) for f in ARCH.functions if f.name == name]
         _, function = max((entry for entry in ranks if entry[0]), key=lambda entry: entry[0])
         found.append((function, {a.name: given for a, given in zip(function.arguments, call.arguments, strict=False)}))
     return found
@@ -82,7 +82,7 @@ def test_every_function_has_a_test():
     elsewhere = set(re.findall(r"\w+", "".join(path.read_text(errors="replace") for path in sources)))
     untested = {
         spelled(function)
-        for function in filter(bears_on_values, FUNCTIONS)
+        for function in filter(bears_on_values, ARCH.functions)
         if (spelled(function) not in called if function.name in names else function.name not in elsewhere)
     }
     assert not untested, "\n".join(sorted(untested))

@@ -7,7 +7,8 @@ import pytest
 import ascsim
 from ascsim import asc
 from ascsim.findings.python_names import spelled
-from ascsim.isa import FUNCTIONS, INSTRUCTIONS, RECORDS, model
+from ascsim.isa import model
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, enums, functions, launching, records, scalars, tensors
 
 RESULT = 0x0004_0003_0002_3C01
@@ -103,8 +104,8 @@ class Call:
         if base.startswith("Global"):
             pointer = tensors.GlobalAddress(32 * number, records.SCALAR_TYPES[inner])
             return f"global<{inner}>({number})", asc.GlobalTensor(pointer)
-        if base in RECORDS:
-            return self.record(RECORDS[base], inner)
+        if base in ARCH.records:
+            return self.record(ARCH.records[base], inner)
         if base in enums.ENUMS:
             members = [member for member in enums.ENUMS[base] if member >= 0]
             member = members[0] if base == "SaturationMode" else members[number % len(members)]
@@ -133,7 +134,9 @@ def from_python(entry, call):
     words = []
 
     def record(op, *given):
-        padding = [0] * (2 * len(INSTRUCTIONS[op].operands) + len(INSTRUCTIONS[op].handler.params) - len(given))
+        padding = [0] * (
+            2 * len(ARCH.instructions[op].operands) + len(ARCH.instructions[op].handler.params) - len(given)
+        )
         words.extend(None if isinstance(word, bytes) else int(word) & MASK for word in (op, *given, *padding))
         return RESULT
 
@@ -162,7 +165,7 @@ def test_both_languages_issue_the_same_words(tmp_path, capfd):
     compared = []
 
     def call_all(values):
-        for entry in filter(is_reachable, FUNCTIONS):
+        for entry in filter(is_reachable, ARCH.functions):
             # The first choice of types that passes the overload's own static_assert.
             for types in (("float", "half", "half", "float"), ("half",) * 4, ("int32_t",) * 4):
                 try:
@@ -173,9 +176,9 @@ def test_both_languages_issue_the_same_words(tmp_path, capfd):
                     continue
 
     launching.launch("all", call_all, 1, {})
-    assert len(compared) > 0.95 * len(FUNCTIONS)
+    assert len(compared) > 0.95 * len(ARCH.functions)
 
-    counts = zip(*((len(entry.operands), len(entry.handler.params)) for entry in INSTRUCTIONS), strict=True)
+    counts = zip(*((len(entry.operands), len(entry.handler.params)) for entry in ARCH.instructions), strict=True)
     lists = (", ".join(map(str, column)) for column in counts)
     (tmp_path / "all.asc").write_text(PROGRAM % (*lists, RESULT, "\n".join(cpp for cpp, _ in compared)))
     ascsim.load_kernel(tmp_path / "all.asc")[1]()
@@ -184,7 +187,7 @@ def test_both_languages_issue_the_same_words(tmp_path, capfd):
         assert [None if own is None else word for word, own in zip(words, expected, strict=True)] == expected, cpp
 
 
-@pytest.mark.parametrize("name", sorted(RECORDS))
+@pytest.mark.parametrize("name", sorted(ARCH.records))
 def test_a_record_refuses_a_field_that_it_does_not_have(name):
     with pytest.raises(ascsim.InvalidInput, match=f"{name} has no field bogus"):
         getattr(asc, name)(bogus=1)

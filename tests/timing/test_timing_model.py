@@ -12,7 +12,7 @@ from pytest import approx
 from timed_kernels import KIB, adds, cycles, exponentials, floats, in_turn, loads, scalar_loop, side_by_side, timed
 
 from ascsim import asc
-from ascsim.isa.dav2201.timing import Rates
+from ascsim.isa.dav2201 import ARCH
 
 pytestmark = pytest.mark.filterwarnings("ignore::ascsim.asc.PortabilityWarning")
 MIB = KIB * KIB
@@ -92,7 +92,7 @@ def test_all_cores_share_one_budget_for_hbm():
     assert bytes_per_us(bypassed) == approx(1.49e6, rel=0.1)
     assert bytes_per_us(cached) == approx(6e6, rel=0.25)
     assert bypassed.bound == "HBM bandwidth"
-    assert bytes_per_us(timed(loads, 1, x, 0, 8192, 32, 4, 1)) < Rates().hbm_bytes_per_us / 10
+    assert bytes_per_us(timed(loads, 1, x, 0, 8192, 32, 4, 1)) < ARCH.rates.hbm_bytes_per_us / 10
 
 
 def test_data_that_outgrows_l2_comes_from_hbm_each_time():

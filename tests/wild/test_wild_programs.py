@@ -6,7 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ascsim.isa import FUNCTIONS, model
+from ascsim.isa import model
+from ascsim.isa.dav2201 import ARCH
 
 PROGRAMS = int(os.environ.get("ASCSIM_WILD_PROGRAMS", 600))
 
@@ -20,7 +21,7 @@ def test_the_engine_survives():
     assert outcome["faults"] == [], done.stderr
 
     # Programs that were all refused at the door would show nothing.
-    steps = (step for entry in FUNCTIONS for step in entry.steps if isinstance(step, model.Call))
+    steps = (step for entry in ARCH.functions for step in entry.steps if isinstance(step, model.Call))
     handlers = {step.instruction.handler.name for step in steps}
     assert len(handlers & outcome["completed"].keys()) > 0.75 * len(handlers)
     assert len(outcome["kinds"]) >= 10

@@ -21,15 +21,15 @@ import numpy as np
 import ascsim
 from ascsim import asc
 from ascsim.findings.python_names import spelled
-from ascsim.isa import FUNCTIONS, INSTRUCTIONS, RECORDS, model
-from ascsim.isa.dav2201 import machine
+from ascsim.isa import model
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, enums, functions, launching, records, tensors
 
 CPU_SECONDS = int(os.environ.get("WILD_CPU_SECONDS", 20))  # for one program
 GM_BYTES = 256 << 10
 EDGES = [(1 << bits) + step for bits in (4, 7, 8, 12, 14, 15, 16, 21, 24, 31, 32, 63, 64) for step in (-32, -1, 0, 1)]
-DTYPES = {name: records.SCALAR_TYPES[dtype.cpp] for name, dtype in machine.DTYPES.items()}
-POSITIONS = {memory.name: enums.TPosition[memory.positions[0]] for memory in machine.MEMORIES}
+DTYPES = {name: records.SCALAR_TYPES[dtype.cpp] for name, dtype in ARCH.dtypes.items()}
+POSITIONS = {memory.name: enums.TPosition[memory.positions[0]] for memory in ARCH.memories}
 SIZES = {"UB": 192 << 10, "L1": 512 << 10, "L0A": 64 << 10, "L0B": 64 << 10, "L0C": 128 << 10, "BT": 1024, "FB": 2048}
 
 
@@ -43,7 +43,7 @@ def is_for_cube(entry):
 
 
 # Trap and assert end a kernel by design, and the rest print.
-CALLABLE = [f for f in FUNCTIONS if not f.name.startswith(("Trap", "trap", "Dump", "Print"))]
+CALLABLE = [f for f in ARCH.functions if not f.name.startswith(("Trap", "trap", "Dump", "Print"))]
 FORMS = {id(entry): functions.overloads_of([entry])[0] for entry in CALLABLE}
 BY_HANDLER = {}
 for _entry in CALLABLE:
@@ -64,7 +64,7 @@ class Program:
         families = rng.choices(list(BY_HANDLER.values()), WEIGHTS, k=rng.choice((1, 1, 1, 2, 4)))
         self.entries = [entry for family in families for entry in family]
         usual = "AIC_ONLY" if is_for_cube(self.entries[0]) else rng.choice(("AIV_ONLY",) * 3 + ("MIX_AIC_1_2",))
-        self.kernel_type = rng.choice(machine.KERNEL_TYPES).name if rng.random() < 0.2 else usual
+        self.kernel_type = rng.choice(ARCH.kernel_types).name if rng.random() < 0.2 else usual
         self.blocks = rng.choice((1,) * 30 + (2,) * 6 + (3, 3, 3, 50))
         self.cores_differ = rng.random() < 0.5
         self.settings = {"check": rng.random() < 0.85, "auto_sync": rng.random() < 0.5, "pedantic": True}
@@ -110,8 +110,8 @@ class Program:
             return self.in_gm(element)
         if base.startswith("Local"):
             return self.tensor(rng.choice([m for m in memories.get(name, ()) if m != "GM"] or ["UB"]), element)
-        if base in RECORDS:
-            return self.record(RECORDS[base], {"T": element}, memories)
+        if base in ARCH.records:
+            return self.record(ARCH.records[base], {"T": element}, memories)
         if base in enums.ENUMS:
             members = list(enums.ENUMS[base])
             return rng.choice(members[:1] * len(members) + members)
@@ -132,7 +132,7 @@ class Program:
         if not argument.suffix.startswith("["):
             return self.value(kind, argument.name, types, memories)
         # An array of open length is as long as any count that the call accepts.
-        length = int(argument.suffix[1:].partition("]")[0] or (8 if kind in RECORDS else 2))
+        length = int(argument.suffix[1:].partition("]")[0] or (8 if kind in ARCH.records else 2))
         return [self.value(kind, argument.name, types, memories) for _ in range(length)]
 
     def record(self, entry, types, memories):
@@ -270,7 +270,7 @@ def main(first, count, shows):
 
     def counting(op, *words):
         result = issue(op, *words)
-        completed[INSTRUCTIONS[op].handler.name] += 1
+        completed[ARCH.instructions[op].handler.name] += 1
         return result
 
     core.kernel_calls.issue = counting

@@ -19,6 +19,7 @@ from ascsim.acl import memory as acl_memory
 from ascsim.bridge.host_calls import AclError, put, text_at, words_at
 from ascsim.bridge.runtime import Runtime
 from ascsim.device.device import allocation_at
+from ascsim.elements import TYPE_NAMES, TYPES
 from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput, KernelError, Unsupported
 from ascsim.operators.calls import Call, Slot
@@ -26,8 +27,8 @@ from ascsim.operators.definition import Attribute, Parameter
 from ascsim.operators.projects import compiled
 from ascsim.operators.projects.project import Project
 from ascsim.tiling import Tensor, Tiling, TilingError
+from ascsim.tiling.formats import FORMAT_NAMES, PLAIN_FORMATS
 from ascsim.tiling.tensors import Array, empty, numpy_type
-from ascsim.tiling.types import FORMAT_NAMES, PLAIN_FORMATS, TYPE_NAMES, TYPES
 
 _NULL, _INVALID, _RUNTIME, _TILING = 161001, 161002, 361001, 561002
 

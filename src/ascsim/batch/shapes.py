@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ascsim.elements import TYPES, type_name
 from ascsim.errors import InvalidInput
-from ascsim.tiling.types import TYPES, type_name
 
 USUAL_SHAPE = "{m}x{n}"
 _SIZE = re.compile(r"\{([A-Za-z_]\w*)\}")

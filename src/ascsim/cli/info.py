@@ -45,13 +45,15 @@ def soc(
     chips = {name: _device_info(Platform(name)) for name in Platform.names()}
     if as_json:
         return print(json.dumps([{"name": name, "device_info": info} for name, info in chips.items()], indent=1))
+    from ascsim.isa import ARCHS
+
     columns = ("NPU_ARCH", "AICORE_CNT", "VECTOR_CORE_CNT", "AICORE_UB_SIZE")
     print(f"{'NAME':20}", *(f"{column:>15}" for column in columns))
     for name, info in chips.items():
         print(
             f"{name:20}",
             *(f"{info[column] or '-':>15}" for column in columns),
-            *["  runs kernels"] * (info["NPU_ARCH"] == "2201"),
+            *["  runs kernels"] * (int(info["NPU_ARCH"] or 0) in ARCHS),
         )
 
 
@@ -68,17 +70,18 @@ def explain(kind: Annotated[str, typer.Argument(help="A kind of finding, such as
 
 def api(name: Annotated[str, typer.Argument(help="A function, class or struct, such as DataCopyPad.")] = "") -> None:
     """List what is simulated, or show one name's overloads and types."""
+    from ascsim.isa import DEFAULT_ARCH
     from ascsim.sdk import api_listing
     from ascsim.toolchain import diagnostics
 
     name = name.removeprefix("AscendC::")
     if not name:
-        return print(api_listing.overview())
-    if text := api_listing.describe(name):
+        return print(api_listing.overview(DEFAULT_ARCH))
+    if text := api_listing.describe(DEFAULT_ARCH, name):
         return print(text)
     if name in diagnostics.vendor_names():
         raise Unsupported(f"{name} is not simulated yet")
-    raise _unknown("name", name, api_listing.names(), "`ascsim api` lists what is simulated")
+    raise _unknown("name", name, api_listing.names(DEFAULT_ARCH), "`ascsim api` lists what is simulated")
 
 
 def env() -> None:

@@ -16,4 +16,5 @@ class Run:
     def __init__(self, platform: Platform, options: Options, sink: Sink) -> None:
         self.platform, self.options, self.sink = platform, options, sink
         self.legality = _legality_of(platform)
+        self.arch = self.legality.arch
         self.findings = Findings(sink, self.legality)

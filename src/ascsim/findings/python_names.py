@@ -3,8 +3,8 @@
 import functools
 import re
 
-from ascsim.isa import FUNCTIONS, RECORDS, buffers
-from ascsim.isa.dav2201 import machine
+from ascsim.elements import BY_SHORT_NAME
+from ascsim.isa import ARCHS, buffers
 
 _IRREGULAR = {
     "And": "bitwise_and",
@@ -47,10 +47,11 @@ def methods() -> frozenset[str]:
 
 @functools.cache
 def _words() -> dict[str, str]:
-    fields = (field.name for record in RECORDS.values() for field in record.fields)
-    arguments = (argument.name for function in FUNCTIONS for argument in function.arguments)
-    names = {*methods(), *(function.name for function in FUNCTIONS), *fields, *arguments}
-    return {name: spelled(name) for name in names} | {dtype.cpp: dtype.numpy for dtype in machine.DTYPES.values()}
+    functions = [function for arch in ARCHS.values() for function in arch.functions]
+    fields = (field.name for arch in ARCHS.values() for record in arch.records.values() for field in record.fields)
+    arguments = (argument.name for function in functions for argument in function.arguments)
+    names = {*methods(), *(function.name for function in functions), *fields, *arguments}
+    return {name: spelled(name) for name in names} | {dtype.cpp: dtype.name for dtype in BY_SHORT_NAME.values()}
 
 
 def translated(text: str) -> str:

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 from ascsim.engine.native import engine
 from ascsim.findings import locations, places, python_sites
 from ascsim.findings.rules import RULES
-from ascsim.isa import FUNCTIONS, INSTRUCTIONS
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.arch import Arch, KernelType
+from ascsim.isa.enums import enum_values
 from ascsim.isa.legality import Legality
 from ascsim.isa.model import Call, Instruction, Signature
 from ascsim.report import Finding, Location
 
-_DTYPES = list(machine.DTYPES.values())
 # Member functions that issue an instruction of another name.
 _MEMBER_NAMES = {"Get": ("GetWithOffset", "AllocTensor", "DeQue"), "InitQueue": ("InitBuffer",)}
 
@@ -28,7 +27,7 @@ class Running(NamedTuple):
     """The launch that a finding belongs to."""
 
     kernel: str
-    type: machine.KernelType
+    type: KernelType
     blocks: int
     is_graph: bool = False
 
@@ -49,13 +48,13 @@ def lines_of(site: int) -> list[Location]:
     )
 
 
-def describe_types(entry: Instruction, signature: Signature) -> str:
-    target, *sources = (machine.DTYPES[dtype].cpp for dtype in signature.types)
+def describe_types(arch: Arch, entry: Instruction, signature: Signature) -> str:
+    target, *sources = (arch.dtypes[dtype].cpp for dtype in signature.types)
     text = f"{' and '.join(dict.fromkeys(sources))} to {target}" if sources else target
     if not entry.variant:
         return text
     enum = entry.variant.partition(":")[2]
-    names = {value: name for name, value in machine.enum_values((machine.ENUMS | machine.GLOBAL_ENUMS)[enum]).items()}
+    names = {value: name for name, value in enum_values((arch.enums | arch.global_enums)[enum]).items()}
     return f"{text} with {names.get(signature.variant or 0, signature.variant)}"
 
 
@@ -66,11 +65,12 @@ class Wording:
         self, site: int, other_site: int, core: int, facts: Mapping[str, Any], running: Running | None, legal: Legality
     ) -> None:
         self._facts, self._core, self._running, self._legal = facts, core, running, legal
+        self._arch, self._dtypes = legal.arch, list(legal.arch.dtypes.values())
         self._lines, self._other_lines = lines_of(site), lines_of(other_site)
         if "at_caller" in facts:  # the innermost line is the head of the kernel
             self._lines = self._lines[1:] or self._lines
         opcode = engine.site(site)[0]
-        self._entry = INSTRUCTIONS[opcode] if opcode >= 0 else None
+        self._entry = self._arch.instructions[opcode] if opcode >= 0 else None
         self._library_call = python_sites.library_call(engine.python_frames(site))
         self._op, self._argument = self._read_call()
 
@@ -103,9 +103,9 @@ class Wording:
             return self._facts.get("op", "this call"), ""
         if self._library_call:
             return f"{self._library_call} (in its {entry.name})", ""
-        from ascsim.isa.c_api import C_FUNCTIONS  # which only a run with a finding needs
+        from ascsim.isa.c_api import c_functions  # which only a run with a finding needs
 
-        functions = (*FUNCTIONS, *C_FUNCTIONS)
+        functions = (*self._arch.functions, *c_functions(self._arch))
         forms = [f for f in functions if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
         names = {entry.name, *(form.name for form in forms), *_MEMBER_NAMES.get(entry.name, ())}
         call = locations.call_at(self._lines[0], names) if self._lines and not self._is_raw() else None
@@ -125,7 +125,7 @@ class Wording:
             return ""
         parts = [self.name()] if self._argument else []
         if "dtype" in self._facts and self._entry and not self._is_raw():
-            dtype = _DTYPES[self._facts["dtype"]]
+            dtype = self._dtypes[self._facts["dtype"]]
             parts.append(f"{dtype.cpp}[{self._facts['length'] * 8 // dtype.bits}]")
         parts.append(f"{self._facts['length']} bytes")
         if self._facts.get("memory"):
@@ -185,17 +185,17 @@ class Wording:
         return self._running.core_name(self._facts["other_core"]) if self._running else ""
 
     def pipe(self) -> str:
-        return str(machine.PIPES[self._facts["pipe"]])
+        return str(self._arch.pipes[self._facts["pipe"]])
 
     def other_pipe(self) -> str:
-        return str(machine.PIPES[self._facts["other_pipe"]])
+        return str(self._arch.pipes[self._facts["other_pipe"]])
 
     def event(self) -> str:
-        return f"{machine.PIPES[self._facts['source']]}_{machine.PIPES[self._facts['target']]}"
+        return f"{self._arch.pipes[self._facts['source']]}_{self._arch.pipes[self._facts['target']]}"
 
     def order_pipes(self) -> str:
         place, event = self.between(), f"{self.other_pipe()}_{self.pipe()}"
-        if event not in machine.EVENTS:
+        if event not in self._arch.events:
             return f"{place}, add\nPipeBarrier<PIPE_ALL>();"
         calls = (f"{call}<HardEvent::{event}>(EVENT_ID0);" for call in ("SetFlag", "WaitFlag"))
         return "\n".join((f"{place}, with an event id that is free, add", *calls))
@@ -220,7 +220,7 @@ class Wording:
         return "writing" if self._facts["wrote"] else "reading"
 
     def _memory(self, fact: str) -> str:
-        return str((*machine.MEMORY_NAMES, "no memory")[self._facts.get(fact, 0)])
+        return str((*self._arch.memory_names, "no memory")[self._facts.get(fact, 0)])
 
     def memory(self) -> str:
         return self._memory("memory")
@@ -273,17 +273,19 @@ class Wording:
 
     def _signature(self) -> Signature:
         given = [self._facts[fact] for fact in ("type0", "type1", "type2") if fact in self._facts]
-        return Signature(tuple(_DTYPES[index].name for index in given), self._facts.get("variant"))
+        return Signature(tuple(self._dtypes[index].short for index in given), self._facts.get("variant"))
 
     def types(self) -> str:
         assert self._entry
-        return describe_types(self._entry, self._signature())
+        return describe_types(self._arch, self._entry, self._signature())
 
     def legal_types(self) -> str:
         assert self._entry
         given, legal = self._signature(), self._legal.signatures(self._entry)
         if close := [signature for signature in legal if signature.types == given.types]:
-            return "use " + ", or ".join(describe_types(self._entry, signature) for signature in close)
+            return "use " + ", or ".join(describe_types(self._arch, self._entry, signature) for signature in close)
         close = [signature for signature in legal if signature.types[-1] == given.types[-1]] or legal
-        texts = dict.fromkeys(describe_types(self._entry, signature).partition(" with ")[0] for signature in close)
+        texts = dict.fromkeys(
+            describe_types(self._arch, self._entry, signature).partition(" with ")[0] for signature in close
+        )
         return f"it exists for {', '.join(texts) or 'no type'}; go through one of those with Cast"

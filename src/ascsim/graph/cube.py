@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from ascsim.graph.code import Block, Code, Draft, Ref, Statement, Use, ceil_div, pieces, round_up
 from ascsim.graph.enums import BF16, ELEMENTS, F16, F32, I8, I32, SIZES
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
+from ascsim.isa.enums import enum_values
 
 FRACTAL, SIDE, MAX_STRIDE = 512, 16, 65535
-_CONVERSIONS = machine.enum_values(machine.GLOBAL_ENUMS["QuantMode_t"])
+_CONVERSIONS = enum_values(ARCH.global_enums["QuantMode_t"])
 
 
 class _Staged(NamedTuple):

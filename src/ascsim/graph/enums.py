@@ -2,7 +2,7 @@
 
 import enum
 
-from ascsim.isa.dav2201 import machine
+from ascsim.elements import TYPES
 
 
 class CoreType(enum.IntEnum):
@@ -16,44 +16,26 @@ class CoreType(enum.IntEnum):
     INVALID = 20
 
 
+_TYPES = {f"DT_{entry.graph_name}": entry for entry in TYPES.values() if entry.graph_name}
+# Only PyPTO has these.
+_OWN_CODES = {"DT_FP8": 5, "DT_FP4_E2M1X2": 20, "DT_FP4_E1M2X2": 21, "DT_BOTTOM": 24}
+_CODES = {name: entry.graph_code or 0 for name, entry in _TYPES.items()} | _OWN_CODES
+
+
 class DataType(enum.IntEnum):
-    DT_INT4 = 0
-    DT_INT8 = 1
-    DT_INT16 = 2
-    DT_INT32 = 3
-    DT_INT64 = 4
-    DT_FP8 = 5
-    DT_FP16 = 6
-    DT_FP32 = 7
-    DT_BF16 = 8
-    DT_HF4 = 9
-    DT_HF8 = 10
-    DT_UINT8 = 11
-    DT_UINT16 = 12
-    DT_UINT32 = 13
-    DT_UINT64 = 14
-    DT_BOOL = 15
-    DT_DOUBLE = 16
-    DT_FP8E4M3 = 17
-    DT_FP8E5M2 = 18
-    DT_FP8E8M0 = 19
-    DT_FP4_E2M1X2 = 20
-    DT_FP4_E1M2X2 = 21
-    DT_FP4_E2M1 = 22
-    DT_FP4_E1M2 = 23
-    DT_BOTTOM = 24
+    vars().update(sorted(_CODES.items(), key=lambda pair: pair[1]))
 
     def __str__(self) -> str:
         return self.name
 
 
-I8, I16, I32, I64 = DataType.DT_INT8, DataType.DT_INT16, DataType.DT_INT32, DataType.DT_INT64
-U8, U16, U32, U64 = DataType.DT_UINT8, DataType.DT_UINT16, DataType.DT_UINT32, DataType.DT_UINT64
-F16, BF16, F32, BOOL = DataType.DT_FP16, DataType.DT_BF16, DataType.DT_FP32, DataType.DT_BOOL
+I8, I16, I32, I64 = (DataType[f"DT_INT{bits}"] for bits in (8, 16, 32, 64))
+U8, U16, U32, U64 = (DataType[f"DT_UINT{bits}"] for bits in (8, 16, 32, 64))
+F16, BF16, F32, BOOL = (DataType[f"DT_{name}"] for name in ("FP16", "BF16", "FP32", "BOOL"))
 FLOATS = (F16, BF16, F32)
 
-# The types that graphs can hold, by their names in the instruction table.
-ELEMENTS = {I8: "s8", I16: "s16", I32: "s32", I64: "s64", U8: "u8", U16: "u16", U32: "u32", U64: "u64"}
-ELEMENTS |= {F16: "f16", BF16: "bf16", F32: "f32", BOOL: "u8"}
-SIZES = {dtype: machine.DTYPES[name].bits // 8 for dtype, name in ELEMENTS.items()}
-NUMPY_NAMES = {dtype: machine.DTYPES[name].numpy for dtype, name in ELEMENTS.items()} | {BOOL: "bool"}
+# The types that graphs can hold. Instructions see a bool as a byte.
+_HELD = {dtype: _TYPES[dtype.name] for dtype in (I8, I16, I32, I64, U8, U16, U32, U64, *FLOATS, BOOL)}
+ELEMENTS = {dtype: entry.short or "u8" for dtype, entry in _HELD.items()}
+SIZES = {dtype: entry.bits // 8 for dtype, entry in _HELD.items()}
+NUMPY_NAMES = {dtype: entry.name for dtype, entry in _HELD.items()}

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from ascsim.graph.code import Block, Code, Ref, Use, ceil_div, pieces, round_up
 from ascsim.graph.enums import ELEMENTS, I32, SIZES, U16, U32, DataType
 from ascsim.graph.tensors import Constant, Shape, strides_of
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
+from ascsim.isa.enums import enum_values
 
 BLOCK, REPEAT, MAX_REPEATS, MAX_BURSTS = 32, 256, 255, 4095
-_FORMS = machine.enum_values(machine.INTERNAL_ENUMS["MaskForm"])
+_FORMS = enum_values(ARCH.internal_enums["MaskForm"])
 LANES, BITS, COUNT = _FORMS["LANES"], _FORMS["BITS"], _FORMS["COUNT"]
 _ROLES = ("dst", "src0", "src1")
 

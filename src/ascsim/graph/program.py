@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from ascsim.graph.enums import CoreType
 from ascsim.graph.parameters import SubfuncParam
-from ascsim.isa import INSTRUCTIONS, model
+from ascsim.isa import model
+from ascsim.isa.dav2201 import ARCH
 
 # Steps that are no table entry as they stand, with their operands and parameters.
 SCALAR_STEPS = {
@@ -45,5 +46,5 @@ class Program:
 @functools.cache
 def instruction_for(name: str, operands: int) -> model.Instruction | None:
     """Saved graphs hold these names, which do not depend on the order of the table."""
-    entries: Iterable[model.Instruction] = (entry for entry in INSTRUCTIONS if len(entry.operands) == operands)
+    entries: Iterable[model.Instruction] = (entry for entry in ARCH.instructions if len(entry.operands) == operands)
     return next((entry for entry in entries if name in (entry.name, f"{entry.name}.{entry.handler.name}")), None)

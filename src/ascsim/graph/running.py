@@ -19,7 +19,7 @@ from ascsim.graph.fields import GraphError
 from ascsim.graph.parameters import Argument
 from ascsim.graph.program import SCALAR_STEPS, Program, Step, instruction_for
 from ascsim.graph.tensors import strides_of
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.arguments import Arrays
 from ascsim.kernel.scalars import DataType
 from ascsim.kernel.tensors import tag_of
@@ -30,7 +30,7 @@ _SYNCHRONIZATION = ("SetFlag", "WaitFlag", "PipeBarrier")
 
 @functools.cache
 def _tag(memory: str, dtype: str) -> int:
-    return tag_of(machine.MEMORY_NAMES.index(memory), DataType(machine.DTYPES[dtype].numpy))
+    return tag_of(ARCH.memory_names.index(memory), DataType(ARCH.dtypes[dtype].name))
 
 
 class _Prepared(NamedTuple):
@@ -57,7 +57,7 @@ class _Runner:
         if step.name in SCALAR_STEPS:
             methods: dict[str, Callable[..., None]] = {"GetValue": self._get, "SetValue": self._set}
             call, names = methods.get(step.name, self._check), SCALAR_STEPS[step.name][1]
-            words = [machine.DTYPES[step.operands[0].dtype].bits // 8]
+            words = [ARCH.dtypes[step.operands[0].dtype].bits // 8]
         else:
             entry = instruction_for(step.name, len(step.operands))
             assert entry

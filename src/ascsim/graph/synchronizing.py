@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from ascsim.graph.code import Block, Draft
 from ascsim.graph.program import Operand, Step
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 
 EVENT_IDS = 8
 # By pipe, the position of an instruction. As a clock, the latest that is known to have finished.
@@ -63,7 +63,7 @@ def _step(draft: Draft) -> Step:
 
 
 def synchronize(drafts: list[Draft]) -> tuple[Step, ...]:
-    hazards, pipe_number = _Hazards(), machine.PIPES.index
+    hazards, pipe_number = _Hazards(), ARCH.pipes.index
     clocks: dict[str, Positions] = collections.defaultdict(dict)
     published: list[Positions] = []  # what a flag that is set just after each instruction carries
     latest: Positions = {}

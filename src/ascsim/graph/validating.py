@@ -7,7 +7,7 @@ from ascsim.graph.contents import Contents
 from ascsim.graph.enums import ELEMENTS, SIZES, CoreType
 from ascsim.graph.fields import GraphError
 from ascsim.graph.program import SCALAR_STEPS, Program, Step, instruction_for
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 
 # What lowering emits. Other instructions take host addresses or wait for other cores.
 _INSTRUCTIONS = frozenset(
@@ -22,7 +22,7 @@ _LARGEST = {
     "value": 1 << 63,
     "limit": 1 << 63,
     "mask0": 1 << 63,
-    "index": len(machine.REGISTERS) - 1,
+    "index": len(ARCH.registers) - 1,
 }
 _LARGEST |= {
     "maskForm": 3,
@@ -54,7 +54,7 @@ def _check_step(step: Step, program: Program, ub_size: int) -> None:
         is_bits = name == "mask0" and step.params.get("maskForm") == 2
         _require(is_bits or 0 <= value <= _LARGEST.get(name, _LARGEST_OTHERWISE), f"{name} cannot be {value}")
     for operand in step.operands:
-        _require(operand.memory in machine.MEMORY_NAMES, f"unknown memory {operand.memory!r}")
+        _require(operand.memory in ARCH.memory_names, f"unknown memory {operand.memory!r}")
         _require(operand.dtype in ELEMENTS.values(), f"unknown element type {operand.dtype!r}")
         _require(operand.address >= 0 and operand.scale >= 0, "an address cannot be negative")
         if operand.memory == "GM":

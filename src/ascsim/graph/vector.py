@@ -7,10 +7,11 @@ from ascsim.graph.code import Block, Draft, Ref, Statement, Use, ceil_div, piece
 from ascsim.graph.enums import ELEMENTS, F16, F32, I32, SIZES, U16, U32
 from ascsim.graph.lanes import BLOCK, LANES, MAX_REPEATS, REPEAT, Tile, VectorCode
 from ascsim.graph.tensors import Constant, Shape
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
+from ascsim.isa.enums import enum_values
 
-_MODES = {name: machine.enum_values(text) for name, text in machine.ENUMS.items()}
-_SATURATE_CAST = list(machine.REGISTERS).index("saturate_cast")
+_MODES = {name: enum_values(text) for name, text in ARCH.enums.items()}
+_SATURATE_CAST = list(ARCH.registers).index("saturate_cast")
 _WITH_SCALAR = {"Add": "Adds", "Mul": "Muls", "Max": "Maxs", "Min": "Mins"}
 _WITH_SCALAR |= {name: name for name in ("ShiftLeft", "ShiftRight")}
 _MINUS_INFINITY = Constant(F32, 0xFF800000)

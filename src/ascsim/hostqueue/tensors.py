@@ -1,4 +1,4 @@
-"""Element types, and the conversion of what users send into NumPy arrays."""
+"""The conversion of what users send into NumPy arrays."""
 
 import sys
 from collections.abc import Mapping
@@ -7,51 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ascsim.elements import BY_ACL_CODE, TYPES, numpy_dtype
 from ascsim.errors import InvalidInput
 
 Array = NDArray[Any]
 
 # Element types go by their aclDataType values.
-BOOL = 12
-STRING = 13
-# Name and bytes of an element.
-NUMERIC = {
-    0: ("float32", 4),
-    1: ("float16", 2),
-    2: ("int8", 1),
-    3: ("int32", 4),
-    4: ("uint8", 1),
-    6: ("int16", 2),
-    7: ("uint16", 2),
-    8: ("uint32", 4),
-    9: ("int64", 8),
-    10: ("uint64", 8),
-    11: ("float64", 8),
-    BOOL: ("bool", 1),
-    16: ("complex64", 8),
-    17: ("complex128", 16),
-    27: ("bfloat16", 2),
-    35: ("float8_e5m2", 1),
-    36: ("float8_e4m3fn", 1),
-    37: ("float8_e8m0fnu", 1),
-}
-# These are packed below a byte or have no NumPy type.
-WITHOUT_DTYPE = {
-    29: "int4",
-    30: "uint1",
-    33: "complex32",
-    34: "hifloat8",
-    38: "float6_e3m2",
-    39: "float6_e2m3",
-    40: "float4_e2m1",
-    41: "float4_e1m2",
-}
-
-_FROM_ML_DTYPES = {NUMERIC[code][0]: code for code in (27, 35, 36, 37)}
+BOOL, STRING = TYPES["bool"].code, TYPES["string"].code
+NUMERIC = {code: entry for code, entry in BY_ACL_CODE.items() if entry.fills_arrays}
+_FROM_ML_DTYPES = {entry.name: code for code, entry in NUMERIC.items() if entry.package == "ml_dtypes"}
 # The types from ml_dtypes join these two on first use, because importing it can take most of a second.
-DTYPES: dict[int, np.dtype[Any]] = {
-    code: np.dtype(name) for code, (name, _) in NUMERIC.items() if name not in _FROM_ML_DTYPES
-}
+DTYPES = {code: numpy_dtype(entry.name) for code, entry in NUMERIC.items() if entry.package == "numpy"}
 CODES = {dtype: code for code, dtype in DTYPES.items()}
 
 _MAX_NESTING = 100
@@ -60,9 +26,7 @@ KeyOrders = dict[frozenset[Any], list[Any]]
 
 
 def load_dtype(code: int) -> np.dtype[Any]:
-    import ml_dtypes
-
-    dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, NUMERIC[code][0]))
+    dtype = numpy_dtype(NUMERIC[code].name)
     DTYPES[code], CODES[dtype] = dtype, code
     return dtype
 

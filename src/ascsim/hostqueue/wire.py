@@ -10,21 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from ascsim.elements import BY_ACL_CODE
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.hostqueue.errors import MalformedMessage
 from ascsim.hostqueue.head import KINDS, Kind, check_kind, decode_head
-from ascsim.hostqueue.tensors import (
-    BOOL,
-    CODES,
-    DTYPES,
-    NUMERIC,
-    STRING,
-    WITHOUT_DTYPE,
-    Array,
-    flatten,
-    load_dtype,
-    to_array,
-)
+from ascsim.hostqueue.tensors import BOOL, CODES, DTYPES, NUMERIC, STRING, Array, flatten, load_dtype, to_array
 
 PREFIX_BYTES = 1024
 MAX_RANK = 128
@@ -169,14 +159,14 @@ def check_item(code: int, dims: tuple[int, ...], data_bytes: int) -> None:
     if any(dim < 0 for dim in dims):
         raise MalformedMessage(f"an item has the negative dims {list(dims)}")
     if code in NUMERIC:
-        name, element_bytes = NUMERIC[code]
+        name, element_bytes = NUMERIC[code].name, NUMERIC[code].bits // 8
         needed = math.prod(dims) * element_bytes
         if needed != data_bytes:
             raise MalformedMessage(f"{name}{list(dims)} takes {needed} bytes, but its item has {data_bytes}")
     elif code == STRING:
         if dims and math.prod(dims) * _STRING_HEAD_BYTES > data_bytes:
             raise MalformedMessage(f"the table of string{list(dims)} does not fit in its item's {data_bytes} bytes")
-    elif code not in WITHOUT_DTYPE:
+    elif code not in BY_ACL_CODE:
         raise MalformedMessage(f"an item has the unknown element type {code}")
 
 
@@ -191,7 +181,8 @@ def arrays(source: Buffer, items: list[Item], copy: bool) -> list[Array]:
             elif code == STRING:
                 tensors.append(_unpack_strings(bytes(source[start : start + data_bytes]), dims))
             else:
-                raise Unsupported(f"{WITHOUT_DTYPE[code]} tensors cannot be read from a message in Python")
+                name = BY_ACL_CODE[code].vendor_name.lower()
+                raise Unsupported(f"{name} tensors cannot be read from a message in Python")
         except ValueError as error:
             raise MalformedMessage(f"NumPy cannot hold a tensor with the dims {list(dims)}: {error}") from error
     return tensors

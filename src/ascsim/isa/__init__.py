@@ -1,9 +1,16 @@
-"""The instruction table: every simulated instruction, defined once."""
+"""The simulated architectures, with every instruction defined once."""
 
-from ascsim.isa import buffers, cube, movement, reduction, registers, scalar, selection, sync, vector
-from ascsim.isa.model import FUNCTIONS, INSTRUCTIONS, RECORDS
+from ascsim.isa import dav2201
+from ascsim.isa.arch import Arch
+from ascsim.platform import Platform
+from ascsim.platform.ascendc import PlatformAscendC
 
-__all__ = ["FUNCTIONS", "INSTRUCTIONS", "RECORDS"]
+ARCHS = {arch.number: arch for arch in (dav2201.ARCH,)}
+# For what is done with no chip in hand, such as a build by the user's own CMake.
+DEFAULT_ARCH = dav2201.ARCH
+FUNCTIONS, INSTRUCTIONS, RECORDS = DEFAULT_ARCH.functions, DEFAULT_ARCH.instructions, DEFAULT_ARCH.records
 
-# Importing a family fills the registries.
-FAMILIES = (buffers, cube, movement, reduction, registers, scalar, selection, sync, vector)
+
+def arch_of(platform: Platform) -> Arch:
+    """A chip that runs no kernels gets the default, since host calls on it are still checked."""
+    return ARCHS.get(PlatformAscendC(platform).arch, DEFAULT_ARCH)

@@ -1,6 +1,9 @@
 """The engine's side of TPipe, queues, pools and tensors. Their C++ classes are in toolchain/include/ascsim/."""
 
-from ascsim.isa.model import instruction, native
+from ascsim.isa.model import Family, native
+
+FAMILY = Family()
+instruction = FAMILY.instruction
 
 instruction("TPipe", native("open_pipe"))
 instruction("Reset", native("reset_pool", "pool how"))

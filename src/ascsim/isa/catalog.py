@@ -2,12 +2,12 @@
 
 import functools
 
-from ascsim.isa import FUNCTIONS, RECORDS, buffers, scalar
-from ascsim.isa.dav2201 import machine
+from ascsim.isa import buffers, scalar
+from ascsim.isa.arch import Arch
 
 
 @functools.cache
-def simulated_names() -> frozenset[str]:
+def simulated_names(arch: Arch) -> frozenset[str]:
     members = (member for text in buffers.CLASSES.values() for member in text.split())
-    types = (*RECORDS, *buffers.CLASSES, *machine.ENUMS, *machine.GLOBAL_ENUMS, *scalar.TYPE_ALIASES)
-    return frozenset((*(function.name for function in FUNCTIONS), *members, *types, *scalar.UTILITIES))
+    types = (*arch.records, *buffers.CLASSES, *arch.enums, *arch.global_enums, *scalar.TYPE_ALIASES)
+    return frozenset((*(function.name for function in arch.functions), *members, *types, *scalar.UTILITIES))

@@ -4,16 +4,16 @@ import functools
 import hashlib
 from collections import Counter
 
-from ascsim.isa import INSTRUCTIONS
-from ascsim.isa.dav2201 import machine
+from ascsim.isa import DEFAULT_ARCH
+from ascsim.isa.arch import Arch
 
 
 @functools.cache
-def opcode_names() -> list[str]:
+def opcode_names(arch: Arch) -> list[str]:
     """One identifier for each instruction. Overloads share a name, so the later ones are numbered."""
     seen: Counter[str] = Counter()
     names = []
-    for entry in INSTRUCTIONS:
+    for entry in arch.instructions:
         seen[entry.name] += 1
         names.append(entry.name + (str(seen[entry.name]) if seen[entry.name] > 1 else ""))
     return names
@@ -23,36 +23,36 @@ def _enum(head: str, enumerators: str) -> str:
     return f"enum {head} {{ {', '.join(enumerators.split())} }};"
 
 
-def _declarations() -> str:
+def _declarations(arch: Arch) -> str:
     own = {
-        "Op : uint32_t": opcode_names(),
-        "Memory : uint8_t": [*machine.MEMORY_NAMES, "NONE"],
-        "DType : uint8_t": list(machine.DTYPES),
-        "Register": list(machine.REGISTERS),
+        "Op : uint32_t": opcode_names(arch),
+        "Memory : uint8_t": [*arch.memory_names, "NONE"],
+        "DType : uint8_t": list(arch.dtypes),
+        "Register": list(arch.registers),
     }
     return "\n".join(
         [
-            *(_enum(f"{name} : int", values) for name, values in machine.GLOBAL_ENUMS.items()),
+            *(_enum(f"{name} : int", values) for name, values in arch.global_enums.items()),
             "namespace AscendC {",
-            *(_enum(f"class {name}", values) for name, values in machine.ENUMS.items()),
+            *(_enum(f"class {name}", values) for name, values in arch.enums.items()),
             "}",
             "namespace ascsim {",
             *(_enum(f"class {head}", " ".join(values)) for head, values in own.items()),
-            *(_enum(f"class {name}", values) for name, values in machine.INTERNAL_ENUMS.items()),
+            *(_enum(f"class {name}", values) for name, values in arch.internal_enums.items()),
             "}",
         ]
     )
 
 
 @functools.cache
-def version() -> int:
+def version(arch: Arch = DEFAULT_ARCH) -> int:
     """Changes with any entry, so that a stale engine or program is refused instead of misread."""
-    entries = [(e.handler, e.pipe, e.operands, e.signatures, e.compute, sorted(e.traits)) for e in INSTRUCTIONS]
-    return int.from_bytes(hashlib.sha256(f"{_declarations()}{entries}".encode()).digest()[:7])
+    entries = [(e.handler, e.pipe, e.operands, e.signatures, e.compute, sorted(e.traits)) for e in arch.instructions]
+    return int.from_bytes(hashlib.sha256(f"{_declarations(arch)}{entries}".encode()).digest()[:7])
 
 
-def shared_header() -> str:
+def shared_header(arch: Arch) -> str:
     return (
-        f"// Generated from the isa table.\n#pragma once\n#include <stdint.h>\n{_declarations()}\n"
-        f"namespace ascsim {{ constexpr uint64_t TABLE_VERSION = {version()}; }}\n"
+        f"// Generated from the isa table.\n#pragma once\n#include <stdint.h>\n{_declarations(arch)}\n"
+        f"namespace ascsim {{ constexpr uint64_t TABLE_VERSION = {version(arch)}; }}\n"
     )

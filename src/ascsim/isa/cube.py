@@ -2,8 +2,11 @@
 
 import functools
 
-from ascsim.isa.model import Signature, combinations, function, instruction, native, record, same
+from ascsim.isa.model import Family, Signature, combinations, native, same
 from ascsim.isa.registers import read_register, set_register
+
+FAMILY = Family()
+instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.record
 
 T = "class T"
 _LOCAL = "Local<T> dst, Local<T> src"

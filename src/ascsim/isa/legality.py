@@ -1,14 +1,15 @@
 """Which of an instruction's signatures a given chip has."""
 
-from ascsim.isa.dav2201.machine import DTYPES
+from ascsim.isa import arch_of
 from ascsim.isa.model import Instruction, Signature
 from ascsim.platform import Platform
 
 
 class Legality:
     def __init__(self, platform: Platform) -> None:
+        self.arch = arch_of(platform)
         # The chip's tables write a type either way: f16 or float16.
-        short_names = {dtype.numpy: dtype.name for dtype in DTYPES.values()}
+        short_names = {dtype.name: dtype.short for dtype in self.arch.dtypes.values()}
         self._tokens = {
             name.removeprefix("Intrinsic_"): {
                 short_names.get(token.strip(), token.strip()) for token in types.split(",")

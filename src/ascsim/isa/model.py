@@ -1,4 +1,4 @@
-"""The shapes of the table's entries, and the registries that hold them.
+"""The shapes of the table's entries, and the families that hold them.
 
 An `Instruction` is what the engine executes. A `Function` is one C++ overload, which issues instructions.
 The headers, the engine's dispatch table, the legal types and `ascsim api` all come from these.
@@ -9,10 +9,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-INSTRUCTIONS: list["Instruction"] = []
-FUNCTIONS: list["Function"] = []
-RECORDS: dict[str, "Record"] = {}
-
+# Elements of 16 and of 32 bits that the vector pipe does in a cycle, unless the manual gives less.
+WHOLE_REPEAT = (128, 64)
 # The pipe of a route that the chip reaches only through a library that is not simulated.
 NOT_SIMULATED = "NOT_SIMULATED"
 
@@ -23,7 +21,7 @@ class Param(NamedTuple):
 
 
 class Handler(NamedTuple):
-    """What executes an instruction: `run_<name>` in native/, or a routine of that name in device/routines/."""
+    """What executes an instruction: `run_<name>` in native/, or a routine of that name in engine/routines/."""
 
     name: str
     params: tuple[Param, ...]
@@ -73,6 +71,14 @@ def combinations(text: str) -> tuple[Signature, ...]:
     return tuple(Signature(tuple(word.split(","))) for word in text.split())
 
 
+class Spellings(NamedTuple):
+    """The names under which a lane-by-lane instruction takes pointers. Their parameters follow from its operands."""
+
+    c: str = ""  # in the C API
+    raw: str = ""  # as a compiler intrinsic
+    has_scalar: bool = False
+
+
 @dataclass(eq=False)
 class Instruction:
     name: str
@@ -83,34 +89,16 @@ class Instruction:
     variant: str  # "parameter:Enum", if a parameter takes part in the signature
     compute: str  # a lane's result, in C++: see vector.py
     traits: frozenset[str]  # see vector.py; `answers` marks one whose result the scalar unit waits for
-    index: int
+    throughput: tuple[float, float]
+    spellings: Spellings = field(default_factory=Spellings)
+    index: int = -1  # the opcode, which its Arch gives it
+
+    @property
+    def has_mixed_types(self) -> bool:
+        return len(self.signatures[0].types) > 1
 
     def __call__(self, **bindings: object) -> "Call":
         return Call(self, {name: str(value) for name, value in bindings.items()})
-
-
-def instruction(
-    name: str,
-    handler: Handler,
-    pipe: str | dict[tuple[str, str], str] = "S",
-    operands: str = "",
-    types: Iterable[Signature] = (),
-    *,
-    variant: str = "",
-    compute: str = "",
-    traits: str = "",
-) -> Instruction:
-    """`operands` reads "dst:L0C@1024 src:GM|L1": a name, its memories (UB if left out) and its alignment."""
-    parsed = []
-    for word in operands.split():
-        word, _, alignment = word.partition("@")
-        operand, _, memories = word.partition(":")
-        parsed.append(Operand(operand, tuple((memories or "UB").split("|")), int(alignment or 0)))
-    entry = Instruction(
-        name, handler, pipe, tuple(parsed), tuple(types), variant, compute, frozenset(traits.split()), len(INSTRUCTIONS)
-    )
-    INSTRUCTIONS.append(entry)
-    return entry
 
 
 class Call(NamedTuple):
@@ -145,13 +133,6 @@ class Function:
     is_global: bool
 
 
-def function(
-    names: str, args: str, *steps: Call | str, template: str = "", returns: str = "void", is_global: bool = False
-) -> None:
-    """Adds one overload under each of `names`. In `args`, Local<T> and Global<T> stand for constant tensors."""
-    FUNCTIONS.extend(Function(name, template, arguments(args), steps, returns, is_global) for name in names.split())
-
-
 @dataclass
 class Record:
     """A parameter struct. Each constructor lists the fields that it takes, in order."""
@@ -163,17 +144,56 @@ class Record:
     aliases: dict[str, str] = field(default_factory=dict)  # field -> its second spelling
 
 
-def record(name: str, fields: str, *constructors: str, template: str = "", **aliases: str) -> None:
-    """A constructor is a list of field names, or the number of leading fields. Without any, it takes them all."""
-    parsed = arguments(fields)
-    names = tuple(entry.name for entry in parsed)
-    taken = tuple(names[: int(text)] if text.isdigit() else tuple(text.split()) for text in constructors)
-    RECORDS[name] = Record(name, parsed, taken or (names,), template, aliases)
+class Family:
+    """Related entries, which an Arch takes as a whole."""
 
+    def __init__(self) -> None:
+        self.instructions: list[Instruction] = []
+        self.functions: list[Function] = []
+        self.records: list[Record] = []
 
-def native_handlers() -> list[Handler]:
-    return list({entry.handler.name: entry.handler for entry in INSTRUCTIONS if entry.handler.is_native}.values())
+    def instruction(
+        self,
+        name: str,
+        handler: Handler,
+        pipe: str | dict[tuple[str, str], str] = "S",
+        operands: str = "",
+        types: Iterable[Signature] = (),
+        *,
+        variant: str = "",
+        compute: str = "",
+        traits: str = "",
+        throughput: tuple[float, float] = WHOLE_REPEAT,
+    ) -> Instruction:
+        """`operands` reads "dst:L0C@1024 src:GM|L1": a name, its memories (UB if left out) and its alignment."""
+        parsed = []
+        for word in operands.split():
+            word, _, alignment = word.partition("@")
+            operand, _, memories = word.partition(":")
+            parsed.append(Operand(operand, tuple((memories or "UB").split("|")), int(alignment or 0)))
+        entry = Instruction(
+            name, handler, pipe, tuple(parsed), tuple(types), variant, compute, frozenset(traits.split()), throughput
+        )
+        self.instructions.append(entry)
+        return entry
 
+    def function(
+        self,
+        names: str,
+        args: str,
+        *steps: Call | str,
+        template: str = "",
+        returns: str = "void",
+        is_global: bool = False,
+    ) -> None:
+        """Adds one overload under each of `names`. In `args`, Local<T> and Global<T> stand for constant tensors."""
+        self.functions += (
+            Function(name, template, arguments(args), steps, returns, is_global) for name in names.split()
+        )
 
-def traits() -> list[str]:
-    return sorted({trait for entry in INSTRUCTIONS for trait in entry.traits})
+    def record(self, name: str, fields: str, *constructors: str, template: str = "", **aliases: str) -> None:
+        """A constructor is a list of field names, or the number of leading fields. Without any, it takes them all."""
+        parsed = arguments(fields)
+        names = tuple(entry.name for entry in parsed)
+        taken = tuple(names[: int(text)] if text.isdigit() else tuple(text.split()) for text in constructors)
+        self.records.append(Record(name, parsed, taken or (names,), template, aliases))

@@ -1,6 +1,9 @@
 """Copies between memories."""
 
-from ascsim.isa.model import NOT_SIMULATED, function, instruction, native, record, routine, same
+from ascsim.isa.model import NOT_SIMULATED, Family, native, routine, same
+
+FAMILY = Family()
+instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.record
 
 T = "class T"
 _IN, _OUT, _LOCAL = "Local<T> dst, Global<T> src", "Global<T> dst, Local<T> src", "Local<T> dst, Local<T> src"

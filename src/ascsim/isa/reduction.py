@@ -1,19 +1,23 @@
 """Sums, maxima and minima over lanes."""
 
-from ascsim.isa.model import function, instruction, native, same
+from ascsim.isa.model import WHOLE_REPEAT, Family, native, same
 from ascsim.isa.vector import FLOATS, MASK, SET_MASK, count_form, mask_forms
+
+FAMILY = Family()
+instruction, function = FAMILY.instruction, FAMILY.function
 
 _REDUCE = native(
     "reduce", f"{MASK} repeatTime:255 dstRepStride:65535 srcBlkStride:65535 srcRepStride:65535 kind:2 scope order:3"
 )
 _STRIDES = "int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride"
 _ORDER = ", ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX"
+_BY_REPEAT = (128 / 7, 64 / 7)
 _KINDS = {"Sum": "ReduceType::SUM", "Max": "ReduceType::MAX", "Min": "ReduceType::MIN"}
 
 
-def _family(name: str, old_name: str, scope: str, intrinsic: str, kinds: str) -> None:
+def _partial(name: str, old_name: str, scope: str, intrinsic: str, kinds: str, throughput: tuple[float, float]) -> None:
     """The engine checks the destination's alignment, which depends on the size of a result."""
-    entry = instruction(name, _REDUCE, "V", "dst@1 src", same(FLOATS, intrinsic))
+    entry = instruction(name, _REDUCE, "V", "dst@1 src", same(FLOATS, intrinsic), throughput=throughput)
     per_repeat = scope == "REPEAT"
     for mask, how in mask_forms("int32_t"):
         how["scope"] = f"ReduceScope::{scope}"
@@ -42,14 +46,16 @@ def _family(name: str, old_name: str, scope: str, intrinsic: str, kinds: str) ->
             )
 
 
-_family("ReduceRepeat", "WholeReduce", "REPEAT", "vcadd", "Sum Max Min")
-_family("ReduceDataBlock", "BlockReduce", "BLOCK", "vcgadd", "Sum Max Min")
-_family("ReducePairElem", "PairReduce", "PAIR", "vcpadd", "Sum")
+_partial("ReduceRepeat", "WholeReduce", "REPEAT", "vcadd", "Sum Max Min", _BY_REPEAT)
+_partial("ReduceDataBlock", "BlockReduce", "BLOCK", "vcgadd", "Sum Max Min", (128 / 7, 64))
+_partial("ReducePairElem", "PairReduce", "PAIR", "vcpadd", "Sum", WHOLE_REPEAT)
 
 _REDUCE_ALL = native("reduce_all", f"{MASK} repeatTime:0x7fffffff dense srcRepStride:65535 kind calIndex")
 for _kind, _value in _KINDS.items():
     _name = f"Reduce{_kind}"
-    _entry = instruction(_name, _REDUCE_ALL, "V", "dst@1 src sharedTmpBuffer", same(FLOATS, "vcadd"))
+    _entry = instruction(
+        _name, _REDUCE_ALL, "V", "dst@1 src sharedTmpBuffer", same(FLOATS, "vcadd"), throughput=_BY_REPEAT
+    )
     _head = "Local<T> dst, Local<T> src, Local<T> sharedTmpBuffer"
     _index = "" if _kind == "Sum" else ", bool calIndex = false"
     function(

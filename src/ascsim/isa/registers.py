@@ -1,6 +1,9 @@
 """Calls that set or read a mode register."""
 
-from ascsim.isa.model import Call, function, instruction, native, routine
+from ascsim.isa.model import Call, Family, native, routine
+
+FAMILY = Family()
+instruction, function = FAMILY.instruction, FAMILY.function
 
 T = "class T"
 SET_REGISTER = instruction("SetRegister", native("set_register", "index value"))

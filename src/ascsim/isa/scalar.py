@@ -1,6 +1,9 @@
 """What the scalar unit computes by itself: a core's identity, bit counts, conversions and debug output."""
 
-from ascsim.isa.model import function, instruction, native, routine
+from ascsim.isa.model import Family, native, routine
+
+FAMILY = Family()
+instruction, function = FAMILY.instruction, FAMILY.function
 
 T = "class T"
 

@@ -1,7 +1,7 @@
 """Vector instructions that compare, choose, gather, transpose or sort."""
 
-from ascsim.isa.dav2201.machine import ENUMS, enum_values
-from ascsim.isa.model import Signature, function, instruction, native, record, routine, same
+from ascsim.isa.enums import ENUMS, enum_values
+from ascsim.isa.model import Family, Signature, native, routine, same
 from ascsim.isa.vector import (
     B16_B32,
     BINARY_TAIL,
@@ -15,6 +15,9 @@ from ascsim.isa.vector import (
     mask_forms,
     vector_forms,
 )
+
+FAMILY = Family()
+instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.record
 
 T_U = "class T, class U"
 
@@ -35,9 +38,15 @@ _SCALAR = instruction("Compares", _COMPARE, "V", "src0 dst", _comparisons("vcmpv
 _REGISTER = instruction("Compare", _COMPARE, "V", "src0 src1", same(FLOATS, "vcmp"))
 
 vector_forms(
-    "Compare", _TENSORS, "Local<U> dst, Local<T> src0, Local<T> src1, CMPMODE cmpMode", BINARY_TAIL, template=T_U
+    FAMILY,
+    "Compare",
+    _TENSORS,
+    "Local<U> dst, Local<T> src0, Local<T> src1, CMPMODE cmpMode",
+    BINARY_TAIL,
+    template=T_U,
 )
 vector_forms(
+    FAMILY,
     "Compares CompareScalar",
     _SCALAR,
     "Local<U> dst, Local<T> src0, T src1Scalar, CMPMODE cmpMode",
@@ -67,8 +76,9 @@ _SELECT_TYPES = same(FLOATS, "vsel")
 _SELECT_TENSORS = instruction("Select", _SELECT, "V", "dst src0 src1 selMask", _SELECT_TYPES)
 _SELECT_SCALAR = instruction("Select", _SELECT, "V", "dst src0 selMask", _SELECT_TYPES)
 _HEAD = "Local<T> dst, Local<U> selMask, Local<T> src0"
-vector_forms("Select", _SELECT_TENSORS, f"{_HEAD}, Local<T> src1, SELMODE selMode", BINARY_TAIL, template=T_U)
+vector_forms(FAMILY, "Select", _SELECT_TENSORS, f"{_HEAD}, Local<T> src1, SELMODE selMode", BINARY_TAIL, template=T_U)
 vector_forms(
+    FAMILY,
     "Select",
     _SELECT_SCALAR,
     f"{_HEAD}, T src1, SELMODE selMode",
@@ -96,6 +106,7 @@ _GATHER = instruction(
     "V",
     "dst src srcOffset",
     same("s16 u16 f16 s32 u32 f32", "vgather") + same("bf16"),
+    throughput=(5, 5),
 )
 _HEAD = "Local<T> dst, Local<T> src, Local<uint32_t> srcOffset, uint32_t srcBaseOffset"
 function("Gather", f"{_HEAD}, uint32_t count", _GATHER(**count_form()), template="class T")
@@ -110,7 +121,9 @@ _BLOCKS = "repeatTime dstBlkStride dstRepStride"
 function(
     "Gatherb",
     "Local<T> dst, Local<T> src, Local<uint32_t> offset, uint8_t repeatTime, GatherRepeatParams repeatParams",
-    instruction("Gatherb", routine("gather_blocks", _BLOCKS), "V", "dst src offset", same(B16_B32))(),
+    instruction(
+        "Gatherb", routine("gather_blocks", _BLOCKS), "V", "dst src offset", same(B16_B32), throughput=(42, 21)
+    )(),
     template="class T",
 )
 function(
@@ -133,9 +146,16 @@ _BY_PATTERN = instruction(
     "dst src0",
     _COMPRESS_TYPES,
     traits="answers",
+    throughput=(64, 32),
 )
 _BY_TENSOR = instruction(
-    "GatherMask", routine("gather_mask", _COMPRESS), "V", "dst src0 src1Pattern", _COMPRESS_TYPES, traits="answers"
+    "GatherMask",
+    routine("gather_mask", _COMPRESS),
+    "V",
+    "dst src0 src1Pattern",
+    _COMPRESS_TYPES,
+    traits="answers",
+    throughput=(64, 32),
 )
 for _pattern, _entry, _template in (("uint8_t", _BY_PATTERN, "class T"), ("Local<U>", _BY_TENSOR, T_U)):
     function(
@@ -204,14 +224,23 @@ record(
     template="class T",
 )
 _SORT_TYPES = same(FLOATS, "vbitsort32")
-_SORT = instruction("Sort32", routine("sort32", "repeatTime:255"), "V", "dst src0 src1", _SORT_TYPES)
+# Two records a cycle, counted here by the elements that their 8 bytes would hold.
+_SORTING = (8, 4)
+_SORT = instruction(
+    "Sort32", routine("sort32", "repeatTime:255"), "V", "dst src0 src1", _SORT_TYPES, throughput=_SORTING
+)
 function("Sort32", "Local<T> dst, Local<T> src0, Local<uint32_t> src1, int32_t repeatTime", _SORT(), template="class T")
 function(
     "Sort",
     "Local<T> dst, Local<T> concat, Local<uint32_t> index, Local<T> tmp, int32_t repeatTime",
-    instruction("Sort", routine("sort", "repeatTime:255 isFullSort"), "V", "dst concat index tmp", _SORT_TYPES)(
-        isFullSort="isFullSort"
-    ),
+    instruction(
+        "Sort",
+        routine("sort", "repeatTime:255 isFullSort"),
+        "V",
+        "dst concat index tmp",
+        _SORT_TYPES,
+        throughput=_SORTING,
+    )(isFullSort="isFullSort"),
     template="class T, bool isFullSort",
 )
 function(
@@ -243,6 +272,7 @@ _MERGE = instruction(
     "V",
     "dst src1@8 src2@8 src3@8 src4@8",
     same(FLOATS, "vmrgsort4v2"),
+    throughput=_SORTING,
 )
 
 

@@ -1,6 +1,9 @@
 """Flags, barriers, synchronisation between cores and cache control."""
 
-from ascsim.isa.model import function, instruction, native, routine
+from ascsim.isa.model import Family, native, routine
+
+FAMILY = Family()
+instruction, function = FAMILY.instruction, FAMILY.function
 
 _FLAG = "source target eventID"
 SET_FLAG = instruction("SetFlag", native("set_flag", _FLAG))

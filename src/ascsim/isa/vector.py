@@ -13,12 +13,28 @@ once. The manual's boundary values show that compound instructions are not fused
 - `shifts`: the scalar is a shift distance, at most the type's width.
 - `counts_repeat`: in counter mode the mask counts the lanes of each repeat, not of the whole instruction.
 - `converts`: the rounding mode chooses the kernel, and there is no `compute`.
+
+An entry may give `c` and `raw`, its names in the C API and as a compiler intrinsic, and its `throughput`.
 """
 
 from collections.abc import Iterable
+from typing import Any
 
-from ascsim.isa.dav2201.machine import DTYPES
-from ascsim.isa.model import Instruction, Signature, combinations, function, instruction, native, record, routine, same
+from ascsim.elements import BY_SHORT_NAME
+from ascsim.isa.model import (
+    WHOLE_REPEAT,
+    Family,
+    Instruction,
+    Signature,
+    Spellings,
+    combinations,
+    native,
+    routine,
+    same,
+)
+
+FAMILY = Family()
+instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.record
 
 MASK = "maskForm mask0 mask1"
 LANES = f"{MASK} repeatTime dense dstBlkStride dstRepStride src0BlkStride src0RepStride src1BlkStride src1RepStride"
@@ -72,6 +88,7 @@ def count_form(switch: bool = False) -> dict[str, object]:
 
 
 def vector_forms(
+    family: Family,
     names: str,
     entry: Instruction,
     head: str,
@@ -85,80 +102,127 @@ def vector_forms(
     """Adds `names(head, count)` and `names(head, mask, tail)`."""
     switched = f"{template}, {SET_MASK}"
     counted = entry(**count_form(count_switch), **bindings)
-    function(names, f"{head}, int32_t count", counted, template=switched if count_switch else template)
+    family.function(names, f"{head}, int32_t count", counted, template=switched if count_switch else template)
     for mask, how in mask_forms():
-        function(names, f"{head}, {mask}, {tail}", entry(**how, **(strides or {}), **bindings), template=switched)
+        family.function(
+            names, f"{head}, {mask}, {tail}", entry(**how, **(strides or {}), **bindings), template=switched
+        )
 
 
-def _elementwise(names: str, operands: str, types: Iterable[Signature], compute: str, traits: str) -> Instruction:
-    return instruction(names.split()[0], ELEMENTWISE, "V", operands, types, compute=compute, traits=traits)
+def _elementwise(
+    names: str,
+    operands: str,
+    types: Iterable[Signature],
+    compute: str,
+    traits: str,
+    *,
+    c: str = "",
+    raw: str = "",
+    throughput: tuple[float, float] = WHOLE_REPEAT,
+    has_scalar: bool = False,
+) -> Instruction:
+    name = names.split()[0]
+    entry = instruction(name, ELEMENTWISE, "V", operands, types, compute=compute, traits=traits, throughput=throughput)
+    entry.spellings = Spellings(c, raw, has_scalar)
+    return entry
 
 
 def _source(entry: Instruction) -> tuple[str, str]:
     """The sources' type parameter, and the template head that declares it."""
-    return ("U", "class T, class U") if len(entry.signatures[0].types) > 1 else ("T", "class T")
+    return ("U", "class T, class U") if entry.has_mixed_types else ("T", "class T")
 
 
-def unary(names: str, types: Iterable[Signature], compute: str, traits: str = "") -> None:
-    entry = _elementwise(names, "dst src", types, compute, traits)
-    vector_forms(names, entry, "Local<T> dst, Local<T> src", UNARY_TAIL, strides=UNARY_STRIDES)
-
-
-def binary(names: str, types: Iterable[Signature], compute: str, traits: str = "") -> None:
-    entry = _elementwise(names, "dst src0 src1", types, compute, traits)
+def unary(names: str, types: Iterable[Signature], compute: str, traits: str = "", **details: Any) -> None:
+    entry = _elementwise(names, "dst src", types, compute, traits, **details)
     source, template = _source(entry)
     vector_forms(
-        names, entry, f"Local<T> dst, Local<{source}> src0, Local<{source}> src1", BINARY_TAIL, template=template
+        FAMILY, names, entry, f"Local<T> dst, Local<{source}> src", UNARY_TAIL, template=template, strides=UNARY_STRIDES
     )
 
 
-def with_scalar(names: str, types: Iterable[Signature], compute: str, traits: str = "") -> Instruction:
-    entry = _elementwise(names, "dst src", types, compute, traits)
+def binary(names: str, types: Iterable[Signature], compute: str, traits: str = "", **details: Any) -> None:
+    entry = _elementwise(names, "dst src0 src1", types, compute, traits, **details)
+    source, template = _source(entry)
+    vector_forms(
+        FAMILY,
+        names,
+        entry,
+        f"Local<T> dst, Local<{source}> src0, Local<{source}> src1",
+        BINARY_TAIL,
+        template=template,
+    )
+
+
+def with_scalar(names: str, types: Iterable[Signature], compute: str, traits: str = "", **details: Any) -> Instruction:
+    entry = _elementwise(names, "dst src", types, compute, traits, has_scalar=True, **details)
     source, template = _source(entry)
     head = f"Local<T> dst, Local<{source}> src, const {source}& scalarValue"
     same_type = source == "T"
     vector_forms(
-        names, entry, head, UNARY_TAIL, template=template, strides=UNARY_STRIDES, count_switch=same_type, scalar=SCALAR
+        FAMILY,
+        names,
+        entry,
+        head,
+        UNARY_TAIL,
+        template=template,
+        strides=UNARY_STRIDES,
+        count_switch=same_type,
+        scalar=SCALAR,
     )
     return entry
 
 
-unary("Abs", same(FLOATS, "vabs"), "magnitude(a)")
-unary("Exp", same(FLOATS, "vexp"), "exponential(a)")
-unary("Ln", same(FLOATS, "vln"), "logarithm(a)")
-unary("Sqrt", same(FLOATS, "vsqrt"), "__builtin_sqrtf(a)")
-unary("Reciprocal", same(FLOATS, "vrec"), "reciprocal_estimate(a)")
-unary("Rsqrt", same(FLOATS, "vrsqrt"), "rsqrt_estimate(a)")
-unary("Relu", same("f16 f32 s32", "vrelu"), "relu(a)")
-unary("Not", same("s16 u16", "vnot"), "~a", "bits")
+unary("Abs", same(FLOATS, "vabs"), "magnitude(a)", c="asc_abs", raw="vabs")
+unary("Exp", same(FLOATS, "vexp"), "exponential(a)", c="asc_exp", raw="vexp", throughput=(32, 32))
+unary("Ln", same(FLOATS, "vln"), "logarithm(a)", c="asc_log", raw="vln", throughput=(32, 32))
+unary("Sqrt", same(FLOATS, "vsqrt"), "__builtin_sqrtf(a)", c="asc_sqrt", raw="vsqrt", throughput=(32, 32))
+unary("Reciprocal", same(FLOATS, "vrec"), "reciprocal_estimate(a)", c="asc_rcp", raw="vrec")
+unary("Rsqrt", same(FLOATS, "vrsqrt"), "rsqrt_estimate(a)", c="asc_rsqrt", raw="vrsqrt")
+unary("Relu", same("f16 f32 s32", "vrelu"), "relu(a)", c="asc_relu", raw="vrelu")
+unary("Not", same("s16 u16", "vnot"), "~a", "bits", c="asc_not", raw="vnot")
 
-binary("Add", same(NUMBERS, "vadd"), "a + b", "accumulates")
-binary("Sub", same(NUMBERS, "vsub"), "a - b", "accumulates")
-binary("Mul", same(NUMBERS, "vmul"), "a * b", "accumulates")
-binary("Div", same(FLOATS, "vdiv"), "a / b")
-binary("Max", same(NUMBERS, "vmax"), "larger(a, b)", "accumulates")
-binary("Min", same(NUMBERS, "vmin"), "smaller(a, b)", "accumulates")
+binary("Add", same(NUMBERS, "vadd"), "a + b", "accumulates", c="asc_add", raw="vadd")
+binary("Sub", same(NUMBERS, "vsub"), "a - b", "accumulates", c="asc_sub", raw="vsub")
+binary("Mul", same(NUMBERS, "vmul"), "a * b", "accumulates", c="asc_mul", raw="vmul")
+binary("Div", same(FLOATS, "vdiv"), "a / b", c="asc_div", raw="vdiv", throughput=(32, 32))
+binary("Max", same(NUMBERS, "vmax"), "larger(a, b)", "accumulates", c="asc_max", raw="vmax")
+binary("Min", same(NUMBERS, "vmin"), "smaller(a, b)", "accumulates", c="asc_min", raw="vmin")
 # The manual admits 32-bit tensors here, and says that the count is still one of 16-bit lanes.
-binary("And", same("s16 u16", "vand") + same("s32 u32"), "a & b", "bits lanes16")
-binary("Or", same("s16 u16", "vor") + same("s32 u32"), "a | b", "bits lanes16")
-binary("AddRelu", same("s16 f16 f32", "vaddrelu"), "relu(stored<D>(a + b, x))", "accumulates")
-binary("SubRelu", same("s16 f16 f32"), "relu(stored<D>(a - b, x))", "accumulates")
-binary("FusedMulAdd", same(FLOATS, "vmadd"), "rounded<D>(a * d, x) + b", "reads_dst")
-binary("MulAddRelu FusedMulAddRelu", same(FLOATS, "vmaddrelu"), "relu(rounded<D>(a * d, x) + b)", "reads_dst")
-binary("MulAddDst", combinations("f16,f16 f32,f32 f32,f16"), "rounded<D>(a * b, x) + d", "reads_dst")
+binary("And", same("s16 u16", "vand") + same("s32 u32"), "a & b", "bits lanes16", c="asc_and", raw="vand")
+binary("Or", same("s16 u16", "vor") + same("s32 u32"), "a | b", "bits lanes16", c="asc_or", raw="vor")
+binary("AddRelu", same("s16 f16 f32", "vaddrelu"), "relu(stored<D>(a + b, x))", "accumulates", c="asc_add_relu")
+binary("SubRelu", same("s16 f16 f32"), "relu(stored<D>(a - b, x))", "accumulates", c="asc_sub_relu")
+binary("FusedMulAdd", same(FLOATS, "vmadd"), "rounded<D>(a * d, x) + b", "reads_dst", c="asc_mul_add", raw="vmadd")
+binary(
+    "MulAddRelu FusedMulAddRelu",
+    same(FLOATS, "vmaddrelu"),
+    "relu(rounded<D>(a * d, x) + b)",
+    "reads_dst",
+    c="asc_mul_add_relu",
+)
+binary(
+    "MulAddDst",
+    combinations("f16,f16 f32,f32 f32,f16"),
+    "rounded<D>(a * b, x) + d",
+    "reads_dst",
+    c="asc_fma",
+    throughput=(64, 32),
+)
 binary("AddReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a + b, x))", "saturates")
 binary("SubReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a - b, x))", "saturates")
 binary("MulCast", combinations("s8,f16 u8,f16"), "rounded<S>(a * b, x)", "saturates")
 binary("AddDeqRelu", combinations("f16,s32"), "relu((a + b) * x.deq)")
 
-with_scalar("Adds", same(NUMBERS, "vadds"), "a + s")
-with_scalar("Muls", same(NUMBERS, "vmuls"), "a * s")
-with_scalar("Maxs", same(NUMBERS, "vmaxs"), "larger(a, s)")
-with_scalar("Mins", same(NUMBERS, "vmins"), "smaller(a, s)")
-with_scalar("LeakyRelu", same(FLOATS, "vlrelu"), "has_sign(a) ? a * s : a")
-with_scalar("Axpy", combinations("f16,f16 f32,f32 f32,f16"), "rounded<D>(a * s, x) + d", "reads_dst")
-with_scalar("ShiftLeft", same("s16 u16 s32 u32", "vshl"), "shift_left<D>(a, s)", "shifts")
-_SHIFT_RIGHT = with_scalar("ShiftRight", same("s16 u16 s32 u32", "vshr"), "shift_right<D>(a, s, x.mode)", "shifts")
+with_scalar("Adds", same(NUMBERS, "vadds"), "a + s", c="asc_add_scalar", raw="vadds")
+with_scalar("Muls", same(NUMBERS, "vmuls"), "a * s", c="asc_mul_scalar", raw="vmuls")
+with_scalar("Maxs", same(NUMBERS, "vmaxs"), "larger(a, s)", c="asc_max_scalar", raw="vmaxs")
+with_scalar("Mins", same(NUMBERS, "vmins"), "smaller(a, s)", c="asc_min_scalar", raw="vmins")
+with_scalar("LeakyRelu", same(FLOATS, "vlrelu"), "has_sign(a) ? a * s : a", c="asc_leakyrelu", raw="vlrelu")
+with_scalar("Axpy", combinations("f16,f16 f32,f32 f32,f16"), "rounded<D>(a * s, x) + d", "reads_dst", c="asc_axpy")
+with_scalar("ShiftLeft", same("s16 u16 s32 u32", "vshl"), "shift_left<D>(a, s)", "shifts", c="asc_shiftleft")
+_SHIFT_RIGHT = with_scalar(
+    "ShiftRight", same("s16 u16 s32 u32", "vshr"), "shift_right<D>(a, s, x.mode)", "shifts", c="asc_shiftright"
+)
 for _mask, _how in mask_forms():
     function(
         "ShiftRight",
@@ -168,10 +232,12 @@ for _mask, _how in mask_forms():
     )
 
 _FILL_TAIL = "uint8_t repeatTime, uint16_t dstBlkStride, uint8_t dstRepStride"
-DUPLICATE = _elementwise("Duplicate", "dst", same(B16_B32), "s", "bits")
-vector_forms("Duplicate", DUPLICATE, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
-_INDEX = _elementwise("CreateVecIndex", "dst", same(NUMBERS), "s + i", "")
-vector_forms("CreateVecIndex", _INDEX, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
+DUPLICATE = _elementwise(
+    "Duplicate", "dst", same(B16_B32), "s", "bits", c="asc_duplicate", raw="vector_dup", has_scalar=True
+)
+vector_forms(FAMILY, "Duplicate", DUPLICATE, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
+_INDEX = _elementwise("CreateVecIndex", "dst", same(NUMBERS), "s + i", "", has_scalar=True)
+vector_forms(FAMILY, "CreateVecIndex", _INDEX, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
 
 _COPY = _elementwise(
     "Copy", "dst src", same("s16 u16 f16 s32 u32 f32", "vcopy") + same("bf16"), "a", "bits counts_repeat"
@@ -214,6 +280,7 @@ _CAST = instruction(
     "Cast", ELEMENTWISE, "V", "dst src", _cast_signatures(), variant="mode:RoundMode", traits="converts"
 )
 vector_forms(
+    FAMILY,
     "Cast",
     _CAST,
     "Local<T> dst, Local<U> src, RoundMode roundMode",
@@ -251,5 +318,5 @@ def lane_types(entry: Instruction, signature: Signature) -> tuple[str, str]:
     """The element types that the engine's kernel is built for: the destination's and the sources'."""
     target, source = signature.types[0], signature.types[-1]
     if "bits" in entry.traits:
-        target = source = "u16" if "lanes16" in entry.traits else f"u{DTYPES[target].bits}"
+        target = source = "u16" if "lanes16" in entry.traits else f"u{BY_SHORT_NAME[target].bits}"
     return target, source

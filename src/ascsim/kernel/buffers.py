@@ -8,7 +8,7 @@ from typing import Any
 
 from ascsim.engine.kernel_calls import ask, current_site, issue
 from ascsim.errors import InvalidInput
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, functions, inserted_sync
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, EVENT_PIPES, HardEvent, Memory, TPosition, memory_of, pipes_of
@@ -21,7 +21,7 @@ MAX_POOL_BUFFERS = 16
 
 def _route(source: Any, target: Any) -> tuple[Any, int, int]:
     """Where a queue's buffers lie, and the pipes of the event from enque to deque."""
-    memory, event = machine.QUEUE_ROUTES.get((memory_of(source).name, memory_of(target).name), ("NONE", "S_S"))
+    memory, event = ARCH.queue_routes.get((memory_of(source).name, memory_of(target).name), ("NONE", "S_S"))
     return Memory[memory], *pipes_of(event)
 
 
@@ -97,7 +97,7 @@ class TQueBind:
 class TQue(TQueBind):
     def __init__(self, pos: Any = TPosition.VECIN, depth: int = 1, mask: int = 0) -> None:
         name = TPosition(pos).name
-        source, target = machine.QUEUE_ENDS.get(name, (name, name))
+        source, target = ARCH.queue_ends.get(name, (name, name))
         super().__init__(TPosition[source], TPosition[target], depth)
 
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from ascsim.engine import kernel_calls
 from ascsim.isa import cpp
+from ascsim.isa.dav2201 import ARCH
 
 # Each instruction's number, by its identifier in the headers.
-Op = SimpleNamespace(**{name: index for index, name in enumerate(cpp.opcode_names())})
+Op = SimpleNamespace(**{name: index for index, name in enumerate(cpp.opcode_names(ARCH))})
 
 
 class Core:

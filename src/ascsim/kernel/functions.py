@@ -6,7 +6,8 @@ from typing import Any
 
 from ascsim.errors import InvalidInput
 from ascsim.findings.python_names import spelled
-from ascsim.isa import FUNCTIONS, model
+from ascsim.isa import model
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.overloads import MISMATCH, Overload
 
 
@@ -50,6 +51,6 @@ def _function(name: str, entries: Sequence[model.Function]) -> Callable[..., Any
 
 
 ENTRIES: dict[str, list[model.Function]] = defaultdict(list)
-for _entry in FUNCTIONS:
+for _entry in ARCH.functions:
     ENTRIES[spelled(_entry.name)].append(_entry)
 PUBLIC: dict[str, Callable[..., Any]] = {name: _function(name, entries) for name, entries in ENTRIES.items()}

@@ -4,12 +4,11 @@ from collections.abc import Sequence
 
 from ascsim.device.device import allocation_at
 from ascsim.engine import kernel_calls
-from ascsim.isa import INSTRUCTIONS
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.core import Core, Op
 from ascsim.kernel.enums import ENUMS, Memory
 
-_S = machine.PIPES.index("S")
+_S = ARCH.pipes.index("S")
 _BUFFER = 0xFFFFFFFF  # its bits in a tag
 _DROPPED = (Op.SetFlag, Op.WaitFlag, Op.PipeBarrier)
 
@@ -20,10 +19,10 @@ def _memory(tag: int) -> int:
 
 def _pipe(op: int, tags: Sequence[int]) -> int | None:
     """None where the engine will refuse the instruction."""
-    pipe = INSTRUCTIONS[op].pipe
+    pipe = ARCH.instructions[op].pipe
     if isinstance(pipe, dict):
         pipe = pipe.get((Memory(_memory(tags[0])).name, Memory(_memory(tags[len(tags) > 1])).name), "")
-    return machine.PIPES.index(pipe) if pipe in machine.PIPES else None
+    return ARCH.pipes.index(pipe) if pipe in ARCH.pipes else None
 
 
 class InsertedSync:
@@ -34,17 +33,17 @@ class InsertedSync:
     def issue(self, op: int, *words: int) -> int:
         if op in _DROPPED:
             return 0
-        operands = words[: 2 * len(INSTRUCTIONS[op].operands)]
+        operands = words[: 2 * len(ARCH.instructions[op].operands)]
         pipe = _pipe(op, operands[1::2]) if operands else None
         # One on S issues others, on pipes that the table does not name. A raw address may lie in any buffer.
         is_opaque = pipe == _S or any(_memory(tag) == Memory.UB and not tag & _BUFFER for tag in operands[1::2])
         if is_opaque:
-            kernel_calls.insert(Op.PipeBarrier, machine.PIPE_ALL)
+            kernel_calls.insert(Op.PipeBarrier, ARCH.pipe_all)
         elif pipe is not None:
             self._order(pipe, operands)
         result: int = kernel_calls.issue(op, *words)
         if is_opaque:
-            kernel_calls.insert(Op.PipeBarrier, machine.PIPE_ALL)
+            kernel_calls.insert(Op.PipeBarrier, ARCH.pipe_all)
         return result
 
     def load(self, address: int, tag: int) -> int:

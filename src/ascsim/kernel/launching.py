@@ -10,12 +10,12 @@ import numpy as np
 
 from ascsim.device import visits
 from ascsim.errors import InvalidInput
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, inserted_sync, scalars
 from ascsim.kernel.arguments import ABSENT, Arrays, TensorList, is_array
 from ascsim.kernel.structs import Struct
 
-_KERNEL_TYPES = [kind.name for kind in machine.KERNEL_TYPES]
+_KERNEL_TYPES = [kind.name for kind in ARCH.kernel_types]
 
 
 def block_count(blocks: Any) -> int:

@@ -16,7 +16,8 @@ import numpy as np
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.findings.python_names import spelled, translated
 from ascsim.findings.python_sites import GENERATED
-from ascsim.isa import RECORDS, model
+from ascsim.isa import model
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, records, scalars, spelling, tensors
 from ascsim.kernel.enums import ENUMS, EVENT_PIPES, Memory
 from ascsim.kernel.scalars import NUMBERS, Array, DataType, Scalar
@@ -143,7 +144,7 @@ class Overload:
         self._declared = [_parameter(argument, defaults) for argument in model.arguments(entry.template)]
         self.outputs = [argument for argument in self._arguments if argument.is_output]
         self._inputs = [argument for argument in self._arguments if not argument.is_output]
-        deduced = {argument.element for argument in self._inputs if argument.base not in RECORDS}
+        deduced = {argument.element for argument in self._inputs if argument.base not in ARCH.records}
         # A record's own type parameter defaults to the tensors'.
         self._derived = [t for t in self._declared if t.type == "class" and t.name not in deduced and t.default]
         self.templates = [
@@ -264,7 +265,7 @@ class Overload:
             if argument.name == name:
                 code = variable(name)
                 return code if argument.length is None else f"packed({code}, {argument.type!r})"
-            for field in RECORDS[argument.base].fields if argument.base in RECORDS else ():
+            for field in ARCH.records[argument.base].fields if argument.base in ARCH.records else ():
                 if field.name == name and argument.length is None:
                     code = translator.expression(f"{argument.name}.{name}")
                     return f"packed({code}, {field.type!r})" if field.suffix.startswith("[") else code

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, NamedTuple
 
 from ascsim.errors import InvalidInput
 from ascsim.findings.python_names import spelled
-from ascsim.isa import RECORDS, model
+from ascsim.isa import model
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import spelling
 from ascsim.kernel.enums import ENUMS
 from ascsim.kernel.scalars import BY_CPP_NAME, DataType, int32
@@ -35,8 +36,8 @@ def fixed_array(convert: Callable[[Any], Any], length: int) -> Callable[[Any], l
 
 def packed(values: Any, cpp_type: str) -> bytes:
     """An array as it lies in C's memory, for an instruction that takes its address."""
-    if cpp_type in RECORDS:
-        fields = RECORDS[cpp_type].fields
+    if cpp_type in ARCH.records:
+        fields = ARCH.records[cpp_type].fields
         codes = "".join({1: "B", 2: "H", 4: "I", 8: "Q"}[len(packed([0], field.type))] for field in fields)
         words = (
             [int.from_bytes(packed([getattr(v, spelled(f.name))], f.type), "little") for f in fields] for v in values
@@ -88,7 +89,7 @@ def _unchanged(value: Any) -> Any:
 def _field(field: model.Argument) -> tuple[Callable[[Any], Any], Any]:
     """How a value is stored, and the default."""
     convert = converter(field.type)
-    if field.type in RECORDS:
+    if field.type in ARCH.records:
         return lambda value: CLASSES[field.type](**vars(value) if value else {}), None
     if length := re.match(r"\[(\d+)\]", field.suffix):
         return fixed_array(convert or _unchanged, int(length[1])), ()
@@ -136,5 +137,5 @@ class IsResetLoad3dConfig(NamedTuple):
     is_set_padding: bool = True
 
 
-CLASSES: dict[str, Any] = {name: _derive(entry) for name, entry in RECORDS.items()}
+CLASSES: dict[str, Any] = {name: _derive(entry) for name, entry in ARCH.records.items()}
 CLASSES |= {"FixpipeConfig": FixpipeConfig, "IsResetLoad3dConfig": IsResetLoad3dConfig}

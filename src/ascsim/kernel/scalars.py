@@ -9,9 +9,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from ascsim.engine.numpy_types import numpy_dtype
+from ascsim.elements import numpy_dtype
 from ascsim.errors import InvalidInput
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 
 Number = Any  # a Python number, a NumPy scalar or a Scalar
 
@@ -101,8 +101,8 @@ class DataType:
 # For `struct`, with the bits by which the type is shorter than that code.
 _FLOAT_CODES = {"float16": ("<e", 0), "bfloat16": ("<f", 16), "float32": ("<f", 0), "float64": ("<d", 0)}
 BY_CPP_NAME = {
-    entry.cpp: DataType._define("int1" if entry.bits == 1 else entry.numpy, index, entry.bits)
-    for index, entry in enumerate(machine.DTYPES.values())
+    entry.cpp: DataType._define("int1" if entry.bits == 1 else entry.name, index, entry.bits)
+    for index, entry in enumerate(ARCH.dtypes.values())
 }
 int1, int4, int8, int16, int32, int64 = (DataType(f"int{bits}") for bits in (1, 4, 8, 16, 32, 64))
 uint8, uint16, uint32, uint64 = (DataType(f"uint{bits}") for bits in (8, 16, 32, 64))

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Hardware, Memory, TPosition, memory_of
@@ -235,7 +235,7 @@ def operand(address: int, buffer: int, lease: int, memory: int, dtype: DataType)
 
 class LocalMemAllocator:
     def __init__(self, hard: Any = Hardware.UB) -> None:
-        self._memory, self._head = machine.MEMORIES[Hardware(hard)], 0
+        self._memory, self._head = ARCH.memories[Hardware(hard)], 0
 
     def get_cur_addr(self) -> Scalar:
         return uint32(self._head)

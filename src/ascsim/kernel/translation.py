@@ -7,8 +7,8 @@ import re
 from collections.abc import Mapping
 
 from ascsim.findings.python_names import spelled
-from ascsim.isa import FUNCTIONS, RECORDS, scalar
-from ascsim.isa.dav2201 import machine
+from ascsim.isa import scalar
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS
 from ascsim.kernel.records import SCALAR_TYPES
@@ -17,7 +17,7 @@ _TOKEN = re.compile(r'"[^"]*"|(?:::)?\w+(?:::\w+)*|<<|>>|[<>=!|&+\-*]=|&&|\|\||\
 _LEVELS = ("||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %")
 _PRECEDENCE = {symbol: level for level, symbols in enumerate(_LEVELS) for symbol in symbols.split()}
 _OPERATORS = {"||": "or", "&&": "and", "/": "//"}
-_FUNCTION_NAMES = {function.name for function in FUNCTIONS}
+_FUNCTION_NAMES = {function.name for function in ARCH.functions}
 _CONSTANTS = dict(word.split("=") for text in scalar.CONSTANTS.values() for word in text.split())
 _WORDS = {
     "true": "True",
@@ -28,7 +28,7 @@ _WORDS = {
     "CFG_ROW_MAJOR": "FixpipeConfig.cfg_row_major()",
     "CFG_NZ": "FixpipeConfig.cfg_nz()",
     "IS_RESER_LOAD3D_DEFAULT_CONFIG": "IsResetLoad3dConfig()",
-    **{name: f"enum_{kind}_{name}" for kind in machine.GLOBAL_ENUMS for name in ENUMS[kind].__members__},
+    **{name: f"enum_{kind}_{name}" for kind in ARCH.global_enums for name in ENUMS[kind].__members__},
 }
 # Templates, as formats of their template arguments.
 _TEMPLATES = {"dtype_of": "{}.index", "is_same_v": "({} is {})", "at": "at({})", "from_bits": "{}.from_bits"}
@@ -107,7 +107,7 @@ class Translator:
         if self._take("static_assert"):
             return f"require{self._arguments('(', ')')}"
         self._take("const")
-        if self._tokens[-1] in (*SCALAR_TYPES, *RECORDS, "auto", "bool") and self._tokens[-2] != "(":
+        if self._tokens[-1] in (*SCALAR_TYPES, *ARCH.records, "auto", "bool") and self._tokens[-2] != "(":
             declared = self._tokens.pop()
             self._take("&")
             self.types[self._tokens[-1]] = declared
@@ -152,7 +152,7 @@ class Translator:
     def _member(self, code: str, owner: str, name: str) -> str:
         """A field whose type is the record's template parameter gets that type here."""
         record, _, argument = owner.removesuffix(">").partition("<")
-        is_typed = record in RECORDS and any((f.name, f.type) == (name, "T") for f in RECORDS[record].fields)
+        is_typed = record in ARCH.records and any((f.name, f.type) == (name, "T") for f in ARCH.records[record].fields)
         return f"{variable(argument)}({code}.{spelled(name)})" if is_typed else f"{code}.{spelled(name)}"
 
     def _arguments(self, opening: str, closing: str) -> str:

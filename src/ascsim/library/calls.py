@@ -6,7 +6,7 @@ from typing import Any, NoReturn, TypeVar, cast
 
 from ascsim.engine import kernel_calls
 from ascsim.findings import python_sites, wording
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, pipes_of
@@ -42,7 +42,7 @@ def fail(kind: str, message: str, fix: str) -> NoReturn:
 
 def barrier(pipe: str = "V") -> None:
     """The library's own synchronisation is never dropped by `insert_sync`, nor reported as redundant."""
-    replay.do(kernel_calls.insert, Op.PipeBarrier, machine.PIPE_ALL if pipe == "ALL" else machine.PIPES.index(pipe))
+    replay.do(kernel_calls.insert, Op.PipeBarrier, ARCH.pipe_all if pipe == "ALL" else ARCH.pipes.index(pipe))
 
 
 def order(event: str) -> None:

@@ -7,7 +7,7 @@ an instruction, goes through `do`, as `calls` does.
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
-from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, scalars
 from ascsim.kernel.buffers import pop_stack_buffer
 from ascsim.kernel.structs import Struct
@@ -110,7 +110,7 @@ def run(function: Callable[..., Any], given: Mapping[str, Any], work: Callable[[
     issue = running.issue
 
     def record(op: int, *words: int) -> int:
-        script.steps.append(_Step(None, (op, *words), tuple(range(2, 2 * len(INSTRUCTIONS[op].operands) + 1, 2))))
+        script.steps.append(_Step(None, (op, *words), tuple(range(2, 2 * len(ARCH.instructions[op].operands) + 1, 2))))
         return issue(op, *words)
 
     running.issue, running.script = record, script

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ascsim.elements import type_name
 from ascsim.errors import InvalidInput
 from ascsim.operators.definition import Definition, Parameter, suggestion
 from ascsim.platform import Platform
 from ascsim.tiling import Tensor, TilingContext, attributes
 from ascsim.tiling.builder import MAX_TENSORS
 from ascsim.tiling.context import Attribute
+from ascsim.tiling.formats import PLAIN_FORMATS
 from ascsim.tiling.tensors import as_array, is_torch, numpy_type
-from ascsim.tiling.types import PLAIN_FORMATS, type_name
 
 Inference = Callable[[TilingContext], Sequence[Any] | None]
 _UNKNOWN = Tensor("undefined", ())

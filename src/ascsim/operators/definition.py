@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from ascsim.elements import type_name
 from ascsim.errors import InvalidInput
 from ascsim.tiling import attributes
-from ascsim.tiling.types import format_name, type_name
+from ascsim.tiling.formats import format_name
 
 PARAMETER_KINDS = ("required", "optional", "dynamic")
 

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ascsim.elements import type_name
 from ascsim.errors import InvalidInput
 from ascsim.operators.definition import Attribute, Definition, Parameter, suggestion
 from ascsim.operators.made_up import random_values
 from ascsim.tiling import Tensor
+from ascsim.tiling.formats import format_name
 from ascsim.tiling.tensors import Array, file_values, numpy_type
-from ascsim.tiling.types import format_name, type_name
 
 _FILE = re.compile(r"(.*\.(npy|bin))((?::[^:]*)*)", re.IGNORECASE | re.DOTALL)
 _SHAPE = re.compile(r"[\[(]?\s*(\d+\s*([xX,*]\s*\d+\s*)*,?)?[\])]?")

@@ -12,6 +12,7 @@ import numpy as np
 
 from ascsim.asc.portability import PortabilityWarning
 from ascsim.device import visits
+from ascsim.elements import type_name
 from ascsim.errors import Error, InvalidInput
 from ascsim.kernel.arguments import ABSENT, Blank, Scratch, TensorList
 from ascsim.kernel.structs import Struct
@@ -20,7 +21,6 @@ from ascsim.operators.definition import Attribute, Definition, Parameter
 from ascsim.operators.operator import Operator
 from ascsim.tiling import Tensor, Tiling, TilingContext, TilingError
 from ascsim.tiling.tensors import Array, empty
-from ascsim.tiling.types import type_name
 
 Hook = Callable[[TilingContext], Any]
 

@@ -4,10 +4,10 @@ import zlib
 
 import numpy as np
 
+from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput
 from ascsim.tiling import Tensor
 from ascsim.tiling.tensors import Array, empty
-from ascsim.tiling.types import TYPES
 
 
 def random_values(key: str, tensor: Tensor, bounds: str) -> Array:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ascsim.asc.missing import Missing
 from ascsim.graph.enums import SIZES, DataType
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 from ascsim.pypto import control, enums, experimental, frontend, methods, operation, runtime, scalars, settings
 from ascsim.pypto.handles import Tensor, checked_dtype
 
@@ -47,7 +47,7 @@ _NAMES: dict[str, Any] = {
     "element": scalars.Element,
     "max": scalars.larger,
     "min": scalars.smaller,
-    "platform": SimpleNamespace(npuarch=f"DAV_{machine.ARCH}"),
+    "platform": SimpleNamespace(npuarch=f"DAV_{ARCH.number}"),
     "symbolic_scalar": scalars.SymbolicScalar,
 }
 __all__ = ["experimental", "frontend", "operation", "runtime"]

@@ -5,13 +5,14 @@ from typing import Any
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.graph.enums import BF16, BOOL, ELEMENTS, F16, F32, FLOATS, I8, I16, I32, I64, SIZES, U8, U32, DataType
 from ascsim.graph.program import instruction_for
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
+from ascsim.isa.enums import enum_values
 from ascsim.pypto.enums import CastMode, SaturationMode
 from ascsim.pypto.handles import Tensor, checked_dtype
 from ascsim.pypto.primitives import lanes, reinterpreted, require_tensor, snapshot, vector_operation
 from ascsim.pypto.scalars import constant
 
-_MODE_NAMES = list(machine.enum_values(machine.ENUMS["RoundMode"]))
+_MODE_NAMES = list(enum_values(ARCH.enums["RoundMode"]))
 _CAST = instruction_for("Cast", 2)
 assert _CAST
 _FORMS = {(*signature.types, _MODE_NAMES[signature.variant or 0]) for signature in _CAST.signatures}

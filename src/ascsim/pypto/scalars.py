@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascsim.engine.numpy_types import numpy_dtype
+from ascsim.elements import numpy_dtype
 from ascsim.errors import InvalidInput
 from ascsim.graph.enums import BOOL, FLOATS, NUMPY_NAMES, SIZES, DataType
 from ascsim.graph.tensors import Constant

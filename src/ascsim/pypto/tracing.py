@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascsim.engine.numpy_types import numpy_dtype
+from ascsim.elements import numpy_dtype
 from ascsim.errors import InvalidInput
 from ascsim.findings import locations, python_sites
 from ascsim.graph import arrays, compiler, simplifying

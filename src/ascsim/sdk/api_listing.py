@@ -8,10 +8,11 @@ from pathlib import Path
 from ascsim import acl  # noqa: F401 - the import fills HOST_FUNCTIONS
 from ascsim.bridge.host_calls import HOST_FUNCTIONS
 from ascsim.findings.wording import describe_types
-from ascsim.isa import FUNCTIONS, RECORDS, buffers, scalar
-from ascsim.isa.c_api import C_FUNCTIONS
+from ascsim.isa import buffers, scalar
+from ascsim.isa.arch import Arch
+from ascsim.isa.c_api import c_functions
 from ascsim.isa.catalog import simulated_names
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.enums import enum_values
 from ascsim.isa.model import NOT_SIMULATED, Call, Instruction
 from ascsim.sdk import intrinsics, signatures
 from ascsim.sdk import vector_headers as vector
@@ -39,29 +40,36 @@ def _classes() -> dict[str, str]:
     return found
 
 
-def names() -> set[str]:
+def names(arch: Arch) -> set[str]:
     library = (*vector.described(), *_classes(), *" ".join(_classes().values()).split())
-    return {*simulated_names(), *_host_names(), *_intrinsics(), *(function.name for function in C_FUNCTIONS), *library}
+    return {
+        *simulated_names(arch),
+        *_host_names(),
+        *_intrinsics(arch),
+        *(function.name for function in c_functions(arch)),
+        *library,
+    }
 
 
-def _intrinsics() -> dict[str, str]:
-    return {name: f"{name}({parameters})" for name, parameters, _ in intrinsics.entries()}
+def _intrinsics(arch: Arch) -> dict[str, str]:
+    return {name: f"{name}({parameters})" for name, parameters, _ in intrinsics.entries(arch)}
 
 
 def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
     return textwrap.fill(f"{title}: {separator.join(dict.fromkeys(words))}", 110, subsequent_indent="    ")
 
 
-def overview() -> str:
+def overview(arch: Arch) -> str:
     groups = {
-        "Functions": [function.name for function in FUNCTIONS],
+        "Functions": [function.name for function in arch.functions],
         "Classes": list(_classes()),
-        "Parameter structs": [*RECORDS, *scalar.TYPE_ALIASES],
-        "Enumerations": [*machine.ENUMS, *machine.GLOBAL_ENUMS],
+        "Parameter structs": [*arch.records, *scalar.TYPE_ALIASES],
+        "Enumerations": [*arch.enums, *arch.global_enums],
         "Other names": scalar.UTILITIES,
         **vector.names_by_group(),
-        "C API": [function.name for function in C_FUNCTIONS if not function.name.endswith("_sync")] + ["asc_sync"],
-        "Raw intrinsics": list(_intrinsics()),
+        "C API": [function.name for function in c_functions(arch) if not function.name.endswith("_sync")]
+        + ["asc_sync"],
+        "Raw intrinsics": list(_intrinsics(arch)),
         "Host functions": _host_names(),
     }
     return "\n\n".join(_paragraph(title, sorted(words)) for title, words in groups.items())
@@ -73,27 +81,27 @@ def _pipes(entry: Instruction) -> list[str]:
     return [f"{pipe} ({src} to {dst})" for (dst, src), pipe in entry.pipe.items() if pipe != NOT_SIMULATED]
 
 
-def describe(name: str) -> str:
+def describe(arch: Arch, name: str) -> str:
     """Empty for a name that is not simulated."""
-    overloads = [function for function in (*FUNCTIONS, *C_FUNCTIONS) if function.name == name]
+    overloads = [function for function in (*arch.functions, *c_functions(arch)) if function.name == name]
     entries = [step.instruction for function in overloads for step in function.steps if isinstance(step, Call)]
-    lines = [signatures.declaration(function) for function in overloads]
+    lines = [signatures.declaration(arch, function) for function in overloads]
     if entries:
         lines.append(_paragraph("Pipe", [pipe for entry in entries for pipe in _pipes(entry)]))
-    if types := [describe_types(entry, signature) for entry in entries for signature in entry.signatures]:
+    if types := [describe_types(arch, entry, signature) for entry in entries for signature in entry.signatures]:
         lines.append(_paragraph("Types", types, "; "))
     lines += vector.described().get(name, [])
-    if record := RECORDS.get(scalar.TYPE_ALIASES.get(name, name)):
+    if record := arch.records.get(scalar.TYPE_ALIASES.get(name, name)):
         lines.append(_paragraph(f"struct {name}", [f"{f.type} {f.name}{f.suffix}" for f in record.fields], "; "))
-    if enumerators := (machine.ENUMS | machine.GLOBAL_ENUMS).get(name):
-        lines.append(_paragraph(f"enum {name}", list(machine.enum_values(enumerators))))
+    if enumerators := (arch.enums | arch.global_enums).get(name):
+        lines.append(_paragraph(f"enum {name}", list(enum_values(enumerators))))
     if members := _classes().get(name):
         lines.append(_paragraph(f"class {name}", members.split()))
     if owners := [owner for owner, members in _classes().items() if name in members.split()]:
         lines.append(_paragraph("A member of", owners))
-    if name in _intrinsics():
-        lines.append(_intrinsics()[name])
+    if name in _intrinsics(arch):
+        lines.append(_intrinsics(arch)[name])
     if name in _host_names():
         host = HOST_FUNCTIONS[name]
         lines.append(f"{host.returns} {name}({', '.join(host.parameters)})  // {host.header}")
-    return "\n".join(lines) or (f"{name} is simulated" if name in names() else "")
+    return "\n".join(lines) or (f"{name} is simulated" if name in names(arch) else "")

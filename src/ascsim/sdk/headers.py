@@ -7,7 +7,7 @@ import jinja2
 from ascsim import acl  # noqa: F401 - the import fills HOST_FUNCTIONS
 from ascsim.bridge.host_calls import DECLARATIONS, HOST_FUNCTIONS, HostFunction
 from ascsim.isa import cpp, scalar
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.arch import Arch
 from ascsim.sdk import intrinsics, library_headers, operator_headers, signatures
 
 _HERE = Path(__file__).parent
@@ -45,7 +45,7 @@ def _host_header(name: str) -> str:
     return "\n".join(['#pragma once\nextern "C++" {', f'#include "{base}"', *DECLARATIONS[name], *functions, "}\n"])
 
 
-def generate() -> dict[str, str]:
+def generate(arch: Arch) -> dict[str, str]:
     """The text of each header, by its path."""
     files = {str(path.relative_to(_HERE / "include")): path.read_text() for path in (_HERE / "include").rglob("*.*")}
     template = jinja2.Template(
@@ -53,11 +53,11 @@ def generate() -> dict[str, str]:
     )
     standard = "".join(f"#include <{name}>\n" for name in _STANDARD.split())
     files |= {
-        "ascsim/shared_tables.h": cpp.shared_header(),
-        "ascsim/machine.h": template.render(machine=machine, scalar=scalar),
-        "ascsim/intrinsics.h": intrinsics.header(),
-        "ascsim/instructions.h": signatures.header(),
-        "c_api/asc_simd.h": signatures.c_header(),
+        "ascsim/shared_tables.h": cpp.shared_header(arch),
+        "ascsim/machine.h": template.render(arch=arch, scalar=scalar),
+        "ascsim/intrinsics.h": intrinsics.header(arch),
+        "ascsim/instructions.h": signatures.header(arch),
+        "c_api/asc_simd.h": signatures.c_header(arch),
         "kernel_operator.h": f'#pragma once\n{standard}#include "adv_api/kernel_api.h"\n',
         "ascsim/prelude.h": '#include "kernel_operator.h"\n#include "securec.h"\n',
     }

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from ascsim.isa import INSTRUCTIONS
-from ascsim.isa.dav2201.machine import DTYPES
+from ascsim.isa.arch import Arch
+from ascsim.isa.model import Instruction
 
 _HEAD = """#pragma once
 #include "ascsim/instructions.h"
@@ -38,9 +38,6 @@ namespace AscendC {
 ASCSIM_API int64_t GetAccVal() { return GetAccVal<int64_t>(); }
 }
 """
-_UNARY = "vabs:Abs vexp:Exp vln:Ln vsqrt:Sqrt vrec:Reciprocal vrsqrt:Rsqrt vrelu:Relu vnot:Not"
-_BINARY = "vadd:Add vsub:Sub vmul:Mul vdiv:Div vmax:Max vmin:Min vand:And vor:Or vmadd:FusedMulAdd"
-_WITH_SCALAR = "vadds:Adds vmuls:Muls vmaxs:Maxs vmins:Mins vlrelu:LeakyRelu"
 _REDUCTIONS = "vcgadd:BlockReduceSum vcgmax:BlockReduceMax vcgmin:BlockReduceMin vcpadd:PairReduceSum"
 _REGISTERS = "set_mask_count:SetMaskCount set_mask_norm:SetMaskNorm set_atomic_none:SetAtomicNone"
 
@@ -62,20 +59,28 @@ def _pairs(text: str) -> Iterator[list[str]]:
     return (word.split(":") for word in text.split())
 
 
-def _arithmetic() -> Iterator[Entry]:
-    for name, api in _pairs(_UNARY):
-        yield name, f"T* dst, T* a, {_FOUR}", f"{api}<T, false>(local(dst), local(a), {_KEPT}, {_FOUR_GIVEN})"
-    for name, api in _pairs(_BINARY):
-        body = f"{api}<T, false>(local(dst), local(a), local(b), {_KEPT}, {_SIX_GIVEN})"
-        yield name, f"T* dst, T* a, T* b, {_SIX}", body
-    for name, api in _pairs(_WITH_SCALAR):
-        body = f"{api}<T, false>(local(dst), local(a), value, {_KEPT}, {_FOUR_GIVEN})"
-        yield name, f"T* dst, T* a, {_SCALAR}, {_FOUR}", body
-    body = f"Duplicate<T, false>(local(dst), value, {_KEPT}, dstBlock, dstRepeat)"
-    yield "vector_dup", f"T* dst, {_SCALAR}, {_FOUR}", body
-    for signature in next(entry for entry in INSTRUCTIONS if "converts" in entry.traits).signatures:
+def _lane_by_lane(entry: Instruction) -> Entry:
+    sources, has_scalar = "ab"[: len(entry.operands) - 1], entry.spellings.has_scalar
+    source, types = ("U", "T, U") if entry.has_mixed_types else ("T", "T")
+    declared = [
+        "T* dst",
+        *(f"{source}* {name}" for name in sources),
+        *[f"std::common_type_t<{source}> value"] * has_scalar,
+    ]
+    given = [*(f"local({name})" for name in ("dst", *sources)), *["value"] * has_scalar, _KEPT]
+    tail, strides = ((_FOUR, "dstBlock, dstRepeat"), (_FOUR, _FOUR_GIVEN), (_SIX, _SIX_GIVEN))[len(sources)]
+    return (
+        entry.spellings.raw,
+        ", ".join([*declared, tail]),
+        f"{entry.name}<{types}, false>({', '.join(given)}, {strides})",
+    )
+
+
+def _arithmetic(arch: Arch) -> Iterator[Entry]:
+    yield from (_lane_by_lane(entry) for entry in arch.instructions if entry.spellings.raw)
+    for signature in next(entry for entry in arch.instructions if "converts" in entry.traits).signatures:
         if signature.intrinsic and signature.token != "s322f16":
-            types = ", ".join(DTYPES[dtype].cpp for dtype in signature.types)
+            types = ", ".join(arch.dtypes[dtype].cpp for dtype in signature.types)
             check = f"static_assert(std::is_same_v<void(T, U), void({types})>); "
             mode = f"RoundMode({signature.variant})"
             body = f"{check}Cast<T, U, false>(local(dst), local(a), {mode}, {_KEPT}, {_FOUR_GIVEN})"
@@ -156,8 +161,8 @@ def _registers() -> Iterator[Entry]:
     yield "clz", "uint64_t value", "return CountLeadingZero(value)"
 
 
-def entries() -> list[Entry]:
-    return [*_arithmetic(), *_reductions(), *_selection(), *_gathering(), *_copies(), *_registers()]
+def entries(arch: Arch) -> list[Entry]:
+    return [*_arithmetic(arch), *_reductions(), *_selection(), *_gathering(), *_copies(), *_registers()]
 
 
 def _function(name: str, parameters: str, body: str) -> str:
@@ -170,5 +175,5 @@ def _function(name: str, parameters: str, body: str) -> str:
     return f"template <{', '.join(types)}> auto {name}({parameters}) {{ {scope} {body}; }}\n"
 
 
-def header() -> str:
-    return _HEAD + "".join(_function(*entry) for entry in entries())
+def header(arch: Arch) -> str:
+    return _HEAD + "".join(_function(*entry) for entry in entries(arch))

@@ -1,6 +1,7 @@
 """The generated headers of operators' host code, and the many names that the vendor gives to the others."""
 
-from ascsim.tiling.types import FORMATS, TYPES
+from ascsim.elements import TYPES
+from ascsim.tiling.formats import FORMATS
 
 # Each header on the right is another name for the one on the left.
 _UTILITIES = "const_util math_util opbase_export platform_util shape_util fp16 bfloat16"

@@ -2,19 +2,21 @@
 
 import re
 
-from ascsim.isa import FUNCTIONS, RECORDS, cpp, scalar
+from ascsim.isa import cpp, scalar
+from ascsim.isa.arch import Arch
+from ascsim.isa.c_api import c_functions
 from ascsim.isa.model import Argument, Call, Function, Record
 
 
-def _record_of(argument: Argument) -> Record | None:
-    return RECORDS.get(re.sub(r"^const |<.*|&$", "", argument.type))
+def _record_of(arch: Arch, argument: Argument) -> Record | None:
+    return arch.records.get(re.sub(r"^const |<.*|&$", "", argument.type))
 
 
-def _parameter(argument: Argument) -> str:
+def _parameter(arch: Arch, argument: Argument) -> str:
     declared = re.sub(r"^(Local|Global)(<.+>)$", r"const \1Tensor\2&", argument.type)
     # By value, so that a scalar in UB or GM is loaded in the user's code, where the load is seen.
     declared = re.sub(r"^const ([A-Z])&$", r"\1", declared)
-    return f"{f'const {declared}&' if declared in RECORDS else declared} {argument.name}{argument.suffix}"
+    return f"{f'const {declared}&' if declared in arch.records else declared} {argument.name}{argument.suffix}"
 
 
 def record(entry: Record) -> str:
@@ -37,36 +39,37 @@ def record(entry: Record) -> str:
     return f"{template}struct {entry.name} {{ constexpr {entry.name}() {{}} {' '.join(members)} }};"
 
 
-def _binding(function: Function, call: Call, name: str) -> str:
+def _binding(arch: Arch, function: Function, call: Call, name: str) -> str:
     if name in call.bindings:
         return call.bindings[name]
     for argument in function.arguments:
         if argument.name == name:
             return name
-        entry = _record_of(argument)
+        entry = _record_of(arch, argument)
         if entry and any(field.name == name for field in entry.fields):
             return f"{argument.name}.{name}"
     return "0"
 
 
-def _call(function: Function, call: Call) -> str:
+def _call(arch: Arch, function: Function, call: Call) -> str:
     entry = call.instruction
-    operands = ", ".join(f"::ascsim::operand({_binding(function, call, slot.name)})" for slot in entry.operands)
-    words = "".join(f"(int64_t)({_binding(function, call, param.name)}), " for param in entry.handler.params)
+    operands = ", ".join(f"::ascsim::operand({_binding(arch, function, call, slot.name)})" for slot in entry.operands)
+    words = "".join(f"(int64_t)({_binding(arch, function, call, param.name)}), " for param in entry.handler.params)
     return (
         f"{{ const Operand operands[] = {{{operands or '{}'}}}; int64_t words[] = {{{words}0}}; "
-        f"result = ::ascsim::api().issue(Op::{cpp.opcode_names()[entry.index]}, operands, words); }}"
+        f"result = ::ascsim::api().issue(Op::{cpp.opcode_names(arch)[entry.index]}, operands, words); }}"
     )
 
 
-def declaration(entry: Function, specifier: str = "") -> str:
+def declaration(arch: Arch, entry: Function, specifier: str = "") -> str:
     template = f"template <{entry.template}> " if entry.template else ""
-    return f"{template}{specifier}{entry.returns} {entry.name}({', '.join(map(_parameter, entry.arguments))})"
+    parameters = ", ".join(_parameter(arch, given) for given in entry.arguments)
+    return f"{template}{specifier}{entry.returns} {entry.name}({parameters})"
 
 
-def function(entry: Function) -> str:
-    steps = " ".join(step if isinstance(step, str) else _call(entry, step) for step in entry.steps)
-    head = declaration(entry, "ASCSIM_API ")
+def function(arch: Arch, entry: Function) -> str:
+    steps = " ".join(step if isinstance(step, str) else _call(arch, entry, step) for step in entry.steps)
+    head = declaration(arch, entry, "ASCSIM_API ")
     text = f"{head} {{ using namespace ::ascsim; using namespace ::AscendC; [[maybe_unused]] int64_t result; {steps} }}"
     return text if entry.is_global else f"namespace AscendC {{ {text} }}"
 
@@ -84,23 +87,21 @@ def _absent_form(name: str, function_name: str, fields: str) -> str:
     return f"struct {name} {{ int32_t {', '.join(fields.split())}; }}; {overload} {body}"
 
 
-def c_header() -> str:
-    from ascsim.isa.c_api import C_FUNCTIONS
-
+def c_header(arch: Arch) -> str:
     head = '// Generated from the isa table.\n#pragma once\n#include "ascsim/c_arrays.h"'
-    return "\n".join([head, *map(function, C_FUNCTIONS), ""])
+    return "\n".join([head, *(function(arch, entry) for entry in c_functions(arch)), ""])
 
 
-def header() -> str:
+def header(arch: Arch) -> str:
     return "\n".join(
         [
             '// Generated from the isa table.\n#pragma once\n#include "ascsim/tensors.h"\nnamespace AscendC {',
-            *map(record, RECORDS.values()),
+            *map(record, arch.records.values()),
             *(f"using {alias} = {name};" for alias, name in scalar.TYPE_ALIASES.items()),
             *map(_absent, scalar.OTHER_CHIPS),
             *(_absent_form(*form) for form in scalar.OTHER_CHIPS_FORMS),
             "}",
-            *map(function, FUNCTIONS),
+            *(function(arch, entry) for entry in arch.functions),
             "",
         ]
     )

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-import ml_dtypes
 import numpy as np
 
+from ascsim.elements import TYPES, numpy_dtype, type_name
 from ascsim.errors import InvalidInput
-from ascsim.tiling.types import TYPES, format_name, type_name
+from ascsim.tiling.formats import format_name
 
 MAX_RANK = 25
 Array = np.ndarray[Any, Any]
@@ -24,8 +24,7 @@ def numpy_type(name: str) -> np.dtype[Any]:
     """Bytes, for a type that is packed or that NumPy lacks."""
     if name == "complex32":
         return _COMPLEX32
-    scalar = getattr(ml_dtypes, name, None) or np.sctypeDict.get(name)
-    return np.dtype(scalar if scalar and TYPES[name].bits >= 8 else np.uint8)
+    return numpy_dtype(name if TYPES[name].fills_arrays else "uint8")
 
 
 def is_torch(value: Any) -> bool:

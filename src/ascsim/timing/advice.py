@@ -4,8 +4,7 @@ from collections.abc import Callable, Iterator
 
 from ascsim.findings.locations import site_at
 from ascsim.findings.wording import lines_of
-from ascsim.isa.dav2201 import machine
-from ascsim.isa.dav2201.timing import Rates
+from ascsim.isa.arch import Rates
 from ascsim.report import Advice
 from ascsim.timing.estimates import Line, Replayed, instruction_at, kind_of
 
@@ -24,7 +23,7 @@ _PIPE_WORDS = {
 
 
 def _busiest(replayed: Replayed) -> tuple[float, str]:
-    return max((replayed.pipe_us(place, pipe), pipe) for place in replayed.cores for pipe in machine.PIPES)
+    return max((replayed.pipe_us(place, pipe), pipe) for place in replayed.cores for pipe in replayed.arch.pipes)
 
 
 def bound(replayed: Replayed, task_us: float, rates: Rates) -> str:
@@ -46,13 +45,14 @@ class _Adviser:
 
     def _slack(self, shortened: set[tuple[bool, int]]) -> float:
         """What a change can gain before a pipe that it leaves alone, or HBM, holds the launch up."""
-        shortens_copies = any(machine.PIPES[pipe] != "V" for _, pipe in shortened)
+        pipes = self._replayed.arch.pipes
+        shortens_copies = any(pipes[pipe] != "V" for _, pipe in shortened)
         # Larger copies are fewer, and so take less scalar code too.
-        shortened |= {(is_cube, machine.PIPES.index("S")) for is_cube, _ in shortened if shortens_copies}
+        shortened |= {(is_cube, pipes.index("S")) for is_cube, _ in shortened if shortens_copies}
         occupied = (
             sum(block.occupied[pipe] for block in blocks) / self._replayed.mhz
             for blocks in self._replayed.cores.values()
-            for pipe in range(len(machine.PIPES))
+            for pipe in range(len(pipes))
             if (blocks[0].is_cube, pipe) not in shortened
         )
         return self._working_us - max(*occupied, 0 if shortens_copies else self.hbm_us)
@@ -98,7 +98,7 @@ class _Adviser:
 def advise(replayed: Replayed, task_us: float, rates: Rates, launch_site: int) -> list[Advice]:
     """The largest stake first."""
     adviser = _Adviser(replayed, task_us, rates)
-    is_load = machine.PIPES.index("MTE2").__eq__
+    is_load = replayed.arch.pipes.index("MTE2").__eq__
     found = [
         *adviser.blame(
             "bank-conflict",
@@ -129,7 +129,9 @@ def advise(replayed: Replayed, task_us: float, rates: Rates, launch_site: int) -
             "barrier",
             "a barrier in a loop stops every pipe",
             "order only the two pipes that share data, with SetFlag and WaitFlag",
-            lambda line: line.waited * (instruction_at(line.site) == "PipeBarrier" and adviser.repeats(line)),
+            lambda line: (
+                line.waited * (instruction_at(replayed.arch, line.site) == "PipeBarrier" and adviser.repeats(line))
+            ),
             is_wait=True,
         ),
         *adviser.uneven_cores(launch_site),

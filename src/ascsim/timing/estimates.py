@@ -7,9 +7,8 @@ from ascsim.engine import limits
 from ascsim.engine.native import engine
 from ascsim.findings.locations import site_at
 from ascsim.findings.wording import lines_of
-from ascsim.isa import INSTRUCTIONS
-from ascsim.isa.dav2201 import machine
-from ascsim.isa.dav2201.timing import VECTOR_THROUGHPUT, Rates
+from ascsim.isa import arch_of
+from ascsim.isa.arch import Arch
 from ascsim.platform import Platform
 from ascsim.platform.chip import number
 from ascsim.report import Launch, Site
@@ -19,7 +18,6 @@ from ascsim.report.profile import MAX_EVENTS, Buffer, Event, LineTime, Profile
 DEFAULT_MHZ, DEFAULT_L2_SIZE = 1850, 192 << 20
 # The profiler's names for the pipes.
 PIPE_NAMES = {"S": "scalar", "V": "vec", "M": "mac", "MTE1": "mte1", "MTE2": "mte2", "MTE3": "mte3", "FIX": "fixpipe"}
-_PIPES_OF = {"aic": machine.CUBE_CORE_PIPES, "aiv": machine.VECTOR_CORE_PIPES}
 # A timeline with fewer events than the chip has pipes would say nothing.
 _FEWEST_EVENTS = 512
 
@@ -60,14 +58,14 @@ def kind_of(is_cube: bool) -> str:
     return "aic" if is_cube else "aiv"
 
 
-def instruction_at(site: int) -> str:
+def instruction_at(arch: Arch, site: int) -> str:
     opcode = engine.site(site)[0]
-    return str(INSTRUCTIONS[opcode].name) if opcode >= 0 else "scalar code"
+    return str(arch.instructions[opcode].name) if opcode >= 0 else "scalar code"
 
 
 class Replayed:
-    def __init__(self, result: dict[str, Any], mhz: int) -> None:
-        self.result, self.mhz = result, mhz
+    def __init__(self, arch: Arch, result: dict[str, Any], mhz: int) -> None:
+        self.arch, self.result, self.mhz = arch, result, mhz
         self.lines = [Line(*line) for line in result["lines"]]
         # By the chip's cores, since one may run several blocks in turn.
         self.cores: dict[int, list[CoreTime]] = {}
@@ -84,7 +82,7 @@ class Replayed:
         return sum(block.end - block.start for block in self.cores[place]) / self.mhz
 
     def pipe_us(self, place: int, pipe: str) -> float:
-        return sum(block.busy[machine.PIPES.index(pipe)] for block in self.cores[place]) / self.mhz
+        return sum(block.busy[self.arch.pipes.index(pipe)] for block in self.cores[place]) / self.mhz
 
     def places(self, kind: str) -> list[int]:
         return [place for place, blocks in self.cores.items() if kind_of(blocks[0].is_cube) == kind]
@@ -92,21 +90,22 @@ class Replayed:
 
 class Timing:
     def __init__(self, platform: Platform, memory_sizes: dict[str, int], cores: dict[str, int]) -> None:
-        self.rates = Rates()
+        self.arch = arch_of(platform)
+        self.rates = self.arch.rates
         self.mhz = number(platform, "AICoreSpec", "cube_freq") or DEFAULT_MHZ
         self._l2_size = number(platform, "SoCInfo", "l2_size") or DEFAULT_L2_SIZE
         self._memory_sizes, self._cores = memory_sizes, cores
         self._events_left = MAX_EVENTS
 
     def configure(self, device: Any, is_on: bool) -> None:
-        throughputs = (VECTOR_THROUGHPUT.get(entry.name, (128, 64)) for entry in INSTRUCTIONS)
+        throughputs = (entry.throughput for entry in self.arch.instructions)
         repeat_cycles = [(128 / narrow, 64 / wide) for narrow, wide in throughputs]
         device.configure_timing(is_on, self.rates, self.mhz, self._l2_size, repeat_cycles, limits.RECORD_ENTRIES)
 
     def replay(self, recording: Any, *, timeline: bool) -> Replayed:
         # Each launch may take half of what is left, so that later ones get some too.
         events = self._events_left // 2 if timeline and self._events_left >= 2 * _FEWEST_EVENTS else 0
-        replayed = Replayed(recording.replay(self.rates, events), self.mhz)
+        replayed = Replayed(self.arch, recording.replay(self.rates, events), self.mhz)
         self._events_left -= len(replayed.result["events"])
         return replayed
 
@@ -116,7 +115,7 @@ class Timing:
         launch.mhz, launch.record_bytes = self.mhz, result["record_bytes"]
         task_us: float = result["end"] / self.mhz + rates.completion_us
         launch.task_us = task_us
-        for kind, pipes in _PIPES_OF.items():
+        for kind, pipes in (("aic", self.arch.cube_core_pipes), ("aiv", self.arch.vector_core_pipes)):
             if places := replayed.places(kind):
                 launch.cores_us[kind] = statistics.fmean(map(replayed.core_us, places))
                 for pipe in pipes:
@@ -143,20 +142,21 @@ class Timing:
         def index_of(site: int) -> int:
             if site not in indices:
                 indices[site] = len(profile.sites)
-                profile.sites += site_at(lines_of(site), instruction_at(site)) or [Site("", 0, instruction_at(site))]
+                name = instruction_at(self.arch, site)
+                profile.sites += site_at(lines_of(site), name) or [Site("", 0, name)]
             return indices[site]
 
         for place, pipe, site, start, duration, count, block, size, waited, waited_site in result["events"]:
-            head = (places[place], machine.PIPES[pipe], index_of(site), start / mhz, duration / mhz)
+            head = (places[place], self.arch.pipes[pipe], index_of(site), start / mhz, duration / mhz)
             profile.events.append(
                 Event(*head, count, block, size, waited / mhz, index_of(waited_site) if waited_site else -1)
             )
         for line in replayed.lines:
-            pipe = f"{kind_of(line.is_cube)}_{PIPE_NAMES[machine.PIPES[line.pipe]]}"
+            pipe = f"{kind_of(line.is_cube)}_{PIPE_NAMES[self.arch.pipes[line.pipe]]}"
             times = (replayed.mean_us(cycles, line.is_cube) for cycles in (line.busy, line.waited))
             profile.lines.append(LineTime(index_of(line.site), pipe, line.instructions, *times))
         profile.buffers = [
-            Buffer(machine.MEMORY_NAMES[memory], start, size, index_of(site))
+            Buffer(self.arch.memory_names[memory], start, size, index_of(site))
             for memory, start, size, site in result["buffers"]
         ]
         if result["group"] != 1:

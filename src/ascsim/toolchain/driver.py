@@ -8,6 +8,7 @@ from pathlib import Path
 from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.report import EXIT_CODES
 from ascsim.toolchain import compiler
+from ascsim.toolchain.home import home
 
 SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 _WITH_VALUE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-L", "-l", "-isystem", "-iquote", "-include", "-Xlinker")
@@ -40,8 +41,8 @@ class Command:
             elif option in ("-L", "-l", "-Xlinker"):
                 self.link_inputs += [option, value]
             elif argument.startswith(("--npu-arch=", "--cce-aicore-arch=")):
-                if not re.match(r"dav-(2201|c220)", argument.partition("=")[2]):
-                    raise Unsupported(f"{argument} is not simulated; kernels run for dav-2201")
+                if not argument.partition("=")[2].startswith(home().arch.build_names):
+                    raise Unsupported(f"{argument} is not simulated; kernels run for {home().arch.name}")
             elif argument == "--ascsim-debug":
                 code += compiler.DEBUG_FLAGS
             elif argument.startswith("-std=") and not _IGNORED.match(argument):

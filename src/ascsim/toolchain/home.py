@@ -19,6 +19,8 @@ from pathlib import Path
 import platformdirs
 
 from ascsim.errors import InvalidInput
+from ascsim.isa import DEFAULT_ARCH
+from ascsim.isa.arch import Arch
 from ascsim.toolchain import processes
 
 _PACKAGE = Path(__file__).parent.parent
@@ -77,12 +79,12 @@ def _find_compiler() -> list[str]:
 
 
 class Home:
-    def __init__(self) -> None:
-        self.compiler = _find_compiler()
+    def __init__(self, arch: Arch) -> None:
+        self.arch, self.compiler = arch, _find_compiler()
         if not shutil.which("addr2line"):
             raise InvalidInput("addr2line is not installed; ascsim needs binutils to find source lines")
         binary = os.stat(self.compiler[0])
-        self._identity = (*self.compiler, f"{binary.st_mtime_ns} {binary.st_size}", str(cache_folder()))
+        self._identity = (*self.compiler, f"{binary.st_mtime_ns} {binary.st_size}", str(cache_folder()), arch.name)
         self.toolkit = cache_folder() / f"ascsim-{digest(*self._identity, sys.executable, _package_stamp())}"
         self._marker = self.toolkit / "built.json"
         try:
@@ -119,13 +121,8 @@ class Home:
             "-fno-strict-aliasing",
             "-w",
         ]
-        flags += [
-            "-ffp-contract=off",
-            "-fsanitize=thread",
-            "-U__SANITIZE_THREAD__",
-            "-D__NPU_ARCH__=2201",
-            "-D__CCE_AICORE__=220",
-        ]
+        flags += ["-ffp-contract=off", "-fsanitize=thread", "-U__SANITIZE_THREAD__"]
+        flags += [f"-D{macro}" for macro in self.arch.macros]
         if self.is_clang:
             flags += ["-fno-sanitize-thread-func-entry-exit", "-fno-optimize-sibling-calls", "-Wno-c++11-narrowing"]
             flags += ["-mno-omit-leaf-frame-pointer"]
@@ -193,7 +190,8 @@ class Home:
             if self._recall():
                 return
             self.is_clang = "__clang__" in self._run("-dM", "-E", "-xc++", os.devnull)
-            succeeded, output = processes.capture([sys.executable, "-P", "-m", "ascsim.sdk", self.toolkit, folder])
+            request = (str(self.arch.number), self.toolkit, folder)
+            succeeded, output = processes.capture([sys.executable, "-P", "-m", "ascsim.sdk", *request])
             if not succeeded:
                 raise OSError(f"the headers were not written\n{output}")
             recipe = (*self._identity, *self._language_flags(), *_SUPPORT_FLAGS, _LIBRARIES)
@@ -253,4 +251,4 @@ class Home:
 
 @functools.cache
 def home() -> Home:
-    return Home()
+    return Home(DEFAULT_ARCH)

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.model import Instruction
 
 _FAMILIES = ("debug", "layout", "quantization", "sorting", "synchronization")
@@ -22,5 +22,5 @@ def _routine(name: str) -> Callable[[Any, Instruction, list[int]], int]:
 
 
 def run(native_step: Any, opcode: int, params: list[int]) -> int:
-    entry = INSTRUCTIONS[opcode]
+    entry = ARCH.instructions[opcode]
     return _routine(entry.handler.name)(native_step, entry, params)

@@ -9,7 +9,7 @@ import numpy as np
 from ascsim.engine.native import libc
 from ascsim.engine.routines.step import Step, values_of
 from ascsim.isa import sync
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 
 
 class _ShapeInfo(ctypes.Structure):
@@ -26,14 +26,14 @@ def _nested(texts: Any) -> str:
 
 def dump(step: Step) -> None:
     tensor, count = step.tensor("tensor"), step["dumpSize"]
-    element, memory = tensor.element, machine.MEMORY_NAMES[tensor.memory]
-    step.issue(sync.BARRIER, pipe=machine.PIPE_ALL)
-    dtype = element.numpy if element.bits >= 8 else "uint8"
+    element, memory = tensor.element, ARCH.memory_names[tensor.memory]
+    step.issue(sync.BARRIER, pipe=ARCH.pipe_all)
+    dtype = element.name if element.bits >= 8 else "uint8"
     values = values_of(step.load("tensor", count * element.bits // 8)[0], dtype)
     texts = [f"{float(value):f}" if "f" in element.name else str(value) for value in values]
     lines = [
         f"DumpTensor: desc={step['desc']}, addr={tensor.address:#x}, "
-        f"data_type={element.numpy}, position={memory}, dump_size={count}"
+        f"data_type={element.name}, position={memory}, dump_size={count}"
     ]
     if not step["shapeInfo"]:
         lines.append(f"[{', '.join(texts)}]")

@@ -8,9 +8,10 @@ import numpy as np
 
 from ascsim.engine.routines.step import BLOCK, REPEAT, UNDEFINED, Cells, Step, Tensor, undefined, values_of
 from ascsim.isa import movement, selection, sync
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
+from ascsim.isa.enums import enum_values
 
-_TRANSPOSES = machine.enum_values(machine.ENUMS["TransposeType"])
+_TRANSPOSES = enum_values(ARCH.enums["TransposeType"])
 _MAX_BURSTS = 1 << 16  # the blocks of the largest UB that a chip may have
 
 
@@ -19,7 +20,7 @@ def gather_blocks(step: Step) -> None:
     if (table & UNDEFINED).any():
         step.fail("uninitialized.offsets", "offset")
     blocks = []
-    for index, offset in enumerate(values_of(table, np.uint32).tolist()):
+    for index, offset in enumerate(values_of(table, "uint32").tolist()):
         if offset % BLOCK:
             step.fail("access.offset", "offset", index=index, address=offset, alignment=BLOCK)
         blocks.append(step.load("src", BLOCK, offset=offset)[0])
@@ -47,7 +48,7 @@ def gather_mask(step: Step) -> int:
         pattern = step.load("src1Pattern", -(-lanes // 8), repeats, step["src1RepeatStride"] * BLOCK)
         if (pattern & UNDEFINED).any():
             step.report("uninitialized.pattern", "src1Pattern")
-        kept = elements[np.unpackbits(values_of(pattern, np.uint8), axis=1, count=lanes, bitorder="little") == 1]
+        kept = elements[np.unpackbits(values_of(pattern, "uint8"), axis=1, count=lanes, bitorder="little") == 1]
     else:
         first, period = ((0, 2), (1, 2), (0, 4), (1, 4), (2, 4), (3, 4), (0, 1))[step["src1Pattern"] - 1]
         kept = elements[:, first::period]
@@ -99,7 +100,7 @@ def to_5hd_by_tables(step: Step) -> None:
         addresses = step.load(table, 16 * 8)[0]
         if (addresses & UNDEFINED).any():
             step.fail("uninitialized.offsets", table)
-        tensors += [step.tensor("element").moved(address) for address in values_of(addresses, np.uint32)[::2].tolist()]
+        tensors += [step.tensor("element").moved(address) for address in values_of(addresses, "uint32")[::2].tolist()]
     entry = selection.TO_5HD
     step.issue(entry, *tensors, **{param.name: step[param.name] for param in entry.handler.params})
 
@@ -152,7 +153,7 @@ def fill_global(step: Step) -> None:
         return
     step.issue(movement.STORE_VALUE, step.tensor("dst"), size=step["size"], value=step["value"])
     if step["waits"]:
-        step.issue(sync.BARRIER, pipe=machine.PIPES.index("MTE3"))
+        step.issue(sync.BARRIER, pipe=ARCH.pipes.index("MTE3"))
 
 
 def store_value(step: Step) -> None:

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ascsim.engine.routines.step import BLOCK, REPEAT, UNDEFINED, Step, cells_of, values_of
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
+from ascsim.isa.enums import enum_values
 
-_COUNT = machine.enum_values(machine.INTERNAL_ENUMS["MaskForm"])["COUNT"]
+_COUNT = enum_values(ARCH.internal_enums["MaskForm"])["COUNT"]
 _BEYOND_ANY_UB = 1 << 21
 
 
@@ -53,7 +54,7 @@ def dequantize(step: Step) -> None:
     size, scale = step.tensor("src").size, step.register("deq_scale")
     words = np.full(16, scale, np.int64)
     if size == 2 and step["isVecDeq"]:
-        words = values_of(step.load("table", 128, offset=scale & 0xFFFFFFFF)[0], np.int64)
+        words = values_of(step.load("table", 128, offset=scale & 0xFFFFFFFF)[0], "int64")
     # A block of int16 gives half a block of bytes, which takes a whole block's place.
     strides = (1, 8, 1, 8 if size == 2 else 4)
     names = ("src0BlkStride", "src0RepStride", "dstBlkStride", "dstRepStride")
@@ -68,7 +69,7 @@ def dequantize(step: Step) -> None:
             for run in _runs(sources, size)
         ]
         cells = np.concatenate(pieces, axis=1).reshape(-1, size)
-        values = values_of(cells, f"i{size}").ravel().astype(np.float32)
+        values = values_of(cells, f"int{8 * size}").ravel().astype(np.float32)
         if size == 2:
             results, targets = _to_bytes(values, words[lanes % 16]), targets + 16 * step["halfBlock"]
         else:

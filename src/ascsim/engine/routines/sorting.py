@@ -14,7 +14,7 @@ RECORD = 8
 def _order(step: Step, records: Cells, operand: str = "dst") -> NDArray[Any]:
     """Highest score first, and equal scores in their given order. NaN, as uninitialised scores are, comes last."""
     tensor = step.tensor(operand)
-    return np.argsort(-values_of(records[..., : tensor.size], tensor.element.numpy)[..., 0], axis=-1, kind="stable")
+    return np.argsort(-values_of(records[..., : tensor.size], tensor.element.name)[..., 0], axis=-1, kind="stable")
 
 
 def _sort(step: Step, scores: str, indices: str, group: int) -> Cells:

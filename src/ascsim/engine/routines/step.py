@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from ascsim.engine.numpy_types import numpy_dtype
-from ascsim.isa.dav2201 import machine
+from ascsim.elements import Element, numpy_dtype
+from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.model import Instruction
 
 Cells = NDArray[np.uint16]
@@ -18,8 +18,8 @@ UNDEFINED = 0x100
 BLOCK = 32
 REPEAT = 256
 
-_DTYPES = list(machine.DTYPES.values())
-_REGISTERS = {name: index for index, name in enumerate(machine.REGISTERS)}
+_DTYPES = list(ARCH.dtypes.values())
+_REGISTERS = {name: index for index, name in enumerate(ARCH.registers)}
 
 
 class Tensor(NamedTuple):
@@ -29,7 +29,7 @@ class Tensor(NamedTuple):
     dtype: int
 
     @property
-    def element(self) -> machine.DType:
+    def element(self) -> Element:
         return _DTYPES[self.dtype]
 
     @property
@@ -40,7 +40,7 @@ class Tensor(NamedTuple):
         return self._replace(address=self.address + offset)
 
 
-def values_of(cells: Cells, dtype: Any) -> NDArray[Any]:
+def values_of(cells: Cells, dtype: str) -> NDArray[Any]:
     values: NDArray[Any] = np.ascontiguousarray(cells, np.uint8).view(numpy_dtype(dtype))
     return values
 
@@ -111,7 +111,7 @@ class Step:
 
     def signal(self, key: tuple[int, int, int], pipe: str = "S") -> None:
         """Publishes the pipe's work so far under `key`."""
-        self._native.signal(key, machine.PIPES.index(pipe))
+        self._native.signal(key, ARCH.pipes.index(pipe))
 
     def wait(self, key: tuple[int, int, int], signals: int, waiters: int, rule: str) -> None:
         """Blocks until `key` has had so many signals. It is forgotten once `waiters` cores have passed."""

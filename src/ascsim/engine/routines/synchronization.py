@@ -5,7 +5,7 @@ import ctypes
 from ascsim.engine.native import engine
 from ascsim.engine.routines.step import BLOCK, Step, undefined
 from ascsim.isa import sync
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 
 # The second word of a key, where it is not a mailbox's state.
 _BARRIER, _TURN, _GROUP = 2, 3, 4
@@ -13,7 +13,7 @@ _BARRIER, _TURN, _GROUP = 2, 3, 4
 
 def _drain(step: Step) -> bool:
     """Waits for this core's pipes. Returns whether it takes part, which only vector cores do."""
-    step.issue(sync.BARRIER, pipe=machine.PIPE_ALL)
+    step.issue(sync.BARRIER, pipe=ARCH.pipe_all)
     return not step.core()[2]
 
 

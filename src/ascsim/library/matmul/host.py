@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 from ascsim.device import session
+from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.kernel import scalars
 from ascsim.kernel.structs import Struct
@@ -21,15 +22,8 @@ MatrixTraverse, ScheduleType = ENUMS["MatrixTraverse"], ENUMS["ScheduleType"]
 OK, FAILED = 0, -1
 MEMORIES = ("L1", "L0_C", "UB", "BT", "L0_A", "L0_B")
 
-_DTYPES = {
-    DataType.DT_FLOAT: scalars.float32,
-    DataType.DT_FLOAT16: scalars.float16,
-    DataType.DT_BF16: scalars.bfloat16,
-    DataType.DT_BFLOAT16: scalars.bfloat16,
-    DataType.DT_INT8: scalars.int8,
-    DataType.DT_INT4: scalars.int4,
-    DataType.DT_INT32: scalars.int32,
-}
+_DTYPES = {DataType(TYPES[dtype.name].matmul_code): dtype for dtype in (*TYPE_RULES, scalars.int32)}
+_DTYPES[DataType.DT_BFLOAT16] = scalars.bfloat16
 _IN_UB = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 _LENGTHS = {
     **dict.fromkeys(("a", "b", "c", "bias", "org", "space"), 4),

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ascsim.device import launch_scope
 from ascsim.engine import kernel_calls
 from ascsim.findings import wording
-from ascsim.isa import INSTRUCTIONS
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, scalars
 from ascsim.kernel.enums import Memory
 from ascsim.kernel.tensors import tag_of
@@ -205,7 +205,7 @@ class Server:
 
 def _source_bytes(op: int, params: list[int], bits: int) -> int:
     """How far into its source a copy reads."""
-    given = dict(zip((param.name for param in INSTRUCTIONS[op].handler.params), params, strict=True))
+    given = dict(zip((param.name for param in ARCH.instructions[op].handler.params), params, strict=True))
     if "ndNum" in given:
         last_row = (given["ndNum"] - 1) * given["srcNdMatrixStride"] + (given["nValue"] - 1) * given["srcDValue"]
         return max(last_row + given["dValue"], 0) * max(bits // 8, 1)

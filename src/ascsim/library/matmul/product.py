@@ -10,7 +10,7 @@ from typing import Any
 
 from ascsim.engine import kernel_calls
 from ascsim.errors import Unsupported
-from ascsim.isa.dav2201.timing import MATMUL_SERVER_CYCLES
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core
 from ascsim.kernel.enums import Memory, memory_of
 from ascsim.kernel.scalars import Number
@@ -460,6 +460,6 @@ def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
             product.adopt(tiling)
     if first.is_cube_only or first.is_dual or not is_cube:
         return first.is_cube_only and not is_cube
-    kernel_calls.spend(MATMUL_SERVER_CYCLES)
+    kernel_calls.spend(ARCH.matmul_server_cycles)
     Server().serve()
     return True

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ascsim.engine import kernel_calls
-from ascsim.isa import INSTRUCTIONS
-from ascsim.isa.dav2201 import machine
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Memory, pipes_of
 from ascsim.kernel.scalars import DataType
@@ -14,8 +13,8 @@ from ascsim.kernel.tensors import tag_of
 from ascsim.library.matmul.vocabulary import round_up
 
 # The first instruction that each of the engine's handlers runs.
-HANDLED = {entry.handler.name: entry.index for entry in reversed(INSTRUCTIONS)}
-PIPES = {name: index for index, name in enumerate(machine.PIPES)}
+HANDLED = {entry.handler.name: entry.index for entry in reversed(ARCH.instructions)}
+PIPES = {name: index for index, name in enumerate(ARCH.pipes)}
 _MAX_SLOTS = 16
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ascsim.errors import InvalidInput
-from ascsim.isa.dav2201.timing import MATMUL_STEP_CYCLES
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.enums import Memory
 from ascsim.kernel.scalars import Number
 from ascsim.kernel.tensors import GlobalAddress, GlobalTensor, Tensor, tag_of
@@ -177,7 +177,7 @@ class Settings:
             scales=self._scales,
             result_is_nz=c.format == CubeFormat.NZ,
             column_unit=self._column_unit(c),
-            step_cycles=MATMUL_STEP_CYCLES["constant" if self._constant else "MDL" if in_chunks else "Norm"],
+            step_cycles=ARCH.matmul_step_cycles["constant" if self._constant else "MDL" if in_chunks else "Norm"],
             copy_out=self._copy_out,
             user_words=(self._user_words[0], self._user_words[1]),
         )

@@ -5,9 +5,13 @@ import enum
 import functools
 from typing import Any, NamedTuple
 
-from ascsim.isa.dav2201 import machine
+from ascsim.elements import TYPES
+from ascsim.isa.enums import enum_values
 from ascsim.kernel import scalars
 from ascsim.kernel.scalars import DataType
+
+_TYPE_NAMES = {entry.matmul_code: entry.vendor_name for entry in TYPES.values() if entry.matmul_code is not None}
+_TYPE_NAMES[33] = "BFLOAT16"  # a second number for BF16
 
 # As C++ declares them.
 KERNEL_ENUMS = {
@@ -24,11 +28,7 @@ KERNEL_ENUMS = {
 HOST_ENUMS = {
     "TPosition": "GM A1 A2 B1 B2 C1 C2 CO1 CO2 VECIN VECOUT VECCALC SPM TSCM MAX LCM=11 SHM",
     "CubeFormat": KERNEL_ENUMS["CubeFormat"],
-    "DataType": "DT_FLOAT DT_FLOAT16 DT_INT8 DT_INT32 DT_UINT8 DT_INT16=6 DT_UINT16 DT_UINT32 DT_INT64 DT_UINT64 "
-    "DT_DOUBLE DT_BOOL DT_STRING DT_DUAL_SUB_INT8 DT_DUAL_SUB_UINT8 DT_COMPLEX64 DT_COMPLEX128 DT_QINT8 DT_QINT16 "
-    "DT_QINT32 DT_QUINT8 DT_QUINT16 DT_RESOURCE DT_STRING_REF DT_DUAL DT_VARIANT DT_BF16 DT_UNDEFINED DT_INT4 DT_UINT1 "
-    "DT_INT2 DT_UINT2 DT_BFLOAT16 DT_HIFLOAT8 DT_FLOAT8_E4M3FN DT_FLOAT8_E5M2 DT_FLOAT4_E2M1 DT_FLOAT8_E8M0 "
-    "DT_FLOAT4_E1M2 DT_MAX",
+    "DataType": " ".join(f"DT_{name}={code}" for code, name in sorted(_TYPE_NAMES.items())) + " DT_MAX",
     "MatrixTraverse": "NOSET FIRSTM FIRSTN",
     "MatrixMadType": "NORMAL HF32 MXMODE",
     "DequantType": "SCALAR TENSOR",
@@ -37,7 +37,7 @@ HOST_ENUMS = {
 
 
 def enums(texts: dict[str, str]) -> dict[str, Any]:
-    return {name: enum.IntEnum(name, machine.enum_values(text)) for name, text in texts.items()}
+    return {name: enum.IntEnum(name, enum_values(text)) for name, text in texts.items()}
 
 
 ENUMS = enums(

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput
 from ascsim.library.vector import (
     activation,  # noqa: F401 - the import fills FACTORS
@@ -29,7 +30,6 @@ from ascsim.library.vector.work import RowNeed, reduction_bytes
 Given = SimpleNamespace
 # The most that a call uses, and the least that it needs.
 Range = Callable[[Given], tuple[int, int]]
-_DT_UINT8 = 4
 
 
 class Helper(NamedTuple):
@@ -253,7 +253,7 @@ def _normalizations() -> None:
 
 def _by_pattern(g: Given) -> tuple[int, int]:
     rows, cols = g.shape
-    if g.type == _DT_UINT8:
+    if g.type == TYPES["uint8"].code:
         most, least = _by_rows(RowNeed(1, 0), lambda g: (rows, cols))(g)
         return most + align(2 * max(rows, cols), BLOCK), least + align(2 * max(rows, cols), BLOCK)
     each = max(reduction_bytes(1, cols), BLOCK) if g.pattern == ReducePattern.AR else BLOCK

@@ -10,14 +10,15 @@ import numpy as np
 
 from ascsim.bridge.host_calls import text_at
 from ascsim.bridge.runtime import Runtime
+from ascsim.elements import TYPE_NAMES
 from ascsim.errors import InvalidInput
 from ascsim.operators.hostcode import declarations
 from ascsim.operators.hostcode.contexts import Marshalled, MarshalledSlots, MarshalledTiling
 from ascsim.operators.hostcode.host_calls import log_error
 from ascsim.tiling import ContextBuilder, Tensor, attributes
 from ascsim.tiling.context import Attribute
+from ascsim.tiling.formats import FORMAT_NAMES
 from ascsim.tiling.tensors import numpy_type
-from ascsim.tiling.types import FORMAT_NAMES, TYPE_NAMES
 
 _CONSTANT_TYPES = "int8 uint8 int16 uint16 int32 uint32 int64 uint64 float32 float64 float16 bfloat16".split()
 _built: dict[int, Marshalled] = {}

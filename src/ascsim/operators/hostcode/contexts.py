@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput
 from ascsim.tiling import KernelRunContext, Tensor, TilingContext
+from ascsim.tiling.formats import FORMATS
 from ascsim.tiling.tensors import MAX_RANK, empty
-from ascsim.tiling.types import FORMATS, TYPES
 
 _ITEMS = {"int": np.int64, "bool": np.bool_, "float": np.float32}
 

@@ -9,9 +9,10 @@ from typing import Any
 
 from ascsim.bridge.host_calls import text_at
 from ascsim.bridge.runtime import Runtime
+from ascsim.elements import TYPE_NAMES
 from ascsim.errors import InvalidInput
 from ascsim.operators.definition import Attribute, Definition, Parameter
-from ascsim.tiling.types import FORMAT_NAMES, TYPE_NAMES
+from ascsim.tiling.formats import FORMAT_NAMES
 
 _KINDS = {1: "optional", 2: "required", 3: "dynamic"}
 _FOLLOWS = {"DataType": (0, 1), "Format": (0, 2), "shape": (0, 3)}

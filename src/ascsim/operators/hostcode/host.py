@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ascsim.bridge import dispatch
+from ascsim.elements import TYPE_NAMES
 from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput, KernelError
 from ascsim.findings import locations
@@ -21,7 +22,6 @@ from ascsim.operators.hostcode import declarations, keys, layouts
 from ascsim.operators.hostcode.contexts import Marshalled, MarshalledSlots, MarshalledTiling
 from ascsim.operators.hostcode.host_calls import logged_errors
 from ascsim.tiling import KernelRunContext, TilingContext, TilingError
-from ascsim.tiling.types import TYPE_NAMES
 
 _CRASHES = {
     signal.SIGSEGV: "a null or wild pointer",

@@ -10,10 +10,11 @@ import re
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ascsim.elements import TYPE_NAMES, TYPES
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.findings.locations import closing
 from ascsim.operators.hostcode import keys
-from ascsim.tiling.types import FORMATS, TYPE_NAMES, TYPES
+from ascsim.tiling.formats import FORMATS
 
 # Where the generated tiling structs go, and the type that GET_TILING_DATA declares.
 STRUCTS_MARK, _DEFAULT_STRUCT = "ascsim_tiling_structs", "ascsim_default_tiling"
@@ -145,7 +146,7 @@ def _template_argument(parameter: str, value: int) -> str:
     if parameter.split()[0] not in ("typename", "class"):
         declared = parameter.partition("=")[0].split()
         return str(value) if "auto" in declared else f"({' '.join(declared[:-1] or declared)}){value}"
-    if not (cpp := TYPES[TYPE_NAMES.get(value, "undefined")].cpp):
+    if not (cpp := TYPES[TYPE_NAMES.get(value, "undefined")].operator_cpp):
         raise InvalidInput(f"the tiling key gives `{parameter}` the value {value}, which is no type of this chip")
     return cpp
 

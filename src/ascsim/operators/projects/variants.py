@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ascsim.bridge import dispatch
+from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.operators.definition import Definition, snake_case
 from ascsim.operators.hostcode import layouts
@@ -15,7 +16,7 @@ from ascsim.operators.hostcode.declarations import Declared
 from ascsim.operators.hostcode.host import HostLibrary
 from ascsim.operators.projects import entries
 from ascsim.operators.projects.project import Project
-from ascsim.tiling.types import FORMATS, TYPES
+from ascsim.tiling.formats import FORMATS
 from ascsim.toolchain import compiler
 from ascsim.toolchain.home import cache_folder, digest, home
 
@@ -32,9 +33,9 @@ def _type_macros(definition: Definition, column: int) -> list[str]:
     macros = []
     for parameter in (*definition.inputs, *definition.outputs):
         name, element = parameter.name.upper(), TYPES[parameter.dtypes[column]]
-        if not element.cpp:
+        if not element.operator_cpp:
             raise Unsupported(f"`{parameter.name}` is {element.name}, which kernels for dav-2201 do not have")
-        macros += [f"DTYPE_{name}={element.cpp}", f"ORIG_DTYPE_{name}={element.code}"]
+        macros += [f"DTYPE_{name}={element.operator_cpp}", f"ORIG_DTYPE_{name}={element.code}"]
         # FORMAT_ND must keep its meaning beside a parameter that is called nd.
         macros += [f"FORMAT_{name}={FORMATS[parameter.formats[column]]}"] * (name not in FORMATS)
     return macros

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ascsim.operators import loading
-from ascsim.tiling.types import PLAIN_FORMATS
+from ascsim.tiling.formats import PLAIN_FORMATS
 
 if __name__ == "__main__":
     _job = json.loads(sys.argv[1])

@@ -1,0 +1,103 @@
+"""An architecture: the rules that all chips of one NpuArch share. Sizes and core counts are the chip's own."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ascsim.elements import Element
+from ascsim.isa.model import Family
+
+
+class Memory(NamedTuple):
+    name: str
+    alignment: int
+    hardware: str  # the enumerator of AscendC::Hardware
+    positions: tuple[str, ...]  # the TPosition values that lie in it
+    size: str | int  # on a core: the platform's name for that figure, or else the bytes
+
+
+class KernelType(NamedTuple):
+    name: str
+    cube_cores: int  # for each block
+    vector_cores: int
+
+
+class Rates(NamedTuple):
+    """The timing model's constants, in core cycles and bytes unless a name says otherwise. See docs/timing.md."""
+
+    completion_us: float
+    prologue_us: float
+    dispatch_us: float
+    call_cycles: float
+    access_cycles: float
+    cross_core_cycles: float
+    vector_start_cycles: float
+    read_write_conflict: float
+    mmad_cycles: float
+    mmad_idle_cycles: float
+    load_start_cycles: float
+    l0a_rate: float
+    l0b_rate: float
+    table_rate: float
+    fixpipe_elements: float
+    vector_core_rate: float
+    cube_core_rate: float
+    copy_cycles: float
+    nz_row_cycles: float
+    read_latency: float
+    write_latency: float
+    miss_latency: float
+    hbm_bytes_per_us: float
+    nz_request_bytes: float
+    bypass_request_bytes: float
+    hbm_copy_bytes: float
+    shared_slowdown: float
+
+
+@dataclass(eq=False, repr=False)
+class Arch:
+    number: int
+    build_names: tuple[str, ...]  # what a value of --npu-arch starts with
+    macros: tuple[str, ...]
+    core_macros: dict[str, tuple[str, ...]]  # for the code of "vector" or "cube" cores alone
+    pipes: tuple[str, ...]
+    vector_core_pipes: tuple[str, ...]
+    cube_core_pipes: tuple[str, ...]
+    memories: tuple[Memory, ...]
+    positions: list[str]
+    dtypes: dict[str, Element]  # by their short names, in the engine's order
+    registers: dict[str, int]  # each core's mode registers, with their first values
+    events: list[str]
+    # (source, destination) of a queue -> (the memory of its buffers, the event from EnQue to DeQue).
+    queue_routes: dict[tuple[str, str], tuple[str, str]]
+    queue_ends: dict[str, tuple[str, str]]  # TQue<position> is TQueBind<source, destination>
+    kernel_types: tuple[KernelType, ...]
+    enums: dict[str, str]
+    internal_enums: dict[str, str]
+    quant_modes: str
+    figures: dict[str, int]  # constants of the engine, which has each under its name
+    rates: Rates
+    matmul_step_cycles: dict[str, int]
+    matmul_server_cycles: int
+    families: tuple[Family, ...]
+
+    def __post_init__(self) -> None:
+        self.name = f"dav-{self.number}"
+        self.pipe_all = len(self.pipes)
+        self.memory_names = tuple(memory.name for memory in self.memories)
+        self.instructions = [entry for family in self.families for entry in family.instructions]
+        self.functions = [entry for family in self.families for entry in family.functions]
+        self.records = {entry.name: entry for family in self.families for entry in family.records}
+        for index, entry in enumerate(self.instructions):
+            entry.index = index
+
+    @functools.cached_property
+    def global_enums(self) -> dict[str, str]:
+        """Those that the vendor declares outside its namespace and without a scope."""
+        return {
+            "pipe_t": " ".join(f"PIPE_{pipe}" for pipe in (*self.pipes, "ALL")),
+            "event_t": " ".join(f"EVENT_ID{index}" for index in range(self.figures["EVENT_IDS"])),
+            "QuantMode_t": self.quant_modes,
+            "pad_t": "PAD_NONE",
+            "KernelMetaType": " ".join(f"KERNEL_TYPE_{kind.name}" for kind in self.kernel_types),
+        }
