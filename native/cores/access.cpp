@@ -4,8 +4,6 @@
 
 namespace ascsim {
 
-// Select's scratch area, in the last 8 KiB of UB.
-constexpr Address SCRATCH_FROM_END = 8 << 10, SCRATCH_SIZE = 128;
 // A copy that polls reads one flag, or a line for each core.
 constexpr int64_t MAX_POLL = 4096;
 

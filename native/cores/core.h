@@ -72,7 +72,7 @@ struct Core {
     // Ordering. S has no instruction count: its entry rises each time that its work so far is published.
     Counts issued{1};
     Clock known[PIPE_COUNT];
-    Flag flags[PIPE_COUNT][PIPE_COUNT][8];
+    Flag flags[PIPE_COUNT][PIPE_COUNT][EVENT_IDS];
     std::deque<HeldWork> held[PIPE_COUNT];
     unsigned held_pipes = 0;
 

@@ -37,7 +37,8 @@ void check_inherited_mask(Core& core, uint32_t site, MaskForm form) {
     if (form == MaskForm::COUNT) return;
     core.rely_on(Register::mask_counter, "leak.inherited_mask_mode", site);
     if (form == MaskForm::REGISTER && !core.inherits(Register::mask_counter))
-        core.rely_on(core.inherits(Register::mask_low) ? Register::mask_low : Register::mask_high, "leak.inherited_mask", site);
+        core.rely_on(core.inherits(Register::mask_low) ? Register::mask_low : Register::mask_high,
+                     "leak.inherited_mask", site);
 }
 
 bool execute(Step& step, int64_t* params) {
@@ -141,10 +142,10 @@ bool run_set_atomic(Step& step, const set_atomic_params& p) {
     return true;
 }
 
-// The true prediction needs the whole launch, so this is the core's busiest pipe so far, in ticks of 50 MHz.
+// The true prediction needs the whole launch, so this is the core's busiest pipe so far, in the counter's ticks.
 bool run_system_cycle(Step& step, const system_cycle_params&) {
     Core& core = step.core;
-    const double ticks = core.record ? core.record->cycles_so_far() * 50 / core.device.pricing.mhz : 0;
+    const double ticks = core.record ? core.record->cycles_so_far() * SYSTEM_COUNTER_MHZ / core.device.pricing.mhz : 0;
     // It always rises, so that a loop that waits on it ends.
     step.result = core.last_tick = std::max<int64_t>(ticks, core.last_tick + 1);
     return true;

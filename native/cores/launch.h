@@ -39,7 +39,7 @@ struct CrossCoreCounter {
     uint32_t set_site = 0;
     std::deque<SharedClock> clocks;
     std::deque<uint32_t> gates;
-    std::array<uint32_t, 16> wait_times{};
+    std::array<uint32_t, COUNTER_LIMIT + 1> wait_times{};
 };
 
 constexpr uint64_t core_and_site(uint32_t core, uint32_t site) { return uint64_t(core) << 32 | site; }

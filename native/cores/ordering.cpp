@@ -66,7 +66,7 @@ void Core::require_moving(unsigned pipes, uint32_t site) {
         if (held[pipe].empty()) continue;
         Stuck& wait = stuck.emplace_back(Stuck{true, held[pipe].front().site, {{"pipe", pipe}}});
         for (int source = 0; source < PIPE_COUNT; ++source)
-            for (int id = 0; id < 8; ++id)
+            for (int id = 0; id < EVENT_IDS; ++id)
                 if (const Flag& flag = flags[source][pipe][id]; flag.holds_pipe)
                     wait = {flag.balance < 0,
                             wait.site,
@@ -136,23 +136,25 @@ void Core::finish() {
     flush_cache(0, true, true);
     for (int source = 0; source < PIPE_COUNT; ++source)
         for (int target = 0; target < PIPE_COUNT; ++target)
-            for (int id = 0; id < 8; ++id)
+            for (int id = 0; id < EVENT_IDS; ++id)
                 if (const Flag& flag = flags[source][target][id]; flag.balance > 0)
                     report(Op(sites[flag.set_site].op) == Op::EnQue ? "flag.left_in_queue" : "flag.left_set",
                            flag.set_site, {{"source", source}, {"target", target}, {"id", id}});
     if (const auto full = std::ranges::find(unit_flags, true, &UnitFlag::full); full != unit_flags.end())
         report("flag.unit_left_set", full->site);
-    if (registers.atomic_op && !inherits(Register::atomic_op)) report("leak.atomic", register_sites[int(Register::atomic_op)]);
+    if (registers.atomic_op && !inherits(Register::atomic_op))
+        report("leak.atomic", register_sites[int(Register::atomic_op)]);
     if (!chip.pedantic) return;
-    if (registers.mask_counter && !info.is_cube && !inherits(Register::mask_counter)) report("leak.mask", register_sites[int(Register::mask_counter)]);
+    if (registers.mask_counter && !info.is_cube && !inherits(Register::mask_counter))
+        report("leak.mask", register_sites[int(Register::mask_counter)]);
     for (const Buffer& buffer : buffers.all)
         if (buffer.is_queued && buffer.state != AscendC::TBufState::FREE) report("leak.tensor", buffer.alloc_site);
 }
 
 template <class Params> static int event_id(Step& step, const Params& p) {
     if (uint64_t(p.source) >= PIPE_COUNT || uint64_t(p.target) >= PIPE_COUNT) step.fail("parameter.pipe", -1);
-    if (p.eventID < 0 || p.eventID > 7) step.report("flag.id", -1, {{"id", p.eventID}});
-    return p.eventID & 7;
+    if (p.eventID < 0 || p.eventID >= EVENT_IDS) step.report("flag.id", -1, {{"id", p.eventID}});
+    return p.eventID & (EVENT_IDS - 1);
 }
 
 bool run_set_flag(Step& step, const set_flag_params& p) {

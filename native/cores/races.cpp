@@ -3,9 +3,6 @@
 
 namespace ascsim {
 
-// A pipe's queue holds this many instructions, so writes further apart are unlikely to be in flight together.
-constexpr uint32_t QUEUE_DEPTH = 16;
-
 // The compiler cannot know run-time offsets, so it orders any two uses of one buffer.
 void Step::wait_for_buffer(Buffer& buffer, bool writes) {
     if (is_auto_synced() && !(access_flags & UNSEEN)) {

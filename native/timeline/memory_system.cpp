@@ -4,7 +4,7 @@
 
 namespace ascsim {
 
-constexpr uint64_t LINE = 512, SECTOR = 128;
+constexpr uint64_t LINE = L2_LINE, SECTOR = L2_SECTOR;
 
 MemorySystem::MemorySystem(const Recording& recording, const Rates& rates)
     : rates_(rates), mhz_(recording.pricing.mhz), capacity_(recording.pricing.l2_size / SECTOR),

@@ -6,17 +6,16 @@
 namespace ascsim {
 namespace {
 
-constexpr size_t DATA_CACHE_LINES = 512, LONG_RECORD = 256;
+constexpr size_t LONG_RECORD = 256;
 
-// UB has 16 groups of 32-byte rows, each with a bank in every 64 KiB. In one cycle a group serves one read and one
-// write, and a bank serves one access.
+// In one cycle a group serves one read and one write, and a bank serves one access.
 double bank_cycles(const Work& work, int64_t repeat, const Rates& rates) {
-    uint8_t uses[2][16] = {};
+    uint8_t uses[2][BANK_GROUPS] = {};
     uint64_t banks[4] = {};
     int most = 1;
     const auto bank_of = [&](const Work::Layout& layout, int block) {
         const Address address = layout.start + repeat * layout.repeat_stride + block * layout.block_stride;
-        return (address >> 5 & 15) | (address >> 12 & 48);
+        return (address / BANK_ROW % BANK_GROUPS + address / BANK_STRETCH * BANK_GROUPS) % 64;
     };
     const Work::Layout *first = work.layouts, *last = first + work.layout_count;
     const Work::Layout* dst = std::find_if(first, last, [](const Work::Layout& layout) { return layout.writes; });
@@ -29,7 +28,7 @@ double bank_cycles(const Work& work, int64_t repeat, const Rates& rates) {
         bool slips = layout != dst && dst != last;
         for (int block = 0; block < (layout->block_stride ? layout->blocks : 1); ++block) {
             const int bank = bank_of(*layout, block);
-            most = std::max<int>(most, ++uses[layout->writes][bank % 16]);
+            most = std::max<int>(most, ++uses[layout->writes][bank % BANK_GROUPS]);
             banks[layout - first] |= 1ull << bank;
             slips = slips && bank == int(bank_of(*dst, block));
         }
@@ -63,10 +62,10 @@ std::pair<double, double> vector_cycles(const Issued& issued, const Work& work, 
     const int bits = work.lane_bits ? work.lane_bits : issued.bits;
     const double own = pricing.repeat_cycles[int(issued.op)][bits > 16];
     const int64_t repeats = work.repeats ? work.repeats : ceil_div(std::max(work.read, work.written), 256);
-    // Any pattern of groups comes round again within 16 repeats.
+    // Any pattern of groups comes round again within as many repeats as there are groups.
     const bool is_steady = std::all_of(work.layouts, work.layouts + work.layout_count,
                                        [](const Work::Layout& layout) { return layout.repeat_stride == 256; });
-    const int64_t samples = std::min<int64_t>(repeats, is_steady ? 1 : 16);
+    const int64_t samples = std::min<int64_t>(repeats, is_steady ? 1 : BANK_GROUPS);
     double extra = 0;
     for (int64_t repeat = 0; repeat < samples && work.layout_count; ++repeat)
         extra +=
@@ -161,7 +160,7 @@ void CoreRecord::add_post(int pipe, const Counts& needs, uint32_t& gate) {
 
 void CoreRecord::add_global_access(Address address) {
     cached_lines_.resize(DATA_CACHE_LINES);
-    const uint32_t line = address / 64;
+    const uint32_t line = address / DATA_CACHE_LINE;
     if (std::exchange(cached_lines_[line % DATA_CACHE_LINES], line) != line)
         scalar_cycles += recording_.pricing.rates.read_latency;
 }

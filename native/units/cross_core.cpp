@@ -4,7 +4,6 @@
 namespace ascsim {
 namespace {
 
-constexpr int COUNTER_LIMIT = 15;
 // Python's routines use keys that begin with an address.
 enum KeyKind { SYNC_ALL = -3, ALL_OF_A_KIND, VECTOR_CORES_OF_A_BLOCK };
 
@@ -13,7 +12,7 @@ void increment(Core& setter, uint32_t core, int flag, const SharedClock& clock, 
     // This increment needs the room that an earlier wait made, and must be ordered after it.
     if (const int64_t needed = counter.sets - COUNTER_LIMIT; needed >= 0) {
         const Counts* known = counts_of(clock, core);
-        if (counter.waits <= needed || !known || (*known)[PIPE_S] < counter.wait_times[needed % 16])
+        if (counter.waits <= needed || !known || (*known)[PIPE_S] < counter.wait_times[needed % (COUNTER_LIMIT + 1)])
             setter.report("capacity.counter", site, {{"id", flag}});
     }
     ++counter.sets, counter.set_site = site, counter.gates.push_back(gate);
@@ -58,10 +57,10 @@ void arrive(Core& core, int mode, int flag, int pipe, uint32_t site) {
 
 int flag_id(Step& step, int64_t id) {
     const LaunchPlan& plan = step.core.launch.plan;
-    if (id > 15) step.report("flag.cross_core_id", -1, {{"id", id}});
+    if (id >= CROSS_CORE_IDS) step.report("flag.cross_core_id", -1, {{"id", id}});
     if (step.op == Op::CrossCoreSetFlag && plan.declared && plan.type <= KERNEL_TYPE_AIC_ONLY)
         step.report("flag.kernel_type", -1, {{"type", plan.type}});
-    return id & 15;
+    return id & (CROSS_CORE_IDS - 1);
 }
 
 } // namespace
@@ -84,7 +83,7 @@ bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
                      {{"id", flag}, {"sets", counter.sets}});
     core.acquire(PIPE_S, counter.clocks.front(), counter.gates.front());
     counter.gates.pop_front();
-    counter.wait_times[counter.waits++ % 16] = core.issued[PIPE_S];
+    counter.wait_times[counter.waits++ % (COUNTER_LIMIT + 1)] = core.issued[PIPE_S];
     // After an overflow the last clock stands for several sets.
     if (counter.clocks.size() > 1 || counter.sets == counter.waits) counter.clocks.pop_front();
     return true;

@@ -6,9 +6,10 @@
 namespace ascsim {
 namespace {
 
-constexpr Address LINE = 64;
+constexpr Address LINE = DATA_CACHE_LINE;
+static_assert(LINE == 64, "a word has a bit for each byte of a line");
 // Sixteen times the real cache: a clean line that old has certainly been evicted.
-constexpr size_t REMEMBERED_LINES = 8192;
+constexpr size_t REMEMBERED_LINES = 16 * DATA_CACHE_LINES;
 
 uint64_t changed_bytes(const CacheLine& line, Address address) {
     uint64_t changed = 0;

@@ -6,9 +6,6 @@ namespace {
 
 using State = AscendC::TBufState;
 
-constexpr int CUBE_RESERVED_IDS = 3; // M_MTE1 ids that a cube core's TPipe keeps set
-constexpr int64_t STACK_TAIL = 128;  // what PopStackBuffer leaves unused
-
 int take_id(Step& step, int source, int target, bool keep = true) {
     uint8_t& taken = step.core.buffers.taken_ids[source][target];
     if (taken == 0xFF) step.fail("capacity.event_ids", -1, {{"source", source}, {"target", target}});
@@ -313,8 +310,8 @@ bool run_user_tag(Step& step, const user_tag_params& p) {
 
 bool run_event_id(Step& step, const event_id_params& p) {
     if (EventRequest(p.request) == EventRequest::RELEASE) {
-        if (p.id < 0 || p.id > 7) step.report("flag.id", -1, {{"id", p.id}});
-        step.core.buffers.taken_ids[p.source][p.target] &= ~(1 << (p.id & 7));
+        if (p.id < 0 || p.id >= EVENT_IDS) step.report("flag.id", -1, {{"id", p.id}});
+        step.core.buffers.taken_ids[p.source][p.target] &= ~(1 << (p.id & (EVENT_IDS - 1)));
     } else {
         step.result = take_id(step, p.source, p.target, EventRequest(p.request) == EventRequest::ALLOC);
     }

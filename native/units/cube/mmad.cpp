@@ -8,8 +8,6 @@ namespace ascsim {
 namespace {
 
 constexpr int64_t FRACTAL = 512, C_TILE = 1024;
-// From this many tiles on, the hardware orders an Mmad before the next one on the same L0C.
-constexpr int64_t SELF_ORDERING_TILES = 10;
 
 // A sparse B keeps two of every four rows. Element j of a column lies in row 4 * (j / 2) + index + j % 2.
 void expand_sparse(Address dense, Address kept, Address indices, int64_t k_tiles, int64_t n_tiles) {

@@ -4,7 +4,6 @@ import functools
 import hashlib
 from collections import Counter
 
-from ascsim.isa import DEFAULT_ARCH
 from ascsim.isa.arch import Arch
 
 
@@ -45,10 +44,10 @@ def _declarations(arch: Arch) -> str:
 
 
 @functools.cache
-def version(arch: Arch = DEFAULT_ARCH) -> int:
+def version(arch: Arch) -> int:
     """Changes with any entry, so that a stale engine or program is refused instead of misread."""
     entries = [(e.handler, e.pipe, e.operands, e.signatures, e.compute, sorted(e.traits)) for e in arch.instructions]
-    return int.from_bytes(hashlib.sha256(f"{_declarations(arch)}{entries}".encode()).digest()[:7])
+    return int.from_bytes(hashlib.sha256(f"{_declarations(arch)}{entries}{arch.figures}".encode()).digest()[:7])
 
 
 def shared_header(arch: Arch) -> str:

@@ -111,6 +111,26 @@ ARCH = Arch(
     quant_modes="NoQuant F322F16 F322BF16 DEQF16 VDEQF16 QF322B8_PRE VQF322B8_PRE REQ8 VREQ8",
     figures={
         "EVENT_IDS": 8,  # for each pair of pipes
+        "CUBE_RESERVED_IDS": 3,  # of M_MTE1, which a cube core's TPipe keeps set
+        "CROSS_CORE_IDS": 16,
+        "COUNTER_LIMIT": 15,  # sets of a cross-core flag that may wait to be taken
+        # A pipe's queue holds this many instructions, so writes further apart are unlikely to be in flight together.
+        "QUEUE_DEPTH": 16,
+        # From this many tiles on, the hardware orders an Mmad before the next one on the same L0C.
+        "SELF_ORDERING_TILES": 10,
+        # Select's scratch area in UB.
+        "SCRATCH_FROM_END": 8 << 10,
+        "SCRATCH_SIZE": 128,
+        "STACK_TAIL": 128,  # what PopStackBuffer leaves unused
+        # UB's rows go round the groups, and each group has a bank in every stretch.
+        "BANK_GROUPS": 16,
+        "BANK_ROW": 32,
+        "BANK_STRETCH": 64 << 10,
+        "DATA_CACHE_LINE": 64,
+        "DATA_CACHE_LINES": 512,
+        "L2_LINE": 512,
+        "L2_SECTOR": 128,
+        "SYSTEM_COUNTER_MHZ": 50,
     },
     rates=timing.RATES,
     matmul_step_cycles=timing.MATMUL_STEP_CYCLES,
