@@ -7,9 +7,14 @@
 namespace ascsim {
 namespace {
 
+// The rest is for the engine and Python, which are not safe to leave in the middle of a call.
+const size_t KERNELS_STACK = host::thread_stack_size() / 8 * 7;
+
 // Leaves the kernel without running its destructors, as a stopped core would.
 template <class Call> auto guarded(Core& core, Call call) {
     try {
+        if (void* frame = __builtin_frame_address(0); core.stack_top - uintptr_t(frame) > KERNELS_STACK) [[unlikely]]
+            core.fail("bounds.pointer", sites.capture(-1, frame, core.stack_top), {{"address", int64_t(frame)}});
         return call();
     } catch (const Stop&) {
     }

@@ -1,137 +1,133 @@
 // Turns a crash, or the signal that ends a run's time, into a place in the user's source.
-#include <dlfcn.h>
-#include <link.h>
-#include <signal.h>
-#include <ucontext.h>
+//
+// Compiled code that Python has called is left by a jump, and the process goes on. A compiled program ends.
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstring>
+#include <optional>
 
+#include "bindings/forks.h"
 #include "bindings/interpreter.h"
+#include "host/signals.h"
+#include "host/threads.h"
 
 namespace ascsim {
 namespace {
 
-// Large, because a kernel's finding is worded in Python while on this stack.
-constexpr size_t SIGNAL_STACK = 4 << 20;
-int crash_fd = -1;
-thread_local uintptr_t known_stack_top = 0;
-
-} // namespace
-
-Site site_of(const ucontext_t& context) {
-    const mcontext_t& machine = context.uc_mcontext;
-#ifdef __x86_64__
-    const uintptr_t pc = machine.gregs[REG_RIP], frame = machine.gregs[REG_RBP], sp = machine.gregs[REG_RSP];
-#else
-    const uintptr_t pc = machine.pc, frame = machine.regs[29], sp = machine.sp;
-#endif
+struct Crash {
+    int signal = 0;
+    bool is_overflow = false;
     Site site;
-    if (frame >= sp && frame < known_stack_top && frame % 16 == 0)
-        site = Sites::walk(-1, (void*)frame, known_stack_top);
-    std::shift_right(site.frames.begin(), site.frames.end(), 1);
-    site.frames[0] = pc + 1; // as a return address would be
-    return site;
-}
 
-namespace {
+    nb::object to_python() const {
+        if (!signal) return nb::none();
+        return nb::make_tuple(signal, is_overflow, sites.intern(site));
+    }
+};
+
+struct GuardedCall {
+    std::jmp_buf exit;
+    Crash crash;
+};
+
+std::optional<host::SharedFile> programs_log;
+std::atomic<bool> guards_kernel = false;
+Crash kernels_crash;
+thread_local GuardedCall* guarded_call = nullptr;
+const bool forgets_kernel = host::after_fork([] {
+    if (!current_core && guards_kernel.exchange(false)) host::release_signals();
+});
 
 // The heap may be damaged, so this allocates nothing. Paths go in hexadecimal, which needs no quoting.
-void write_place(int number, const Site& site) {
+void write_place(const Crash& crash) {
     static char line[1 << 17];
-    int size = sprintf(line, "\n{\"signal\": %d, \"in_kernel\": %d, \"frames\": [", number, current_core != nullptr);
-    for (const uintptr_t address : site.frames) {
-        Dl_info info;
-        link_map* module;
-        if (!dladdr1((void*)address, &info, (void**)&module, RTLD_DL_LINKMAP)) continue;
+    int size = sprintf(line, "\n{\"signal\": %d, \"pid\": %d, \"in_kernel\": %d, \"is_overflow\": %d, \"frames\": [",
+                       crash.signal, getpid(), current_core != nullptr, crash.is_overflow);
+    for (const uintptr_t address : crash.site.frames) {
+        const host::Module module = host::module_of(address);
+        if (!module.path) continue;
         size += sprintf(line + size, "%s[\"", line[size - 1] == '[' ? "" : ",");
-        for (int i = 0; info.dli_fname[i] && i < 4096; ++i)
-            size += sprintf(line + size, "%02x", uint8_t(info.dli_fname[i]));
-        size += sprintf(line + size, "\", %zu]", size_t(address - module->l_addr));
+        for (int i = 0; module.path[i] && i < 4096; ++i) size += sprintf(line + size, "%02x", uint8_t(module.path[i]));
+        size += sprintf(line + size, "\", %zu]", size_t(address - module.base));
     }
     size += sprintf(line + size, "]}\n");
-    if (write(crash_fd, line, size) != size) _exit(128 + number);
+    programs_log->append({line, size_t(size)});
 }
 
-void on_signal(int number, siginfo_t* info, void* context) {
-    Core* core = current_core;
-    if (const pthread_t thread = running_thread; number == SIGXCPU && thread && thread != pthread_self())
-        return void(pthread_kill(thread, number));
-    const Site site = site_of(*static_cast<ucontext_t*>(context));
-    if (core && (number == SIGSEGV || number == SIGBUS) && !std::exchange(core->launch.stopped, true)) {
-        core->device.findings.add("bounds.pointer", sites.intern(site), 0, core->id,
-                                  {{"address", int64_t(info->si_addr)}});
+// Only the kernel's own code is safe to leave at any point. Elsewhere the caller tries again.
+void leave_kernel(Core& core, const host::Signal& signal) {
+    const auto run = core.info.is_cube ? core.launch.plan.run_on_cube : core.launch.plan.run_on_vector;
+    if (host::module_of(signal.pc) == host::module_of(uintptr_t(run)))
+        core.launch.stopped = true, _longjmp(core.exit, 1);
+}
+
+void on_signal(const host::Signal& signal) {
+    Core* core = programs_log || guards_kernel ? current_core : nullptr;
+    if (signal.number == host::INTERRUPT) return core && guards_kernel ? leave_kernel(*core, signal) : signal.pass_on();
+    if (const pthread_t thread = running_thread;
+        signal.number == host::TIME_IS_UP && thread && thread != pthread_self())
+        return host::send_signal(thread, signal.number);
+    if (!core && !guarded_call && !programs_log) return signal.pass_on();
+
+    Crash crash{signal.number, signal.is_stack_overflow()};
+    signal.unwind(crash.site.frames);
+    if (core && signal.is_bad_access() && !std::exchange(core->launch.stopped, true)) {
+        core->device.findings.add("bounds.pointer", sites.intern(crash.site), 0, core->id,
+                                  {{"address", int64_t(signal.address)}});
         _longjmp(core->exit, 1);
     }
-    write_place(number, site);
-    if (ftrylockfile(stdout) == 0) fflush_unlocked(stdout);
-    number == SIGXCPU ? ::raise(SIGKILL) : (signal(number, SIG_DFL), ::raise(number));
+    if (guarded_call && signal.number != host::TIME_IS_UP) guarded_call->crash = crash, _longjmp(guarded_call->exit, 1);
+    if (!programs_log) kernels_crash = crash, core->launch.stopped = true, _longjmp(core->exit, 1);
+    write_place(crash);
+    signal.end_process();
 }
 
-// A compiled kernel shares the caller's process, which must outlive its crash and its endless loop.
-constexpr int CONTAINED[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU};
-struct sigaction outer_actions[NSIG];
-std::atomic<bool> is_containing = false;
-int crash_signal = 0;
-uint32_t crash_site = 0;
-
-void* module_of(const void* address) {
-    Dl_info info;
-    return dladdr(address, &info) ? info.dli_fbase : nullptr;
+// Gives the process over to a compiled program. Its crash writes a record to the run's log.
+void host_program(nb::bytes path, uint64_t device, uint64_t inode) {
+    programs_log = {strdup(path.c_str()), device, inode};
+    prepare_thread_for_crashes();
+    host::catch_signals(on_signal), host::catch_time_limit();
+    keep_python_across_forks();
 }
 
-void on_contained_signal(int number, siginfo_t* info, void* context) {
-    Core* core = current_core;
-    if (!core && number == SIGXCPU) return;
-    if (!core) return sigaction(number, &outer_actions[number], nullptr), void(::raise(number));
-    const Site site = site_of(*static_cast<ucontext_t*>(context));
-    const LaunchPlan& plan = core->launch.plan;
-    const auto run = core->info.is_cube ? plan.run_on_cube : plan.run_on_vector;
-    // Only the kernel's own code is safe to leave at any point. The caller tries again.
-    if (number == SIGXCPU && module_of((void*)site.frames[0]) != module_of((void*)run)) return;
-    core->launch.stopped = true;
-    if (number == SIGSEGV || number == SIGBUS) {
-        core->device.findings.add("bounds.pointer", sites.intern(site), 0, core->id,
-                                  {{"address", int64_t(info->si_addr)}});
-    } else if (number != SIGXCPU) {
-        crash_signal = number, crash_site = sites.intern(site);
+void guard_kernel() { guards_kernel = true, host::catch_signals(on_signal); }
+
+// Returns its crash, if that was no finding.
+nb::object release_kernel() {
+    guards_kernel = false, host::release_signals();
+    return std::exchange(kernels_crash, {}).to_python();
+}
+
+// Returns what a function of three pointers returns, and its crash.
+nb::tuple call_guarded(uintptr_t function, uintptr_t first, uintptr_t second, uintptr_t third) {
+    const host::SignalStack stack;
+    GuardedCall call;
+    GuardedCall* const outer = std::exchange(guarded_call, &call);
+    volatile uint32_t result = 0;
+    host::catch_signals(on_signal);
+    {
+        nb::gil_scoped_release unlocked;
+        if (!_setjmp(call.exit))
+            result = reinterpret_cast<uint32_t (*)(uintptr_t, uintptr_t, uintptr_t)>(function)(first, second, third);
+        guarded_call = outer;
     }
-    _longjmp(core->exit, 1);
-}
-
-// Returns the signal that ended a kernel since the last call, or 0, and its site.
-nb::tuple contain_crashes(bool on) {
-    struct sigaction action{};
-    action.sa_sigaction = on_contained_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-    for (const int number : CONTAINED)
-        on ? sigaction(number, &action, &outer_actions[number]) : sigaction(number, &outer_actions[number], nullptr);
-    is_containing = on;
-    return nb::make_tuple(std::exchange(crash_signal, 0), crash_site);
+    host::release_signals();
+    return nb::make_tuple(uint32_t(result), call.crash.to_python());
 }
 
 } // namespace
 
 void interrupt_compiled_kernel() {
-    if (const pthread_t thread = running_thread; thread && is_containing) pthread_kill(thread, SIGXCPU);
+    if (const pthread_t thread = running_thread; thread && guards_kernel) host::send_signal(thread, host::INTERRUPT);
 }
 
-void prepare_thread_for_crashes() {
-    if (crash_fd < 0) return;
-    const stack_t stack{std::malloc(SIGNAL_STACK), 0, SIGNAL_STACK};
-    sigaltstack(&stack, nullptr);
-    known_stack_top = stack_top();
-}
-
-void report_crashes_to(int fd) {
-    crash_fd = fd;
-    prepare_thread_for_crashes();
-    struct sigaction action{};
-    action.sa_sigaction = on_signal, action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER;
-    for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGXCPU}) sigaction(number, &action, nullptr);
-}
+// The thread lives as long as the process.
+void prepare_thread_for_crashes() { new host::SignalStack; }
 
 void bind_crashes(nb::module_& module) {
-    module.def("report_crashes_to", report_crashes_to).def("contain_crashes", contain_crashes);
+    module.def("host_program", host_program).def("call_guarded", call_guarded);
+    module.def("guard_kernel", guard_kernel).def("release_kernel", release_kernel);
 }
 
 } // namespace ascsim

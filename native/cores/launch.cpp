@@ -18,15 +18,43 @@ namespace {
 
 constexpr size_t MAX_DRAWN_BUFFERS = 512;
 // Those that the manual says an earlier kernel may have changed, and that InitSocState is there to reset.
-constexpr Register KEPT_REGISTERS[] = {Register::mask_low, Register::mask_high, Register::mask_counter, Register::atomic_op, Register::atomic_type, Register::load_pad, Register::load_boundary};
+constexpr Register KEPT_REGISTERS[] = {Register::mask_low,     Register::mask_high,   Register::mask_counter,
+                                       Register::atomic_op,    Register::atomic_type, Register::load_pad,
+                                       Register::load_boundary};
 static_assert(ModeState().sites.size() <= 64);
 constexpr uint8_t POISON = 0xFF; // NaN in every floating type
 
 std::vector<Launch::Worker*>& idle_workers = *new std::vector<Launch::Worker*>;
 int worker_count = 0;
 host::Turn launch_done;
-// A forked process has none of the threads.
-const bool forgets_workers = host::after_fork([] { idle_workers.clear(), worker_count = 0, launch_done = {}; });
+Launch* running_launch = nullptr;
+
+void forget_uses(Allocation& allocation) {
+    const Address low = std::min(allocation.reads.low, allocation.writes.low);
+    const Address high = std::max(allocation.reads.high, allocation.writes.high);
+    if (!allocation.log.is_open() && low < high) std::fill(&arena.page(low), &arena.page(high - 1) + 1, PageHistory{});
+    allocation.reads = allocation.writes = {}, allocation.log = {};
+    allocation.in_launch = allocation.has_cached_stores = false;
+}
+
+// The fork may have caught a core in the middle of changing any of this, so it is made anew over the old, not emptied.
+void abandon(Launch& launch) {
+    Device& device = launch.device;
+    std::construct_at(&device.history);
+    auto on_first = std::move(device.findings.on_first);
+    std::construct_at(&device.findings)->on_first = std::move(on_first);
+    for (Allocation* allocation : launch.allocations)
+        std::construct_at(&allocation->log)->close(device.history), forget_uses(*allocation);
+    for (int slot = 0; slot < worker_count; ++slot) arena.release(arena.base + SLOT_SIZE * slot, SLOT_USED);
+    std::memset(static_cast<void*>(windows), 0, sizeof windows), running_thread = 0;
+}
+
+// A forked process has none of the threads, and so no launch, unless a kernel has forked it.
+const bool forgets_workers = host::after_fork([] {
+    if (current_core) return;
+    if (running_launch) abandon(*std::exchange(running_launch, nullptr));
+    std::construct_at(&idle_workers), worker_count = 0, launch_done = {};
+});
 
 } // namespace
 
@@ -47,17 +75,13 @@ Launch::Launch(Device& device, const LaunchPlan& plan)
     : device(device), plan(plan), cube_cores(CUBE_CORES_OF[plan.type]), vector_cores(VECTOR_CORES_OF[plan.type]) {}
 
 Launch::~Launch() {
-    for (Allocation* allocation : allocations) {
-        const Address low = std::min(allocation->reads.low, allocation->writes.low);
-        const Address high = std::max(allocation->reads.high, allocation->writes.high);
-        if (!allocation->log.is_open()) std::fill(&arena.page(low), &arena.page(high - 1) + 1, PageHistory{});
-        allocation->reads = allocation->writes = {}, allocation->log = {};
-        allocation->in_launch = allocation->has_cached_stores = false;
-    }
+    for (Allocation* allocation : allocations) forget_uses(*allocation);
     device.history.clear();
+    running_launch = nullptr;
 }
 
 void Launch::run() {
+    running_launch = this;
     if (device.pricing.is_on) {
         recording = std::make_unique<Recording>(device.pricing);
         recording->cube_cores = cube_cores, recording->vector_cores = vector_cores;
@@ -208,7 +232,8 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     current_core = &core;
     ModeState* const modes = modes_of(core);
     for (const Register name : modes ? KEPT_REGISTERS : std::span<const Register>())
-        if (const int64_t left = reinterpret_cast<const int64_t*>(&modes->registers)[int(name)]; left != core.register_at(name))
+        if (const int64_t left = reinterpret_cast<const int64_t*>(&modes->registers)[int(name)];
+            left != core.register_at(name))
             core.set_register(name, left, modes->sites[int(name)]), core.inherited |= 1ull << int(name);
     try {
         if (!_setjmp(core.exit)) (core.info.is_cube ? plan.run_on_cube : plan.run_on_vector)(plan.closure);

@@ -30,6 +30,17 @@ void start_quiet_thread(std::function<void()> work) {
 
 bool after_fork(void (*action)()) { return pthread_atfork(nullptr, nullptr, action) == 0; }
 
+void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
+    pthread_atfork(before, in_parent, in_child);
+}
+
+size_t thread_stack_size() {
+    pthread_attr_t attributes;
+    size_t size = 0;
+    pthread_attr_init(&attributes), pthread_attr_getstacksize(&attributes, &size), pthread_attr_destroy(&attributes);
+    return size;
+}
+
 int usable_processors() {
     cpu_set_t cpus;
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;

@@ -28,6 +28,10 @@ uintptr_t stack_top();
 void start_quiet_thread(std::function<void()> work);
 // Runs `action` in each process that is forked from this one, which has none of its other threads.
 bool after_fork(void (*action)());
+// `before` runs in the thread that forks, and then one of the others in each process.
+void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)());
+// The size of the stack that a new thread gets.
+size_t thread_stack_size();
 int usable_processors();
 // Whether this processor runs a build of the arithmetic loops: see CMakeLists.txt.
 bool runs_instruction_set(std::string_view name);

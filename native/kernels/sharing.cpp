@@ -1,12 +1,12 @@
 // Host threads that work on one large instruction, while the core goes on with the next ones.
 //
-// In the end the core takes whatever pieces nobody else has, so it never waits for a helper that is asleep, or that a
-// fork has left behind.
+// In the end the core takes whatever pieces nobody else has, so it never waits for a helper that is asleep.
 #include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "host/threads.h"
 #include "kernels/kernels.h"
@@ -30,6 +30,12 @@ struct alignas(64) {
 } job;
 alignas(64) std::atomic<int64_t> unfinished;
 Piece pieces[MAX_PIECES];
+bool has_helpers = false;
+// A fork drops the launch that was running, and starts helpers of its own.
+const bool forgets_helpers = host::after_fork([] {
+    for (Piece& piece : pieces) piece.is_open = false;
+    unfinished = 0, has_helpers = false;
+});
 
 // Each helper starts at its own share, and the core at the end, so that each meets the same part of C each time.
 void take_pieces(int thread, int helpers) {
@@ -63,7 +69,7 @@ void start_helpers() {
 } // namespace
 
 void share_out(int64_t count, void (*work)(const void*, int64_t, int, bool), const void* context) {
-    [[maybe_unused]] static const bool has_started = (start_helpers(), true);
+    if (!std::exchange(has_helpers, true)) start_helpers();
     job.work = work, job.context = context, job.size = unfinished = count;
     for (int64_t piece = 0; piece < count; ++piece) pieces[piece].is_open.store(true, std::memory_order_release);
     ++job.number, job.number.notify_all();

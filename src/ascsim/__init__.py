@@ -1,4 +1,7 @@
-"""Run and check programs written for Ascend NPUs on an ordinary CPU."""
+"""Run and check programs written for Ascend NPUs on an ordinary CPU.
+
+PYTEST_DONT_REWRITE, since a worker of a run has imported this before its pytest starts.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any

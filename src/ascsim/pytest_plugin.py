@@ -1,11 +1,16 @@
 """`pytest --ascsim`: runs pyasc and PyPTO tests here, and fails those with an error finding. It is off otherwise."""
 
 import contextlib
+import sys
 from collections.abc import Generator, Iterator
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
 from ascsim.errors import Error
+
+if TYPE_CHECKING:
+    from ascsim.device.session import Session
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -42,8 +47,10 @@ def pytest_configure(config: pytest.Config) -> None:
 
 class _Checks:
     def __init__(self, config: pytest.Config) -> None:
+        from ascsim.device import shared_run
         from ascsim.device.options import Options
         from ascsim.platform.chip import select
+        from ascsim.runner.log import Log
 
         self._soc, self._strict = config.getoption("ascsim_soc"), config.getoption("ascsim_strict")
         self._options = Options(check=not config.getoption("ascsim_no_check"))
@@ -52,6 +59,32 @@ class _Checks:
                 select(self._soc)
         except Error as error:
             raise pytest.UsageError(str(error)) from None
+        self._log = Log(self._soc, self._options, is_of_tests=True)
+        self._late: list[str] = []  # what workers found after the last test
+        outer, environment = shared_run.join(self._log.run), pytest.MonkeyPatch()
+        for name, value in self._log.run.environment().items():
+            environment.setenv(name, value)
+
+        @config.add_cleanup
+        def leave() -> None:
+            environment.undo()
+            shared_run.join(outer)
+            self._log.close()
+
+    def _hear_workers(self, own: "Session", is_last: bool = False) -> bool:
+        """Adds what child processes have sent by now. Returns whether there is cause to fail."""
+        from ascsim.findings.records import Reader
+        from ascsim.report import Report
+
+        reader = Reader(Report(own.report.soc))
+        if is_last:
+            # It ends its own as Python exits, and would wait for ever on a lock that a killed one held.
+            multiprocessing = sys.modules.get("multiprocessing")
+            spared = [process.pid for process in multiprocessing.active_children()] if multiprocessing else []
+            self._log.end_workers(reader, spared)
+        self._log.read(reader)
+        own.add(reader.report)
+        return bool(own.report.errors or reader.report.message)
 
     @contextlib.contextmanager
     def _checked(self) -> Iterator[None]:
@@ -64,13 +97,13 @@ class _Checks:
         try:
             yield
         except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
-            if not own.report.errors:
-                raise
             failure = error
         finally:
             session.set_for_process(outer)
-        if own.report.errors:
+        if self._hear_workers(own):
             raise pytest.fail.Exception(session.described(own.report), pytrace=False) from failure
+        if failure:
+            raise failure
         session.warn(own.report)
 
     @pytest.hookimpl(wrapper=True)
@@ -79,3 +112,22 @@ class _Checks:
             return (yield)
 
     pytest_runtest_setup = pytest_runtest_teardown = pytest_runtest_call
+
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        from ascsim.device.session import Session, described
+
+        if self._hear_workers(own := Session(self._soc, self._options, self._strict), is_last=True):
+            self._late.append(described(own.report))
+        getattr(session.config, "workeroutput", {})["ascsim"] = self._late
+        if self._late and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        """A process of xdist has run its tests."""
+        self._late += getattr(node, "workeroutput", {}).get("ascsim", ())
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        for text in self._late:
+            terminalreporter.section("found in a child process, outside any test", red=True)
+            terminalreporter.line(text)

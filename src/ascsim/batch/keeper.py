@@ -5,7 +5,6 @@ input closes, as it does however the batch ends, it stops the job and clears up.
 """
 
 import contextlib
-import ctypes
 import dataclasses
 import json
 import os
@@ -23,6 +22,7 @@ from typing import NoReturn
 
 import psutil
 
+from ascsim import host
 from ascsim.batch.jobs import Task
 from ascsim.batch.results import Result, limits_of
 from ascsim.device.options import Options
@@ -38,8 +38,6 @@ MAX_FILE_BYTES = 16 << 30
 _GRACE_SECONDS = 10  # for a stopped job to write its report
 _WEIGHING_SECONDS = 0.025
 _LISTING_SECONDS = 0.2  # finding a job's processes means reading all the machine's
-_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-_libc = ctypes.CDLL(None)
 
 
 class _Output:
@@ -72,8 +70,7 @@ def _for_operator(task: Task, request: program.Request) -> program.Request:
         "defines": task.defines,
         "includes": task.includes,
     }
-    script = Path(__file__).parents[1] / ("runner/jobs/op.py" if task.args else "runner/jobs/describe.py")
-    return dataclasses.replace(request, arguments=[json.dumps(job)], script=script)
+    return dataclasses.replace(request, arguments=(), job=("operator" if task.args else "describe", job))
 
 
 def _report(task: Task) -> Report:
@@ -94,7 +91,7 @@ def _report(task: Task) -> Report:
 def _become_job(task: Task, folder: Path, streams: list[int]) -> NoReturn:
     try:
         os.setsid()
-        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        host.end_with_parent()
         signal.signal(signal.SIGINT, signal.default_int_handler)
         for number, stream in enumerate([os.open(os.devnull, os.O_RDONLY), *streams]):
             os.dup2(stream, number)
@@ -243,7 +240,7 @@ def _run(task: Task) -> Result:
 
 
 def _serve() -> None:
-    _libc.prctl(_PR_SET_CHILD_SUBREAPER, 1)
+    host.adopt_orphans()
     os.environ.update({"ASCSIM_CACHE": str(cache_folder()), processes.IN_GROUP: "1"})
     os.environ.setdefault("ASCSIM_THREADS", "1")  # the other CPUs have jobs of their own
     for line in sys.stdin:

@@ -1,6 +1,5 @@
 """`ascsim op`. The work is done in a child process, so that a crash or a hang becomes a report."""
 
-import json
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -82,10 +81,7 @@ def op(
             "includes": list(map(str, includes or ())),
         }
         options = Options(not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html))
-        script = Path(__file__).parents[1] / "runner/jobs/op.py"
-        request = Request(
-            [path], [json.dumps(job)], soc=soc, options=options, strict=strict, timeout=timeout, script=script
-        )
+        request = Request([path], soc=soc, options=options, strict=strict, timeout=timeout, job=("operator", job))
         exit_code = carry_out(request, files, sources)
         # The job gives a file its name only when it is whole. It does not know that --strict made a warning an error.
         if exit_code != EXIT_CODES["findings"] and all(file.exists() for file in staged):

@@ -1,10 +1,11 @@
 """One simulated device: its memory and its launches."""
 
+import contextlib
 import dataclasses
 import os
 from typing import Any, NamedTuple
 
-from ascsim.device import launch_scope
+from ascsim.device import guard, launch_scope
 from ascsim.device.options import Options
 from ascsim.device.run import Run
 from ascsim.engine import limits, routines
@@ -146,18 +147,20 @@ class Device:
             return []
         self.findings.running = Running(kernel.name, machine.KERNEL_TYPES[kernel.type], blocks, bool(kernel.tasks))
         auto_sync = kernel.auto_sync and self.options.auto_sync
-        result = self._native.launch(
-            kernel.type,
-            kernel.is_declared,
-            auto_sync,
-            blocks,
-            closure,
-            kernel.run_on_vector,
-            kernel.run_on_cube,
-            workspace,
-            site,
-            kernel.tasks.for_engine() if kernel.tasks else ((), (), ()),
-        )
+        is_compiled = kernel.run_on_vector != engine.RUN_PYTHON
+        with guard.kernel(kernel.name, self.findings) if is_compiled else contextlib.nullcontext():
+            result = self._native.launch(
+                kernel.type,
+                kernel.is_declared,
+                auto_sync,
+                blocks,
+                closure,
+                kernel.run_on_vector,
+                kernel.run_on_cube,
+                workspace,
+                site,
+                kernel.tasks.for_engine() if kernel.tasks else ((), (), ()),
+            )
         self.findings.running = None
         librarys_own = launch_scope.end(self._native)
         for counted in result["counts"]:

@@ -24,3 +24,9 @@ def end(device: Any) -> set[int]:
         device.free(_allocations.pop(), 0)
     kept.clear()
     return own
+
+
+def abandon() -> None:
+    """In a fork, which has no launch."""
+    kept.clear()
+    _allocations.clear()

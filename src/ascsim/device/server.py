@@ -6,36 +6,21 @@ import os
 import threading
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import Any
 
-from ascsim.device import session
+from ascsim.device import launch_scope, session
 from ascsim.device.device import Device
 from ascsim.device.options import Options
 from ascsim.device.run import Run
 from ascsim.engine.native import engine
 from ascsim.platform import Platform
 from ascsim.platform.chip import select
-from ascsim.report import Finding, Launch, Report, Site
-from ascsim.report.profile import Profile
+from ascsim.report import Report
 
 DEVICES: int = engine.DEVICES
+_FORK_WAITS_SECONDS = 0.5
 
 _platform = functools.lru_cache(maxsize=1)(select)
 _has_turn: ContextVar[bool] = ContextVar("has_turn", default=False)
-
-
-def _receive(report: Report, record: dict[str, Any]) -> None:
-    if "finding" in record:
-        report.findings[record["index"] : record["index"] + 1] = [Finding.from_json(record["finding"])]
-    elif "launch" in record:
-        if "profile" in record:
-            report.profiles[len(report.launches)] = Profile.from_json(record["profile"])
-        report.launches.append(Launch.from_json(record["launch"]))
-    elif "note" in record:
-        report.add_note(record["note"])
-    elif "status" in record and not report.message:
-        report.status, report.message = record["status"], record["message"]
-        report.sites = [Site.from_json(site) for site in record["sites"]]
 
 
 class Server:
@@ -45,7 +30,28 @@ class Server:
         self._run: Run | None = None
         self._devices: dict[int, Device] = {}
         self._lock = threading.Lock()
-        os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.Lock()))
+        self._forking = threading.local()
+        os.register_at_fork(before=self._hold, after_in_parent=self._resume, after_in_child=self._start_afresh)
+
+    def _hold(self) -> None:
+        """A fork comes between two turns, if the one that is running ends soon. It may be waiting for the fork."""
+        self._forking.holds = not self._is_callers_turn() and self._lock.acquire(timeout=_FORK_WAITS_SECONDS)
+
+    def _resume(self) -> None:
+        if getattr(self._forking, "holds", False):
+            self._lock.release()
+
+    def _start_afresh(self) -> None:
+        """The engine has dropped the launch that another thread was in, if any."""
+        if not self._is_callers_turn():
+            self._lock = threading.Lock()
+            launch_scope.abandon()
+            if self._run:
+                self._run.findings.running = None
+
+    @staticmethod
+    def _is_callers_turn() -> bool:
+        return _has_turn.get() or engine.in_kernel()
 
     @property
     def run(self) -> Run:
@@ -82,7 +88,7 @@ class Server:
     def _begin_report(self) -> Report:
         active, platform = session.current(), self.platform()
         report = Report(platform.name)
-        self._begin(Run(platform, active.options if active else Options(), functools.partial(_receive, report)))
+        self._begin(Run(platform, active.options if active else Options(), session.sink_into(report)))
         return report
 
     @contextlib.contextmanager
@@ -92,7 +98,7 @@ class Server:
         In a Python process each turn is a run of its own, with the settings of the caller's session. It is given
         that run's report. A turn inside another, or in a compiled program, is given None.
         """
-        if _has_turn.get() or engine.in_kernel():
+        if self._is_callers_turn():
             yield None
             return
         token = _has_turn.set(True)

@@ -2,18 +2,20 @@
 
 import contextlib
 import dataclasses
+import functools
+import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
-from typing import Any
+from pathlib import Path
 
+from ascsim.device import shared_run
 from ascsim.device.options import Options
-from ascsim.engine import limits
 from ascsim.errors import Error
+from ascsim.findings import paths
+from ascsim.findings.records import Reader, Record
 from ascsim.platform.chip import DEFAULT_SOC, select
-from ascsim.report import Finding, Report, Site
-
-Sink = Callable[[dict[str, Any]], None]
+from ascsim.report import Report, Site
 
 
 class FindingsError(Error):
@@ -37,55 +39,24 @@ def described(report: Report) -> str:
     return terminal.plain(report)
 
 
-def _identity(finding: Finding) -> object:
-    return finding.kind, finding.message, finding.kernel, *((site.file, site.line) for site in finding.sites)
-
-
 class Session:
-    """Gathers launches into one report. With a sink it also streams them, and those of the sessions inside it."""
+    """Gathers launches into one report."""
 
-    def __init__(
-        self, soc: str | None = None, options: Options | None = None, strict: bool = False, sink: Sink | None = None
-    ) -> None:
+    def __init__(self, soc: str | None = None, options: Options | None = None, strict: bool = False) -> None:
         self.soc = soc  # None leaves the choice to the program
-        self.options, self.strict, self.sink = options or Options(), strict, sink
+        self.options, self.strict = options or Options(), strict
         self.report = Report(select(soc or _chosen_soc).name)
-        self._indices: dict[object, int] = {}
-        self._time_us = 0.0
+        self.pid = os.getpid()
+        self._reader = Reader(self.report)
 
     def add(self, launch: Report) -> None:
-        self.report.soc = launch.soc
-        records: list[dict[str, Any]] = [{"soc": launch.soc}]
-        for number, entry in enumerate(launch.launches):
-            entry = dataclasses.replace(entry, start_us=self._time_us)
-            self._time_us += entry.task_us or 0
-            records.append({"launch": dataclasses.asdict(entry)})
-            if profile := launch.profiles.get(number):
-                self.report.profiles[len(self.report.launches)] = profile
-                records[-1]["profile"] = profile.to_json()
-            self.report.launches.append(entry)
-        notes = [*launch.notes]
-        for finding in launch.findings:
-            if _identity(finding) not in self._indices and (note := limits.refusal_of(finding, len(self._indices))):
-                notes.append(note)
-                continue
-            index = self._indices.setdefault(_identity(finding), len(self.report.findings))
-            if index == len(self.report.findings):
-                self.report.findings.append(dataclasses.replace(finding, count=0))
-            kept = self.report.findings[index]
-            kept.count, kept.cores = kept.count + finding.count, max(kept.cores, finding.cores)
-            kept.severity = "error" if self.strict else kept.severity
-            records.append({"finding": dataclasses.asdict(kept), "index": index})
-        for note in dict.fromkeys(notes):
-            self.report.add_note(note)
-            records.append({"note": note})
+        self._reader.add(launch)
+        for finding in self.report.findings if self.strict else ():
+            finding.severity = "error"
         if self.report.errors:
             self.report.status = "findings"
         elif launch.message and self.report.status == "ok":
             self.report.status, self.report.message, self.report.sites = launch.status, launch.message, launch.sites
-        if self.sink:
-            for record in records:
-                self.sink(record)
 
 
 _chosen_soc = DEFAULT_SOC
@@ -95,8 +66,41 @@ _innermost: ContextVar[Session | None] = ContextVar("session", default=None)
 captured: ContextVar[list[Callable[[], object]] | None] = ContextVar("captured", default=None)
 
 
+@functools.cache
+def _session_of(log: object) -> Session:
+    """That of the shared run with this log. It has the run's settings, and keeps only this process's findings."""
+    run = shared_run.current()
+    assert run
+    paths.started_in = Path(run.folder)
+    return Session(run.soc, run.options)
+
+
 def current() -> Session | None:
-    return _innermost.get() or _of_process
+    return _innermost.get() or _of_process or ((run := shared_run.current()) and _session_of(run.log)) or None
+
+
+def _own() -> Session | None:
+    """The session that this process has opened. What a fork adds to its copy of one would never be seen."""
+    opened = _innermost.get() or _of_process
+    return opened if opened and opened.pid == os.getpid() else None
+
+
+def _share(record: Record) -> None:
+    if (run := shared_run.current()) and not (run.is_of_tests and _own()):
+        run.send(record)
+
+
+def sink_into(report: Report) -> Callable[[Record], None]:
+    """For the records of one turn. The shared run gets them at once, so that a crash or a kill loses none."""
+    reader = Reader(report)
+
+    def sink(record: Record) -> None:
+        reader.take(record)
+        # The others are for the caller, who gets an exception or a return code.
+        if record.keys() & {"finding", "launch", "note"}:
+            _share(record | {"key": None, "soc": report.soc})
+
+    return sink
 
 
 def choose_soc(name: str) -> None:
@@ -129,11 +133,8 @@ def set_for_process(session: Session | None) -> Session | None:
 
 def record(launch: Report) -> None:
     launch.status = "findings" if launch.errors else launch.status
-    session = current()
-    if session:
-        session.add(launch)
-    if _of_process and _of_process.sink and _of_process is not session:
-        _of_process.add(launch)
+    if session := current():
+        session.add(launch if session in (_innermost.get(), _of_process) else dataclasses.replace(launch, launches=[]))
 
 
 def warn(report: Report) -> None:
@@ -144,13 +145,15 @@ def warn(report: Report) -> None:
 
 def warn_if_unheard(launch: Report) -> None:
     """For a call from compiled code, through which nothing can be raised."""
-    if not current() and (launch.findings or launch.message):
+    if launch.message:
+        _share({"status": launch.status, "message": launch.message, "sites": launch.to_json()["sites"]})
+    if not (_own() or shared_run.current()) and (launch.findings or launch.message):
         warnings.warn(described(launch), FindingWarning, stacklevel=1)
 
 
 def raise_if_unheard(launch: Report) -> None:
     """Without a session, nobody would see the findings."""
-    if current():
+    if _own() or shared_run.current():
         return
     if launch.errors:
         raise FindingsError(launch)

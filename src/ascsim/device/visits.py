@@ -2,7 +2,6 @@
 
 import contextlib
 import contextvars
-import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +18,6 @@ from ascsim.findings.wording import lines_of
 from ascsim.report import Report, Site
 from ascsim.timing.tasks import Tasks
 
-_CRASHES = {signal.SIGFPE: "an integer division by zero", signal.SIGABRT: "an abort"}
 _INTERRUPT_EVERY_SECONDS = 0.01
 
 
@@ -120,15 +118,10 @@ class Visit:
     def run_compiled(self, name: str, launch: Callable[[], object]) -> None:
         """`launch` calls the kernel's host stub."""
         sys.stdout.flush()
-        engine.contain_crashes(True)
         try:
             _interruptibly(launch)
         finally:
-            number, site = engine.contain_crashes(False)
             flush_c_output()
-        if number:
-            cause = _CRASHES.get(number) or signal.Signals(number).name
-            self._end("failed", f"{name} was ended by {cause}", locations.site_at(lines_of(site), "it was here"))
 
     def allocate(self, size: int, padding: int = 0) -> int:
         # An empty array still needs an address of its own.

@@ -12,7 +12,7 @@ from ascsim.report import KINDS, Finding
 
 MAX_DEADLOCK_SITES = 8
 
-# Takes one record of the run: see toolchain/records.py.
+# Takes one record of the run: see records.py.
 Sink = Callable[[dict[str, Any]], None]
 
 
@@ -20,7 +20,7 @@ class Findings:
     def __init__(self, sink: Sink, legality: Legality) -> None:
         self.running: Running | None = None
         self._sink, self._legality = sink, legality
-        self._folded: dict[Hashable, tuple[int, Finding]] = {}
+        self._folded: dict[Hashable, tuple[str, Finding]] = {}  # with the key that its records carry
         self._keys: dict[tuple[str, int, int], Hashable] = {}
 
     def forget(self) -> None:
@@ -37,34 +37,34 @@ class Findings:
             return self.end(finding.kind, finding.message, site)
         # A hang is one finding, with a line for each place where cores wait.
         is_hang = "started" in facts or rule in ("deadlock.pipe", "deadlock.unit_flag")
-        key = "hang" if is_hang else (rule, *lines_of(site)[:1], *lines_of(other_site)[:1])
+        lines = repr((rule, *lines_of(site)[:1], *lines_of(other_site)[:1]))
+        key = "hang" if is_hang else lines
         if key not in self._folded and (note := limits.refusal_of(finding, len(self._folded))):
             return self._sink({"note": note})
         self._keys[rule, site, other_site] = key
-        _, kept = self._folded.setdefault(key, (len(self._folded), finding))
+        _, kept = self._folded.setdefault(key, (lines, finding))
         if is_hang:
             shown = {(site.file, site.line) for site in kept.sites}
             kept.sites += [site for site in finding.sites if (site.file, site.line) not in shown]
             del kept.sites[MAX_DEADLOCK_SITES:]
-        self._send(key)
+        self._send(key, 0)
 
     def count(self, rule: str, site: int, other_site: int, times: int, cores: int) -> None:
         if key := self._keys.get((rule, site, other_site)):
             _, finding = self._folded[key]
-            finding.count += times
             finding.cores = finding.cores + cores if key == "hang" else max(finding.cores, cores)
-            self._send(key)
+            self._send(key, times)
 
     def add(self, rule: str, site: int, other_site: int = 0, **facts: Any) -> None:
         """A finding about the host's own calls."""
         self.first(rule, site, other_site, -1, facts)
         self.count(rule, site, other_site, 1, 0)
 
-    def end(self, status: str, message: str, site: int) -> None:
+    def end(self, status: str, message: str, site: int, label: str = "") -> None:
         """Says why the run cannot succeed, where that is no finding."""
-        sites = [dataclasses.asdict(place) for place in site_at(lines_of(site))]
+        sites = [dataclasses.asdict(place) for place in site_at(lines_of(site), label)]
         self._sink({"status": status, "message": message, "sites": sites})
 
-    def _send(self, key: Hashable) -> None:
-        index, finding = self._folded[key]
-        self._sink({"finding": dataclasses.asdict(finding) | {"count": max(finding.count, 1)}, "index": index})
+    def _send(self, key: Hashable, times: int) -> None:
+        lines, finding = self._folded[key]
+        self._sink({"finding": dataclasses.asdict(finding), "key": lines, "times": times})

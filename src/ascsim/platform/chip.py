@@ -98,10 +98,13 @@ def _shipped(name: str) -> Platform:
     return Platform(name)
 
 
+def is_file(name_or_path: str) -> bool:
+    return name_or_path.lower().endswith(".ini") or len(Path(name_or_path).parts) > 1
+
+
 def select(name_or_path: str) -> Platform:
     """The chip that a `--soc` value names."""
-    is_file = name_or_path.lower().endswith(".ini") or len(Path(name_or_path).parts) > 1
-    return Platform.from_ini(name_or_path) if is_file else _shipped(name_or_path)
+    return Platform.from_ini(name_or_path) if is_file(name_or_path) else _shipped(name_or_path)
 
 
 def number(platform: Platform, section: str, key: str) -> int:

@@ -1,45 +1,34 @@
 """Gives this process over to a compiled program's `main`."""
 
 import ctypes
-import json
 import os
 import signal
-from typing import Any, NoReturn
+from pathlib import Path
+from typing import NoReturn
 
+from ascsim import host
 from ascsim.bridge import dispatch
-from ascsim.device.options import Options
 from ascsim.device.run import Run
 from ascsim.device.server import server
-from ascsim.engine.native import engine, libc
-from ascsim.platform import Platform
-
-_PR_SET_PDEATHSIG = 1
-
-
-def end_with_parent() -> None:
-    libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+from ascsim.device.shared_run import SharedRun
+from ascsim.engine.native import engine
+from ascsim.findings import paths
+from ascsim.host import libc
+from ascsim.platform.chip import DEFAULT_SOC, select
 
 
-def run_main(descriptor: int, platform: Platform, options: Options, module: str, arguments: list[str]) -> NoReturn:
-    """The run's records go to `descriptor`."""
-    end_with_parent()
+def run_main(run: SharedRun, module: str, arguments: list[str]) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-
-    def send(record: dict[str, Any]) -> None:
-        os.write(descriptor, f"{json.dumps(record)}\n".encode())
-
-    server.run_program(Run(platform, options, send))
+    paths.started_in = Path(run.folder)
+    server.run_program(Run(select(run.soc or DEFAULT_SOC), run.options, run.send))
     dispatch.connect()
     runtime = dispatch.runtime
-    engine.report_crashes_to(descriptor)
-
-    def after_destructors(status: int, _: int) -> None:
-        runtime.run_exit_actions(f"the program exited with status {status}" if status else None)
-
-    # Registered before the program is loaded, so that it runs last.
-    exit_handler = ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_void_p)(after_destructors)
-    libc.on_exit(exit_handler, None)
+    engine.host_program(os.fsencode(run.log.path), run.log.device, run.log.inode)
+    # Registered before the program is loaded, so that it runs after its destructors.
+    host.on_exit(
+        lambda status: runtime.run_exit_actions(f"the program exited with status {status}" if status else None)
+    )
     try:
         entry = ctypes.CDLL(module, os.RTLD_GLOBAL).main
     except AttributeError:

@@ -1,22 +1,21 @@
 """Builds a program and runs it in a child process."""
 
 import contextlib
-import json
 import os
 import shutil
 import signal
 import subprocess
-import sys
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ascsim.device.options import Options
 from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.findings.records import Reader
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Report
-from ascsim.runner import records
+from ascsim.runner.log import Log
 from ascsim.toolchain import compiler, launchers, processes
 from ascsim.toolchain.driver import SOURCE_SUFFIXES
 
@@ -37,7 +36,7 @@ class Request:
     timeout: float | None = None
     debugger: bool = False
     operators: Sequence[Path] = ()  # projects whose aclnn functions the program calls
-    script: Path | None = None  # one of our own, which runs in place of `paths`
+    job: tuple[str, Any] | None = None  # one of child.py, with its details, which runs in place of `paths`
 
 
 class Interrupted(KeyboardInterrupt):
@@ -109,30 +108,32 @@ def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> str:
     return reason
 
 
-def _debug(command: list[str], descriptor: int) -> int:
+def _debug(command: list[str]) -> int:
     if not shutil.which("gdb"):
         raise InvalidInput("--gdb needs gdb, which is not installed")
     setup = ("set breakpoint pending on", "set print thread-events off", "skip -gfile ascsim/*.h")
     # Ctrl-C is for gdb. A handler, unlike SIG_IGN, is not inherited.
     signal.signal(signal.SIGINT, lambda *_: None)
-    return subprocess.call(
-        ["gdb", "-q", *(f"-iex={line}" for line in setup), "--args", *command], pass_fds=[descriptor]
-    )
+    return subprocess.call(["gdb", "-q", *(f"-iex={line}" for line in setup), "--args", *command])
 
 
-def _execute(module: Path, request: Request, report: Report) -> None:
-    with tempfile.TemporaryFile() as log:
-        child = "ascsim.runner.script" if _is_script(module) else "ascsim.runner.child"
-        command = [sys.executable, "-P", "-m", child, str(log.fileno()), request.soc]
-        command += [json.dumps(request.options), str(module.absolute()), request.paths[0].stem, *request.arguments]
+def _job_of(request: Request) -> tuple[str, Any]:
+    module = _build(request)
+    return "script" if _is_script(module) else "program", str(module.absolute())
+
+
+def _execute(request: Request, report: Report) -> None:
+    job, details = request.job or _job_of(request)
+    with contextlib.closing(Log(None if request.soc == DEFAULT_SOC else request.soc, request.options)) as log:
+        command = [*processes.child(job, details=details, run=log.run), request.paths[0].stem, *request.arguments]
         if request.debugger:
-            exit_code, cut_short = _debug(command, log.fileno()), ""
+            exit_code, cut_short = _debug(command), ""
         else:
-            with processes.started(command, pass_fds=[log.fileno()]) as process:
+            with processes.started(command) as process:
                 cut_short = _wait(process, request.timeout)
             exit_code = process.returncode
-        log.seek(0)
-        records.read(report, log, exit_code, cut_short)
+        log.end_workers(reader := Reader(report))
+        reader.close(exit_code, cut_short)
     if cut_short == "interrupted":
         raise KeyboardInterrupt
 
@@ -153,7 +154,7 @@ def run(request: Request) -> Report:
     report = Report(request.soc)
     try:
         report.soc = select(request.soc).name
-        _execute(request.script or _build(request), request, report)
+        _execute(request, report)
     except (Error, OSError) as error:
         report.status, report.message = "unsupported" if isinstance(error, Unsupported) else "invalid", str(error)
     except KeyboardInterrupt:

@@ -1,23 +1,20 @@
-"""The process in which `ascsim run` runs a Python script. It writes the records of toolchain/records.py."""
+"""Gives this process over to a Python script, or to a job of ours."""
 
 import dataclasses
-import json
 import os
 import runpy
 import signal
 import sys
 import traceback
+from collections.abc import Callable
 from types import FrameType
-from typing import Any
 
 from ascsim import compat
-from ascsim.device import session, visits
-from ascsim.device.options import Options
+from ascsim.device import visits
+from ascsim.device.shared_run import SharedRun
 from ascsim.engine import kernel_calls
 from ascsim.errors import Error, status_of
 from ascsim.findings import locations, python_sites
-from ascsim.platform.chip import DEFAULT_SOC
-from ascsim.runner import hosting
 
 
 def _users_part(error: BaseException) -> BaseException:
@@ -33,26 +30,27 @@ def _users_part(error: BaseException) -> BaseException:
     return error.with_traceback(links[0] if links else None)
 
 
-def main(descriptor: int, soc: str, options: Options, script: str, arguments: list[str]) -> int:
-    def send(record: dict[str, Any]) -> None:
-        os.write(descriptor, f"{json.dumps(record)}\n".encode())
+def run_file(script: str, arguments: list[str]) -> None:
+    sys.argv = [script, *arguments]
+    sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
+    runpy.run_path(script, run_name="__main__")
+
+
+def watched(run: SharedRun, work: Callable[[], None]) -> int:
+    """Tells the run where an exception or the time limit ends `work`. Returns the exit status."""
 
     def report_place(number: int, frame: FrameType | None) -> None:
         kernel_frame = kernel_calls.running_frame()
         frames = [(entry.f_code, entry.f_lasti) for entry, _ in traceback.walk_stack(kernel_frame or frame)]
         sites = [dataclasses.asdict(site) for site in locations.site_at(python_sites.user_lines(frames), "it was here")]
-        send({"signal": number, "in_kernel": bool(kernel_frame), "frames": [], "sites": sites})
+        run.send({"signal": number, "pid": os.getpid(), "in_kernel": bool(kernel_frame), "sites": sites})
         sys.stdout.flush()
         os.kill(os.getpid(), signal.SIGKILL)
 
-    hosting.end_with_parent()
     signal.signal(signal.SIGXCPU, report_place)
     compat.install()
-    sys.argv = [script, *arguments]
-    sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
-    session.set_for_process(session.Session(None if soc == DEFAULT_SOC else soc, options, sink=send))
     try:
-        runpy.run_path(script, run_name="__main__")
+        work()
     except Exception as error:
         is_ours, is_syntax = isinstance(error, Error), isinstance(error, SyntaxError)
         sites = (is_ours and vars(error).get("sites")) or visits.traceback_sites(error)
@@ -60,11 +58,6 @@ def main(descriptor: int, soc: str, options: Options, script: str, arguments: li
         if not is_ours:
             traceback.print_exception(_users_part(error))
         status = "invalid" if is_syntax else status_of(error)
-        send({"status": status, "message": message, "sites": [dataclasses.asdict(site) for site in sites]})
+        run.send({"status": status, "message": message, "sites": [dataclasses.asdict(site) for site in sites]})
         return 1
     return 0
-
-
-if __name__ == "__main__":
-    _descriptor, _soc, _options, _script, _, *_arguments = sys.argv[1:]
-    sys.exit(main(int(_descriptor), _soc, Options(*json.loads(_options)), _script, _arguments))

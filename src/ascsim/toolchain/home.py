@@ -237,9 +237,10 @@ class Home:
                 (self.toolkit / name).symlink_to(Path("..", self.path.name, name))
         (self.toolkit / "bin").mkdir(exist_ok=True)
         settings = f"CXX={shlex.quote(' '.join(self.compiler))} ASCSIM_CACHE={shlex.quote(str(self.path.parent))}"
-        for name, module in (("bisheng", "toolchain.driver"), ("ascsim-package", "operators.projects.packaging")):
+        driver = [sys.executable, "-P", "-m", "ascsim.toolchain.driver"]
+        for name, command in (("bisheng", driver), ("ascsim-package", processes.child("package"))):
             tool = self.toolkit / "bin" / name
-            tool.write_text(f'#!/bin/sh\n{settings} exec {shlex.quote(sys.executable)} -P -m ascsim.{module} "$@"\n')
+            tool.write_text(f'#!/bin/sh\n{settings} exec {shlex.join(command)} "$@"\n')
             tool.chmod(0o755)
         # Projects' scripts source this. `ascsim env` has already set all that it would.
         (self.toolkit / "bin/setenv.bash").touch()

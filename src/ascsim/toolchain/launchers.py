@@ -1,7 +1,6 @@
 """The host's other ways to reach a kernel: ACLRT_LAUNCH_KERNEL, and the aclnn calls of an operator project."""
 
 import re
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -28,9 +27,7 @@ def launch_headers(sources: Sequence[Path]) -> list[Path]:
 def aclnn_headers(project: Path) -> Path:
     """Finding the operators runs their host code, so it is done in another process."""
     folder = home().toolkit / f"aclnn-{digest(project.resolve())}"
-    succeeded, output = processes.capture(
-        [sys.executable, "-P", "-m", "ascsim.operators.projects.packaging", folder, project]
-    )
+    succeeded, output = processes.capture([*processes.child("package"), folder, project])
     if not succeeded:
         raise diagnostics.worded_error(output) or InvalidInput(f"the host code of {project} crashes as it is loaded")
     return folder

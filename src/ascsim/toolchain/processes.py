@@ -1,16 +1,25 @@
 """Child processes that never outlive us."""
 
 import contextlib
+import json
 import os
 import signal
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
+
+from ascsim.device.shared_run import CHILD
 
 # Set below the first process that we start, whose group takes in all the rest.
 IN_GROUP = "ASCSIM_IN_PROCESS_GROUP"
 
 Command = Sequence[str | os.PathLike[str]]
+
+
+def child(job: str, **request: Any) -> list[str]:
+    """The command that runs a user's code: see runner/child.py."""
+    return [sys.executable, "-P", "-m", CHILD, json.dumps({"job": job, **request})]
 
 
 @contextlib.contextmanager

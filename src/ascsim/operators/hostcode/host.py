@@ -4,9 +4,7 @@ import ctypes
 import functools
 import itertools
 import json
-import os
 import re
-import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -14,20 +12,15 @@ from typing import Any
 import numpy as np
 
 from ascsim.bridge import dispatch
+from ascsim.device import guard
 from ascsim.elements import TYPE_NAMES
 from ascsim.engine import kernel_calls
-from ascsim.errors import InvalidInput, KernelError
-from ascsim.findings import locations
+from ascsim.errors import InvalidInput
 from ascsim.operators.hostcode import declarations, keys, layouts
 from ascsim.operators.hostcode.contexts import Marshalled, MarshalledSlots, MarshalledTiling
 from ascsim.operators.hostcode.host_calls import logged_errors
 from ascsim.tiling import KernelRunContext, TilingContext, TilingError
 
-_CRASHES = {
-    signal.SIGSEGV: "a null or wild pointer",
-    signal.SIGFPE: "an integer division by zero",
-    signal.SIGABRT: "an abort or a failed assertion",
-}
 _STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
 _RTLD_DI_LINKMAP = 2
 
@@ -36,9 +29,7 @@ class _Outcome(ctypes.Structure):
     """As in host/entry.cpp."""
 
     _fields_ = (
-        ("signal", ctypes.c_int64),
         ("exception", ctypes.c_char * 512),
-        ("frames", ctypes.c_uint64 * 16),
         ("marker", ctypes.c_uint64),
         ("size", ctypes.c_uint64),
     )
@@ -72,7 +63,7 @@ class HostLibrary:
                     raise MissingSymbol(symbol) from None
                 raise InvalidInput(f"the host code cannot be loaded: {str(error).rpartition('.so: ')[2]}") from None
             self.operators = declarations.defined_in(declarations.NODES[first:])
-        self._module.ascsim_call.restype = ctypes.c_uint32
+        self._entry = ctypes.cast(self._module.ascsim_call, ctypes.c_void_p).value or 0
         self._module.ascsim_tiling_class.restype = ctypes.POINTER(_TilingClass)
         link_map = ctypes.POINTER(ctypes.c_uint64)()
         ctypes.CDLL(None).dlinfo(ctypes.c_void_p(self._module._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
@@ -91,20 +82,11 @@ class HostLibrary:
         outcome, errors = _Outcome(), list[str]()
         token = logged_errors.set(errors)
         try:
-            status = self._module.ascsim_call(*map(ctypes.c_void_p, (function, context.address)), ctypes.byref(outcome))
+            status = guard.call(what, self._entry, (function, context.address, ctypes.addressof(outcome)), errors)
         finally:
             logged_errors.reset(token)
             kernel_calls.flush_c_output()
         log = "".join(f"\n  {line}" for line in errors)
-        if outcome.signal:
-            # The first two frames are the signal's. The third is no return address.
-            offsets = [address - self._base + (index == 0) for index, address in enumerate(outcome.frames[2:])]
-            inside = [(os.fsencode(self.path), offset) for offset in offsets if 0 < offset < self.path.stat().st_size]
-            sites = locations.site_at(locations.user_lines(inside), "it was here")
-            reason = f"{what} was ended by {_CRASHES.get(outcome.signal) or signal.Signals(outcome.signal).name}{log}"
-            error = KernelError("".join(f"{site.file}:{site.line}: " for site in sites) + reason)
-            vars(error).update(reason=reason, sites=sites)
-            raise error
         if outcome.exception:
             return f"{what} threw {outcome.exception.decode(errors='replace')}{log}", outcome
         if not status and context.record.key == keys.INVALID_KEY:

@@ -12,11 +12,18 @@ from ascsim.toolchain.home import digest, home
 
 _FLAGS = "-std=gnu++17 -O0 -g -gdwarf-4 -fPIC -w -fvisibility=hidden -ffunction-sections -Wno-narrowing".split()
 _CLANG_FLAGS = "-gdwarf-aranges -fstandalone-debug -Wno-c++11-narrowing -Wno-non-pod-varargs".split()
+# For the probe of the stack in host/entry.cpp. Some functions of the compiler's own headers have no address to pass it.
+_CLANG_FLAGS += ["-finstrument-functions-after-inlining"]
+_GCC_FLAGS = [
+    "-fno-gnu-unique",
+    "-finstrument-functions",
+    "-finstrument-functions-exclude-file-list=/c++/,/gcc/,/bits/",
+]
 _MAX_JOBS = 4
 
 
 def _flags() -> list[str]:
-    return [*_FLAGS, *(_CLANG_FLAGS if home().is_clang else ["-fno-gnu-unique"]), "-isystem", str(home().include)]
+    return [*_FLAGS, *(_CLANG_FLAGS if home().is_clang else _GCC_FLAGS), "-isystem", str(home().include)]
 
 
 def _prelude() -> Path:

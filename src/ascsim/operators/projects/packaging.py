@@ -1,7 +1,4 @@
-"""Writes the aclnn headers of a project's operators. They name its sources, which are built when a program calls them.
-
-Run as `python -m ascsim.operators.projects.packaging OUTPUT_FOLDER PROJECT [KERNEL_FOLDER HOST_SOURCE...]`.
-"""
+"""Writes the aclnn headers of a project's operators. They name its sources, which are built at the first call."""
 
 import json
 import sys
@@ -65,15 +62,12 @@ def write_headers(output: Path, project: Project) -> None:
             path.with_suffix(".new").replace(path)
 
 
-def main(output: Path, folder: Path, kernels: Path | None = None, *sources: Path) -> int:
+def main(output: str, folder: str, kernels: str = "", *sources: str) -> int:
     try:
-        write_headers(output, Project(folder, list(dict.fromkeys(sources)), kernels))
+        paths = list(dict.fromkeys(map(Path, sources)))
+        write_headers(Path(output), Project(Path(folder), paths, Path(kernels) if kernels else None))
     except (Error, OSError) as error:
         status = "unsupported" if isinstance(error, Unsupported) else "invalid"
         print(f"ascsim: {status}: {error}", file=sys.stderr)
         return EXIT_CODES[status]
     return 0
-
-
-if __name__ == "__main__":
-    sys.exit(main(*map(Path, sys.argv[1:])))

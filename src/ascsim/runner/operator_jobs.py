@@ -1,7 +1,6 @@
-"""The script that `ascsim op` runs. Its one argument is the job, as JSON."""
+"""What `ascsim op`, and a batch or a search of an operator, do in their child process."""
 
 import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 from ascsim.device import session, visits
 from ascsim.errors import Error, InvalidInput, KernelError
 from ascsim.operators import Operator, comparison, files, in_python, loading
+from ascsim.tiling.formats import PLAIN_FORMATS
 
 
 def _reference(text: str) -> Callable[..., Any]:
@@ -47,8 +47,21 @@ def _save(tensors: list[tuple[str, Any]], paths: list[Path]) -> None:
         partial.replace(path)
 
 
-def main(job: dict[str, Any]) -> None:
-    operator = loading.load(Path(job["path"]), job["name"], job["defines"], [*map(Path, job["includes"])])
+def _load(job: dict[str, Any]) -> Operator:
+    return loading.load(Path(job["path"]), job["name"], job["defines"], [*map(Path, job["includes"])])
+
+
+def _describe(job: dict[str, Any]) -> None:
+    """Prints what a search needs of the definition, as a last line of JSON."""
+    inputs = _load(job).definition.inputs
+    columns = zip(*(zip(entry.dtypes, entry.formats, strict=True) for entry in inputs), strict=True)
+    plain = [tuple(dtype for dtype, _ in column) for column in columns if all(f in PLAIN_FORMATS for _, f in column)]
+    described = [(entry.name, entry.kind, entry.is_constant) for entry in inputs]
+    print(f"\n{json.dumps({'inputs': described, 'types': list(dict.fromkeys(plain))})}")
+
+
+def _run(job: dict[str, Any]) -> None:
+    operator = _load(job)
     definition = operator.definition
     if not (job["arguments"] or job["outputs"] or job["reference"] or job["tiling"]):
         return print(definition)
@@ -69,5 +82,4 @@ def main(job: dict[str, Any]) -> None:
     return None
 
 
-if __name__ == "__main__":
-    main(json.loads(sys.argv[1]))
+JOBS = {"operator": _run, "describe": _describe}

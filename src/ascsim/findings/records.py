@@ -1,0 +1,125 @@
+"""Makes a report of a run's records, which any number of processes may have sent. Each is told apart by a key:
+
+- `finding`, with `times` and perhaps `key`: it has been seen so many more times. Those with one key are one finding,
+  and so are those without that read alike
+- `launch`, perhaps with `profile`: a launch that has ended
+- `status`, with `message` and `sites`: why the run cannot succeed; the first counts
+- `note`: a limit that the run has reached
+- `last_error`: an acl call that returned an error
+- `main`: the id of the program's own process. Any other is a worker
+- `signal`, with `pid`, `in_kernel`, `is_overflow`, and `frames` or `sites`: where a crash or the time limit found it
+- `soc`: the chip that Python code has run on
+"""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Hashable
+from typing import Any
+
+from ascsim.engine import limits
+from ascsim.findings import crashes, locations
+from ascsim.report import Finding, Launch, Report, Site
+from ascsim.report.profile import Profile
+
+Record = dict[str, Any]
+
+
+def _identity(finding: Finding) -> Hashable:
+    # A hang gains a line for each place where cores turn out to wait.
+    sites = finding.sites[:1] if finding.kind == "deadlock" else finding.sites
+    return finding.kind, finding.message, finding.kernel, *((site.file, site.line) for site in sites)
+
+
+def _where(stop: Record) -> str:
+    return "" if not stop else " in a kernel" if stop["in_kernel"] else " in host code"
+
+
+def _sites(stop: Record) -> list[Site]:
+    frames = [(bytes.fromhex(module), offset) for module, offset in stop.get("frames", ())]
+    return [
+        *locations.site_at(locations.user_lines(frames), "it was here"),
+        *map(Site.from_json, stop.get("sites", ())),
+    ]
+
+
+def _worker_crash(stop: Record) -> str:
+    return crashes.described("a worker process", stop["signal"], stop.get("is_overflow"), _where(stop))
+
+
+class Reader:
+    def __init__(self, report: Report) -> None:
+        self.report = report
+        self._findings: dict[Hashable, Finding] = {}
+        self._times: Counter[Hashable] = Counter()
+        self._time_us = 0.0
+        self._main, self._last_error = 0, ""
+        self._stop: Record = {}
+        self._workers_stop: Record = {}
+
+    def take(self, record: Record) -> None:
+        if "finding" in record:
+            self._add_finding(Finding.from_json(record["finding"]), record["times"], record.get("key"))
+        elif "launch" in record:
+            profile = Profile.from_json(record["profile"]) if "profile" in record else None
+            self._add_launch(Launch.from_json(record["launch"]), profile)
+        elif "status" in record:
+            self._end(record["status"], record["message"], [*map(Site.from_json, record["sites"])])
+        elif "note" in record:
+            self.report.add_note(record["note"])
+        elif "signal" in record and record["pid"] == self._main:
+            self._stop = record
+        elif "signal" in record and record["in_kernel"]:
+            self._end("failed", _worker_crash(record), _sites(record))
+        elif "signal" in record:
+            # Whether this fails the run is for the program to say.
+            self._workers_stop = self._workers_stop or record
+        self.report.soc = record.get("soc", self.report.soc)
+        self._main = record.get("main", self._main)
+        self._last_error = record.get("last_error", self._last_error)
+
+    def add(self, part: Report) -> None:
+        """The report of a part of the run."""
+        self.report.soc = part.soc
+        for number, launch in enumerate(part.launches):
+            self._add_launch(dataclasses.replace(launch), part.profiles.get(number))
+        for note in part.notes:
+            self.report.add_note(note)
+        for finding in part.findings:
+            self._add_finding(dataclasses.replace(finding), finding.count)
+
+    def close(self, exit_code: int, cut_short: str = "") -> None:
+        """The program has ended. `exit_code` is negative for a signal. `cut_short` says why we ended it, if we did."""
+        if cut_short:
+            message = cut_short + _where(self._stop)
+        elif exit_code < 0:
+            message = crashes.described("the program", -exit_code, self._stop.get("is_overflow"), _where(self._stop))
+        elif exit_code:
+            last_error = f"; its last acl error was {self._last_error}" if self._last_error else ""
+            message = f"the program exited with status {exit_code}{last_error}"
+        else:
+            return
+        if self._workers_stop:
+            message += f"; {_worker_crash(self._workers_stop)}"
+        self._end("failed", message, _sites(self._stop or self._workers_stop))
+
+    def _end(self, status: str, message: str, sites: list[Site]) -> None:
+        if not self.report.message:
+            self.report.status, self.report.message, self.report.sites = status, message, sites
+
+    def _add_launch(self, launch: Launch, profile: Profile | None) -> None:
+        launch.start_us = self._time_us
+        self._time_us += launch.task_us or 0
+        if profile:
+            self.report.profiles[len(self.report.launches)] = profile
+        self.report.launches.append(launch)
+
+    def _add_finding(self, finding: Finding, times: int, key: Hashable = None) -> None:
+        key = key or _identity(finding)
+        if key not in self._findings:
+            if note := limits.refusal_of(finding, len(self._findings)):
+                return self.report.add_note(note)
+            self.report.findings.append(finding)
+        kept = self._findings.setdefault(key, finding)
+        self._times[key] += times
+        kept.count, kept.cores = max(self._times[key], 1), max(kept.cores, finding.cores)
+        kept.sites = max(kept.sites, finding.sites, key=len)

@@ -1,1 +1,0 @@
-"""Scripts that commands run in a child process. A script's neighbours hide modules of the same name."""
