@@ -14,8 +14,8 @@ from ascsim.errors import InvalidInput, Unsupported
 from ascsim.findings import locations, polling
 from ascsim.findings.collecting import Findings, Sink
 from ascsim.findings.wording import Running, lines_of
-from ascsim.isa import INSTRUCTIONS
-from ascsim.isa.dav2201 import machine
+from ascsim.isa import ARCHS
+from ascsim.isa.arch import Arch
 from ascsim.platform import Platform
 from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
 from ascsim.platform.chip import number
@@ -27,7 +27,6 @@ from ascsim.timing.tasks import Tasks, add_schedule
 MAX_CORES = 256  # the engine's slots
 MAX_LOCAL_MEMORY = 2 << 20
 DEFAULT_MEMORY = 64 << 30  # for a chip whose file gives none
-FIXPIPE_BUFFER = 7 << 10
 
 
 class Use(NamedTuple):
@@ -55,7 +54,7 @@ class Allocation(NamedTuple):
 
 class Kernel(NamedTuple):
     name: str
-    type: int  # an index into KERNEL_TYPES
+    type: int  # an index into the Arch's kernel types
     is_declared: bool
     auto_sync: bool
     run_on_vector: int
@@ -69,9 +68,9 @@ def allocation_at(address: int) -> Allocation | None:
     return Allocation(*found) if found else None
 
 
-def _loop_around(site: int) -> int:
+def _loop_around(arch: Arch, site: int) -> int:
     op, frames = engine.site(site)[:2]
-    return int(polling.loop_around(lines_of(site), INSTRUCTIONS[op].name, locations.user_module(frames)))
+    return int(polling.loop_around(lines_of(site), arch.instructions[op].name, locations.user_module(frames)))
 
 
 def _instruction_set() -> int:
@@ -86,7 +85,9 @@ class Device:
     def __init__(self, number: int, run: Run) -> None:
         self.number, self.run = number, run
         self._native = engine.device(number)
-        self._native.connect(routines.run, lambda *facts: self.findings.first(*facts), _loop_around)
+        self._native.connect(
+            routines.run, lambda *facts: self.findings.first(*facts), lambda site: _loop_around(self.run.arch, site)
+        )
         # As on the chip, nothing more runs once a kernel has been stopped.
         self.is_stopped = False
         self.allocated = 0
@@ -117,22 +118,27 @@ class Device:
 
     def _configure(self) -> None:
         chip = PlatformAscendC(self.platform)
-        if chip.arch != machine.ARCH:
-            raise Unsupported(
-                f"kernels run only on dav-{machine.ARCH} chips, and {self.platform.name} is dav-{chip.arch}"
-            )
-        figures = ("UB", "L1", "L0_A", "L0_B", "L0_C", "BT")
-        sizes = [number(self.platform, *MEMORY_FIGURES[memory]) for memory in figures]
+        if chip.arch not in ARCHS:
+            names = " and ".join(arch.name for arch in ARCHS.values())
+            raise Unsupported(f"kernels run only on {names} chips, and {self.platform.name} is dav-{chip.arch}")
+        on_chip = {
+            name: size if isinstance(size, int) else number(self.platform, *MEMORY_FIGURES[size])
+            for name, *_, size in self.run.arch.memories[1:]
+        }
+        sizes = list(on_chip.values())
         cube, vector = chip.core_num_aic(), chip.core_num_aiv()
         if not cube or vector < 2 or cube + vector > MAX_CORES or max(sizes) > MAX_LOCAL_MEMORY or sizes[0] < 8 << 10:
             raise InvalidInput(
                 f"{self.platform.name} cannot run kernels: a chip needs a cube core, 2 vector cores and 8 KiB of UB, "
                 f"and may have {MAX_CORES} cores in all and {MAX_LOCAL_MEMORY >> 20} MiB in each on-chip memory"
             )
-        legal = [self.run.legality.allows(signature) for entry in INSTRUCTIONS for signature in entry.signatures]
+        legal = [
+            self.run.legality.allows(signature)
+            for entry in self.run.arch.instructions
+            for signature in entry.signatures
+        ]
         check, pedantic = self.options.check, self.options.pedantic
-        self._native.configure(cube, vector, [0, *sizes, FIXPIPE_BUFFER], legal, check, pedantic, _instruction_set())
-        on_chip = dict(zip(machine.MEMORY_NAMES[1:], [*sizes, FIXPIPE_BUFFER], strict=True))
+        self._native.configure(cube, vector, [0, *sizes], legal, check, pedantic, _instruction_set())
         self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector})
         self._timing.configure(self._native, self.options.timing)
         self._configured = self.platform, self.options
@@ -145,7 +151,9 @@ class Device:
             self.is_stopped = True
         if self.is_stopped:
             return []
-        self.findings.running = Running(kernel.name, machine.KERNEL_TYPES[kernel.type], blocks, bool(kernel.tasks))
+        self.findings.running = Running(
+            kernel.name, self.run.arch.kernel_types[kernel.type], blocks, bool(kernel.tasks)
+        )
         auto_sync = kernel.auto_sync and self.options.auto_sync
         is_compiled = kernel.run_on_vector != engine.RUN_PYTHON
         with guard.kernel(kernel.name, self.findings) if is_compiled else contextlib.nullcontext():
@@ -167,7 +175,7 @@ class Device:
             self.findings.count(*counted)
         self.is_stopped = result["stopped"]
         launch = Launch(kernel.name, result["cores"], result["instructions"], result["checker_bytes"])
-        launch.type, launch.blocks, launch.start_us = machine.KERNEL_TYPES[kernel.type].name, blocks, self.time_us
+        launch.type, launch.blocks, launch.start_us = self.run.arch.kernel_types[kernel.type].name, blocks, self.time_us
         if kernel.tasks:
             kernel.tasks.describe(launch, self.platform)
         profile = self._predict(launch, result["recording"], site, kernel.tasks) if result["recording"] else {}
