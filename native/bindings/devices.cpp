@@ -35,7 +35,9 @@ void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::h
     };
     device.findings.on_first = [=](const Finding& finding, int core, const Facts& facts) {
         in_python([&] {
-            on_finding(finding.rule, finding.site, finding.other_site, core, NamedFacts(facts.begin(), facts.end()));
+            const nb::object named = nb::cast(NamedFacts(facts.begin(), facts.end()));
+            for (const auto& [name, text] : finding.texts) named[name] = text;
+            on_finding(finding.rule, finding.site, finding.other_site, core, named);
         });
     };
     device.chip.loop_around = [=](uint32_t site) {

@@ -10,6 +10,19 @@ namespace ascsim {
 
 using NamedFacts = std::map<std::string, int64_t>;
 
+// Raises in Python if there is none, or if its launch has been stopped.
+Core& running_core();
+// The site of the present Python call stack.
+uint32_t python_site(int op);
+
+// An integer's low 64 bits, or the address of a bytes object's contents.
+inline uint64_t word_of(nb::handle value) {
+    if (PyBytes_Check(value.ptr())) return uintptr_t(PyBytes_AS_STRING(value.ptr()));
+    const uint64_t word = PyLong_AsUnsignedLongLongMask(value.ptr());
+    if (word == ~0ull && PyErr_Occurred()) throw nb::python_error();
+    return word;
+}
+
 // Runs `call` with the interpreter's lock. A core's thread keeps its Python state, which is slow to make.
 template <class Call> auto in_python(Call call) {
     if (current_core && !PyGILState_GetThisThreadState()) PyGILState_Ensure(), PyEval_SaveThread();

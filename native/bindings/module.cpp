@@ -44,7 +44,7 @@ NB_MODULE(_engine, module) {
     bind_routines(module);
     bind_devices(module);
     bind_python_kernels(module);
-    bind_requests(module);
+    bind_issuing(module);
     bind_timing(module);
     module.def("connect", connect).def("site", describe_site);
     bind_crashes(module);

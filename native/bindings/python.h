@@ -26,7 +26,7 @@ void interrupt_compiled_kernel();
 void bind_crashes(nanobind::module_& module);
 void bind_devices(nanobind::module_& module);
 void bind_routines(nanobind::module_& module);
-void bind_requests(nanobind::module_& module);
+void bind_issuing(nanobind::module_& module);
 void bind_timing(nanobind::module_& module);
 void bind_python_kernels(nanobind::module_& module);
 

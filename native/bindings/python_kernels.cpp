@@ -1,9 +1,7 @@
 // Kernels that are launched from Python: running a Python function on a core, and what that function may call.
-#include <nanobind/nanobind.h>
+#include <nanobind/stl/string.h>
 
-#include "bindings/python.h"
-
-namespace nb = nanobind;
+#include "bindings/interpreter.h"
 
 namespace ascsim {
 namespace {
@@ -64,13 +62,6 @@ nb::list python_frames(uint32_t site) {
     return frames;
 }
 
-Core& running_core() {
-    if (!current_core) outside_kernel_error();
-    // The kernel may have caught the first Stop.
-    if (current_core->launch.stopped) throw Stop();
-    return *current_core;
-}
-
 // `body` must catch its own exceptions. What is left is an interruption that arrived as it ended.
 void run_python(void* body) {
     thread_local bool has_state = false;
@@ -86,48 +77,18 @@ void run_python(void* body) {
     if (PyThreadState_Get()->async_exc) PyThreadState_SetAsyncExc(thread, nullptr);
 }
 
-// An integer's low 64 bits, or the address of a bytes object's contents.
-uint64_t word_of(nb::handle value) {
-    if (PyBytes_Check(value.ptr())) return uintptr_t(PyBytes_AS_STRING(value.ptr()));
-    const uint64_t word = PyLong_AsUnsignedLongLongMask(value.ptr());
-    if (word == ~0ull && PyErr_Occurred()) throw nb::python_error();
-    return word;
-}
-
-// `tag` is the second half of an Operand.
-Operand operand_of(nb::handle address, nb::handle tag) {
-    const uint64_t word = word_of(tag);
-    return {word_of(address), uint32_t(word), uint16_t(word >> 32), Memory(word >> 48 & 0xFF), DType(word >> 56)};
-}
-
-using Params = std::array<int64_t, 32>;
-
-// `words` are an address and a tag for each operand, and then the parameters. Those left out are 0.
-int64_t issue_words(size_t op, size_t site_op, const nb::args& words, Params& params) {
+uint64_t load(Operand element, nb::handle offset) {
     Core& core = running_core();
-    const size_t count = OPS.at(op).operands.size();
-    if (words.size() < 2 * count || words.size() > 2 * count + params.size())
-        throw nb::type_error("wrong number of words for this instruction");
-    Operand operands[MAX_OPERANDS];
-    for (size_t i = 0; i < count; ++i) operands[i] = operand_of(words[2 * i], words[2 * i + 1]);
-    for (size_t i = 2 * count; i < words.size(); ++i) params[i - 2 * count] = word_of(words[i]);
-    const uint32_t site = Frame().site(site_op);
-    nb::gil_scoped_release unlocked;
-    return issue(core, Op(op), site, operands, params.data());
-}
-
-uint64_t load(nb::handle address, nb::handle tag) {
-    Core& core = running_core();
-    const Operand element = operand_of(address, tag);
+    element.address += word_of(offset);
     Frame frame;
     nb::gil_scoped_release unlocked;
     return load_element(core, element, &frame);
 }
 
 // `kept` marks bits of the element's byte that stay as they are. They may be uninitialised, so they are not checked.
-void store(nb::handle address, nb::handle tag, uint64_t value, uint8_t kept) {
+void store(Operand element, nb::handle offset, uint64_t value, uint8_t kept) {
     Core& core = running_core();
-    const Operand element = operand_of(address, tag);
+    element.address += word_of(offset);
     Frame frame;
     nb::gil_scoped_release unlocked;
     kept ? store_bits(core, element, value, kept, &frame) : store_element(core, element, value, &frame);
@@ -151,18 +112,17 @@ int64_t call_back(uintptr_t entry, uintptr_t function, const nb::args& given) {
     return result;
 }
 
-// A finding of the library's own. `words` is the number under which Python keeps its text.
-void report(const char* rule, int64_t words, bool is_fatal) {
-    static auto& rules = *new std::set<std::string>;
+// A finding that the library has worded itself. Without a site, it is about the present call.
+void report(const char* rule, std::string message, std::string fix, bool is_fatal, uint32_t site) {
     Core& core = running_core();
-    const std::string& kept = *rules.insert(rule).first;
-    if (is_fatal) core.fail(kept, Frame().site(-1), {{"words", words}});
-    core.report(kept, Frame().site(-1), {{"words", words}});
+    if (is_fatal || core.chip.check)
+        core.device.findings.add(rule, site ? site : python_site(-1), 0, core.id, {},
+                                 {{"message", message}, {"fix", fix}});
+    if (is_fatal) core.launch.stopped = true, throw Stop();
 }
 
 // What the library leaves in its scratch space counts as uninitialised.
-void spoil(nb::handle address, nb::handle tag, uint64_t length) {
-    const Operand operand = operand_of(address, tag);
+void spoil(const Operand& operand, uint64_t length) {
     const uint64_t size = running_core().chip.memory_sizes[int(Memory::UB)];
     if (operand.memory == Memory::UB && operand.address < size)
         set_defined(running_core().base(Memory::UB) + operand.address, std::min(length, size - operand.address), false);
@@ -179,32 +139,34 @@ void interrupt(nb::handle exception_type) {
 
 } // namespace
 
+Core& running_core() {
+    if (!current_core) outside_kernel_error();
+    // The kernel may have caught the first Stop.
+    if (current_core->launch.stopped) throw Stop();
+    return *current_core;
+}
+
+uint32_t python_site(int op) { return Frame().site(op); }
+
 void bind_python_kernels(nb::module_& module) {
     module.attr("RUN_PYTHON") = uintptr_t(&run_python);
     module.def("on_call_outside_kernel", [](nb::handle raise_error) { outside_kernel_error = raise_error.inc_ref(); });
-    module.def("issue", [](size_t op, const nb::args& words) {
-        Params params{};
-        return issue_words(op, op, words, params);
-    });
-    // For the instructions that answer with more than one number.
-    module.def("ask", [](size_t op, const nb::args& words) {
-        Params params{};
-        const int64_t result = issue_words(op, op, words, params);
-        return nb::make_tuple(result, params[0], params[1], params[2]);
-    });
-    // For what the user did not write, and so must not be blamed for.
-    module.def("insert", [](size_t op, const nb::args& words) {
-        Params params{};
-        return issue_words(op, size_t(Op::Hint), words, params);
-    });
     module.def("load", load).def("store", store).def("interrupt", interrupt);
     module.def("call_back", call_back).def("report", report).def("spoil", spoil);
-    module.def("python_frames", python_frames).def("python_site", [] { return Frame().site(-1); });
+    module.def("python_frames", python_frames).def("python_site", [] { return python_site(-1); });
     module.def("set_place", [](uintptr_t place) { current_place = place; });
     module.def("place_of",
                [](uint32_t site) { return sites[site].frames[0] >> 62 == 1 ? sites[site].frames[0] ^ PLACE_MARK : 0; });
     module.def("running_thread", [] { return (unsigned long)running_thread.load(); });
     module.def("stop_launch", [] { current_core->launch.stopped = true; });
+    module.def("memory_size", [](size_t memory) { return running_core().chip.memory_sizes.at(memory); });
+    module.def("spend", [](double cycles) {
+        if (CoreRecord* record = running_core().record) record->scalar_cycles += cycles;
+    });
+    module.def("cores_of_block", [] {
+        const Launch& launch = running_core().launch;
+        return nb::make_tuple(launch.cube_cores, launch.vector_cores);
+    });
     module.def("core_info", [] {
         const CoreInfo& info = running_core().info;
         return nb::make_tuple(info.block, info.blocks, info.sub_block, info.ratio, bool(info.is_cube), info.base);

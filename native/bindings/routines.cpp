@@ -4,7 +4,6 @@
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
 
 #include "bindings/interpreter.h"
 
@@ -13,8 +12,6 @@ namespace {
 
 // A routine sees each byte as 16 bits, so that whatever moves a value moves its definedness with it.
 constexpr uint16_t UNDEFINED = 0x100;
-// A tensor as (address, buffer, memory, dtype), with the address as an Operand has it.
-using Reference = std::tuple<uint64_t, uint32_t, int, int>;
 
 // Rules and the names of facts are kept as views, so they must outlive any finding.
 const char* lasting(const std::string& text) {
@@ -59,31 +56,20 @@ void store(Step& step, int operand, int64_t offset, int64_t stride,
     }
 }
 
-Reference reference_to(Step& step, int operand) {
+// What a routine issues in its turn has the buffer's present lease, unless it asks for the operand `as_given`.
+Operand operand_of(Step& step, int operand, bool as_given) {
     const Tensor& tensor = step[operand];
-    return {tensor.address - (tensor.memory == Memory::GM ? 0 : step.origin(operand)), tensor.buffer,
-            int(tensor.memory), int(tensor.dtype)};
-}
-
-int64_t issue_from(Step& step, int op, const std::vector<Reference>& tensors, std::vector<int64_t> params) {
-    nb::gil_scoped_release unlocked;
-    std::vector<Operand> operands;
-    for (const auto& [address, buffer, memory, dtype] : tensors)
-        operands.push_back({address, buffer, step.core.buffers.all.at(buffer).lease, Memory(memory), DType(dtype)});
-    return issue(step.core, Op(op), step.site, operands.data(), params.data());
-}
-
-void await(Step& step, const SignalKey& key, int64_t count, int64_t waiters, const std::string& rule) {
-    const char* name = lasting(rule);
-    nb::gil_scoped_release unlocked;
-    step.core.launch.await(step.core, key, count, waiters, name, step.site);
+    const bool is_global = tensor.memory == Memory::GM;
+    uint16_t lease = step.core.buffers.all.at(tensor.buffer).lease;
+    if (as_given) lease = is_global ? tensor.bypasses_l2 * BYPASS_L2 : lease - tensor.was_freed;
+    return {tensor.address - (is_global ? 0 : step.origin(operand)), tensor.buffer, lease, tensor.memory, tensor.dtype};
 }
 
 } // namespace
 
 void bind_routines(nb::module_& module) {
     nb::class_<Step> step(module, "Step");
-    step.def("load", load).def("store", store).def("tensor", reference_to).def("issue", issue_from).def("wait", await);
+    step.def("load", load).def("store", store).def("operand", operand_of).def_ro("site", &Step::site);
     step.def("register", [](Step& s, int index) { return reinterpret_cast<const int64_t*>(&s.registers)[index]; });
     step.def("set_register",
              [](Step& s, int index, int64_t value) { reinterpret_cast<int64_t*>(&s.core.registers)[index] = value; });
@@ -97,8 +83,6 @@ void bind_routines(nb::module_& module) {
     step.def("fail", [](Step& s, const std::string& rule, int operand, const NamedFacts& facts) {
         s.fail(rule, operand, facts_of(facts));
     });
-    step.def("signal",
-             [](Step& s, const SignalKey& key, int pipe) { s.core.launch.signal(s.core, key, pipe, s.site); });
     step.def("next_round", [](Step& s, const SignalKey& key, bool shared) {
         return (shared ? s.core.launch.rounds : s.core.rounds)[key]++;
     });

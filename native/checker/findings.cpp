@@ -52,10 +52,11 @@ uint32_t Sites::intern(const Site& site) {
     return sites_.size() - 1;
 }
 
-void Findings::add(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts) {
+void Findings::add(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts,
+                   const Texts& texts) {
     auto found = seen_.find(std::tuple(site, other_site, rule));
     if (found == seen_.end()) {
-        const Finding first{std::string(rule), site, other_site};
+        const Finding first{std::string(rule), site, other_site, texts};
         found = seen_.emplace(std::tuple(site, other_site, first.rule), first).first;
         on_first(first, core, facts);
     }

@@ -38,10 +38,12 @@ private:
 inline Sites& sites = *new Sites;
 
 using Facts = std::vector<std::pair<const char*, int64_t>>;
+using Texts = std::vector<std::pair<const char*, std::string>>;
 
 struct Finding {
     std::string rule;
     uint32_t site, other_site;
+    Texts texts; // for its rule's wording, beside the facts
     int64_t count = 0;
     std::set<int> cores;
 };
@@ -51,7 +53,8 @@ public:
     // Called with the first of each finding, so that a later crash cannot lose it.
     std::function<void(const Finding&, int core, const Facts&)> on_first;
 
-    void add(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts);
+    void add(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts,
+             const Texts& texts = {});
     std::vector<Finding> take();
 
 private:

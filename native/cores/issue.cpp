@@ -1,5 +1,4 @@
 // From a call to a running instruction: operands, pipe, parameter limits and types, all by the table.
-#include "cores/forwarding.h"
 #include "cores/step.h"
 
 namespace ascsim {
@@ -15,6 +14,12 @@ int find_pipe(Core& core, const OpInfo& info, uint32_t site, const Tensor* opera
         return route.pipe;
     }
     core.fail("operand.route", site, facts());
+}
+
+bool is_relayed(const OpInfo& info, const Tensor* operands) {
+    return std::ranges::any_of(info.routes, [&](const OpInfo::Route& route) {
+        return route.is_relayed && route.dst == operands[0].memory && route.src == operands[1].memory;
+    });
 }
 
 int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* operands, const int64_t* params) {
@@ -55,11 +60,15 @@ bool execute(Step& step, int64_t* params) {
 } // namespace
 
 int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* params) {
+    const OpInfo& info = OPS[int(op)];
+    if (info.traits & INTERNAL) {
+        Step step(core, op, site, PIPE_S, nullptr, core.registers);
+        return info.handler(step, params), 0;
+    }
     core.close_windows();
     if (!core.suspects.empty()) core.judge_suspects();
     core.current_site = site;
     if (core.record && core.launch.recording->entries > core.device.pricing.max_entries) core.launch.drop_recording();
-    const OpInfo& info = OPS[int(op)];
     // Most calls are those of queues and flags, which have nothing for the table to check.
     if (info.is_bare && !core.held_pipes) {
         if (core.record) core.record->scalar_cycles += core.device.pricing.rates.call_cycles;
@@ -73,8 +82,10 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
         const Memory memory = (operands[i] = resolve(core, given[i])).memory;
         uses_ub |= memory == Memory::UB, uses_cube_memory |= memory > Memory::UB && memory != Memory::NONE;
     }
-    const bool fills_l1 = count == 2 && operands[0].memory == Memory::L1 && operands[1].memory <= Memory::UB;
-    if (fills_l1 && !core.info.is_cube && forward_copy && forward_copy(op, site, given, params)) return 0;
+    if (core.buffers.relays_copies && is_relayed(info, operands)) {
+        Step step(core, op, site, PIPE_S, operands, core.registers);
+        return core.chip.run_routine(step, params);
+    }
     const bool is_foreign = info.pipe > PIPE_S ? !core.has_pipe(info.pipe)
                                                : uses_ub != uses_cube_memory && uses_ub == bool(core.info.is_cube);
     // In a mixed kernel both kinds of core run every line, and each skips the other's instructions.

@@ -134,9 +134,10 @@ def from_python(entry, call):
     words = []
 
     def record(op, *given):
-        padding = [0] * (
-            2 * len(ARCH.instructions[op].operands) + len(ARCH.instructions[op].handler.params) - len(given)
-        )
+        count = len(ARCH.instructions[op].operands)
+        padding = [0] * (count + len(ARCH.instructions[op].handler.params) - len(given))
+        fields = [(o.address, o.buffer | o.lease << 32 | o.memory << 48 | o.dtype << 56) for o in given[:count]]
+        given = (*itertools.chain(*fields), *given[count:])
         words.extend(None if isinstance(word, bytes) else int(word) & MASK for word in (op, *given, *padding))
         return RESULT
 

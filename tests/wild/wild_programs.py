@@ -266,14 +266,14 @@ def main(first, count, shows):
     # Small numbers make offsets and indices that lie inside their tensors.
     contents = [noise, (noise.view(np.uint32) % 64 * 4).view(np.uint8), np.zeros_like(noise)]
     completed, kinds, faults = Counter(), Counter(), []
-    issue = core.kernel_calls.issue
+    issue = core.issuing.issue
 
-    def counting(op, *words):
-        result = issue(op, *words)
+    def counting(op, *words, **params):
+        result = issue(op, *words, **params)
         completed[ARCH.instructions[op].handler.name] += 1
         return result
 
-    core.kernel_calls.issue = counting
+    core.issuing.issue = counting
     for seed in range(first, first + count):
         print("seed", seed, flush=True)
         # Unhandled, this signal ends the process. It counts CPU time, so a busy machine does not set it off.

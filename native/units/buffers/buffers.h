@@ -53,6 +53,7 @@ struct Buffers {
     std::map<std::array<int64_t, 4>, uint32_t> declared;
     uint8_t taken_ids[PIPE_COUNT][PIPE_COUNT] = {};
     int64_t taken_from_top_of_l1 = 0;
+    bool relays_copies = false;  // another core fills L1 for this one
     uint32_t pipe_site = 0;      // of the live TPipe
     uint32_t idle_pipe_site = 0; // of one without buffers, which that one hides
 };

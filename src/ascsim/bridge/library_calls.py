@@ -28,6 +28,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ascsim.engine import kernel_calls
+from ascsim.engine.issuing import Operand
 from ascsim.errors import InvalidInput
 from ascsim.kernel import core, scalars
 from ascsim.kernel.buffers import TPipe
@@ -37,8 +38,7 @@ from ascsim.kernel.tensors import MAX_DIMENSIONS, GlobalAddress, GlobalTensor, L
 
 NONE, BOOL, INT, UINT, REAL, TEXT, RECORD, LIST, HANDLE, TYPE, LOCAL, GLOBAL, CALLBACK = range(13)
 _ARGUMENT = struct.Struct("iiqqq")
-# The tag of an Operand is split before its last byte, the element type, which a View does not keep.
-_VIEW = struct.Struct("QQQi")
+_VIEW = struct.Struct("qIHBBQi")
 _SHAPE = struct.Struct(f"2B{2 * MAX_DIMENSIONS}Ii")
 _ViewBytes = ctypes.c_char * (_VIEW.size + _SHAPE.size)
 _POSITIONS = {position.value: position for position in TPosition}
@@ -76,9 +76,9 @@ def _wanted(function: Callable[..., Any]) -> list[Any]:
 
 def _tensor(kind: type[Tensor], address: int, dtype: scalars.DataType) -> Tensor:
     data = bytes(_ViewBytes.from_address(address))
-    start, tag, length, position = _VIEW.unpack_from(data)
-    tag = tag & _ALL_BITS >> 8 | dtype.index << 56
-    tensor = object.__new__(kind)._place(dtype, start, tag, length, _POSITIONS[position])
+    start, buffer, lease, memory, _, length, position = _VIEW.unpack_from(data)
+    operand = Operand(start, memory, dtype.index, buffer, lease)  # a View does not keep the element type
+    tensor = object.__new__(kind)._place(dtype, operand, length, _POSITIONS[position])
     if data[_VIEW.size]:
         rank, original_rank, *sizes, layout = _SHAPE.unpack_from(data, _VIEW.size)
         original = sizes[MAX_DIMENSIONS : MAX_DIMENSIONS + original_rank]
@@ -89,7 +89,9 @@ def _tensor(kind: type[Tensor], address: int, dtype: scalars.DataType) -> Tensor
 def _bytes_of(value: Tensor | Struct) -> bytes:
     if isinstance(value, Struct):
         return value.pack()
-    return _VIEW.pack(value.address, value.tag, value.length, value.position or 0) + bytes(value.get_shape_info())
+    operand = value.operand
+    fields = operand.address, operand.buffer, operand.lease, operand.memory, operand.dtype
+    return _VIEW.pack(*fields, value.length, value.position or 0) + bytes(value.get_shape_info())
 
 
 def _callback(entry: int, function: int, count: int) -> Callable[..., int]:

@@ -9,11 +9,9 @@ from ascsim.engine.native import engine, libc
 from ascsim.errors import InvalidInput
 
 # What a Python kernel calls: see native/bindings/python_kernels.cpp.
-issue, ask, insert, load, store = engine.issue, engine.ask, engine.insert, engine.load, engine.store
+load, store = engine.load, engine.store
 core_info, in_kernel, current_site = engine.core_info, engine.in_kernel, engine.python_site
-issue_at, ask_at, spend, cores_of_block = engine.issue_at, engine.ask_at, engine.spend, engine.cores_of_block
-send_signal, await_signal, wait_for_any = engine.signal, engine.await_signal, engine.wait_for_any
-on_copy_to_l1, memory_size, fail_at = engine.on_copy_to_l1, engine.memory_size, engine.fail_at
+spend, cores_of_block, memory_size = engine.spend, engine.cores_of_block, engine.memory_size
 call_back, report, spoil = engine.call_back, engine.report, engine.spoil
 
 

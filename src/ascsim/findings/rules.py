@@ -1,6 +1,6 @@
 """Each rule that the checker can see broken: its kind, its severity and its words.
 
-The engine reports a rule's name and whole-number facts. A field in braces is one of those facts, or a phrase that
+The engine reports a rule's name and its facts. A field in braces is one of those facts, or a phrase that
 wording.py derives from them. In a fix, each line after the first is code to add.
 """
 
@@ -16,16 +16,18 @@ class Rule(NamedTuple):
     fix: str
     label: str  # for the line where it was seen
     other_label: str  # for the other line, if there is one
+    # All findings of one group fold into one, with a line for each place. Others fold by their rule and lines.
+    group: str = ""
 
 
 RULES: dict[str, Rule] = {}
 
 
-def _rules(kind: str, severity: str, rules: dict[str, str]) -> None:
+def _rules(kind: str, severity: str, rules: dict[str, str], group: str = "") -> None:
     """Each text is "message | fix | label | other label", and may stop early."""
     for name, text in rules.items():
         parts = [part.strip(" ") for part in text.split("|")]
-        RULES[name] = Rule(kind, severity, *parts, *[""] * (4 - len(parts)))
+        RULES[name] = Rule._make((kind, severity, *parts, *[""] * (4 - len(parts)), group))
 
 
 _TWO_ACCESSES = (
@@ -229,6 +231,12 @@ _rules(
     {
         "deadlock.alloc": "AllocTensor waits for ever: the queue has {buffer_count} and none is free | "
         "call FreeTensor on every path, or give the queue more buffers | waits here | this one was never freed",
+    },
+)
+_rules(
+    "deadlock",
+    "error",
+    {
         "deadlock.pipe": "the kernel hangs: a pipe waits for a flag that is never set | "
         "set each flag before waiting for it, on every path and with the same event and id | "
         "{pipe} waits here for flag {id} of {event} | the scalar unit waits here for that pipe",
@@ -251,6 +259,7 @@ _rules(
         "deadlock.polling": "the kernel hangs: a core polls a word of GM that never changes{cached} | "
         "make another core write it, and read it past the data cache{waves} | {core} polls GM byte {address:#x}",
     },
+    group="hang",
 )
 _rules(
     "unpaired-event",
@@ -435,4 +444,4 @@ _rules("failed", "", {"trap": "the kernel stopped at a failed assertion or Trap,
 
 for _kind in KINDS:
     for _severity in ("error", "warning"):
-        _rules(_kind, _severity, {f"library.{_kind}.{_severity}": "{library_message} | {library_fix}"})
+        _rules(_kind, _severity, {f"library.{_kind}.{_severity}": "{message} | {fix}"})

@@ -15,13 +15,6 @@ from ascsim.report import Finding, Location
 # Member functions that issue an instruction of another name.
 _MEMBER_NAMES = {"Get": ("GetWithOffset", "AllocTensor", "DeQue"), "InitQueue": ("InitBuffer",)}
 
-# The message and the fix of each finding that the library has worded itself. The engine carries only their number.
-_LIBRARY_WORDS: dict[tuple[str, str], int] = {}
-
-
-def remember(message: str, fix: str) -> int:
-    return _LIBRARY_WORDS.setdefault((message, fix), len(_LIBRARY_WORDS))
-
 
 class Running(NamedTuple):
     """The launch that a finding belongs to."""
@@ -134,12 +127,6 @@ class Wording:
             parts.append(f"{self._facts['bytes']} of them affected")
         parts += [f"allocated at {origin.file}:{origin.line}" for origin in lines_of(self._facts["origin"])[:1]]
         return ", ".join(parts)
-
-    def library_message(self) -> str:
-        return list(_LIBRARY_WORDS)[int(self._facts["words"])][0]
-
-    def library_fix(self) -> str:
-        return list(_LIBRARY_WORDS)[int(self._facts["words"])][1]
 
     def op(self) -> str:
         return self._op

@@ -9,9 +9,9 @@ import numpy as np
 
 from ascsim.device import visits
 from ascsim.engine import kernel_calls
+from ascsim.engine.issuing import INSERTED, Operand, by_position, issue
 from ascsim.errors import InvalidInput
 from ascsim.findings import places
-from ascsim.findings.wording import remember
 from ascsim.graph import arrays, lowering
 from ascsim.graph.contents import Contents
 from ascsim.graph.enums import SIZES, CoreType
@@ -21,22 +21,17 @@ from ascsim.graph.program import SCALAR_STEPS, Program, Step, instruction_for
 from ascsim.graph.tensors import strides_of
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.arguments import Arrays
-from ascsim.kernel.scalars import DataType
-from ascsim.kernel.tensors import tag_of
 from ascsim.timing.tasks import Tasks
 
 _SYNCHRONIZATION = ("SetFlag", "WaitFlag", "PipeBarrier")
-
-
-@functools.cache
-def _tag(memory: str, dtype: str) -> int:
-    return tag_of(ARCH.memory_names.index(memory), DataType(ARCH.dtypes[dtype].name))
+_DTYPES = {name: index for index, name in enumerate(ARCH.dtypes)}
+_insert = functools.partial(issue, site=INSERTED)
 
 
 class _Prepared(NamedTuple):
     call: Callable[..., Any]
-    words: list[int]
-    # The words that are addresses still to be completed: by an argument's start, and by the loaded index.
+    words: list[Any]
+    # The words that are operands still to be completed: by an argument's start, and by the loaded index.
     patches: list[tuple[int, int | None, int]]
     statement: int
 
@@ -54,37 +49,39 @@ class _Runner:
 
     def _prepare_step(self, step: Step, slots: dict[int, int]) -> _Prepared:
         call: Callable[..., Any]
+        operands = [
+            Operand(given.address, ARCH.memory_names.index(given.memory), _DTYPES[given.dtype])
+            for given in step.operands
+        ]
         if step.name in SCALAR_STEPS:
             methods: dict[str, Callable[..., None]] = {"GetValue": self._get, "SetValue": self._set}
-            call, names = methods.get(step.name, self._check), SCALAR_STEPS[step.name][1]
-            words = [ARCH.dtypes[step.operands[0].dtype].bits // 8]
+            call, size = methods.get(step.name, self._check), ARCH.dtypes[step.operands[0].dtype].bits // 8
+            words = [size, *operands, *(step.params.get(name, 0) for name in SCALAR_STEPS[step.name][1])]
         else:
             entry = instruction_for(step.name, len(step.operands))
             assert entry
-            call = kernel_calls.insert if step.name in _SYNCHRONIZATION else kernel_calls.issue
-            words, names = [entry.index], tuple(param.name for param in entry.handler.params)
-        patches = []
-        for memory, dtype, address, loc, scale in step.operands:
-            if memory == "GM" or scale:
-                patches.append((len(words), slots[loc] if memory == "GM" else None, scale))
-            words += address, _tag(memory, dtype)
-        return _Prepared(call, words + [step.params.get(name, 0) for name in names], patches, step.statement)
+            call = _insert if step.name in _SYNCHRONIZATION else issue
+            words = by_position(entry.index, operands, step.params)
+        patches = [
+            (word, slots[given.loc] if given.memory == "GM" else None, given.scale)
+            for word, given in enumerate(step.operands, 1)
+            if given.memory == "GM" or given.scale
+        ]
+        return _Prepared(call, words, patches, step.statement)
 
-    def _get(self, size: int, address: int, tag: int, is_index: int) -> None:
-        word = kernel_calls.load(address, tag) & (1 << 8 * size) - 1
+    def _get(self, size: int, operand: Operand, is_index: int) -> None:
+        word = kernel_calls.load(operand, 0) & (1 << 8 * size) - 1
         self._index, self._value = (word, self._value) if is_index else (self._index, word)
 
-    def _set(self, size: int, address: int, tag: int, value: int, use_loaded: int) -> None:
-        kernel_calls.store(address, tag, self._value if use_loaded else value, 0)
+    def _set(self, size: int, operand: Operand, value: int, use_loaded: int) -> None:
+        kernel_calls.store(operand, 0, self._value if use_loaded else value, 0)
 
-    def _check(self, size: int, address: int, tag: int, rows: int, pitch: int, columns: int, limit: int) -> None:
-        data = ctypes.string_at(kernel_calls.core_info()[-1] + address, rows * pitch)
+    def _check(self, size: int, operand: Operand, rows: int, pitch: int, columns: int, limit: int) -> None:
+        data = ctypes.string_at(kernel_calls.core_info()[-1] + operand.address, rows * pitch)
         indices = np.frombuffer(data, f"i{size}").reshape(rows, -1)[:, :columns]
         if (outside := indices[(indices < 0) | (indices >= limit)]).size:
             message = f"the index {outside[0]} lies outside an axis of {limit} elements"
-            kernel_calls.report(
-                "library.out-of-bounds.error", remember(message, "keep each index from 0 to below that"), True
-            )
+            kernel_calls.report("library.out-of-bounds.error", message, "keep each index from 0 to below that", True, 0)
 
     def _address(self, argument: Argument) -> int:
         ddr_id, raw, dtype = argument.info
@@ -102,7 +99,7 @@ class _Runner:
                 if patches:
                     words = words.copy()
                     for word, slot, scale in patches:
-                        words[word] += (0 if slot is None else addresses[slot]) + scale * self._index
+                        words[word] = words[word].moved((0 if slot is None else addresses[slot]) + scale * self._index)
                 call(*words)
         finally:
             places.enter(0)

@@ -5,18 +5,21 @@ from ascsim.isa.model import Family, native
 FAMILY = Family()
 instruction = FAMILY.instruction
 
+# Such an instruction overwrites its first parameters with the start, the length and the lease.
+_GIVES = "gives_memory"
+
 instruction("TPipe", native("open_pipe"))
 instruction("Reset", native("reset_pool", "pool how"))
-instruction("InitBufPool", native("create_pool", "previous parent memory length maxBuffers shared"))
+instruction("InitBufPool", native("create_pool", "previous parent memory length maxBuffers shared"), traits=_GIVES)
 instruction("InitQueue", native("create_queue", "previous pool memory source target depth isPlain"))
 instruction("InitBuffer", native("add_buffer", "queue pool address length fromTop"))
-instruction("LocalTensor", native("static_buffer", "memory address length isAllocator"))
-instruction("PopStackBuffer", native("spare_buffer", "memory"))
-instruction("Get", native("get_buffer", "queue offset length hasLength elementBits"))
-instruction("AllocTensor", native("alloc_tensor", "queue"))
+instruction("LocalTensor", native("static_buffer", "memory address length isAllocator"), traits=_GIVES)
+instruction("PopStackBuffer", native("spare_buffer", "memory"), traits=_GIVES)
+instruction("Get", native("get_buffer", "queue offset length hasLength elementBits"), traits=_GIVES)
+instruction("AllocTensor", native("alloc_tensor", "queue"), traits=_GIVES)
 instruction("FreeTensor", native("free_tensor", "queue buffer"))
 instruction("EnQue", native("enqueue", "queue buffer source target"))
-instruction("DeQue", native("dequeue", "queue buffer source target"))
+instruction("DeQue", native("dequeue", "queue buffer source target"), traits=_GIVES)
 instruction("FreeAllEvent", native("free_events", "queue"))
 instruction("QueryQueue", native("query_queue", "queue what buffer"))
 instruction("UserTag", native("user_tag", "buffer store value"))

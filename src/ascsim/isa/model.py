@@ -79,6 +79,13 @@ class Spellings(NamedTuple):
     has_scalar: bool = False
 
 
+class Relay(NamedTuple):
+    """On a core that has issued RelayCopies, this routine takes the instruction's place on these routes."""
+
+    routine: str
+    routes: tuple[tuple[str, str], ...]
+
+
 @dataclass(eq=False)
 class Instruction:
     name: str
@@ -91,6 +98,7 @@ class Instruction:
     traits: frozenset[str]  # see vector.py; `answers` marks one whose result the scalar unit waits for
     throughput: tuple[float, float]
     spellings: Spellings = field(default_factory=Spellings)
+    relay: Relay | None = None
     index: int = -1  # the opcode, which its Arch gives it
 
     @property

@@ -1,6 +1,6 @@
 """Copies between memories."""
 
-from ascsim.isa.model import NOT_SIMULATED, Family, native, routine, same
+from ascsim.isa.model import NOT_SIMULATED, Family, Relay, native, routine, same
 
 FAMILY = Family()
 instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.record
@@ -106,6 +106,8 @@ _TO_NZ = instruction(
     _ENDS,
     same("s8 u8 s16 u16 f16 bf16 s32 u32 f32", "data_move_out2l1_nd2nz") + same("s4"),
 )
+COPY.relay = _TO_NZ.relay = Relay("copy_on_cube", (("L1", "UB"), ("L1", "GM")))
+instruction("RelayCopies", native("relay_copies", "isOn"), traits="internal")
 for _ends in (_IN, _LOCAL):
     function("DataCopy", f"{_ends}, Nd2NzParams intriParams", _TO_NZ(), template=T)
 

@@ -34,6 +34,14 @@ function(
     template="uint8_t modeId = 0, pipe_t pipe = PIPE_S",
 )
 
+# What the routines and the Matmul library use where the chip polls GM. An `internal` instruction is none of the chip's,
+# and takes no time. `hangRule` is the address of the name of the rule that a wait with no end breaks.
+_KEY = "channel number part"
+SIGNAL = instruction("Signal", native("send_signal", f"{_KEY} pipe"), traits="internal")
+AWAIT_SIGNAL = instruction("AwaitSignal", native("await_signal", f"{_KEY} signals waiters hangRule"), traits="internal")
+# This orders nothing: an AwaitSignal does that afterwards.
+instruction("AwaitEither", native("await_either", f"{_KEY} otherChannel otherNumber hangRule"), traits="internal")
+
 _AIV_ONLY = "bool isAIVOnly = true"
 _WORKSPACES = "Global<int32_t> gmWorkspace, Local<int32_t> ubWorkspace"
 _OPERANDS = "gmWorkspace:GM ubWorkspace"

@@ -6,7 +6,8 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
-from ascsim.engine.kernel_calls import ask, current_site, issue
+from ascsim.engine.issuing import issue
+from ascsim.engine.kernel_calls import current_site
 from ascsim.errors import InvalidInput
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, functions, inserted_sync
@@ -28,7 +29,12 @@ def _route(source: Any, target: Any) -> tuple[Any, int, int]:
 def _buffer_of(tensor: Any) -> int:
     if not isinstance(tensor, LocalTensor):
         raise InvalidInput(f"a queue takes a LocalTensor, not {type(tensor).__name__}")
-    return tensor.tag & 0xFFFFFFFF
+    return tensor.operand.buffer
+
+
+def _request_id(event: Any, request: int, number: int = 0) -> Any:
+    source, target = EVENT_PIPES[event]
+    return issue(Op.EventID, source=source, target=target, request=request, id=number)
 
 
 class TQueBind:
@@ -42,10 +48,11 @@ class TQueBind:
         self._handed: collections.deque[LocalTensor] = collections.deque()
 
     def _open(self, pool: int, count: int, length: int) -> None:
-        route = (self._memory, self._source, self._target)
-        self._id = issue(Op.InitQueue, self._id, pool, *route, self._depth, self._is_plain)
+        route = {"memory": self._memory, "source": self._source, "target": self._target}
+        self._id = issue(Op.InitQueue, previous=self._id, pool=pool, **route, depth=self._depth, isPlain=self._is_plain)
+        from_top = self._position == TPosition.TSCM
         for _ in range(count):
-            issue(Op.InitBuffer, self._id, pool, -1, length, self._position == TPosition.TSCM)
+            issue(Op.InitBuffer, queue=self._id, pool=pool, address=-1, length=length, fromTop=from_top)
 
     def _tensor(self, answer: tuple[int, ...], dtype: Any, into: LocalTensor | None = None) -> LocalTensor:
         if into is None and type(dtype) is DataType:
@@ -57,16 +64,16 @@ class TQueBind:
 
     def alloc_tensor(self, dtype: Any = None, *, tensor: LocalTensor | None = None) -> LocalTensor:
         """Given a tensor in place of a type, makes that one refer to the buffer."""
-        return self._tensor(ask(Op.AllocTensor, self._id), dtype, tensor)
+        return self._tensor(issue(Op.AllocTensor, queue=self._id), dtype, tensor)
 
     def free_tensor(self, tensor: LocalTensor) -> None:
-        issue(Op.FreeTensor, self._id, _buffer_of(tensor))
+        issue(Op.FreeTensor, queue=self._id, buffer=_buffer_of(tensor))
 
     def enque(self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None) -> None:
         if core.current().inserts_sync:
             return self._handed.append(tensor)
         pipes = (self._source, self._target) if src_user_pos is None else _route(src_user_pos, dst_user_pos)[1:]
-        issue(Op.EnQue, self._id, _buffer_of(tensor), *pipes)
+        issue(Op.EnQue, queue=self._id, buffer=_buffer_of(tensor), source=pipes[0], target=pipes[1])
 
     def deque(
         self, dtype: Any = None, src_user_pos: Any = None, dst_user_pos: Any = None, *, tensor: Any = None
@@ -76,10 +83,12 @@ class TQueBind:
             handed = self._handed.popleft()
             return handed.reinterpret_cast(dtype) if tensor is None else tensor._become(handed)
         pipes = (self._source, self._target) if src_user_pos is None else _route(src_user_pos, dst_user_pos)[1:]
-        return self._tensor(ask(Op.DeQue, self._id, 0 if tensor is None else _buffer_of(tensor), *pipes), dtype, tensor)
+        buffer = 0 if tensor is None else _buffer_of(tensor)
+        answer = issue(Op.DeQue, queue=self._id, buffer=buffer, source=pipes[0], target=pipes[1])
+        return self._tensor(answer, dtype, tensor)
 
     def get_tensor_count_in_que(self) -> Scalar:
-        return int32(issue(Op.QueryQueue, self._id, _Query.ENQUEUED) + len(self._handed))
+        return int32(issue(Op.QueryQueue, queue=self._id, what=_Query.ENQUEUED) + len(self._handed))
 
     def has_tensor_in_que(self) -> Scalar:
         return int1(self.get_tensor_count_in_que())
@@ -88,10 +97,10 @@ class TQueBind:
         return int1(self.get_tensor_count_in_que() < self._depth)
 
     def has_idle_buffer(self) -> Scalar:
-        return int1(issue(Op.QueryQueue, self._id, _Query.IDLE))
+        return int1(issue(Op.QueryQueue, queue=self._id, what=_Query.IDLE))
 
     def free_all_event(self) -> None:
-        issue(Op.FreeAllEvent, self._id)
+        issue(Op.FreeAllEvent, queue=self._id)
 
 
 class TQue(TQueBind):
@@ -112,7 +121,10 @@ class TBuf(TQueBind):
 
     def _get(self, dtype: DataType, offset: int, count: int, form: int) -> LocalTensor:
         bits = checked_dtype(dtype).bitwidth
-        return self._tensor(ask(Op.Get, self._id, offset, count * bits // 8, form, bits), dtype)
+        answer = issue(
+            Op.Get, queue=self._id, offset=offset, length=count * bits // 8, hasLength=form, elementBits=bits
+        )
+        return self._tensor(answer, dtype)
 
     def get(self, dtype: DataType, len: Number = None, shape: Any = None) -> LocalTensor:
         tensor = self._get(dtype, 0, uint32.narrow(len or 0), len is not None)
@@ -124,7 +136,7 @@ class TBuf(TQueBind):
     def get_with_offset(self, size: Number, buf_offset: Number, dtype: DataType) -> LocalTensor:
         """`size` counts elements, and `buf_offset` bytes."""
         tensor = self._get(dtype, uint32.narrow(buf_offset), uint32.narrow(size), 2)
-        tensor.address += uint32.narrow(buf_offset)
+        tensor.operand = tensor.operand.moved(uint32.narrow(buf_offset))
         tensor.set_buffer_len(uint32.narrow(size) * dtype.sizeof())
         return tensor
 
@@ -155,11 +167,12 @@ class _Pool:
         target._open(self._id, uint8.narrow(operator.index(num)), uint32.narrow(operator.index(len)))
 
     def init_buf_pool(self, buf_pool: "TBufPool", len: Number = 0, share_buf: "TBufPool | None" = None) -> None:
-        sizes = (buf_pool._memory, uint32.narrow(len), buf_pool._max_buffers)
-        buf_pool._id = issue(Op.InitBufPool, buf_pool._id, self._id, *sizes, share_buf._id if share_buf else 0)
+        sizes = {"memory": buf_pool._memory, "length": uint32.narrow(len), "maxBuffers": buf_pool._max_buffers}
+        shared = share_buf._id if share_buf else 0
+        buf_pool._id = issue(Op.InitBufPool, previous=buf_pool._id, parent=self._id, **sizes, shared=shared)[0]
 
     def reset(self) -> None:
-        issue(Op.Reset, self._id, _Reset.RESET)
+        issue(Op.Reset, pool=self._id, how=_Reset.RESET)
 
 
 class TBufPool(_Pool):
@@ -193,16 +206,16 @@ class TPipe(_Pool):
         if running.pipe is self:
             running.pipe = None
             running.auto_buffers.clear()
-            issue(Op.Reset, 0, _Reset.DESTROY)
+            issue(Op.Reset, how=_Reset.DESTROY)
 
     def alloc_event_id(self, event: Any = HardEvent.V_S) -> Scalar:
-        return int32(issue(Op.EventID, *EVENT_PIPES[event], _Request.ALLOC))
+        return int32(_request_id(event, _Request.ALLOC))
 
     def fetch_event_id(self, event: Any = HardEvent.V_S) -> Scalar:
-        return int32(issue(Op.EventID, *EVENT_PIPES[event], _Request.FETCH))
+        return int32(_request_id(event, _Request.FETCH))
 
     def release_event_id(self, id: Number, event: Any = HardEvent.V_S) -> None:
-        issue(Op.EventID, *EVENT_PIPES[event], _Request.RELEASE, int8.narrow(id))
+        _request_id(event, _Request.RELEASE, int8.narrow(id))
 
 
 class _ImplicitPipe(TPipe):
@@ -214,7 +227,7 @@ class _ImplicitPipe(TPipe):
 def pop_stack_buffer(dtype: DataType, position: Any = TPosition.VECCALC) -> LocalTensor:
     """All of a memory that the TPipe has not given out."""
     memory = memory_of(position)
-    return from_answer(ask(Op.PopStackBuffer, memory), checked_dtype(dtype), TPosition(position), memory)
+    return from_answer(issue(Op.PopStackBuffer, memory=memory), checked_dtype(dtype), TPosition(position), memory)
 
 
 def _shape(shape: Any) -> tuple[int, ...]:

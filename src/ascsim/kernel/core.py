@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from ascsim.engine import kernel_calls
+from ascsim.engine import issuing, kernel_calls
 from ascsim.isa import cpp
 from ascsim.isa.dav2201 import ARCH
 
@@ -19,8 +19,8 @@ class Core:
         self.block, self.blocks, self.sub_block, self.ratio, self.is_cube, self.base = kernel_calls.core_info()
         self.pipe: Any = None
         self.workspace: Any = None
-        # These take the words that native/bindings/python_kernels.cpp describes.
-        self.issue: Callable[..., int] = kernel_calls.issue
+        # Inserted synchronisation and the library's recorder put their own in these places.
+        self.issue: Callable[..., int] = issuing.issue
         self.load: Callable[..., int] = kernel_calls.load
         self.store: Callable[..., None] = kernel_calls.store
         self.inserts_sync = False

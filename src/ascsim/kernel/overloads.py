@@ -248,11 +248,8 @@ class Overload:
                 yield f"{variable(template.name)} = addressed_dtype()"
 
     def _issue(self, call: model.Call, translator: Translator) -> str:
-        entry, words = call.instruction, []
-        for index, slot in enumerate(entry.operands):
-            code = self._word(call, slot.name, translator)
-            name = code if code.isidentifier() else f"operand{index}"
-            words += [f"{name}.address" if name == code else f"({name} := {code}).address", f"{name}.tag"]
+        entry = call.instruction
+        words = [f"({self._word(call, slot.name, translator)}).operand" for slot in entry.operands]
         words += [self._word(call, param.name, translator) for param in entry.handler.params]
         return f"result = helper_core().issue({', '.join((str(entry.index), *words))})"
 

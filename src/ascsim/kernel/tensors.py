@@ -6,7 +6,7 @@ import struct
 from collections.abc import Sequence
 from typing import Any, Self
 
-from ascsim.engine import kernel_calls
+from ascsim.engine.issuing import Operand, issue
 from ascsim.errors import InvalidInput
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, scalars
@@ -16,12 +16,6 @@ from ascsim.kernel.scalars import DataType, Number, Scalar, int32, uint32, uint6
 
 MEMORY_WINDOW = 16 << 20  # as in abi.h
 MAX_DIMENSIONS = 8
-_WITHOUT_DTYPE = (1 << 56) - 1
-
-
-def tag_of(memory: int, dtype: DataType, buffer: int = 0, lease: int = 0) -> int:
-    """The second half of the engine's Operand."""
-    return buffer | lease << 32 | memory << 48 | dtype.index << 56
 
 
 def checked_dtype(dtype: Any) -> DataType:
@@ -79,24 +73,27 @@ def get_shape_size(shape_info: ShapeInfo) -> Scalar:
 
 
 class Tensor:
-    """`address` and `tag` are its operand, and `length` is in bytes."""
+    """`length` is in bytes."""
 
-    __slots__ = ("address", "dtype", "length", "position", "shape", "shape_info", "tag")
-    address: int
+    __slots__ = ("dtype", "length", "operand", "position", "shape", "shape_info")
     dtype: DataType
     length: int
+    operand: Operand
     position: Any
     shape: tuple[int, ...] | None
     shape_info: ShapeInfo | None
-    tag: int
 
-    def _place(self, dtype: DataType, address: int, tag: int, length: int, position: Any) -> Self:
-        self.dtype, self.address, self.tag, self.length, self.position = dtype, address, tag, length, position
+    @property
+    def address(self) -> int:
+        return self.operand.address
+
+    def _place(self, dtype: DataType, operand: Operand, length: int, position: Any) -> Self:
+        self.dtype, self.operand, self.length, self.position = dtype, operand, length, position
         self.shape = self.shape_info = None
         return self
 
     def _become(self, other: "Tensor") -> Self:
-        self._place(other.dtype, other.address, other.tag, other.length, other.position)
+        self._place(other.dtype, other.operand, other.length, other.position)
         self.shape, self.shape_info = other.shape, other.shape_info
         return self
 
@@ -108,8 +105,9 @@ class Tensor:
             index = index.start or 0
         offset = operator.index(index) * self.dtype.bitwidth >> 3
         length = self.length - offset if 0 <= offset < self.length else 0
-        moved = object.__new__(type(self))._place(self.dtype, self.address + offset, self.tag, length, self.position)
-        moved.shape, moved.shape_info = self.shape, self.shape_info
+        moved = object.__new__(type(self))
+        moved.dtype, moved.operand, moved.length = self.dtype, self.operand.moved(offset), length
+        moved.position, moved.shape, moved.shape_info = self.position, self.shape, self.shape_info
         return moved
 
     __call__ = __getitem__
@@ -120,12 +118,12 @@ class Tensor:
         raise InvalidInput("a tensor's element is written with set_value(index, value)")
 
     def __repr__(self) -> str:
-        place = f"{Memory(self.tag >> 48 & 0xFF).name} {self.address:#x}"
+        place = f"{Memory(self.operand.memory).name} {self.address:#x}"
         return f"{type(self).__name__}({self.dtype}[{self.get_size()}] at {place})"
 
     def get_value(self, index: Number = None, *, offset: Number = None) -> Scalar:
         first_bit = operator.index(offset if index is None else index) * self.dtype.bitwidth
-        word = core.current().load(self.address + (first_bit >> 3), self.tag)
+        word = core.current().load(self.operand, first_bit >> 3)
         return self.dtype.from_bits(word >> (first_bit & 7))
 
     def set_value(self, index: Number = None, value: Number = None, *, offset: Number = None) -> None:
@@ -133,11 +131,11 @@ class Tensor:
         first_bit = operator.index(offset if index is None else index) * width
         shift = first_bit & 7
         kept = 0xFF ^ ((1 << width) - 1) << shift if width < 8 else 0
-        core.current().store(self.address + (first_bit >> 3), self.tag, self.dtype(value).bits() << shift, kept)
+        core.current().store(self.operand, first_bit >> 3, self.dtype(value).bits() << shift, kept)
 
     def reinterpret_cast(self, dtype: DataType) -> Self:
         other = self[0]
-        other.dtype, other.tag = checked_dtype(dtype), self.tag & _WITHOUT_DTYPE | dtype.index << 56
+        other.dtype, other.operand = checked_dtype(dtype), self.operand.viewed(dtype.index)
         return other
 
     def get_size(self) -> Scalar:
@@ -160,7 +158,7 @@ class GlobalTensor(Tensor):
         if not isinstance(buffer, GlobalAddress):
             raise InvalidInput(f"a GlobalTensor takes an array argument of the kernel, not {type(buffer).__name__}")
         length = operator.index(buffer_size or 0) * buffer.dtype.bitwidth >> 3
-        self._place(buffer.dtype, buffer.address, tag_of(Memory.GM, buffer.dtype), length, TPosition.GM)
+        self._place(buffer.dtype, Operand(buffer.address, Memory.GM, buffer.dtype.index), length, TPosition.GM)
 
     def get_phy_addr(self, offset: Number = 0) -> GlobalAddress:
         return GlobalAddress(self[offset].address, self.dtype)
@@ -168,7 +166,7 @@ class GlobalTensor(Tensor):
     def set_l2_cache_hint(self, mode: Any = None, rw_mode: Any = None) -> None:
         """The engine keeps the hint where a local tensor has its lease."""
         bypasses = mode is not None and mode == ENUMS["CacheMode"].CACHE_MODE_DISABLE
-        self.tag = tag_of(Memory.GM, self.dtype, lease=bypasses)
+        self.operand = Operand(self.address, Memory.GM, self.dtype.index, lease=bool(bypasses))
 
 
 class LocalTensor(Tensor):
@@ -178,25 +176,22 @@ class LocalTensor(Tensor):
         self, dtype: DataType = scalars.void, pos: Any = None, addr: Number = 0, tile_size: Number = 0
     ) -> None:
         """With a position, `tile_size` elements at byte `addr` of that memory. Without, a tensor still to be set."""
-        self._place(checked_dtype(dtype), 0, tag_of(Memory.NONE, dtype), 0, TPosition.GM)
+        self._place(checked_dtype(dtype), Operand(0, Memory.NONE, dtype.index), 0, TPosition.GM)
         if pos is not None or addr or tile_size:
             self._declare(TPosition.VECIN if pos is None else TPosition(pos), addr, tile_size, is_allocated=False)
 
     def _declare(self, position: Any, address: Number, count: Number, is_allocated: bool) -> Self:
         memory, length = memory_of(position), uint32.narrow(count) * self.dtype.bitwidth >> 3
-        answer = kernel_calls.ask(Op.LocalTensor, memory, uint32.narrow(address), length, is_allocated)
+        answer = issue(
+            Op.LocalTensor, memory=memory, address=uint32.narrow(address), length=length, isAllocator=is_allocated
+        )
         self._become(from_answer(answer, self.dtype, position, memory)).length = length
         return self
-
-    @property
-    def buffer(self) -> int:
-        """The engine's number for the buffer."""
-        return self.tag & 0xFFFFFFFF
 
     def get_phy_addr(self, offset: Number = 0) -> Scalar:
         running = core.current()
         running.addressed_dtype = self.dtype
-        window = ((self.tag >> 48 & 0xFF) - Memory.UB) * MEMORY_WINDOW
+        window = (self.operand.memory - Memory.UB) * MEMORY_WINDOW
         return uint64(running.base + window + self[offset].address)
 
     def get_length(self) -> Scalar:
@@ -212,10 +207,10 @@ class LocalTensor(Tensor):
         return int32(self.position)
 
     def set_user_tag(self, tag: Number = 0) -> None:
-        kernel_calls.issue(Op.UserTag, self.buffer, 1, int32.narrow(tag))
+        issue(Op.UserTag, buffer=self.operand.buffer, store=True, value=int32.narrow(tag))
 
     def get_user_tag(self) -> Scalar:
-        return int32(kernel_calls.issue(Op.UserTag, self.buffer))
+        return int32(issue(Op.UserTag, buffer=self.operand.buffer))
 
     def set_addr_with_offset(self, src: "LocalTensor", offset: Number) -> None:
         self._become(src[offset].reinterpret_cast(self.dtype))
@@ -224,13 +219,14 @@ class LocalTensor(Tensor):
 def from_answer(answer: Sequence[int], dtype: DataType, position: Any, memory: int) -> LocalTensor:
     """A buffer as the engine describes it."""
     buffer, address, length, lease = answer
-    tag = tag_of(memory, dtype, buffer, lease & 0xFFFF)
-    return object.__new__(LocalTensor)._place(dtype, address, tag, length, position)
+    return object.__new__(LocalTensor)._place(
+        dtype, Operand(address, memory, dtype.index, buffer, lease), length, position
+    )
 
 
 def operand(address: int, buffer: int, lease: int, memory: int, dtype: DataType) -> Tensor:
     """What the table's entries build where they have no tensor."""
-    return Tensor()._place(dtype, address, tag_of(memory, dtype, buffer, lease), 0, None)
+    return Tensor()._place(dtype, Operand(address, memory, dtype.index, buffer, lease), 0, None)
 
 
 class LocalMemAllocator:

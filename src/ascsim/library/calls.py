@@ -5,14 +5,20 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast
 
 from ascsim.engine import kernel_calls
-from ascsim.findings import python_sites, wording
+from ascsim.engine.issuing import INSERTED, issue
+from ascsim.findings import python_sites
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core
 from ascsim.kernel.core import Op
-from ascsim.kernel.enums import ENUMS, pipes_of
+from ascsim.kernel.enums import pipes_of
+from ascsim.kernel.inserted_sync import insert_flag
 from ascsim.library import replay
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_BARRIERS = {
+    name: functools.partial(issue, Op.PipeBarrier, pipe=pipe, site=INSERTED)
+    for pipe, name in (*enumerate(ARCH.pipes), (ARCH.pipe_all, "ALL"))
+}
 
 
 def named(name: str) -> Callable[[Function], Function]:
@@ -31,25 +37,22 @@ def named(name: str) -> Callable[[Function], Function]:
 
 def report(kind: str, message: str, fix: str, severity: str = "error") -> None:
     """A finding at the user's call. The kernel goes on."""
-    replay.do(kernel_calls.report, f"library.{kind}.{severity}", wording.remember(message, fix), False)
+    replay.do(functools.partial(kernel_calls.report, f"library.{kind}.{severity}", message, fix, False, 0))
 
 
-def fail(kind: str, message: str, fix: str) -> NoReturn:
+def fail(kind: str, message: str, fix: str, site: int = 0) -> NoReturn:
     """An error finding at the user's call, which ends the launch."""
-    kernel_calls.report(f"library.{kind}.error", wording.remember(message, fix), True)
+    kernel_calls.report(f"library.{kind}.error", message, fix, True, site)
     raise AssertionError("the launch was not stopped")
 
 
 def barrier(pipe: str = "V") -> None:
     """The library's own synchronisation is never dropped by `insert_sync`, nor reported as redundant."""
-    replay.do(kernel_calls.insert, Op.PipeBarrier, ARCH.pipe_all if pipe == "ALL" else ARCH.pipes.index(pipe))
+    replay.do(_BARRIERS[pipe])
 
 
 def order(event: str) -> None:
     """A set and its wait, such as "V_S", on an id that the TPipe has not given out."""
-    pipes = pipes_of(event)
     replay.depends_on_data()  # the scalar unit is about to read, and the free id may be another next time
     # Without a TPipe the user picks the ids, and the manual keeps 6 and 7 back.
-    number = kernel_calls.insert(Op.EventID, *pipes, ENUMS["EventRequest"].FETCH) if core.current().pipe else 6
-    kernel_calls.insert(Op.SetFlag, *pipes, number)
-    kernel_calls.insert(Op.WaitFlag, *pipes, number)
+    insert_flag(*pipes_of(event), None if core.current().pipe else 6)

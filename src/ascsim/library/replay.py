@@ -4,42 +4,72 @@ That makes the calls of a kernel's loop several times cheaper. Whatever a functi
 an instruction, goes through `do`, as `calls` does.
 """
 
+import functools
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
-from ascsim.isa.dav2201 import ARCH
+from ascsim.engine.issuing import Operand, by_position
 from ascsim.kernel import core, scalars
 from ascsim.kernel.buffers import pop_stack_buffer
 from ascsim.kernel.structs import Struct
 from ascsim.kernel.tensors import LocalTensor
 
 _MAX_STEPS = 100_000  # kept in all, which is some 30 MB
-# In a tag, the buffer and its lease. A queue's tensor has a new lease on each pass.
-_OWNER, _BUFFER = (1 << 48) - 1, (1 << 32) - 1
-
-
-class _Step(NamedTuple):
-    function: Callable[..., object] | None  # None for an instruction
-    words: tuple[Any, ...]
-    tags: tuple[int, ...] = ()  # their places among the words
+_NO_OWNER = Operand(0, 0, 0)
+Action = Callable[[], object]
 
 
 class Script:
-    def __init__(self, owners: list[int]) -> None:
-        self.owners = owners
-        self.steps: list[_Step] = []
+    """`owners` are the operands of the call's tensors. A queue's tensor has a new lease on each pass."""
+
+    def __init__(self, owners: list[Operand]) -> None:
+        self._owners = owners
+        self.steps: list[Action | tuple[int, tuple[Any, ...], dict[str, int]]] = []
         self.stack: LocalTensor | None = None
         self.is_repeatable = True
+
+    @functools.cached_property
+    def _prepared(self) -> list[tuple[Action | None, list[Any], list[tuple[int, int]]]]:
+        """An action, or an instruction's arguments with the place and the owner of each operand that has one."""
+        owners = [*self._owners, self.stack.operand] if self.stack else self._owners
+        numbers = {(owner.buffer, owner.lease): number for number, owner in enumerate(owners)}
+
+        def prepare(op: int, given: tuple[Any, ...], params: dict[str, int]) -> Any:
+            keys = enumerate(((each.buffer, each.lease) for each in given if type(each) is Operand), 1)
+            words = by_position(op, given, params) if params else [op, *given]
+            return None, words, [(place, numbers[key]) for place, key in keys if key in numbers]
+
+        self._recorded_owners = owners
+        return [prepare(*step) if isinstance(step, tuple) else (step, [], []) for step in self.steps]
+
+    def play(self, owners: list[Operand]) -> bool:
+        if self.stack:
+            space = pop_stack_buffer(scalars.uint8)
+            if (space.address, space.length) != (self.stack.address, self.stack.length):
+                return False
+            owners = [*owners, space.operand]
+        steps, issue = self._prepared, core.current().issue
+        have_changed = owners != self._recorded_owners
+        for action, words, owned in steps:
+            if action:
+                action()
+                continue
+            if have_changed:
+                words = words.copy()
+                for place, owner in owned:
+                    words[place] = words[place].owned_like(owners[owner])
+            issue(*words)
+        return True
 
 
 _scripts: dict[Hashable, Script] = {}
 _kept_steps = 0
 
 
-def do(function: Callable[..., object], *words: Any) -> None:
-    function(*words)
+def do(action: Action) -> None:
+    action()
     if script := core.current().script:
-        script.steps.append(_Step(function, words))
+        script.steps.append(action)
 
 
 def depends_on_data() -> None:
@@ -58,13 +88,8 @@ def stack() -> LocalTensor:
 def _key(value: Any) -> Hashable:
     kind: type = type(value)
     if isinstance(value, LocalTensor):
-        return (
-            value.address,
-            value.tag & ~_OWNER,
-            value.buffer,
-            value.length,
-            value.shape_info and bytes(value.shape_info),
-        )
+        operand, shape = value.operand, value.shape_info and bytes(value.shape_info)
+        return operand.owned_like(_NO_OWNER), operand.buffer, value.length, shape
     if isinstance(value, Struct):
         return kind, value.pack()
     if kind is scalars.Scalar:
@@ -77,41 +102,22 @@ def _key(value: Any) -> Hashable:
     return value.hex() if isinstance(value, float) else object()
 
 
-def _play(script: Script, owners: list[int]) -> bool:
-    moves = {old: new - old for old, new in zip(script.owners, owners, strict=True) if old != new}
-    if script.stack is not None:
-        space = pop_stack_buffer(scalars.uint8)
-        if (space.address, space.length) != (script.stack.address, script.stack.length):
-            return False
-        moves[script.stack.tag & _OWNER] = (space.tag & _OWNER) - (script.stack.tag & _OWNER)
-    issue = core.current().issue
-    for function, words, tags in script.steps:
-        if function:
-            function(*words)
-            continue
-        moved = list(words)
-        for place in tags:
-            moved[place] += moves.get(moved[place] & _OWNER, 0)
-        issue(*moved)
-    return True
-
-
 def run(function: Callable[..., Any], given: Mapping[str, Any], work: Callable[[], Any]) -> Any:
     """`work` is the call of `function` with the `given` arguments."""
     global _kept_steps
-    owners = [value.tag & _OWNER for value in given.values() if isinstance(value, LocalTensor)]
+    owners = [value.operand for value in given.values() if isinstance(value, LocalTensor)]
     # One buffer under two leases is a use after FreeTensor, whose finding must name the right operand.
-    if len(set(owners)) != len({owner & _BUFFER for owner in owners}):
+    if len({(owner.buffer, owner.lease) for owner in owners}) != len({owner.buffer for owner in owners}):
         return work()
     key = (function, *given, *map(_key, given.values()))
-    if key in _scripts and _play(_scripts[key], owners):
+    if key in _scripts and _scripts[key].play(owners):
         return None
     running, script = core.current(), Script(owners)
     issue = running.issue
 
-    def record(op: int, *words: int) -> int:
-        script.steps.append(_Step(None, (op, *words), tuple(range(2, 2 * len(ARCH.instructions[op].operands) + 1, 2))))
-        return issue(op, *words)
+    def record(op: int, *given: Any, **params: int) -> int:
+        script.steps.append((op, given, params))
+        return issue(op, *given, **params)
 
     running.issue, running.script = record, script
     try:

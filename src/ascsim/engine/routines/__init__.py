@@ -9,6 +9,8 @@ from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.model import Instruction
 
 _FAMILIES = ("debug", "layout", "quantization", "sorting", "synchronization")
+# The routines that belong to a library, which puts them here before it turns them on.
+OFFERED: dict[str, Callable[[Any], None]] = {}
 
 
 @functools.cache
@@ -17,10 +19,10 @@ def _routine(name: str) -> Callable[[Any, Instruction, list[int]], int]:
     from ascsim.engine.routines.step import Step
 
     modules = (importlib.import_module(f"{__name__}.{family}") for family in _FAMILIES)
-    function = next(getattr(module, name) for module in modules if hasattr(module, name))
+    function = OFFERED.get(name) or next(getattr(module, name) for module in modules if hasattr(module, name))
     return lambda native, entry, params: function(Step(native, entry, params)) or 0
 
 
 def run(native_step: Any, opcode: int, params: list[int]) -> int:
     entry = ARCH.instructions[opcode]
-    return _routine(entry.handler.name)(native_step, entry, params)
+    return _routine(entry.relay.routine if entry.relay else entry.handler.name)(native_step, entry, params)

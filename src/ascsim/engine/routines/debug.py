@@ -25,8 +25,8 @@ def _nested(texts: Any) -> str:
 
 
 def dump(step: Step) -> None:
-    tensor, count = step.tensor("tensor"), step["dumpSize"]
-    element, memory = tensor.element, ARCH.memory_names[tensor.memory]
+    tensor, count = step.operand("tensor"), step["dumpSize"]
+    element, memory = step.element("tensor"), ARCH.memory_names[tensor.memory]
     step.issue(sync.BARRIER, pipe=ARCH.pipe_all)
     dtype = element.name if element.bits >= 8 else "uint8"
     values = values_of(step.load("tensor", count * element.bits // 8)[0], dtype)

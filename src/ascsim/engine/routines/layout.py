@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from ascsim.engine.routines.step import BLOCK, REPEAT, UNDEFINED, Cells, Step, Tensor, undefined, values_of
+from ascsim.engine.routines.step import BLOCK, REPEAT, UNDEFINED, Cells, Step, undefined, values_of
 from ascsim.isa import movement, selection, sync
 from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.enums import enum_values
@@ -30,7 +30,7 @@ def gather_blocks(step: Step) -> None:
 
 
 def gather_mask(step: Step) -> int:
-    size, repeats = step.tensor("dst").size, step["repeatTimes"]
+    size, repeats = step.size("dst"), step["repeatTimes"]
     lanes = step["mask"] if step["reduceMode"] else REPEAT // size
     for name, value in (("mask_counter", 0), ("mask_low", -1), ("mask_high", -1)):
         step.set_register(name, value)
@@ -61,7 +61,7 @@ def transpose_tile(step: Step) -> None:
 
 
 def transpose_images(step: Step) -> None:
-    size, kind = step.tensor("dst").size, step["transposeType"]
+    size, kind = step.size("dst"), step["transposeType"]
     images, channels, pixels = step["nSize"], step["cSize"], step["hSize"] * step["wSize"]
     if kind == _TRANSPOSES["TRANSPOSE_TYPE_NONE"]:
         return
@@ -79,7 +79,7 @@ def transpose_images(step: Step) -> None:
 
 
 def to_5hd(step: Step) -> None:
-    size, repeats = step.tensor("dst0").size, step["repeatTimes"]
+    size, repeats = step.size("dst0"), step["repeatTimes"]
     src_stride, dst_stride = step["srcRepStride"] * BLOCK, step["dstRepStride"] * BLOCK
     # The manual's quirk: a single repeat starts one stride in.
     src_start, dst_start = (src_stride, dst_stride) if repeats == 1 else (0, 0)
@@ -100,13 +100,12 @@ def to_5hd_by_tables(step: Step) -> None:
         addresses = step.load(table, 16 * 8)[0]
         if (addresses & UNDEFINED).any():
             step.fail("uninitialized.offsets", table)
-        tensors += [step.tensor("element").moved(address) for address in values_of(addresses, "uint32")[::2].tolist()]
-    entry = selection.TO_5HD
-    step.issue(entry, *tensors, **{param.name: step[param.name] for param in entry.handler.params})
+        tensors += [step.operand("element").moved(address) for address in values_of(addresses, "uint32")[::2].tolist()]
+    step.issue(selection.TO_5HD, *tensors, **step.params)
 
 
 def nz_to_nd(step: Step) -> None:
-    size, rows = step.tensor("dst").size, step["nValue"]
+    size, rows = step.size("dst"), step["nValue"]
     for matrix, column in itertools.product(range(step["ndNum"]), range(0, step["dValue"], 16)):
         length = min(16, step["dValue"] - column) * size
         start = (matrix * step["srcNdMatrixStride"] * 256 + column * step["srcNStride"]) * size
@@ -132,9 +131,9 @@ def _length(offsets: range) -> int:
 
 
 def copy_slices(step: Step) -> None:
-    dst, src = step.tensor("dst"), step.tensor("src")
+    dst, src = step.operand("dst"), step.operand("src")
     (targets, blocks), (sources, source_blocks) = (
-        _bursts(step[side], step["dimValue"], dst.size) for side in ("dstSliceInfo", "srcSliceInfo")
+        _bursts(step[side], step["dimValue"], step.size("dst")) for side in ("dstSliceInfo", "srcSliceInfo")
     )
     count, source_count = (math.prod(map(_length, side)) for side in (targets, sources))
     if blocks != source_blocks or count != source_count:
@@ -151,16 +150,14 @@ def fill_global(step: Step) -> None:
     """The real call fills the free part of UB and copies that out, so the stores are MTE3's."""
     if step.core()[2]:
         return
-    step.issue(movement.STORE_VALUE, step.tensor("dst"), size=step["size"], value=step["value"])
+    step.issue(movement.STORE_VALUE, step.operand("dst"), size=step["size"], value=step["value"])
     if step["waits"]:
         step.issue(sync.BARRIER, pipe=ARCH.pipes.index("MTE3"))
 
 
 def store_value(step: Step) -> None:
-    tensor: Tensor = step.tensor("dst")
-    element = np.frombuffer(step["value"].to_bytes(8, "little", signed=True), np.uint8)[: tensor.size]
+    size = step.size("dst")
+    element = np.frombuffer(step["value"].to_bytes(8, "little", signed=True), np.uint8)[:size]
     stretch = 1 << 16
     for done in range(0, step["size"], stretch):
-        step.store(
-            "dst", np.tile(element, min(stretch, step["size"] - done)).astype(np.uint16), offset=done * tensor.size
-        )
+        step.store("dst", np.tile(element, min(stretch, step["size"] - done)).astype(np.uint16), offset=done * size)

@@ -23,7 +23,7 @@ def store_dequant_table(step: Step) -> None:
         scale | (offset & 0x1FF) << 37 | sign << 46 for scale, offset, sign in zip(scales, offsets, signs, strict=True)
     ]
     step.store("vdeq", cells_of(np.array(words, np.uint64)))
-    step.set_register("deq_scale", step.tensor("vdeq").address)
+    step.set_register("deq_scale", step.operand("vdeq").address)
 
 
 def _active_lanes(step: Step, lanes: int) -> list[NDArray[Any]]:
@@ -51,7 +51,7 @@ def _runs(offsets: NDArray[Any], size: int) -> list[slice]:
 
 @np.errstate(all="ignore")
 def dequantize(step: Step) -> None:
-    size, scale = step.tensor("src").size, step.register("deq_scale")
+    size, scale = step.size("src"), step.register("deq_scale")
     words = np.full(16, scale, np.int64)
     if size == 2 and step["isVecDeq"]:
         words = values_of(step.load("table", 128, offset=scale & 0xFFFFFFFF)[0], "int64")

@@ -13,12 +13,12 @@ RECORD = 8
 
 def _order(step: Step, records: Cells, operand: str = "dst") -> NDArray[Any]:
     """Highest score first, and equal scores in their given order. NaN, as uninitialised scores are, comes last."""
-    tensor = step.tensor(operand)
-    return np.argsort(-values_of(records[..., : tensor.size], tensor.element.name)[..., 0], axis=-1, kind="stable")
+    scores = values_of(records[..., : step.size(operand)], step.element(operand).name)
+    return np.argsort(-scores[..., 0], axis=-1, kind="stable")
 
 
 def _sort(step: Step, scores: str, indices: str, group: int) -> Cells:
-    size, count = step.tensor("dst").size, step["repeatTime"] * GROUP
+    size, count = step.size("dst"), step["repeatTime"] * GROUP
     records = np.zeros((count, RECORD), np.uint16)
     records[:, :size] = step.load(scores, count * size).reshape(count, size)
     records[:, 4:] = step.load(indices, count * 4).reshape(count, 4)
@@ -43,7 +43,7 @@ def sort(step: Step) -> None:
 def extract(step: Step) -> None:
     count = step["repeatTime"] * GROUP
     records = step.load("sorted", count * RECORD).reshape(count, RECORD)
-    step.store("dstValue", records[:, : step.tensor("dstValue").size])
+    step.store("dstValue", records[:, : step.size("dstValue")])
     step.store("dstIndex", records[:, 4:])
 
 

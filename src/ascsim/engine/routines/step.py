@@ -4,12 +4,14 @@ Memory comes as cells: one uint16 for each byte, with UNDEFINED set where the by
 the values therefore carries their definedness along.
 """
 
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ascsim.elements import Element, numpy_dtype
+from ascsim.engine.issuing import Operand, issue
+from ascsim.isa import sync
 from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.model import Instruction
 
@@ -20,24 +22,6 @@ REPEAT = 256
 
 _DTYPES = list(ARCH.dtypes.values())
 _REGISTERS = {name: index for index, name in enumerate(ARCH.registers)}
-
-
-class Tensor(NamedTuple):
-    address: int  # a host address in GM, an offset in any other memory
-    buffer: int
-    memory: int
-    dtype: int
-
-    @property
-    def element(self) -> Element:
-        return _DTYPES[self.dtype]
-
-    @property
-    def size(self) -> int:
-        return -(-self.element.bits // 8)
-
-    def moved(self, offset: int) -> "Tensor":
-        return self._replace(address=self.address + offset)
 
 
 def values_of(cells: Cells, dtype: str) -> NDArray[Any]:
@@ -55,18 +39,27 @@ def undefined(size: int) -> Cells:
 
 class Step:
     def __init__(self, native: Any, entry: Instruction, params: list[int]) -> None:
-        self._native = native
+        self._native, self.entry, self.site = native, entry, native.site
         self._operands = {operand.name: index for index, operand in enumerate(entry.operands)}
-        self._params = {param.name: value for param, value in zip(entry.handler.params, params, strict=True)}
+        self.params = {param.name: value for param, value in zip(entry.handler.params, params, strict=True)}
 
     def __getitem__(self, param: str) -> int:
-        return self._params[param]
+        return self.params[param]
 
     def has(self, operand: str) -> bool:
         return operand in self._operands
 
-    def tensor(self, operand: str) -> Tensor:
-        return Tensor(*self._native.tensor(self._operands[operand]))
+    def operand(self, name: str, as_given: bool = False) -> Operand:
+        """Unless `as_given`, it has no cache hint and its buffer's present lease."""
+        operand: Operand = self._native.operand(self._operands[name], as_given)
+        return operand
+
+    def element(self, operand: str) -> Element:
+        return _DTYPES[self.operand(operand).dtype]
+
+    def size(self, operand: str) -> int:
+        """Of one element, in bytes."""
+        return -(-self.element(operand).bits // 8)
 
     def load(self, operand: str, length: int, count: int = 1, stride: int = 0, offset: int = 0) -> Cells:
         """Reads `count` rows of `length` bytes, `stride` apart."""
@@ -78,9 +71,8 @@ class Step:
         rows = cells.reshape(1, -1) if stride is None else cells
         self._native.store(self._operands[operand], offset, stride or 0, np.ascontiguousarray(rows, np.uint16))
 
-    def issue(self, entry: Instruction, *tensors: Tensor, **params: int) -> int:
-        """Issues another instruction from the same line. Parameters that are left out are 0."""
-        return int(self._native.issue(entry.index, tensors, [params.get(p.name, 0) for p in entry.handler.params]))
+    def issue(self, entry: Instruction, *operands: Operand, **params: int) -> None:
+        issue(entry.index, *operands, **params, within=self.site)
 
     def register(self, name: str) -> int:
         return int(self._native.register(_REGISTERS[name]))
@@ -111,8 +103,9 @@ class Step:
 
     def signal(self, key: tuple[int, int, int], pipe: str = "S") -> None:
         """Publishes the pipe's work so far under `key`."""
-        self._native.signal(key, ARCH.pipes.index(pipe))
+        self.issue(sync.SIGNAL, channel=key[0], number=key[1], part=key[2], pipe=ARCH.pipes.index(pipe))
 
     def wait(self, key: tuple[int, int, int], signals: int, waiters: int, rule: str) -> None:
         """Blocks until `key` has had so many signals. It is forgotten once `waiters` cores have passed."""
-        self._native.wait(key, signals, waiters, rule)
+        named = {"channel": key[0], "number": key[1], "part": key[2], "signals": signals, "waiters": waiters}
+        issue(sync.AWAIT_SIGNAL.index, **named, hangRule=rule.encode(), within=self.site)

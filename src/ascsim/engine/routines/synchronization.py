@@ -19,7 +19,7 @@ def _drain(step: Step) -> bool:
 
 def _use_workspaces(step: Step, offset: int, size: int, needs_zeros: bool = True) -> int:
     """Checks the bytes of GM that the real call would poll, and returns their address."""
-    address = step.tensor("gmWorkspace").address + offset
+    address = step.operand("gmWorkspace").address + offset
     step.check_bounds("gmWorkspace", offset, size)
     if needs_zeros and engine.undefined_bytes(address, size):
         step.report("uninitialized.workspace", "gmWorkspace")
@@ -70,7 +70,7 @@ def start_turns(step: Step) -> None:
 def _turn(step: Step, counter: int) -> tuple[int, int]:
     """The workspace, and this core's place in an order that goes round the cores."""
     index, cores, _ = step.core()
-    address = step.tensor("gmWorkspace").address
+    address = step.operand("gmWorkspace").address
     return address, step.next_round(address, _TURN, counter) * cores + index
 
 
@@ -89,10 +89,10 @@ def pass_turn(step: Step) -> None:
 
 def group_arrive(step: Step) -> None:
     if not step.core()[2]:
-        step.signal((step.tensor("groupWorkspace").address, _GROUP, step["round"]), "MTE3")
+        step.signal((step.operand("groupWorkspace").address, _GROUP, step["round"]), "MTE3")
 
 
 def group_wait(step: Step) -> None:
     if not step.core()[2]:
-        key = (step.tensor("groupWorkspace").address, _GROUP, step["round"])
+        key = (step.operand("groupWorkspace").address, _GROUP, step["round"])
         step.wait(key, step["arriveSize"], step["waitSize"], "deadlock.barrier")

@@ -4,14 +4,15 @@ import itertools
 from typing import Any
 
 from ascsim.engine import kernel_calls
+from ascsim.engine.issuing import Operand, issue
 from ascsim.kernel import scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Memory, TPosition
 from ascsim.kernel.structs import Field, Struct
-from ascsim.kernel.tensors import LocalTensor, tag_of
+from ascsim.kernel.tensors import LocalTensor
 from ascsim.library.matmul import feeding
-from ascsim.library.matmul.feeding import Feed, retyped
-from ascsim.library.matmul.jobs import Job, Place, Target, Tile
+from ascsim.library.matmul.feeding import Feed
+from ascsim.library.matmul.jobs import Job, Target, Tile
 from ascsim.library.matmul.resources import HANDLED, Resources
 from ascsim.library.matmul.vocabulary import block_bytes, ceil_div, round_up
 
@@ -97,34 +98,32 @@ class Cube(Resources):
         for slot in (*self._l0, self._bias, self._scales):
             slot.content = None
 
-    def _load_columns(self, job: Job, tile: Tile, name: str, source: Place, size: int) -> Place:
+    def _load_columns(self, job: Job, tile: Tile, name: str, source: Operand, size: int) -> Operand:
         """Copies the tile's part of a vector with `size` bytes for each column into L1, and not a byte more."""
         slot, (_, columns, padded) = self._bias if name == "bias" else self._scales, job.extent(tile)
         region = self.reserve(name, Memory.L1, round_up(job.tiling.base_n * size, 64))
-        place, halves = Place(region.start, region.tag(scalars.uint16)), columns * size // 2
+        place, halves = region.operand(scalars.uint16), columns * size // 2
         slot.take()
         if slot.content != tile.column:
             slot.content = tile.column
             if padded > columns:
                 feeding.fill(self, place, region.length)
                 self.barrier("MTE2")
-            first = source.address + tile.column * job.tiling.base_n * size
-            self.issue(
-                HANDLED["nd_to_nz"], *place, first, retyped(source.tag, scalars.uint16), 1, 1, halves, 0, halves, 1, 1
-            )
+            first = source.moved(tile.column * job.tiling.base_n * size).viewed(scalars.uint16.index)
+            feeding.copy_to_nz(self, place, first, (1, halves, halves, 1))
             slot.hand_over()
         return place
 
-    def _load_bias(self, job: Job, tile: Tile, bias: Place) -> None:
+    def _load_bias(self, job: Job, tile: Tile, bias: Operand) -> None:
         size = job.bias_dtype.sizeof()
         place = self._load_columns(job, tile, "bias", bias, size)
         self._table.take()
-        ends = (0, tag_of(Memory.BT, job.sums), place.address, retyped(place.tag, job.bias_dtype))
-        self.issue(HANDLED["copy"], *ends, 1, ceil_div(job.extent(tile)[2] * size, 64))
+        ends = Operand(0, Memory.BT, job.sums.index), place.viewed(job.bias_dtype.index)
+        issue(HANDLED["copy"], *ends, blockCount=1, blockLen=ceil_div(job.extent(tile)[2] * size, 64), site=self.site)
         self._bias.give_back()
         self._table.hand_over()
 
-    def _next_sums(self, job: Job, accumulates: bool, unit_flag: bool) -> Place:
+    def _next_sums(self, job: Job, accumulates: bool, unit_flag: bool) -> Operand:
         if not accumulates:
             self._sums[self._result].give_back()
             self._result = (self._result + 1) % self._sum_count
@@ -135,16 +134,22 @@ class Cube(Resources):
             self._sums[self._result].take()
         return self._sums_place(job)
 
-    def _sums_place(self, job: Job) -> Place:
-        return Place(self._sum_region.start + self._result * self._sum_bytes, self._sum_region.tag(job.sums))
+    def _sums_place(self, job: Job) -> Operand:
+        return self._sum_region.operand(job.sums, self._result * self._sum_bytes)
 
     def multiply(
-        self, job: Job, tile: Tile, accumulates: bool = False, *, is_sent_next: bool = False, into: Place | None = None
+        self,
+        job: Job,
+        tile: Tile,
+        accumulates: bool = False,
+        *,
+        is_sent_next: bool = False,
+        into: Operand | None = None,
     ) -> None:
         """Leaves the tile in L0C. With `is_sent_next`, unit flags may take the place of events."""
         if job is not self._job:
             self._start(job, own_sums=not into)
-        a, b, issue, base_k = self._a, self._b, self.issue, job.tiling.base_k
+        a, b, base_k = self._a, self._b, job.tiling.base_k
         if self._is_new_call:
             self._is_new_call, a.height, b.height = False, 0, 0
             self.set_register("load_repeat_times", 1)
@@ -157,7 +162,7 @@ class Cube(Resources):
         unit_flag = bool(unit_flag and not job.copy_out)
         sums = into or self._next_sums(job, accumulates, unit_flag)
         is_small = ceil_div(rows, 16) * ceil_div(wide, 16) < SELF_ORDERING_TILES
-        tags = tag_of(Memory.L0A, job.dtype), tag_of(Memory.L0B, job.dtype), tag_of(Memory.BT, job.sums)
+        table = Operand(0, Memory.BT, job.sums.index)
         bias = None if accumulates or tile.steps[0] else job.bias
         steps = [*tile.steps[self._first_step :], *tile.steps[: self._first_step]]
         is_sparse = job.b.indices is not None
@@ -182,9 +187,22 @@ class Cube(Resources):
                 b.load(at_b, *block_b, columns, k)
             slot.hand_over()
             flag = unit_flag and (FLIP_UNIT_FLAG if step == steps[-1] else KEEP_UNIT_FLAG)
-            # With one row, Mmad would take A for a plain vector.
-            sizes = (max(rows, 2), wide, k, False, flag, False, not accumulates, not job.a.k_is_inner, is_sparse)
-            issue(_MMAD, *sums, at_a, tags[0], at_b, tags[1], 0, tags[2], *sizes, bool(bias))
+            issue(
+                _MMAD,
+                sums,
+                a.l0.moved(at_a),
+                b.l0.moved(at_b),
+                table,
+                m=max(rows, 2),  # with one row, Mmad would take A for a plain vector
+                n=wide,
+                k=k,
+                unitFlag=flag,
+                cmatrixInitVal=not accumulates,
+                kDirectionAlign=not job.a.k_is_inner,
+                sparse=is_sparse,
+                hasBias=bool(bias),
+                site=self.site,
+            )
             if is_small:
                 self.barrier("M")
             slot.give_back()
@@ -199,23 +217,24 @@ class Cube(Resources):
         place = target.place.moved(job.offset(tile, target.pitch)) if target.pitch else target.place
         pitch = target.pitch or (rows if job.result_is_nz else columns)
         stride = pitch * job.column_unit * size // 32 if job.result_is_nz else pitch
-        mode, table = _MODES.get((job.sums, job.result), _Mode.NoQuant), Place(0, tag_of(Memory.FB, scalars.uint64))
+        mode, table = _MODES.get((job.sums, job.result), _Mode.NoQuant), Operand(0, Memory.FB, scalars.uint64.index)
         if job.scales:
             loaded = self._load_columns(job, tile, "scales", job.scales, 8)
-            mode, table = mode + 1, Place(loaded.address, retyped(loaded.tag, scalars.uint64))
+            mode, table = mode + 1, loaded.viewed(scalars.uint64.index)
         if not self._uses_unit_flag:
             slot.take()
             slot.hand_over()
         if target.atomic:
-            self.issue(Op.SetAtomic, target.atomic, job.result.index)
+            issue(Op.SetAtomic, operation=target.atomic, dtype=job.result.index, site=self.site)
         sums = self._sums_place(job)
         if job.copy_out:
             gap = stride - rows * job.column_unit * size // 32 if job.result_is_nz else stride
             self._call_copy_out(job, place, sums, (rows, columns, gap), table.address)
         else:
-            shape = (columns, rows, round_up(rows, 16), stride, False, mode, job.scale, 1, 0, 0)
-            layout = (job.result_is_nz and job.column_unit == 8, not job.result_is_nz)
-            self.issue(_FIXPIPE, *place, *sums, *table, *shape, FLIP_UNIT_FLAG * self._uses_unit_flag, *layout)
+            params = {"nSize": columns, "mSize": rows, "srcStride": round_up(rows, 16), "dstStride": stride, "ndNum": 1}
+            params |= {"quantPre": mode, "deqScalar": job.scale, "unitFlag": FLIP_UNIT_FLAG * self._uses_unit_flag}
+            params |= {"isChannelSplit": job.result_is_nz and job.column_unit == 8, "nz2ndEn": not job.result_is_nz}
+            issue(_FIXPIPE, place, sums, table, **params, site=self.site)
         if target.atomic:
             self.set_register("atomic_op", ENUMS["AtomicOp"].NONE)
         slot.give_back()
@@ -223,11 +242,11 @@ class Cube(Resources):
         if place.memory == Memory.L1:
             self.order("FIX_MTE1")
 
-    def _call_copy_out(self, job: Job, place: Place, sums: Place, shape: tuple[int, int, int], table: int) -> None:
+    def _call_copy_out(self, job: Job, place: Operand, sums: Operand, shape: tuple[int, int, int], table: int) -> None:
         assert job.copy_out
         rows, columns, stride = shape
-        tag = retyped(sums.tag, scalars.int8)
-        tensor = object.__new__(LocalTensor)._place(scalars.int8, sums.address, tag, self._sum_bytes, TPosition.CO1)
+        raw = sums.viewed(scalars.int8.index)
+        tensor = object.__new__(LocalTensor)._place(scalars.int8, raw, self._sum_bytes, TPosition.CO1)
         values = (ceil_div(columns, 16), rows * 2, 0, stride, columns, False, job.scale, table)
         params = DataCopyOutParams(**dict(zip(DataCopyOutParams._fields, values, strict=True)))
         job.copy_out(place.address, tensor, params, *job.user_words)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from ascsim.engine import kernel_calls
+from ascsim.engine.issuing import Operand, by_position, issue
 from ascsim.kernel import scalars
 from ascsim.kernel.enums import Memory, TPosition
-from ascsim.kernel.tensors import LocalTensor, tag_of
-from ascsim.library.matmul.jobs import Job, Place
+from ascsim.kernel.tensors import LocalTensor
+from ascsim.library.matmul.jobs import Job
 from ascsim.library.matmul.resources import HANDLED, Region, Resources, Slot
 from ascsim.library.matmul.vocabulary import block_bytes, block_shape, ceil_div, round_up
 
@@ -15,17 +16,24 @@ FRACTAL = 512
 MAX_STRIDE = 65535
 _COPY, _TO_NZ, _FILL = HANDLED["copy"], HANDLED["nd_to_nz"], HANDLED["fill"]
 _LOAD_2D, _LOAD_3D, _LOAD_TRANSPOSED = HANDLED["load_2d"], HANDLED["load_3d"], HANDLED["load_transposed"]
-_WITHOUT_DTYPE = (1 << 56) - 1
-Words = tuple[int, ...]  # an instruction, its operands and its parameters
+_ONE_POINT = dict.fromkeys(("strideW", "strideH", "filterW", "filterH", "dilationFilterW", "dilationFilterH"), 1)
+Words = list[Any]  # the arguments of `issue`
 
 
-def retyped(tag: int, dtype: scalars.DataType) -> int:
-    return tag & _WITHOUT_DTYPE | dtype.index << 56
-
-
-def fill(resources: Resources, place: Place, length: int, word: int = 0) -> None:
+def fill(resources: Resources, place: Operand, length: int, word: int = 0) -> None:
     """Repeats 32 bits over a stretch of L1."""
-    resources.issue(_FILL, place.address, retyped(place.tag, scalars.uint32), 1, ceil_div(length, 32), 0, word)
+    words = place.viewed(scalars.uint32.index)
+    issue(_FILL, words, repeatTimes=1, blockNum=ceil_div(length, 32), initValue=word, site=resources.site)
+
+
+def copy_to_nz(resources: Resources, target: Operand, source: Operand, shape: tuple[int, int, int, int]) -> None:
+    """`shape` has the rows, their length and their pitch in the source, and the rows of a strip in the target."""
+    sizes = dict(zip(("nValue", "dValue", "srcDValue", "dstNzC0Stride"), shape, strict=True))
+    issue(_TO_NZ, target, source, ndNum=1, **sizes, dstNzNStride=1, site=resources.site)
+
+
+def _kept(op: int, *operands: Operand, **params: int) -> Words:
+    return by_position(op, operands, params)
 
 
 class Plan(NamedTuple):
@@ -80,8 +88,8 @@ class Feed:
         self._job, self._plan, self._matrix = job, plan, job.b if self._is_b else job.a
         self._size, self._base = (job.n, job.tiling.base_n) if self._is_b else (job.m, job.tiling.base_m)
         self._base_k, self._bits = job.tiling.base_k, job.dtype.bitwidth
-        self._l1 = Place(region.start + offset, region.tag(job.dtype))
-        self._l0_tag = tag_of(self._l0_memory, job.dtype)
+        self._l1 = region.operand(job.dtype, offset)
+        self.l0 = Operand(0, self._l0_memory, job.dtype.index)
         self._padding = -job.n % job.column_unit if self._is_b else 0
         self.height = 0  # as the core's register has it
         self._loads: dict[tuple[object, ...], list[Words]] = {}
@@ -93,7 +101,7 @@ class Feed:
         if self._current.content != (index // self._plan.step, step // self._plan.step_k):
             self._current.give_back()
 
-    def fetch(self, index: int, step: int) -> tuple[Place, int]:
+    def fetch(self, index: int, step: int) -> tuple[Operand, int]:
         """Where the block starts in L1, and the rows of a strip there."""
         matrix, plan = self._matrix, self._plan
         if matrix.is_in_l1:
@@ -133,16 +141,17 @@ class Feed:
         first, first_k = index * self._base, step * self._base_k
         return (first, first_k) if self._matrix.k_is_inner else (first_k, first)
 
-    def _within(self, place: Place, height: int, index: int, step: int) -> Place:
+    def _within(self, place: Operand, height: int, index: int, step: int) -> Operand:
         row, column = self._corner(index, step)
         return place.moved(column * self._bits // 8 * height + row * 32)
 
-    def _copy(self, place: Place, height: int, index: int, step: int, extent: int, padded: int, k: int) -> None:
+    def _copy(self, place: Operand, height: int, index: int, step: int, extent: int, padded: int, k: int) -> None:
         matrix, resources, job = self._matrix, self._resources, self._job
         size = block_bytes(padded, k, self._bits, matrix.k_is_inner)
         if matrix.copy:
-            tag = retyped(place.tag, scalars.int8)
-            tensor = object.__new__(LocalTensor)._place(scalars.int8, place.address, tag, size, TPosition.A1)
+            tensor = object.__new__(LocalTensor)._place(
+                scalars.int8, place.viewed(scalars.int8.index), size, TPosition.A1
+            )
             block = (step, index, k, extent) if self._is_b else (index, step, extent, k)
             matrix.copy(tensor, matrix.place.address, *block, *job.user_words)
             return
@@ -157,7 +166,7 @@ class Feed:
             column, columns = column // 2, ceil_div(columns, 2)
             # Four indices share a byte, so their strips are 8 bytes wide.
             source, burst = matrix.indices.moved((column // 32 * matrix.index_pitch + row) * 8), height // 4
-            target = Place(self._indices_at(place), retyped(place.tag, scalars.uint8))
+            target = self._indices_at(place)
             self._bursts(target, source, ceil_div(columns, 32), burst, matrix.index_pitch // 4, burst)
         if matrix.is_nz:
             source = matrix.place.moved(column * self._bits // 8 * matrix.pitch + row * 32)
@@ -166,66 +175,70 @@ class Feed:
         pitch, width = (matrix.pitch // 2, ceil_div(columns, 2)) if self._bits == 4 else (matrix.pitch, columns)
         source = matrix.place.moved((row * matrix.pitch + column) * self._bits // 8)
         if pitch <= MAX_STRIDE:
-            resources.issue(_TO_NZ, *place, *source, 1, rows, width, 0, pitch, height, 1, 0)
-            return
+            return copy_to_nz(resources, place, source, (rows, width, pitch, height))
         for line in range(rows):
-            ends = (*place.moved(line * 32), *source.moved(line * matrix.pitch * self._bits // 8))
-            resources.issue(_TO_NZ, *ends, 1, 1, width, 0, width, height, 1, 0)
+            ends = place.moved(line * 32), source.moved(line * matrix.pitch * self._bits // 8)
+            copy_to_nz(resources, *ends, (1, width, width, height))
 
-    def _bursts(self, target: Place, source: Place, count: int, length: int, source_pitch: int, pitch: int) -> None:
+    def _bursts(self, target: Operand, source: Operand, count: int, length: int, source_pitch: int, pitch: int) -> None:
         """All in units of 32 bytes."""
-        issue, gap = self._resources.issue, source_pitch - length
+        site, gap = self._resources.site, source_pitch - length
         if 0 <= gap <= MAX_STRIDE:
-            issue(_COPY, *target, *source, count, length, gap, pitch - length)
+            gaps = {"srcStride": gap, "dstStride": pitch - length}
+            issue(_COPY, target, source, blockCount=count, blockLen=length, **gaps, site=site)
             return
         for burst in range(count):
-            issue(_COPY, *target.moved(burst * pitch * 32), *source.moved(burst * source_pitch * 32), 1, length)
+            ends = target.moved(burst * pitch * 32), source.moved(burst * source_pitch * 32)
+            issue(_COPY, *ends, blockCount=1, blockLen=length, site=site)
 
-    def _indices_at(self, block: Place) -> int:
+    def _indices_at(self, block: Operand) -> Operand:
         """A sparse block takes half of its room."""
-        return block.address + self._plan.block_bytes * 3 // 4 // 32 * 32
+        return block.moved(self._plan.block_bytes * 3 // 4 // 32 * 32).viewed(scalars.uint8.index)
 
-    def load(self, address: int, source: Place, height: int, extent: int, k: int) -> None:
+    def load(self, address: int, source: Operand, height: int, extent: int, k: int) -> None:
         """From L1 to `address` in L0A or L0B."""
         key = address, source, height, extent, k
         for words in self._loads.get(key) or self._loads.setdefault(key, [*self._plan_load(*key)]):
             if words[0] == _LOAD_3D and height != self.height:
                 self.height = height
                 self._resources.set_register("fmatrix_right" if self._is_b else "fmatrix_left", 1 << 16 | height)
-            self._resources.issue(*words)
+            issue(*words, site=self._resources.site)
 
-    def _plan_load(self, address: int, source: Place, height: int, extent: int, k: int) -> Iterator[Words]:
-        bits, tag = self._bits, self._l0_tag
+    def _plan_load(self, address: int, source: Operand, height: int, extent: int, k: int) -> Iterator[Words]:
+        bits, target = self._bits, self.l0.moved(address)
         k_is_inner, c0 = self._matrix.k_is_inner, 256 // bits
         tiles, k_tiles = ceil_div(extent, 16), ceil_div(k, c0)
         if self._matrix.indices:
-            indices = Place(self._indices_at(source), retyped(source.tag, scalars.uint8))
-            yield HANDLED["load_sparse"], address, tag, *source, *indices, 0, ceil_div(k_tiles, 2) * tiles
+            repeats = ceil_div(k_tiles, 2) * tiles
+            yield _kept(HANDLED["load_sparse"], target, source, self._indices_at(source), repeatTimes=repeats)
         elif self._is_b and k_is_inner and height == tiles * 16:
-            yield _LOAD_2D, address, tag, *source, 0, k_tiles * tiles, 1
+            yield _kept(_LOAD_2D, target, source, repeatTimes=k_tiles * tiles, srcStride=1)
         elif self._is_b and k_is_inner:
             for strip in range(k_tiles):
-                yield _LOAD_2D, address + strip * tiles * FRACTAL, tag, *source.moved(strip * height * 32), 0, tiles, 1
+                ends = target.moved(strip * tiles * FRACTAL), source.moved(strip * height * 32)
+                yield _kept(_LOAD_2D, *ends, repeatTimes=tiles, srcStride=1)
         elif k_is_inner or bits >= 16:
             rows, width = (extent, k_tiles * c0) if k_is_inner else (k, round_up(extent, c0))
-            window = (1, 1, 1, 1, 1, 1, not k_is_inner, 0, 0, 0, self._is_b)
-            yield _LOAD_3D, address, tag, *source, width, width, rows, 0, 0, *window
+            sizes = {"channelSize": width, "kExtension": width, "mExtension": rows, **_ONE_POINT}
+            yield _kept(_LOAD_3D, target, source, **sizes, enTranspose=not k_is_inner, fMatrixCtrl=self._is_b)
         else:
-            yield from self._plan_squares(address, source, height, ceil_div(extent, c0), k_tiles)
+            yield from self._plan_squares(target, source, height, ceil_div(extent, c0), k_tiles)
 
-    def _plan_squares(self, address: int, source: Place, height: int, strips: int, k_tiles: int) -> Iterator[Words]:
+    def _plan_squares(
+        self, target: Operand, source: Operand, height: int, strips: int, k_tiles: int
+    ) -> Iterator[Words]:
         """Transposes a narrow type, whose squares are several fractals."""
         parts = 16 // self._bits
-        tag, tiles = self._l0_tag, strips * parts
+        tiles, squares = strips * parts, height // (16 * parts)
         if self._is_b and k_tiles < strips and height % (16 * parts) == 0:
             for row in range(k_tiles):
-                ends = (address + row * tiles * FRACTAL, tag, *source.moved(row * parts * FRACTAL))
-                yield _LOAD_TRANSPOSED, *ends, 0, strips, height // (16 * parts), parts - 1, 0
+                ends = target.moved(row * tiles * FRACTAL), source.moved(row * parts * FRACTAL)
+                yield _kept(_LOAD_TRANSPOSED, *ends, repeatTimes=strips, srcStride=squares, dstGap=parts - 1)
             return
-        stride, gaps = (parts, (tiles - 1, 0)) if self._is_b else (parts * k_tiles, (0, k_tiles - 1))
+        stride, gaps = (parts, {"dstGap": tiles - 1}) if self._is_b else (parts * k_tiles, {"dstFracGap": k_tiles - 1})
         for strip in range(strips):
-            ends = (address + strip * stride * FRACTAL, tag, *source.moved(strip * height * 32))
-            yield _LOAD_TRANSPOSED, *ends, 0, k_tiles, 1, *gaps
+            ends = target.moved(strip * stride * FRACTAL), source.moved(strip * height * 32)
+            yield _kept(_LOAD_TRANSPOSED, *ends, repeatTimes=k_tiles, srcStride=1, **gaps)
 
 
 def first_step(job: Job, plans: tuple[Plan, Plan]) -> int:

@@ -3,35 +3,21 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+from ascsim.engine.issuing import Operand
 from ascsim.kernel.enums import Memory
 from ascsim.kernel.scalars import DataType
 from ascsim.library.matmul.vocabulary import ceil_div
 
 
-class Place(NamedTuple):
-    """An operand as the engine takes it."""
-
-    address: int
-    tag: int
-
-    @property
-    def memory(self) -> int:
-        return self.tag >> 48 & 0xFF
-
-    def moved(self, offset: int) -> "Place":
-        # Much quicker than the constructor, and Matmul's inner loop is full of these.
-        return tuple.__new__(Place, (self[0] + offset, self[1])) if offset else self
-
-
 class Matrix(NamedTuple):
     """A or B, where it is stored."""
 
-    place: Place
+    place: Operand
     k_is_inner: bool  # A as it is, or B transposed
     is_nz: bool
     pitch: int  # ND: the elements from row to row; NZ: the rows of a strip
     constant: int | None = None  # the bits of every element
-    indices: Place | None = None  # of a sparse B
+    indices: Operand | None = None  # of a sparse B
     index_pitch: int = 0
     copy: Callable[..., object] | None = None  # the user's own way into L1
 
@@ -43,7 +29,7 @@ class Matrix(NamedTuple):
 class Target(NamedTuple):
     """Where C goes. With a pitch of 0, each block is packed on its own."""
 
-    place: Place
+    place: Operand
     pitch: int  # as for Matrix
     atomic: int = 0
 
@@ -67,10 +53,10 @@ class Job(NamedTuple):
     k: int
     a: Matrix
     b: Matrix
-    bias: Place | None
+    bias: Operand | None
     bias_dtype: DataType
     scale: int
-    scales: Place | None
+    scales: Operand | None
     result_is_nz: bool
     column_unit: int  # C's columns are padded with zeros to a multiple of this
     step_cycles: float

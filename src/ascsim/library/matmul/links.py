@@ -4,27 +4,27 @@ A request is sent on the vector core's MTE3, so it follows that core's earlier s
 """
 
 import collections
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ascsim.device import launch_scope
-from ascsim.engine import kernel_calls
-from ascsim.findings import wording
-from ascsim.isa.dav2201 import ARCH
+from ascsim.engine import kernel_calls, routines
+from ascsim.engine.issuing import Operand, issue
+from ascsim.engine.routines.step import Step
 from ascsim.kernel import core, scalars
+from ascsim.kernel.core import Op
 from ascsim.kernel.enums import Memory
-from ascsim.kernel.tensors import tag_of
+from ascsim.library import calls
 from ascsim.library.matmul.cube import Cube
-from ascsim.library.matmul.feeding import retyped
-from ascsim.library.matmul.jobs import Place
 from ascsim.library.matmul.resources import HANDLED, PIPES, Issuer
 
 Work = Callable[[Cube], object]
 # The engine's own signals have small negative keys, and the routines' begin with an address.
 _FIRST_KEY = -16
 _ANSWERING_PIPES = ("FIX", "MTE2")
-_WITHOUT_BUFFER = ~((1 << 48) - 1)
+_REQUEST = -1  # the part of a key that is otherwise the work that is answered
 
 
 def own_cube() -> Cube:
@@ -55,7 +55,7 @@ class Line:
     """From one vector core to its cube core."""
 
     def __init__(self, block: int, sub_block: int) -> None:
-        self._key = _FIRST_KEY - 2 * block - sub_block
+        self.channel = _FIRST_KEY - 2 * block - sub_block
         self.waiting: collections.deque[Request] = collections.deque()
         self.sent = 0
         self.is_open = False  # as the vector core sees it
@@ -65,11 +65,12 @@ class Line:
         self._last_reader = self._answered = -1  # requests: the last to read the mirror, and the last known done
         self._has_fetched = False
 
-    def request_key(self, number: int) -> tuple[int, int, int]:
-        return self._key, number, -1
+    def signal(self, number: int, part: int, pipe: str, site: int) -> None:
+        issue(Op.Signal, channel=self.channel, number=number, part=part, pipe=PIPES[pipe], within=site)
 
-    def answer_key(self, ticket: Ticket) -> tuple[int, int, int]:
-        return self._key, *ticket
+    def await_signals(self, number: int, part: int, count: int, site: int) -> None:
+        key = {"channel": self.channel, "number": number, "part": part}
+        issue(Op.AwaitSignal, **key, signals=count, waiters=1, hangRule=b"deadlock.matmul_answer", within=site)
 
     def send(
         self,
@@ -86,14 +87,14 @@ class Line:
         pipes = ("MTE3", "MTE2") if self._has_fetched else ("MTE3",)
         self.waiting.append(Request(number, site, len(pipes), works, is_answered, holds, is_joint, is_last))
         for pipe in pipes:
-            kernel_calls.send_signal(self.request_key(number), PIPES[pipe], site)
+            self.signal(number, _REQUEST, pipe, site)
         self.sent, self._has_fetched = number + 1, False
         if reads_ub:
             self._last_reader = number
         return [Ticket(number, index) for index in range(len(works))]
 
     def wait(self, ticket: Ticket, site: int = 0) -> None:
-        kernel_calls.await_signal(self.answer_key(ticket), len(_ANSWERING_PIPES), site or kernel_calls.current_site())
+        self.await_signals(*ticket, len(_ANSWERING_PIPES), site or kernel_calls.current_site())
 
     def call(self, work: Work, **options: Any) -> None:
         """Sends a request, and waits until it and all before it are done."""
@@ -101,28 +102,33 @@ class Line:
         self.wait(ticket, options.get("site", 0))
         self._answered = ticket.request
 
+    def open(self) -> None:
+        self.is_open = True
+        issue(Op.RelayCopies, isOn=True)
+
     def close(self) -> None:
         if self.is_open:
             self.is_open = False
+            issue(Op.RelayCopies, isOn=False)
             self.send(is_last=True)
 
-    def mirror(self, address: int, dtype: scalars.DataType, *, is_result: bool) -> Place:
+    def mirror(self, address: int, dtype: scalars.DataType, *, is_result: bool) -> Operand:
         """The place in GM that stands for an address of UB."""
         # Twice the size, so that a result that overruns UB is reported there.
         size = 2 * kernel_calls.memory_size(Memory.UB)
         self._mirror = self._mirror or launch_scope.allocate(2 * size, kernel_calls.current_site())
-        return Place(self._mirror + is_result * size + address, tag_of(Memory.GM, dtype))
+        return Operand(self._mirror + is_result * size + address, Memory.GM, dtype.index)
 
-    def export(self, place: Place, length: int, dtype: scalars.DataType, site: int = 0) -> Place:
+    def export(self, place: Operand, length: int, dtype: scalars.DataType, site: int = 0) -> Operand:
         """Copies bytes of UB to where the cube core can read them."""
         if self._last_reader > self._answered:
             self.call(lambda cube: None, holds=None, site=site)
-        target, issuer = self.mirror(place.address, dtype, is_result=False), Issuer(site or kernel_calls.current_site())
-        issuer.order("V_MTE3")
-        _copy_bytes(issuer.issue if site else core.current().issue, target, place, length)
+        target = self.mirror(place.address, dtype, is_result=False)
+        Issuer(site or kernel_calls.current_site()).order("V_MTE3")
+        _copy_bytes(functools.partial(issue, site=site) if site else core.current().issue, target, place, length)
         return target
 
-    def fetch(self, target: Place, source: Place, length: int, count: int = 1, pitch: int = 0) -> None:
+    def fetch(self, target: Operand, source: Operand, length: int, count: int = 1, pitch: int = 0) -> None:
         """Copies rows of a result from GM into UB. They are `pitch` bytes apart in both."""
         self._has_fetched = True
         if count > 1 and (length % 32 or pitch % 32):
@@ -135,10 +141,10 @@ class Line:
 
 
 def _copy_bytes(
-    issue: Callable[..., int], target: Place, source: Place, length: int, count: int = 1, gap: int = 0
+    issue: Callable[..., int], target: Operand, source: Operand, length: int, count: int = 1, gap: int = 0
 ) -> None:
-    ends = (word for place in (target, source) for word in (place.address, retyped(place.tag, scalars.uint8)))
-    issue(HANDLED["copy_pad"], *ends, count, length, gap, gap // 32)
+    ends = target.viewed(scalars.uint8.index), source.viewed(scalars.uint8.index)
+    issue(HANDLED["copy_pad"], *ends, blockCount=count, blockLen=length, srcStride=gap, dstStride=gap // 32)
 
 
 def line_of(block: int, sub_block: int) -> Line:
@@ -152,9 +158,9 @@ def own_line() -> Line:
     return line_of(block, sub_block)
 
 
-def as_cube_sees(place: Place) -> Place:
+def as_cube_sees(place: Operand) -> Operand:
     """A vector core's number for a buffer means nothing to the cube core."""
-    return place if place.memory == Memory.GM else Place(place.address, place.tag & _WITHOUT_BUFFER)
+    return place if place.memory == Memory.GM else Operand(place.address, place.memory, place.dtype)
 
 
 class Server:
@@ -174,9 +180,11 @@ class Server:
                     self._lines.sort(key=lambda other: other is line)
                     return [line]
             if all(line.waiting and line.waiting[0].is_joint for line in lines):
-                return sorted(lines, key=lambda line: line.request_key(0), reverse=True)
+                return sorted(lines, key=lambda line: line.channel, reverse=True)
             silent = [line for line in allowed if not line.waiting] or [line for line in lines if not line.waiting]
-            kernel_calls.wait_for_any([line.request_key(line.sent) for line in silent], self._site)
+            keys = {"channel": silent[0].channel, "number": silent[0].sent, "part": _REQUEST}
+            keys |= {"otherChannel": silent[-1].channel, "otherNumber": silent[-1].sent}
+            issue(Op.AwaitEither, **keys, hangRule=b"deadlock.matmul_request", within=self._site)
         return []
 
     def serve(self, own_work: Work | None = None) -> None:
@@ -185,7 +193,7 @@ class Server:
         while lines := self._next():
             requests = [line.waiting.popleft() for line in lines]
             for line, request in zip(lines, requests, strict=True):
-                kernel_calls.await_signal(line.request_key(request.number), request.signals, request.site)
+                line.await_signals(request.number, _REQUEST, request.signals, request.site)
                 line.has_left = request.is_last
             first = requests[0]
             is_own = own_work is not None and first.is_joint
@@ -194,7 +202,7 @@ class Server:
                 work(cube)
                 for (line, request), pipe in itertools.product(zip(lines, requests, strict=True), _ANSWERING_PIPES):
                     if request.is_answered:
-                        kernel_calls.send_signal(line.answer_key(Ticket(request.number, index)), PIPES[pipe], cube.site)
+                        line.signal(request.number, index, pipe, cube.site)
             if is_own:
                 return
             if first.holds is not None:
@@ -203,9 +211,8 @@ class Server:
         (own_work or Cube.end)(cube)
 
 
-def _source_bytes(op: int, params: list[int], bits: int) -> int:
+def _source_bytes(given: dict[str, int], bits: int) -> int:
     """How far into its source a copy reads."""
-    given = dict(zip((param.name for param in ARCH.instructions[op].handler.params), params, strict=True))
     if "ndNum" in given:
         last_row = (given["ndNum"] - 1) * given["srcNdMatrixStride"] + (given["nValue"] - 1) * given["srcDValue"]
         return max(last_row + given["dValue"], 0) * max(bits // 8, 1)
@@ -214,32 +221,30 @@ def _source_bytes(op: int, params: list[int], bits: int) -> int:
     return max(given["blockCount"] * (given["blockLen"] + given["srcStride"]) - given["srcStride"], 0) * 32
 
 
-def _check_clear_of_matmul(line: Line, place: Place, site: int) -> None:
+def _check_clear_of_matmul(line: Line, place: Operand, site: int) -> None:
     if place.address < line.l1_taken:
         message = f"a buffer at L1 {place.address:#x} lies in the {line.l1_taken} bytes that Matmul's tiling takes"
         fix = "take it from a TSCM queue, and leave room for it with SetBufferSpace"
-        kernel_calls.fail_at(site, "library.capacity.error", wording.remember(message, fix))
+        calls.fail("capacity", message, fix, site)
 
 
-def _forward_copy(op: int, site: int, words: list[int]) -> bool:
-    line = launch_scope.kept.get(("line", *kernel_calls.core_info()[:3:2]))
-    if not (line and line.is_open) or op not in (HANDLED["copy"], HANDLED["nd_to_nz"]):
-        return False
-    target, source, params = as_cube_sees(Place(*words[:2])), Place(*words[2:4]), words[4:]
+def _copy_on_cube(step: Step) -> None:
+    """A vector core has no way into L1. Where it has registered a Matmul, the cube core makes such copies for it."""
+    line, site, op, params = own_line(), step.site, step.entry.index, step.params
+    target, source = as_cube_sees(step.operand("dst")), step.operand("src", as_given=True)
     _check_clear_of_matmul(line, target, site)
     reads_ub = source.memory == Memory.UB
     if reads_ub:
-        dtype = list(scalars.BY_CPP_NAME.values())[source.tag >> 56]
-        source = line.export(source, _source_bytes(op, params, dtype.bitwidth), dtype, site)
+        dtype = list(scalars.BY_CPP_NAME.values())[source.dtype]
+        source = line.export(source, _source_bytes(params, dtype.bitwidth), dtype, site)
 
     def copy(cube: Cube) -> None:
         cube.order("MTE1_MTE2")
         cube.barrier("MTE2")
-        cube.issue(op, *target, *source, *params)
+        issue(op, target, source, **params, site=cube.site)
         cube.order("MTE2_MTE1")
 
     line.send(copy, holds=None, reads_ub=reads_ub, site=site)
-    return True
 
 
-kernel_calls.on_copy_to_l1(_forward_copy)
+routines.OFFERED["copy_on_cube"] = _copy_on_cube

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ascsim.engine import kernel_calls
+from ascsim.engine.issuing import Operand
 from ascsim.errors import Unsupported
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core
@@ -20,7 +21,7 @@ from ascsim.library.calls import named
 from ascsim.library.matmul import links, rules
 from ascsim.library.matmul.batches import Batches
 from ascsim.library.matmul.cube import Cube, l0c_bytes
-from ascsim.library.matmul.jobs import Job, Matrix, Place, Target, Tile
+from ascsim.library.matmul.jobs import Job, Matrix, Target, Tile
 from ascsim.library.matmul.links import Line, Server, Ticket, Work
 from ascsim.library.matmul.rules import Types, misuse
 from ascsim.library.matmul.settings import Callback, Settings, place_of
@@ -87,7 +88,7 @@ class Product(Settings):
     def _restart(self) -> None:
         self._round: tuple[Job, collections.deque[Tile]] | None = None
         # The results of an asynchronous call that are still to be fetched: each one's place and bytes.
-        self._results: collections.deque[tuple[Ticket | None, Place, tuple[int, int, int]]] = collections.deque()
+        self._results: collections.deque[tuple[Ticket | None, Operand, tuple[int, int, int]]] = collections.deque()
 
     def _line(self) -> Line:
         line = links.own_line()
@@ -124,7 +125,7 @@ class Product(Settings):
             self._line().l1_taken = max(self._line().l1_taken, operand_bytes + bias_bytes)
         self._do(lambda cube: cube.prepare(operand_bytes, result_bytes, bias_bytes), holds=None)
 
-    def _reachable(self, place: Place, length: int, dtype: Any) -> Place:
+    def _reachable(self, place: Operand, length: int, dtype: Any) -> Operand:
         if self._role is Role.WORKS and place.memory == Memory.UB:
             misuse("a cube core has no UB, and this Matmul runs on one alone", "use GM, or mixed mode")
         if self._role is Role.WORKS:
@@ -159,7 +160,7 @@ class Product(Settings):
         places = (*(given[0] for given in self._inputs if given), self._bias)
         return any(place and place.memory == Memory.UB for place in places)
 
-    def _target(self, tensor: Any, job: Job, atomic: Number, is_packed: Any) -> tuple[Target, Place | None]:
+    def _target(self, tensor: Any, job: Job, atomic: Number, is_packed: Any) -> tuple[Target, Operand | None]:
         """Where the cube core is to write, and the place in UB that it stands for, if any."""
         place, atomic = place_of(tensor, "C", job.result), operator.index(atomic)
         if not 0 <= atomic <= 3 or (atomic and place.memory != Memory.GM):
@@ -173,7 +174,7 @@ class Product(Settings):
             return Target(self._reachable(place, 0, job.result), pitch, atomic), None
         return Target(self._line().mirror(place.address, job.result, is_result=True), pitch), place
 
-    def _fetch(self, place: Place, source: Place, rows: Sequence[int], *, waits: bool) -> None:
+    def _fetch(self, place: Operand, source: Operand, rows: Sequence[int], *, waits: bool) -> None:
         if waits:
             calls.order("V_MTE2")
         self._line().fetch(place, source, *rows)
@@ -221,7 +222,7 @@ class Product(Settings):
         self._do(work, holds=True, reads_ub=self._reads_ub())
         return True
 
-    def _own_workspace(self, call: str) -> Place:
+    def _own_workspace(self, call: str) -> Operand:
         return self._workspace or misuse(f"{call} keeps its results in a workspace", "call SetWorkspace first")
 
     def _compute_ahead(self, job: Job, tiles: list[Tile]) -> None:
@@ -454,7 +455,7 @@ def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
         if not core.current().workspace:
             message = "in mixed mode Matmul's requests go through the system workspace, and this kernel has none"
             calls.report("bad-parameter", message, "mark a parameter __kfc_workspace__, with 16 MiB", "warning")
-        links.own_line().is_open = True
+        links.own_line().open()
     for product, tiling in pairs:
         if tiling or product.has_whole_tiling():
             product.adopt(tiling)

@@ -1,15 +1,12 @@
 """A cube core's means: its instructions, its share of the memories, and the flags that guard each buffer."""
 
-import functools
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ascsim.engine import kernel_calls
+from ascsim.engine.issuing import INSERTED, Operand, issue
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Memory, pipes_of
 from ascsim.kernel.scalars import DataType
-from ascsim.kernel.tensors import tag_of
 from ascsim.library.matmul.vocabulary import round_up
 
 # The first instruction that each of the engine's handlers runs.
@@ -24,33 +21,30 @@ class Region(NamedTuple):
     length: int
     buffer: int
 
-    def tag(self, dtype: DataType) -> int:
-        return tag_of(self.memory, dtype, self.buffer)
+    def operand(self, dtype: DataType, offset: int = 0) -> Operand:
+        return Operand(self.start + offset, self.memory, dtype.index, self.buffer)
 
 
 class Issuer:
     """Issues instructions on the running core, and blames them on one call of the user's."""
-
-    issue: Callable[..., int]
 
     def __init__(self, site: int) -> None:
         self.blame(site)
 
     def blame(self, site: int) -> None:
         self.site = site
-        self.issue = functools.partial(kernel_calls.issue_at, site)
 
     def order(self, event: str) -> None:
-        pipes = pipes_of(event)
-        number = self.issue(Op.EventID, *pipes, ENUMS["EventRequest"].FETCH)
-        self.issue(Op.SetFlag, *pipes, number)
-        kernel_calls.insert(Op.WaitFlag, *pipes, number)
+        source, target = pipes_of(event)
+        number = issue(Op.EventID, source=source, target=target, request=ENUMS["EventRequest"].FETCH, site=self.site)
+        issue(Op.SetFlag, source=source, target=target, eventID=number, site=self.site)
+        issue(Op.WaitFlag, source=source, target=target, eventID=number, site=INSERTED)
 
     def barrier(self, pipe: str) -> None:
-        kernel_calls.insert(Op.PipeBarrier, PIPES[pipe])
+        issue(Op.PipeBarrier, pipe=PIPES[pipe], site=INSERTED)
 
     def set_register(self, name: str, value: int) -> None:
-        self.issue(Op.SetRegister, ENUMS["Register"][name], value)
+        issue(Op.SetRegister, index=ENUMS["Register"][name], value=value, site=self.site)
 
 
 class Slot:
@@ -58,23 +52,24 @@ class Slot:
 
     def __init__(self, issuer: Issuer, pool: int, event: str) -> None:
         self._issuer, self._pipes, self._buffer = issuer, pipes_of(event), 0
-        self._queue = issuer.issue(Op.InitQueue, 0, pool, Memory.L1, *self._pipes, 1, False)
-        issuer.issue(Op.InitBuffer, self._queue, pool, 0, 0, False)
+        route = {"memory": Memory.L1, "source": self._pipes[0], "target": self._pipes[1]}
+        self._queue = issue(Op.InitQueue, pool=pool, **route, depth=1, site=issuer.site)
+        issue(Op.InitBuffer, queue=self._queue, pool=pool, site=issuer.site)
         self.content: Any = None
 
     def take(self) -> None:
         """The writing pipe waits for the last reader."""
-        self._buffer = self._buffer or self._issuer.issue(Op.AllocTensor, self._queue)
+        self._buffer = self._buffer or issue(Op.AllocTensor, queue=self._queue, site=self._issuer.site)[0]
 
     def hand_over(self) -> None:
         """The reading pipe waits for the writer."""
-        issue = self._issuer.issue
-        issue(Op.EnQue, self._queue, self._buffer, *self._pipes)
-        issue(Op.DeQue, self._queue, 0, *self._pipes)
+        (source, target), site = self._pipes, self._issuer.site
+        issue(Op.EnQue, queue=self._queue, buffer=self._buffer, source=source, target=target, site=site)
+        issue(Op.DeQue, queue=self._queue, source=source, target=target, site=site)
 
     def give_back(self) -> None:
         if self._buffer:
-            self._issuer.issue(Op.FreeTensor, self._queue, self._buffer)
+            issue(Op.FreeTensor, queue=self._queue, buffer=self._buffer, site=self._issuer.site)
             self._buffer = 0
 
 
@@ -83,7 +78,7 @@ class Resources(Issuer):
 
     def __init__(self, site: int) -> None:
         super().__init__(site)
-        self._pool = self.issue(Op.InitBufPool, 0, 0, Memory.L1, 0, _MAX_SLOTS, 0)
+        self._pool = issue(Op.InitBufPool, memory=Memory.L1, maxBuffers=_MAX_SLOTS, site=site)[0]
         self._slots: list[Slot] = []
         self.regions: dict[str, Region] = {}
 
@@ -97,7 +92,7 @@ class Resources(Issuer):
             slot.content = None
 
     def _carve(self, memory: int, length: int) -> int:
-        return int(kernel_calls.ask_at(self.site, Op.InitBufPool, 0, 0, memory, length, 0, 0)[1])
+        return int(issue(Op.InitBufPool, memory=memory, length=length, site=self.site)[1])
 
     def forget_if_reset(self) -> None:
         """After a Reset the TPipe gives the same bytes out again."""
@@ -112,6 +107,6 @@ class Resources(Issuer):
         length, start = round_up(length, 32), self._carve(memory, 0)
         first = old.start if old and old.start + old.length == start else start
         self._carve(memory, first + length - start)
-        buffer = self.issue(Op.LocalTensor, memory, first, length, True)
+        buffer = issue(Op.LocalTensor, memory=memory, address=first, length=length, isAllocator=True, site=self.site)[0]
         region = self.regions[name] = Region(memory, first, length, buffer)
         return region

@@ -5,27 +5,28 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from ascsim.engine.issuing import Operand
 from ascsim.errors import InvalidInput
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.enums import Memory
 from ascsim.kernel.scalars import Number
-from ascsim.kernel.tensors import GlobalAddress, GlobalTensor, Tensor, tag_of
+from ascsim.kernel.tensors import GlobalAddress, GlobalTensor, Tensor
 from ascsim.library import calls
 from ascsim.library.matmul import rules
 from ascsim.library.matmul.cube import is_quantized
-from ascsim.library.matmul.jobs import Job, Matrix, Place
+from ascsim.library.matmul.jobs import Job, Matrix
 from ascsim.library.matmul.rules import MatmulType, Types, misuse
 from ascsim.library.matmul.vocabulary import TILING_FIELDS, TYPE_RULES, CubeFormat, Tiling, block_bytes, round_up
 
 Callback = Callable[..., object] | None
 
 
-def place_of(tensor: Any, name: str, dtype: Any = None) -> Place:
+def place_of(tensor: Any, name: str, dtype: Any = None) -> Operand:
     if not isinstance(tensor, Tensor):
         raise InvalidInput(f"Matmul takes a tensor for {name}, not {type(tensor).__name__}")
     if dtype and tensor.dtype is not dtype:
         raise InvalidInput(f"the tensor given for {name} holds {tensor.dtype}, where Matmul expects {dtype}")
-    return Place(tensor.address, tensor.tag)
+    return tensor.operand
 
 
 class Settings:
@@ -34,12 +35,12 @@ class Settings:
         self._types, self._config, self._constant = types, config, constant
         self._copy_out, *self._copies_in = callbacks
         self._tiling: Any = None
-        self._inputs: list[tuple[Place, bool, int | None] | None] = [None, None]  # place, is transposed, constant
-        self._bias: Place | None = None
-        self._indices: Place | None = None
+        self._inputs: list[tuple[Operand, bool, int | None] | None] = [None, None]  # place, is transposed, constant
+        self._bias: Operand | None = None
+        self._indices: Operand | None = None
         self._scale: int | None = None
-        self._scales: Place | None = None
-        self._workspace: Place | None = None
+        self._scales: Operand | None = None
+        self._workspace: Operand | None = None
         self._user_words = [0, 0]
         self._single = self._whole = [0, 0, 0]
         self._has_own_whole = False
@@ -73,7 +74,7 @@ class Settings:
             rules.check_position(name, declared, place.memory)
             self._inputs[index] = place, bool(transpose), None
         else:
-            self._inputs[index] = Place(0, tag_of(Memory.GM, declared.dtype)), False, declared.dtype(value).bits()
+            self._inputs[index] = Operand(0, Memory.GM, declared.dtype.index), False, declared.dtype(value).bits()
         self._restart()
 
     def set_tensor_a(self, tensor: Any = None, transpose: Any = False, *, scalar: Number = None) -> None:
@@ -102,7 +103,7 @@ class Settings:
 
     def set_workspace(self, addr: Any, size: Number = None) -> None:
         address = addr.address if isinstance(addr, GlobalTensor | GlobalAddress) else operator.index(addr)
-        self._workspace = Place(address, tag_of(Memory.GM, self._types.c.dtype))
+        self._workspace = Operand(address, Memory.GM, self._types.c.dtype.index)
 
     def set_user_def_info(self, tiling_ptr: Any) -> None:
         self._user_words[0] = int(tiling_ptr)

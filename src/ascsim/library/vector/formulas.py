@@ -171,7 +171,7 @@ class Program:
             found = places[self._places[value]]
             if found.dtype is dtype:
                 return found
-            return found._replace(dtype=dtype, tag=found.viewed(dtype).tag)
+            return found._replace(dtype=dtype, origin=found.origin.viewed(dtype.index))
 
         for step in self._steps:
             sources = (tile(source, step.reads) for source in step.inputs)

@@ -1,10 +1,12 @@
 """Matrices in UB, and vector instructions over them. Each instruction is followed by a barrier."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ascsim.engine import kernel_calls
+from ascsim.engine import issuing
+from ascsim.engine.issuing import Operand
 from ascsim.kernel import core, scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, TPosition
@@ -16,8 +18,12 @@ BLOCK, REPEAT = 32, 256
 MAX_REPEATS = MAX_STRIDE = 255
 _BITS, _COUNT = ENUMS["MaskForm"].BITS, ENUMS["MaskForm"].COUNT
 _ONLY_VALUE = ENUMS["ReduceOrder"].ORDER_ONLY_VALUE
+_EACH_BLOCK = ENUMS["ReduceScope"].BLOCK
 _REDUCTIONS = {"Add": 0, "Max": 1, "Min": 2}
 RoundMode = ENUMS["RoundMode"]
+_STRIDES = ("dstBlkStride", "dstRepStride", "src0BlkStride", "src0RepStride", "src1BlkStride", "src1RepStride")
+_reset_mask = functools.partial(issuing.issue, Op.SetVectorMask, maskForm=_COUNT, site=issuing.INSERTED)
+Params = dict[str, int]
 
 
 def align(count: int, unit: int) -> int:
@@ -36,7 +42,7 @@ class Tile(NamedTuple):
     """`stride` is in elements, and 0 gives every row the same ones. A spread tile repeats one block along each row."""
 
     address: int
-    tag: int
+    origin: Operand  # its tensor's, moved to address 0
     dtype: DataType
     rows: int
     cols: int
@@ -45,7 +51,11 @@ class Tile(NamedTuple):
 
     @classmethod
     def of(cls, tensor: LocalTensor, rows: int, cols: int, stride: int | None = None) -> "Tile":
-        return cls(tensor.address, tensor.tag, tensor.dtype, rows, cols, cols if stride is None else stride)
+        address, stride = tensor.operand.address, cols if stride is None else stride
+        return cls(address, tensor.operand.moved(-address), tensor.dtype, rows, cols, stride)
+
+    def operand(self, element: int = 0) -> Operand:
+        return self.origin.moved(self.address + (element * self.dtype.bitwidth >> 3))
 
     def bytes(self, elements: int) -> int:
         return elements * self.dtype.bitwidth >> 3
@@ -63,7 +73,7 @@ class Tile(NamedTuple):
         return max(self.address, other.address) < min(self.end, other.end)
 
     def at(self, offset: int, rows: int, cols: int, stride: int) -> "Tile":
-        return Tile(self.address + self.bytes(offset), self.tag, self.dtype, rows, cols, stride, self.is_spread)
+        return Tile(self.address + self.bytes(offset), self.origin, self.dtype, rows, cols, stride, self.is_spread)
 
     def part(self, first: int, rows: int) -> "Tile":
         return self.at(first * self.stride, rows, self.cols, self.stride)
@@ -80,68 +90,65 @@ class Tile(NamedTuple):
 
     def across(self, cols: int) -> "Tile":
         """Each row's first block, all along a row of `cols`."""
-        return Tile(self.address, self.tag, self.dtype, self.rows, cols, self.stride, True)
+        return Tile(self.address, self.origin, self.dtype, self.rows, cols, self.stride, True)
 
     def viewed(self, dtype: DataType) -> "Tile":
         old, new = self.dtype.bitwidth, dtype.bitwidth
-        tag = self.tag & (1 << 56) - 1 | dtype.index << 56
+        origin = self.origin.viewed(dtype.index)
         return Tile(
-            self.address, tag, dtype, self.rows, -(-self.cols * old // new), self.stride * old // new, self.is_spread
+            self.address, origin, dtype, self.rows, -(-self.cols * old // new), self.stride * old // new, self.is_spread
         )
 
     def tensor(self) -> LocalTensor:
         length = self.end - self.address
-        return object.__new__(LocalTensor)._place(self.dtype, self.address, self.tag, length, TPosition.VECCALC)
+        return object.__new__(LocalTensor)._place(self.dtype, self.operand(), length, TPosition.VECCALC)
 
 
-def issue(op: int, *words: int) -> int:
-    result = core.current().issue(op, *words)
+def issue(op: int, *operands: Operand, **params: int) -> int:
+    result = core.current().issue(op, *operands, **params)
     calls.barrier()
     return result
 
 
 def touch(tensor: LocalTensor) -> None:
     """An empty instruction. A cube core skips it in a mixed kernel, and the engine reports it in any other."""
-    core.current().issue(Op.Duplicate, tensor.address, tensor.reinterpret_cast(scalars.uint16).tag, _COUNT)
+    core.current().issue(Op.Duplicate, tensor.operand.viewed(scalars.uint16.index), maskForm=_COUNT)
 
 
 @contextlib.contextmanager
 def own_mask() -> Iterator[None]:
     """An empty count form leaves the normal mode and a full mask, which is how the vendor's functions end too."""
-    replay.do(kernel_calls.insert, Op.SetVectorMask, _COUNT)
+    replay.do(_reset_mask)
     calls.barrier()
     yield
-    replay.do(kernel_calls.insert, Op.SetVectorMask, _COUNT)
+    replay.do(_reset_mask)
 
 
-def _lanes(count: int, first: int = 0) -> tuple[int, int, int]:
+def _lanes(count: int, first: int = 0) -> Params:
     bits = (1 << count) - 1 << first
-    return _BITS, bits, bits >> 64
+    return {"maskForm": _BITS, "mask0": bits, "mask1": bits >> 64}
 
 
-def _strips(op: int, tiles: tuple[Tile, ...], per_repeat: int, tail: tuple[int, int]) -> None:
+def _strips(op: int, tiles: tuple[Tile, ...], per_repeat: int, params: Params) -> None:
     """One repeat for each row."""
     rows, cols = tiles[0].rows, tiles[0].cols
     strides = [word for tile in tiles for word in (not tile.is_spread, tile.bytes(tile.stride) // BLOCK)]
-    strides += [0] * (6 - len(strides))
+    params.update(zip(_STRIDES, strides, strict=False))
     for row in range(0, rows, MAX_REPEATS):
         for col in range(0, cols, per_repeat):
-            places = (
-                word
-                for tile in tiles
-                for word in (tile.address + tile.bytes(row * tile.stride + col * (not tile.is_spread)), tile.tag)
-            )
-            issue(op, *places, *_lanes(min(per_repeat, cols - col)), min(MAX_REPEATS, rows - row), 0, *strides, *tail)
+            places = [tile.operand(row * tile.stride + col * (not tile.is_spread)) for tile in tiles]
+            issue(op, *places, **params, **_lanes(min(per_repeat, cols - col)), repeatTime=min(MAX_REPEATS, rows - row))
 
 
-def _rows(op: int, tiles: tuple[Tile, ...], per_repeat: int, tail: tuple[int, int]) -> None:
+def _rows(op: int, tiles: tuple[Tile, ...], per_repeat: int, params: Params) -> None:
     """One instruction in counter mode for each row."""
     is_dense = not any(tile.is_spread for tile in tiles)
     strides = [word for tile in tiles for word in ((0, 0) if tile.is_spread else (1, tile.bytes(per_repeat) // BLOCK))]
-    strides += [0] * (6 - len(strides))
+    params.update(
+        zip(_STRIDES, strides, strict=False), maskForm=_COUNT, mask0=tiles[0].cols, repeatTime=1, dense=is_dense
+    )
     for row in range(tiles[0].rows):
-        places = (word for tile in tiles for word in (tile.address + tile.bytes(row * tile.stride), tile.tag))
-        issue(op, *places, _COUNT, tiles[0].cols, 0, 1, is_dense, *strides, *tail)
+        issue(op, *[tile.operand(row * tile.stride) for tile in tiles], **params)
 
 
 def lanewise(name: str, *tiles: Tile, scalar: float = 0, mode: int = 0) -> None:
@@ -151,14 +158,16 @@ def lanewise(name: str, *tiles: Tile, scalar: float = 0, mode: int = 0) -> None:
     if name in ("And", "Or", "Not"):
         tiles = tuple(tile.viewed(scalars.uint16) for tile in tiles)
     op, dst = getattr(Op, name), tiles[0]
-    tail = (tiles[-1].dtype(scalar).bits(), mode)
+    bits = tiles[-1].dtype(scalar).bits()
     if all(tile.is_dense for tile in tiles):
-        places = (word for tile in tiles for word in (tile.address, tile.tag))
-        issue(op, *places, _COUNT, dst.rows * dst.cols, 0, 1, 1, 0, 0, 0, 0, 0, 0, *tail)
+        places, count = map(Tile.operand, tiles), dst.rows * dst.cols
+        issue(op, *places, maskForm=_COUNT, mask0=count, repeatTime=1, dense=True, scalar=bits, mode=mode)
         return
     per_repeat = REPEAT * 8 // max(tile.dtype.bitwidth for tile in tiles)
     fits = all(tile.bytes(tile.stride) <= MAX_STRIDE * BLOCK for tile in tiles)
-    (_strips if fits and dst.cols < dst.rows * per_repeat else _rows)(op, tiles, per_repeat, tail)
+    (_strips if fits and dst.cols < dst.rows * per_repeat else _rows)(
+        op, tiles, per_repeat, {"scalar": bits, "mode": mode}
+    )
 
 
 def fill(dst: Tile, value: float) -> None:
@@ -169,8 +178,12 @@ def fill_columns(dst: Tile, first: int, count: int, value: float) -> None:
     """Within one repeat's reach of a block's start, which `first` need not be."""
     skipped = first % per_block(dst.dtype)
     for row in range(dst.rows if count > 0 else 0):
-        place = dst.address + dst.bytes(row * dst.stride + first - skipped)
-        issue(Op.Duplicate, place, dst.tag, *_lanes(count, skipped), 1, 0, 1, 8, 0, 0, 0, 0, dst.dtype(value).bits())
+        place, mask, bits = (
+            dst.operand(row * dst.stride + first - skipped),
+            _lanes(count, skipped),
+            dst.dtype(value).bits(),
+        )
+        issue(Op.Duplicate, place, **mask, repeatTime=1, dstBlkStride=1, dstRepStride=8, scalar=bits)
 
 
 def rounding(target: DataType, source: DataType) -> Any:
@@ -197,14 +210,15 @@ def fold_rows(name: str, total: Tile, src: Tile) -> None:
     accumulate(name, total, src.part(1, src.rows - 1))
 
 
-def _reduce(
-    name: str, dst: Tile, src: Tile, mask: tuple[int, int, int], repeats: int, strides: tuple[int, int]
-) -> None:
+def _reduce(name: str, dst: Tile, src: Tile, mask: Params, repeats: int, strides: tuple[int, int]) -> None:
     """Each repeat gives one element. The strides are in elements."""
+    layout = {"dstRepStride": strides[0], "srcBlkStride": 1, "srcRepStride": src.bytes(strides[1]) // BLOCK, **mask}
     for done in range(0, repeats, MAX_REPEATS):
-        places = (dst.address + dst.bytes(done * strides[0]), dst.tag, src.address + src.bytes(done * strides[1]))
-        layout = (min(MAX_REPEATS, repeats - done), strides[0], 1, src.bytes(strides[1]) // BLOCK)
-        issue(Op.ReduceRepeat, *places, src.tag, *mask, *layout, _REDUCTIONS[name], 0, _ONLY_VALUE)
+        places, times = (
+            (dst.operand(done * strides[0]), src.operand(done * strides[1])),
+            min(MAX_REPEATS, repeats - done),
+        )
+        issue(Op.ReduceRepeat, *places, **layout, repeatTime=times, kind=_REDUCTIONS[name], order=_ONLY_VALUE)
 
 
 def strip_count(cols: int, dtype: DataType) -> int:
@@ -227,10 +241,10 @@ def reduce_strips(name: str, dst: Tile, src: Tile) -> None:
 
 def sum_blocks(dst: Tile, src: Tile) -> None:
     """The sums of the eight blocks in each row of `src`, as that row's block in `dst`."""
+    layout = {"dstRepStride": 1, "srcBlkStride": 1, "srcRepStride": src.bytes(src.stride) // BLOCK, **_lanes(src.cols)}
     for row in range(0, src.rows, MAX_REPEATS):
-        places = (dst.part(row, 1).address, dst.tag, src.part(row, 1).address, src.tag)
-        layout = (min(MAX_REPEATS, src.rows - row), 1, 1, src.bytes(src.stride) // BLOCK)
-        issue(Op.ReduceDataBlock, *places, *_lanes(src.cols), *layout, _REDUCTIONS["Add"], ENUMS["ReduceScope"].BLOCK)
+        places, times = (dst.operand(row * dst.stride), src.operand(row * src.stride)), min(MAX_REPEATS, src.rows - row)
+        issue(Op.ReduceDataBlock, *places, **layout, repeatTime=times, kind=_REDUCTIONS["Add"], scope=_EACH_BLOCK)
 
 
 def spread(blocks: Tile, values: Tile) -> None:
@@ -239,8 +253,9 @@ def spread(blocks: Tile, values: Tile) -> None:
     done = 0 if values.address % BLOCK else blocks.rows // 8 * 8
     stride = blocks.bytes(blocks.stride) // BLOCK
     for row in range(0, done, 8 * (MAX_REPEATS - 1)):
-        places = (blocks.part(row, 1).address, blocks.tag, values.address + values.bytes(row), values.tag)
-        issue(Op.Brcb, *places, min(MAX_REPEATS - 1, (done - row) // 8), stride, 8 * stride)
+        places = blocks.operand(row * blocks.stride), values.operand(row)
+        times = min(MAX_REPEATS - 1, (done - row) // 8)
+        issue(Op.Brcb, *places, repeatTime=times, dstBlkStride=stride, dstRepStride=8 * stride)
     # Brcb would write eight blocks. The largest of one lane is that lane, and can be taken again and again.
     for row in range(done, blocks.rows):
         lane = (values.address // values.dtype.sizeof() + row) % lanes
@@ -255,12 +270,15 @@ def gather_firsts(values: Tile, blocks: Tile) -> None:
 
 def gather(dst: Tile, skipped: int, src: Tile, offsets: Tile, first: int) -> None:
     """One repeat: `dst.cols` lanes after the `skipped` ones, from `offsets` bytes after element `first` of `src`."""
-    tensors = (dst.address, dst.tag, src.address, src.tag, offsets.address, offsets.viewed(scalars.uint32).tag)
-    issue(Op.Gather, *tensors, *_lanes(dst.cols, skipped), 1, 0, 8, src.bytes(first))
+    places = dst.operand(), src.operand(), offsets.operand().viewed(scalars.uint32.index)
+    issue(Op.Gather, *places, **_lanes(dst.cols, skipped), repeatTime=1, dstRepStride=8, srcBaseOffset=src.bytes(first))
 
 
 def pack(dst: Tile, src: Tile) -> None:
     """The rows of `src`, one straight after another, whatever their length."""
     every_lane = 7
-    strides = (not src.is_spread, src.rows, src.bytes(src.stride) // BLOCK, 0)
-    issue(Op.GatherMask, dst.address, dst.tag, src.address, src.tag, True, src.cols, *strides, every_lane)
+    layout = {"src0BlockStride": not src.is_spread, "src0RepeatStride": src.bytes(src.stride) // BLOCK}
+    places = dst.operand(), src.operand()
+    issue(
+        Op.GatherMask, *places, reduceMode=True, mask=src.cols, repeatTimes=src.rows, **layout, src1Pattern=every_lane
+    )

@@ -1,6 +1,7 @@
 """One call's operands and scratch space, and the computations that need some of that space."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, NoReturn, Self
 
@@ -58,7 +59,7 @@ class Work:
 
     def __exit__(self, error: object, *details: object) -> None:
         if self._peak and not error:
-            replay.do(kernel_calls.spoil, self._space.address, self._space.tag, self._peak)
+            replay.do(functools.partial(kernel_calls.spoil, self._space.operand, self._peak))
 
     @property
     def _space(self) -> LocalTensor:
