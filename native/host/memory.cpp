@@ -42,7 +42,8 @@ void commit(uintptr_t start, uint64_t size) {
 }
 
 void zero(uintptr_t start, uint64_t size) {
-    const uintptr_t end = start + size, first = std::min(page_above(start), end), last = std::max(first, page_below(end));
+    const uintptr_t end = start + size, first = std::min(page_above(start), end),
+                    last = std::max(first, page_below(end));
     std::memset((void*)start, 0, first - start);
     madvise((void*)first, last - first, MADV_DONTNEED);
     std::memset((void*)last, 0, end - last);
@@ -57,20 +58,34 @@ void prefer_huge_pages(uintptr_t start, uint64_t size, bool prefer) {
     madvise((void*)page_below(start), size, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
 
-Segment read_only_segment(uintptr_t address) {
-    Segment segment{address, 0};
+static Segment find_segment(uintptr_t address, bool may_be_writable) {
+    struct Search {
+        Segment found;
+        bool may_be_writable;
+    } search{{address, 0}, may_be_writable};
     dl_iterate_phdr(
         [](dl_phdr_info* module, size_t, void* data) {
-            Segment& found = *static_cast<Segment*>(data);
+            auto& [found, may_be_writable] = *static_cast<Search*>(data);
             for (const auto& header : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
-                const uintptr_t start = module->dlpi_addr + header.p_vaddr;
-                if (header.p_type == PT_LOAD && !(header.p_flags & PF_W) && found.start - start < header.p_memsz)
-                    return found = {start, header.p_memsz}, 1;
+                const bool is_local = header.p_type == PT_TLS && module->dlpi_tls_data;
+                const uintptr_t start =
+                    is_local ? uintptr_t(module->dlpi_tls_data) : module->dlpi_addr + header.p_vaddr;
+                const bool is_wanted = header.p_type == PT_LOAD ? may_be_writable || !(header.p_flags & PF_W)
+                                                                : may_be_writable && is_local;
+                if (is_wanted && found.start - start < header.p_memsz) return found = {start, header.p_memsz}, 1;
             }
             return 0;
         },
-        &segment);
-    return segment;
+        &search);
+    return search.found;
+}
+
+Segment read_only_segment(uintptr_t address) { return find_segment(address, false); }
+Segment module_segment(uintptr_t address) { return find_segment(address, true); }
+
+bool is_mapped(uintptr_t address) {
+    unsigned char is_resident;
+    return mincore((void*)(address & -uintptr_t(sysconf(_SC_PAGESIZE))), 1, &is_resident) == 0;
 }
 
 } // namespace ascsim::host

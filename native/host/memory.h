@@ -22,5 +22,8 @@ struct Segment {
     uint64_t size = 0;
 };
 Segment read_only_segment(uintptr_t address);
+// Any of its stretches, or the calling thread's share of its thread-local variables.
+Segment module_segment(uintptr_t address);
+bool is_mapped(uintptr_t address);
 
 } // namespace ascsim::host

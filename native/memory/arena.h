@@ -41,6 +41,7 @@ struct Arena {
     void discard(Address start, uint64_t size);
     bool holds(Address address) const { return address - base < size; }
     bool is_global(Address address) const { return holds(address) && address >= part(0); }
+    bool is_on_a_device(Address address) const { return holds(address) && address < part(DEVICES); }
     Address part(int number) const { return base + slots * SLOT_SIZE + number * part_size; }
     PageHistory& page(Address address) const { return history[(address - base) / PAGE]; }
 };

@@ -80,6 +80,8 @@ void GlobalMemory::forget_oldest_frees() {
 Allocation* GlobalMemory::find(Address address) {
     for (Allocation* allocation : recent_)
         if (allocation && address >= allocation->zone_start && address < allocation->zone_end) return allocation;
+    for (GlobalMemory* peer : peers)
+        if (address >= peer->start && address < peer->end) return peer->find(address);
     auto next = zones_.upper_bound(address);
     if (next == zones_.begin() || address >= (--next)->second.zone_end) return nullptr;
     return recent_[next_recent_++ % std::size(recent_)] = &next->second;

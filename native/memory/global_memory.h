@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "checker/history.h"
+#include "checker/footprint.h"
 
 namespace ascsim {
 
@@ -24,13 +24,15 @@ struct Allocation {
     uint32_t site, free_site = 0;
     bool freed = false, in_launch = false, has_cached_stores = false;
     Use reads, writes;
+    FootprintsByKind footprints;
     ReadLog log;
     std::unique_ptr<Taint[], decltype(&std::free)> taints{nullptr, std::free};
 
-    // The runtime rounds an allocation up to 32 bytes and adds 32 more.
-    // aclrtMalloc always leaves some bytes after the end. An allocator on top of it may leave more.
+    // The runtime rounds an allocation up to 32 bytes and, unless it is tight, adds 32 more. An allocator on top of it
+    // may leave more.
+    bool is_tight = false;
     uint32_t padding = 0;
-    Address slack_end() const { return std::max<Address>(round_up(end, 32) + 32, end + padding); }
+    Address slack_end() const { return std::max<Address>(round_up(end, 32) + 32 * !is_tight, end + padding); }
     // Filler is the rest of the one block that a short result has to be copied in.
     void taint(Address address, int64_t size, uint32_t store_site, bool is_filler = false);
 };
@@ -47,11 +49,12 @@ public:
     GlobalMemory(Address start, uint64_t size) : start(start), end(start + size) {}
     GlobalMemory(const GlobalMemory&) = delete;
 
-    const Address start, end; // its part of the arena
+    const Address start, end;         // its part of the arena
+    std::vector<GlobalMemory*> peers; // which its device may address too
 
     Allocation* allocate(uint64_t size, uint32_t site);
     void free(Allocation& allocation, uint32_t site);
-    // The allocation in whose zone the address lies.
+    // The allocation in whose zone the address lies, here or with a peer.
     Allocation* find(Address address);
     // A kernel's own constant tables lie in its module. Gives the address of a copy in GM, or 0.
     Address mirror_constant(Address address);
