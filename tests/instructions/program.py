@@ -18,6 +18,7 @@ EVERYTHING = "the whole image, whatever it holds"
 
 SOURCE = """\
 #include "driver.h"
+{includes}
 constexpr int64_t NAMED[] = {{{named}0}};
 {functions}
 void run_statement(int64_t index, Words w, Bytes gm) {{
@@ -55,8 +56,8 @@ def _as_read_back(memory, data, states):
 
 
 class Program:
-    def __init__(self, cases, folder):
-        self.cases, self.folder = cases, folder
+    def __init__(self, cases, folder, includes=""):
+        self.cases, self.folder, self._includes = cases, folder, includes
         self._statements, self._named, self._downloads = {}, {}, {}
         self._plan, self._probes = [], Counter()
         self._image, self._size = [np.eye(32, dtype=np.uint8).ravel()], 1024
@@ -103,6 +104,7 @@ class Program:
         np.concatenate(self._image).tofile(self.folder / "image")
         copy = "aclrtMemcpy(host, size, device, size, ACL_MEMCPY_DEVICE_TO_HOST);"
         source = SOURCE.format(
+            includes=self._includes,
             named="".join(f"int64_t({name}), " for name in self._named),
             functions="\n".join(f"STATEMENT(s{index}) {{ {text} }}" for text, index in self._statements.items()),
             table=", ".join(f"s{index}" for index in self._statements.values()),

@@ -56,7 +56,7 @@ BINARY = {
     "Max": (NUMBERS, maximum),
     "Min": (NUMBERS, minimum),
 }
-WITH_SCALAR = {f"{name}s": entry for name, entry in BINARY.items() if name not in ("Sub", "Div")}
+WITH_SCALAR = {f"{name}s": BINARY[name] for name in ("Add", "Mul", "Max", "Min")}
 WITH_SCALAR["LeakyRelu"] = (FLOATS, lambda a, slope: np.where(np.signbit(a), a * slope, a))
 
 
