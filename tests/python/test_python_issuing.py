@@ -24,6 +24,12 @@ def test_parameters_by_name_and_by_position_are_the_same():
     assert named[1:3] == placed[1:3] == (64, 96)
 
 
+def test_a_call_keeps_its_site_when_python_optimises_it():
+    # The engine gives each site a buffer of its own.
+    buffers = in_kernel(lambda: {issue(Op.LocalTensor, memory=Memory.UB, length=32)[0] for _ in range(200)})
+    assert len(buffers) == 1
+
+
 @pytest.mark.parametrize(
     ("call", "words"),
     [
@@ -33,7 +39,11 @@ def test_parameters_by_name_and_by_position_are_the_same():
     ],
 )
 def test_a_wrong_call_is_refused(call, words):
-    in_kernel(lambda: pytest.raises(TypeError, call).match(words))
+    def work():
+        with pytest.raises(TypeError, match=words):
+            call()
+
+    in_kernel(work)
 
 
 def test_an_operand_is_a_value():

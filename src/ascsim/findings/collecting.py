@@ -6,11 +6,12 @@ from typing import Any
 
 from ascsim.engine import limits
 from ascsim.findings.locations import site_at
+from ascsim.findings.rules import RULES
 from ascsim.findings.wording import Running, Wording, lines_of
 from ascsim.isa.legality import Legality
 from ascsim.report import KINDS, Finding
 
-MAX_DEADLOCK_SITES = 8
+MAX_GROUP_SITES = 8
 
 # Takes one record of the run: see records.py.
 Sink = Callable[[dict[str, Any]], None]
@@ -35,24 +36,22 @@ class Findings:
         finding = Wording(site, other_site, core, facts, self.running, self._legality).finding(rule)
         if finding.kind not in KINDS:
             return self.end(finding.kind, finding.message, site)
-        # A hang is one finding, with a line for each place where cores wait.
-        is_hang = "started" in facts or rule in ("deadlock.pipe", "deadlock.unit_flag")
-        lines = repr((rule, *lines_of(site)[:1], *lines_of(other_site)[:1]))
-        key = "hang" if is_hang else lines
+        group, lines = RULES[rule].group, repr((rule, *lines_of(site)[:1], *lines_of(other_site)[:1]))
+        key = group or lines
         if key not in self._folded and (note := limits.refusal_of(finding, len(self._folded))):
             return self._sink({"note": note})
         self._keys[rule, site, other_site] = key
         _, kept = self._folded.setdefault(key, (lines, finding))
-        if is_hang:
+        if group:
             shown = {(site.file, site.line) for site in kept.sites}
             kept.sites += [site for site in finding.sites if (site.file, site.line) not in shown]
-            del kept.sites[MAX_DEADLOCK_SITES:]
+            del kept.sites[MAX_GROUP_SITES:]
         self._send(key, 0)
 
     def count(self, rule: str, site: int, other_site: int, times: int, cores: int) -> None:
         if key := self._keys.get((rule, site, other_site)):
             _, finding = self._folded[key]
-            finding.cores = finding.cores + cores if key == "hang" else max(finding.cores, cores)
+            finding.cores = finding.cores + cores if RULES[rule].group else max(finding.cores, cores)
             self._send(key, times)
 
     def add(self, rule: str, site: int, other_site: int = 0, **facts: Any) -> None:

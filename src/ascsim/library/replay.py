@@ -4,11 +4,13 @@ That makes the calls of a kernel's loop several times cheaper. Whatever a functi
 an instruction, goes through `do`, as `calls` does.
 """
 
+import collections
 import functools
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from ascsim.engine.issuing import Operand, by_position
+from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, scalars
 from ascsim.kernel.buffers import pop_stack_buffer
 from ascsim.kernel.structs import Struct
@@ -20,27 +22,23 @@ Action = Callable[[], object]
 
 
 class Script:
-    """`owners` are the operands of the call's tensors. A queue's tensor has a new lease on each pass."""
-
     def __init__(self, owners: list[Operand]) -> None:
-        self._owners = owners
-        self.steps: list[Action | tuple[int, tuple[Any, ...], dict[str, int]]] = []
+        self.owners = owners  # the operands of the call's tensors, and then the stack's if it took that
+        self.steps: list[tuple[Action | None, Any]] = []  # an action, or the arguments of an instruction
         self.stack: LocalTensor | None = None
         self.is_repeatable = True
 
     @functools.cached_property
-    def _prepared(self) -> list[tuple[Action | None, list[Any], list[tuple[int, int]]]]:
-        """An action, or an instruction's arguments with the place and the owner of each operand that has one."""
-        owners = [*self._owners, self.stack.operand] if self.stack else self._owners
-        numbers = {(owner.buffer, owner.lease): number for number, owner in enumerate(owners)}
-
-        def prepare(op: int, given: tuple[Any, ...], params: dict[str, int]) -> Any:
-            keys = enumerate(((each.buffer, each.lease) for each in given if type(each) is Operand), 1)
-            words = by_position(op, given, params) if params else [op, *given]
-            return None, words, [(place, numbers[key]) for place, key in keys if key in numbers]
-
-        self._recorded_owners = owners
-        return [prepare(*step) if isinstance(step, tuple) else (step, [], []) for step in self.steps]
+    def _uses(self) -> list[list[tuple[int, int]]]:
+        """Readies the steps for their first replay. For each owner, the steps and the places that have its lease."""
+        uses = collections.defaultdict(list)
+        for index, (action, call) in enumerate(self.steps):
+            if not action:
+                op, given, params = call
+                self.steps[index] = None, by_position(op, given, params) if params else [op, *given]
+                for place, operand in enumerate(given[: len(ARCH.instructions[op].operands)], 1):
+                    uses[operand.buffer, operand.lease].append((index, place))
+        return [uses[owner.buffer, owner.lease] for owner in self.owners]
 
     def play(self, owners: list[Operand]) -> bool:
         if self.stack:
@@ -48,17 +46,14 @@ class Script:
             if (space.address, space.length) != (self.stack.address, self.stack.length):
                 return False
             owners = [*owners, space.operand]
-        steps, issue = self._prepared, core.current().issue
-        have_changed = owners != self._recorded_owners
-        for action, words, owned in steps:
-            if action:
-                action()
-                continue
-            if have_changed:
-                words = words.copy()
-                for place, owner in owned:
-                    words[place] = words[place].owned_like(owners[owner])
-            issue(*words)
+        uses, steps, issue = self._uses, self.steps.copy(), core.current().issue
+        # A queue's tensor has a new lease on each pass.
+        for old, new, own_uses in zip(self.owners, owners, uses, strict=True):
+            for index, place in () if old == new else own_uses:
+                words = steps[index][1].copy()
+                words[place], steps[index] = words[place].owned_like(new), (None, words)
+        for action, words in steps:
+            (action or issue)(*words)
         return True
 
 
@@ -69,7 +64,7 @@ _kept_steps = 0
 def do(action: Action) -> None:
     action()
     if script := core.current().script:
-        script.steps.append(action)
+        script.steps.append((action, ()))
 
 
 def depends_on_data() -> None:
@@ -116,7 +111,7 @@ def run(function: Callable[..., Any], given: Mapping[str, Any], work: Callable[[
     issue = running.issue
 
     def record(op: int, *given: Any, **params: int) -> int:
-        script.steps.append((op, given, params))
+        script.steps.append((None, (op, given, params)))
         return issue(op, *given, **params)
 
     running.issue, running.script = record, script
@@ -124,6 +119,7 @@ def run(function: Callable[..., Any], given: Mapping[str, Any], work: Callable[[
         result = work()
     finally:
         running.issue, running.script = issue, None
+    script.owners += [script.stack.operand] if script.stack else []
     if script.is_repeatable and result is None and len(script.steps) <= _MAX_STEPS:
         _kept_steps += len(script.steps)
         if _kept_steps > _MAX_STEPS:
