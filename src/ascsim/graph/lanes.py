@@ -2,19 +2,20 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+import operator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from ascsim.graph.code import Block, Code, Ref, Use, ceil_div, pieces, round_up
+from ascsim.graph.code import Block, Code, Ref, Use, pieces, round_up
 from ascsim.graph.enums import ELEMENTS, I32, SIZES, U16, U32, DataType
 from ascsim.graph.tensors import Constant, Shape, strides_of
 from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.enums import enum_values
+from ascsim.library.vector.tiles import BLOCK, MAX_REPEATS, REPEAT, ROLES, cover
 
-BLOCK, REPEAT, MAX_REPEATS, MAX_BURSTS = 32, 256, 255, 4095
+MAX_BURSTS = 4095
 _FORMS = enum_values(ARCH.internal_enums["MaskForm"])
 LANES, BITS, COUNT = _FORMS["LANES"], _FORMS["BITS"], _FORMS["COUNT"]
-_ROLES = ("dst", "src0", "src1")
 
 
 class Tile(NamedTuple):
@@ -102,32 +103,25 @@ class VectorCode(Code):
         lanes = REPEAT // max(tile.size for tile in tiles)
         # An operand that stays on its row's one block.
         stays = [tile.is_spread and (not dst.is_spread or tile.size != dst.size) for tile in tiles]
-        blocks = {f"{role}BlkStride": not stay for role, stay in zip(_ROLES, stays, strict=False)}
+        bits = [0 if stay else 8 * tile.size for stay, tile in zip(stays, tiles, strict=True)]
+        blocks = {f"{role}BlkStride": 1 for role in ROLES[: len(tiles)]}
         strides = [tuple(step * (n > 1) for n, step in zip(t.shape, t.strides, strict=False)) for t in tiles]
 
         first = len(self.drafts)
 
-        def emit(offsets: Sequence[int], steps: Sequence[int], **mask: int) -> None:
-            repeats = {f"{role}RepStride": step // BLOCK for role, step in zip(_ROLES, steps, strict=False)}
+        def emit(offsets: Iterable[int], **layout: int) -> None:
             refs, goes_on = map(Tile.ref, tiles, offsets), len(self.drafts) > first
-            self.add(name, "V", *refs, is_disjoint=goes_on, **mask, **blocks, **repeats, **params)
+            self.add(name, "V", *refs, is_disjoint=goes_on, **layout, **params)
 
         for starts, rows, steps in row_runs(dst.shape[:-1], strides):
             pitch = dst.pitch // dst.size
             is_even = all(step == pitch * tile.size for step, tile in zip(steps, tiles, strict=True))
-            along = [0 if stay else tile.size for stay, tile in zip(stays, tiles, strict=True)]
             if not any(stays) and (rows == 1 or (is_even and (pitch == columns or not dst.is_cut))):
-                emit(starts, (), maskForm=COUNT, mask0=(rows - 1) * pitch + columns, dense=1, repeatTime=1)
-            elif max(steps) <= MAX_REPEATS * BLOCK and ceil_div(columns, lanes) <= rows:
-                for (row, count), (column, width) in itertools.product(
-                    pieces(rows, MAX_REPEATS), pieces(columns, lanes)
-                ):
-                    offsets = [a + row * b + column * c for a, b, c in zip(starts, steps, along, strict=True)]
-                    emit(offsets, steps, maskForm=LANES, mask0=width, repeatTime=count)
-            else:
-                for row in range(rows):
-                    offsets = [start + row * step for start, step in zip(starts, steps, strict=True)]
-                    emit(offsets, [lanes * size for size in along], maskForm=COUNT, mask0=columns, repeatTime=1)
+                emit(starts, maskForm=COUNT, mask0=(rows - 1) * pitch + columns, dense=1, repeatTime=1, **blocks)
+                continue
+            for offsets, count, repeats, layout in cover(rows, columns, lanes, steps, bits, strips_win_ties=True):
+                mask = {"maskForm": LANES if repeats else COUNT, "mask0": count, "repeatTime": repeats or 1}
+                emit(map(operator.add, starts, offsets), **mask, **layout)
 
     def fill(self, tile: Tile, value: Constant) -> Tile:
         """Fills the tile's whole block."""

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 
 from ascsim.graph.code import Block, Draft, Ref, Statement, Use, ceil_div, pieces, round_up
 from ascsim.graph.enums import ELEMENTS, F16, F32, I32, SIZES, U16, U32
-from ascsim.graph.lanes import BLOCK, LANES, MAX_REPEATS, REPEAT, Tile, VectorCode
+from ascsim.graph.lanes import LANES, Tile, VectorCode
 from ascsim.graph.tensors import Constant, Shape
 from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.enums import enum_values
+from ascsim.library.vector.tiles import BLOCK, MAX_REPEATS, REPEAT
 
 _MODES = {name: enum_values(text) for name, text in ARCH.enums.items()}
 _SATURATE_CAST = list(ARCH.registers).index("saturate_cast")

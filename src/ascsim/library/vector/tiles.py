@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ascsim.engine import issuing
@@ -16,12 +16,12 @@ from ascsim.library import calls, replay
 
 BLOCK, REPEAT = 32, 256
 MAX_REPEATS = MAX_STRIDE = 255
+ROLES = ("dst", "src0", "src1")
 _BITS, _COUNT = ENUMS["MaskForm"].BITS, ENUMS["MaskForm"].COUNT
 _ONLY_VALUE = ENUMS["ReduceOrder"].ORDER_ONLY_VALUE
 _EACH_BLOCK = ENUMS["ReduceScope"].BLOCK
 _REDUCTIONS = {"Add": 0, "Max": 1, "Min": 2}
 RoundMode = ENUMS["RoundMode"]
-_STRIDES = ("dstBlkStride", "dstRepStride", "src0BlkStride", "src0RepStride", "src1BlkStride", "src1RepStride")
 _reset_mask = functools.partial(issuing.issue, Op.SetVectorMask, maskForm=_COUNT, site=issuing.INSERTED)
 Params = dict[str, int]
 
@@ -129,26 +129,22 @@ def _lanes(count: int, first: int = 0) -> Params:
     return {"maskForm": _BITS, "mask0": bits, "mask1": bits >> 64}
 
 
-def _strips(op: int, tiles: tuple[Tile, ...], per_repeat: int, params: Params) -> None:
-    """One repeat for each row."""
-    rows, cols = tiles[0].rows, tiles[0].cols
-    strides = [word for tile in tiles for word in (not tile.is_spread, tile.bytes(tile.stride) // BLOCK)]
-    params.update(zip(_STRIDES, strides, strict=False))
-    for row in range(0, rows, MAX_REPEATS):
-        for col in range(0, cols, per_repeat):
-            places = [tile.operand(row * tile.stride + col * (not tile.is_spread)) for tile in tiles]
-            issue(op, *places, **params, **_lanes(min(per_repeat, cols - col)), repeatTime=min(MAX_REPEATS, rows - row))
+def cover(
+    rows: int, columns: int, lanes: int, steps: Sequence[int], bits: Sequence[int], *, strips_win_ties: bool
+) -> Iterator[tuple[list[int], int, int, dict[str, int]]]:
+    """Yields each instruction's byte offsets, lanes, repeats and strides. With no repeats, it counts out a whole row.
 
-
-def _rows(op: int, tiles: tuple[Tile, ...], per_repeat: int, params: Params) -> None:
-    """One instruction in counter mode for each row."""
-    is_dense = not any(tile.is_spread for tile in tiles)
-    strides = [word for tile in tiles for word in ((0, 0) if tile.is_spread else (1, tile.bytes(per_repeat) // BLOCK))]
-    params.update(
-        zip(_STRIDES, strides, strict=False), maskForm=_COUNT, mask0=tiles[0].cols, repeatTime=1, dense=is_dense
-    )
-    for row in range(tiles[0].rows):
-        issue(op, *[tile.operand(row * tile.stride) for tile in tiles], **params)
+    Each operand has `steps` bytes between its rows, and `bits` between its columns, or 0 to stay on a row's one block.
+    """
+    by_strips = max(steps) <= MAX_STRIDE * BLOCK and columns < rows * lanes + strips_win_ties
+    repeat_steps = steps if by_strips else [lanes * along // 8 for along in bits]
+    strides = {f"{role}BlkStride": int(along > 0) for role, along in zip(ROLES, bits, strict=False)}
+    strides |= {f"{role}RepStride": step // BLOCK for role, step in zip(ROLES, repeat_steps, strict=False)}
+    height, width = (MAX_REPEATS, lanes) if by_strips else (1, columns)
+    for row in range(0, rows, height):
+        for column in range(0, columns, width):
+            offsets = [row * step + column * along // 8 for step, along in zip(steps, bits, strict=True)]
+            yield offsets, min(width, columns - column), min(height, rows - row) * by_strips, strides
 
 
 def lanewise(name: str, *tiles: Tile, scalar: float = 0, mode: int = 0) -> None:
@@ -164,10 +160,12 @@ def lanewise(name: str, *tiles: Tile, scalar: float = 0, mode: int = 0) -> None:
         issue(op, *places, maskForm=_COUNT, mask0=count, repeatTime=1, dense=True, scalar=bits, mode=mode)
         return
     per_repeat = REPEAT * 8 // max(tile.dtype.bitwidth for tile in tiles)
-    fits = all(tile.bytes(tile.stride) <= MAX_STRIDE * BLOCK for tile in tiles)
-    (_strips if fits and dst.cols < dst.rows * per_repeat else _rows)(
-        op, tiles, per_repeat, {"scalar": bits, "mode": mode}
-    )
+    steps = [tile.bytes(tile.stride) for tile in tiles]
+    widths = [0 if tile.is_spread else tile.dtype.bitwidth for tile in tiles]
+    for offsets, count, repeats, strides in cover(dst.rows, dst.cols, per_repeat, steps, widths, strips_win_ties=False):
+        mask = _lanes(count) if repeats else {"maskForm": _COUNT, "mask0": count, "dense": all(widths)}
+        operands = [tile.origin.moved(tile.address + offset) for tile, offset in zip(tiles, offsets, strict=True)]
+        issue(op, *operands, **mask, **strides, repeatTime=repeats or 1, scalar=bits, mode=mode)
 
 
 def fill(dst: Tile, value: float) -> None:
