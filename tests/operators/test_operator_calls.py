@@ -119,6 +119,8 @@ def test_the_definition_is_open_to_view():
         ({"fault": "chip"}, TilingError, "code for another chip"),
         ({"fault": "blocks"}, TilingError, "block count of 0"),
         ({"fault": "large"}, TilingError, "65 bytes, which is over the capacity of 64"),
+        ({"fault": "deep"}, ascsim.KernelError, f"cpp:{line_of('op_host/probe_tiling.cpp', 'endless')}: .* overflow"),
+        ({"fault": "abort"}, ascsim.KernelError, f"cpp:{line_of('op_host/probe_tiling.cpp', 'gives up')}: .* abort"),
         ({"fault": "null"}, ascsim.KernelError, f"cpp:{line_of('op_host/probe_tiling.cpp', 'null shape')}: .* null or"),
         ({"fault": "overrun"}, ascsim.FindingsError, "out-of-bounds"),
         ({"fault": "workspace"}, ascsim.FindingsError, f"probe.cpp:{line_of('op_kernel/probe.cpp', '// workspace')}"),

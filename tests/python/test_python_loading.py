@@ -3,6 +3,7 @@
 import ctypes
 import platform
 import signal
+import sys
 import threading
 
 import numpy as np
@@ -100,6 +101,34 @@ def test_ctrl_c_ends_an_endless_kernel(ramp):
     with pytest.raises(KeyboardInterrupt):
         ramp[2](np.zeros(4, np.float16), Tiling(count=3, step=0.5), None, 4)
     check_works(ramp)
+
+
+RECURSION = """#include "kernel_operator.h"
+__aicore__ int deeper(int depth, bool calls) {
+    volatile int room[100] = {depth};
+    if (calls) AscendC::PipeBarrier<PIPE_ALL>();
+    return depth < 0 ? 0 : deeper(depth + 1, calls) + room[0];
+}
+__global__ __vector__ void recurses(int depth, bool calls) { deeper(depth, calls); }
+"""
+
+
+def test_a_stack_overflow_raises_and_leaves_pythons_fault_handler_in_place(workspace):
+    workspace.write("deep.asc", RECURSION)
+    script = """
+import ascsim, ctypes
+kernel = ascsim.load_kernel("deep.asc")
+for calls in (False, True, False):
+    try:
+        kernel[2](0, calls)
+    except ascsim.FindingsError as error:
+        print(*(finding.sites[0].file for finding in error.report.findings), "recursion" in str(error), flush=True)
+    kernel[2](-1, calls)
+ctypes.string_at(8)
+"""
+    outcome = workspace.call(sys.executable, "-X", "faulthandler", "-c", script)
+    assert (outcome.code, outcome.out) == (-signal.SIGSEGV, "deep.asc True\n" * 3)
+    assert outcome.err.count("Fatal Python error") == 1 and "string_at" in outcome.err
 
 
 @pytest.mark.parametrize(

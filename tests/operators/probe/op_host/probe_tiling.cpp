@@ -17,12 +17,16 @@ static ge::graphStatus Parse(gert::TilingParseContext* context) {
     return ge::GRAPH_SUCCESS;
 }
 
+static int Deeper(std::string text) { return (new std::string(text))->size() + Deeper(text); } // endless
+
 static ge::graphStatus TileProbe(gert::TilingContext* context) {
     const std::string fault = context->GetAttrs()->GetStr(1);
     volatile int64_t zero = 0;
     OP_CHECK_IF(fault == "status", OP_LOGE(context, "refused %d times", 3), return ge::GRAPH_FAILED);
     if (fault == "throw") throw std::runtime_error("thrown on purpose");
     if (fault == "null") return context->GetInputShape(5)->GetOriginShape().GetDimNum(); // null shape
+    if (fault == "deep") return Deeper(std::string(100, 'x'));
+    if (fault == "abort") std::abort(); // gives up
     if (fault == "large") return context->GetTilingData<std::array<char, 65>>()->at(0) = 0;
     if (fault == "chip") return TileForAnotherChip(context);
     ProbeTiling& tiling = *context->GetTilingData<ProbeTiling>();
