@@ -85,20 +85,20 @@ def _own() -> Session | None:
     return opened if opened and opened.pid == os.getpid() else None
 
 
-def _share(record: Record) -> None:
-    if (run := shared_run.current()) and not (run.is_of_tests and _own()):
-        run.send(record)
+def _listening_run() -> shared_run.SharedRun | None:
+    run = shared_run.current()
+    return None if run and run.is_of_tests and _own() else run
 
 
 def sink_into(report: Report) -> Callable[[Record], None]:
     """For the records of one turn. The shared run gets them at once, so that a crash or a kill loses none."""
-    reader = Reader(report)
+    reader, run = Reader(report), _listening_run()
 
     def sink(record: Record) -> None:
         reader.take(record)
         # The others are for the caller, who gets an exception or a return code.
-        if record.keys() & {"finding", "launch", "note"}:
-            _share(record | {"key": None, "soc": report.soc})
+        if run and record.keys() & {"finding", "launch", "note"}:
+            run.send(record | {"key": None, "soc": report.soc})
 
     return sink
 
@@ -145,8 +145,8 @@ def warn(report: Report) -> None:
 
 def warn_if_unheard(launch: Report) -> None:
     """For a call from compiled code, through which nothing can be raised."""
-    if launch.message:
-        _share({"status": launch.status, "message": launch.message, "sites": launch.to_json()["sites"]})
+    if launch.message and (run := _listening_run()):
+        run.send({"status": launch.status, "message": launch.message, "sites": launch.to_json()["sites"]})
     if not (_own() or shared_run.current()) and (launch.findings or launch.message):
         warnings.warn(described(launch), FindingWarning, stacklevel=1)
 
