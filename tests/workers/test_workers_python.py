@@ -32,9 +32,9 @@ if __name__ == "__main__":
         print(*pool.submit(settings).result())
     in_python("os.chdir('elsewhere'); racy()")
     os.environ.clear(), os.closerange(3, 1024), os.chdir("/")
-    if not os.fork():
+    if not (pid := os.fork()):
         racy(), os._exit(0)
-    os.wait(), sys.stdout.flush(), os._exit(0)
+    os.waitpid(pid, 0), sys.stdout.flush(), os._exit(0)
 """
 
 
