@@ -78,8 +78,6 @@ CoreInfo* api_core() { return current_core ? &current_core->info : nullptr; }
 
 } // namespace
 
-uintptr_t stack_top() { return host::stack_top(); }
-
 extern "C" __attribute__((visibility("default"))) const Api* ascsim_connect(uint64_t abi_version,
                                                                             uint64_t table_version) {
     static const Api api{arena.base,    arena.size,     api_issue,     api_load, api_store,

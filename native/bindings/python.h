@@ -19,8 +19,6 @@ inline thread_local uintptr_t calling_frame = 0;
 
 using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
 
-// The top of the calling thread's stack.
-uintptr_t stack_top();
 // From any thread. It may take several calls to end the launch.
 void interrupt_compiled_kernel();
 void bind_crashes(nanobind::module_& module);

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string.h>
 
 #include "bindings/interpreter.h"
+#include "host/threads.h"
 
 namespace ascsim {
 namespace {
@@ -23,6 +24,7 @@ struct StackHash {
 auto& stack_numbers = *new std::unordered_map<Stack, uintptr_t, StackHash>;
 auto& stacks = *new std::vector<const Stack*>;
 auto& python_cores = *new std::map<unsigned long, Core*>; // by thread
+const bool forgets_cores = host::after_fork([] { std::construct_at(&python_cores); });
 nb::handle outside_kernel_error;
 
 // A graph's instructions come from lines that ran long before. Python numbers those places, and names the current one.

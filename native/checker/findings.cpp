@@ -43,8 +43,9 @@ uint32_t Sites::intern(const Site& site) {
     };
     uint32_t& slot = slot_of(site);
     if (slot) return slot;
-    slot = sites_.size();
+    // In this order, since a fork may come between the two.
     sites_.push_back(site);
+    slot = sites_.size() - 1;
     if (sites_.size() * 2 > table_.size()) {
         table_.assign(table_.size() * 4, 0);
         for (uint32_t id = 1; id < sites_.size(); ++id) slot_of(sites_[id]) = id;
