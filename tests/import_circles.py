@@ -2,15 +2,11 @@
 
 import graphlib
 
-from importlinter import Contract, ContractCheck, fields, output
-from importlinter.application import contract_utils
+from importlinter import Contract, ContractCheck, output
 
 
 class NoCircles(Contract):
-    ignored_imports = fields.SetField(subfield=fields.ImportExpressionField(), required=False)
-
     def check(self, graph, verbose):
-        contract_utils.remove_ignored_imports(graph, self.ignored_imports, contract_utils.AlertLevel.ERROR)
         importers = {module: graph.find_modules_that_directly_import(module) for module in graph.modules}
         try:
             graphlib.TopologicalSorter(importers).prepare()

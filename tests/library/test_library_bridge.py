@@ -12,7 +12,7 @@ from ascsim.bridge import library_calls
 from ascsim.errors import Unsupported
 from ascsim.findings.python_sites import GENERATED
 
-SOURCE = Path(__file__).with_name("library_calls.asc")
+SOURCE = Path(__file__).with_name("bridge.asc")
 CORRECT, RACE, STOPPED_IN_CALLBACK, REFUSED, UNSUPPORTED = range(5)
 X = np.arange(128, dtype=np.float32)
 
@@ -64,5 +64,5 @@ def test_the_library_words_findings_of_its_own(run):
 
 
 def test_what_is_not_simulated_stops_the_run_at_the_call(run):
-    with pytest.raises(Unsupported, match=rf"library_calls.asc:{line_of('.scale')}: Scale is not simulated"):
+    with pytest.raises(Unsupported, match=rf"bridge.asc:{line_of('.scale')}: Scale is not simulated"):
         run(UNSUPPORTED)

@@ -22,6 +22,13 @@ def test_launch_finds_its_callee(before, callee):
     assert squeezed(f"{before} {callee}<<<n >> 1, 0, s>>>(f(a), b);") == "".join(expected.split())
 
 
+@pytest.mark.parametrize(
+    ("qualifier", "mode"), [("", "0"), ("__schedmode__(1)", "(1)"), ("__schedmode__(A|B)", "(A|B)")]
+)
+def test_the_schedule_mode_goes_into_the_launch(qualifier, mode):
+    assert f"KERNEL_TYPE_AIV_ONLY,1,1,{mode},nullptr" in squeezed(f"{qualifier} __global__ __vector__ void k() {{}}")
+
+
 def test_operators_in_the_configuration_stay_whole():
     assert "configure(n >> 1, a->b, c && d)" in rewrite(MARKER + "k<<<n >> 1, a->b, c && d>>>();").text
 

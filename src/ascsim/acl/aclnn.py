@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from ascsim.acl import memory as acl_memory
+from ascsim.bridge.entries import KernelEntry
 from ascsim.bridge.host_calls import AclError, put, text_at, words_at
 from ascsim.bridge.runtime import Runtime
 from ascsim.device.device import allocation_at
@@ -50,7 +51,7 @@ class _Executor:
     call: Call
     given: dict[Slot, _DeviceTensor]  # the other slots have their values on the host
     tiling: Tiling | None
-    kernel: ctypes.CDLL | None
+    kernel: KernelEntry | None
     is_repeatable: bool = False
 
 

@@ -6,6 +6,7 @@ import os
 import weakref
 from typing import NamedTuple
 
+from ascsim.bridge.entries import KernelCall, KernelEntry
 from ascsim.bridge.host_calls import AclError, declare, host_function, put, required, text_at
 from ascsim.bridge.runtime import Runtime
 from ascsim.device.device import Kernel, Use
@@ -27,30 +28,12 @@ struct aclrtBinaryLoadOptions { aclrtBinaryLoadOption* options; size_t numOpt; }
 )
 
 
-class KernelCall(ctypes.Structure):
-    """As in abi.h."""
-
-    _fields_ = (
-        ("name", ctypes.c_char_p),
-        *((name, ctypes.c_int64) for name in ("type", "declared", "auto_sync", "blocks", "stream", "workspace")),
-        *((name, ctypes.c_int64) for name in ("closure", "run", "destroy")),
-        ("twin_key", ctypes.c_char_p),
-        ("twin_begin", ctypes.c_int64),
-        ("twin_end", ctypes.c_int64),
-    )
-
-
 class Binary(NamedTuple):
     module: ctypes.CDLL
 
 
 class Function(NamedTuple):
-    entry: int
-
-
-def entry_symbol(name: bytes) -> str:
-    """The function by which a run-time compiled binary offers a kernel: see `call_with` in kernel.h."""
-    return f"ascsim_entry_{name.hex()}"
+    entry: KernelEntry
 
 
 @functools.cache
@@ -78,7 +61,15 @@ def launch(runtime: Runtime, address: int) -> None:
         run_on_cube = runtime.cube_twins.get(call.twin_key, 0) or runtime.end(
             "invalid", f"{name} is not built for cube cores"
         )
-    kernel = Kernel(name, call.type, bool(call.declared), bool(call.auto_sync), call.run, run_on_cube)
+    kernel = Kernel(
+        name,
+        call.type,
+        bool(call.declared),
+        bool(call.auto_sync),
+        call.run,
+        run_on_cube,
+        schedule_mode=call.schedule_mode,
+    )
 
     def work() -> list[Use]:
         return runtime.device.launch(kernel, blocks, closure, workspace, site)
@@ -132,10 +123,12 @@ def load_binary(runtime: Runtime, data: int, length: int, options: int, result: 
     "aclError aclrtBinaryGetFunction(aclrtBinHandle binHandle, const char* kernelName, aclrtFuncHandle* funcHandle)"
 )
 def find_function(runtime: Runtime, binary: int, name: int, result: int) -> None:
-    entry = getattr(runtime.resolve(binary, Binary).module, entry_symbol(text_at(name)), None)
-    if not entry:
-        raise AclError("RT_KERNEL_LOOKUP", f"the binary has no kernel {text_at(name).decode(errors='replace')}")
-    put(result, runtime.handle_for(Function(ctypes.cast(entry, ctypes.c_void_p).value or 0)))
+    try:
+        entry = KernelEntry.find(runtime.resolve(binary, Binary).module, os.fsdecode(text_at(name)))
+    except ValueError:
+        wanted = text_at(name).decode(errors="replace")
+        raise AclError("RT_KERNEL_LOOKUP", f"the binary has no kernel {wanted}") from None
+    put(result, runtime.handle_for(Function(entry)))
 
 
 @host_function("aclError aclrtBinaryUnLoad(aclrtBinHandle binHandle)")
@@ -149,4 +142,4 @@ def unload_binary(runtime: Runtime, binary: int) -> None:
 )
 def launch_function(runtime: Runtime, function: int, blocks: int, stream: int, config: int, arguments: int) -> None:
     runtime.stream(stream)
-    ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(runtime.resolve(function, Function).entry)(blocks, stream, arguments)
+    runtime.resolve(function, Function).entry.launch(arguments, blocks=blocks, stream=stream)

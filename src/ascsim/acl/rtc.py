@@ -5,11 +5,10 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ascsim.acl.kernels import entry_symbol
 from ascsim.bridge.host_calls import AclError, declare, host_function, put, required, text_at, words_at
 from ascsim.bridge.runtime import Runtime
 from ascsim.errors import InvalidInput
-from ascsim.toolchain import compiler, driver
+from ascsim.toolchain import compiler, driver, rewrite
 from ascsim.toolchain.home import digest, home
 
 _HEADER = "acl/acl_rt_compile.h"
@@ -58,12 +57,8 @@ def _write(files: dict[str, bytes]) -> Path:
 def _build(program: Program, options: list[str]) -> bytes:
     settings = driver.Command(options).settings
     kernels = compiler.compile_source(_write(program.files) / program.name, settings).kernels
-    names = {*program.expressions, *(kernel.name.encode() for kernel in kernels if kernel.is_plain_function)}
-    entries = b"".join(
-        b'\nextern "C" void %s(int64_t blocks, void* stream, void** arguments) '
-        b"{ ::ascsim::call_with(&%s, blocks, stream, arguments); }" % (entry_symbol(name).encode(), name)
-        for name in sorted(names)
-    )
+    names = {*map(os.fsdecode, program.expressions), *(kernel.name for kernel in kernels if kernel.is_plain_function)}
+    entries = os.fsencode("".join(map(rewrite.entry, sorted(names))))
     source = _write(program.files | {program.name: program.files[program.name] + entries}) / program.name
     return compiler.link([compiler.compile_source(source, settings).object], is_executable=False).read_bytes()
 

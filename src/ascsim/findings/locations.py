@@ -1,6 +1,8 @@
 """From return addresses to lines of the user's code, and what the text there says."""
 
+import bisect
 import functools
+import itertools
 import json
 import os
 import re
@@ -8,6 +10,7 @@ import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 
+from ascsim.cxx.lexer import Tokens, is_name
 from ascsim.findings import paths, python_sites
 from ascsim.findings.paths import shorten
 from ascsim.report import Location, Site, source
@@ -92,21 +95,41 @@ def closing(text: str, start: int) -> int:
     return len(text)
 
 
+@functools.lru_cache(maxsize=16)
+def _code(file: str) -> tuple[Tokens, list[int]]:
+    """Its tokens, and where each line starts."""
+    lines = source.lines(str(paths.started_in / file))
+    return Tokens("\n".join(lines)), [*itertools.accumulate((len(line) + 1 for line in lines), initial=0)]
+
+
+def _outline(code: Tokens, argument: range) -> str:
+    """Without its brackets and template arguments."""
+    kept, index = [], argument.start
+    while index < argument.stop:
+        end = code.skip_template_arguments(index)
+        end = end if index < end <= argument.stop else code.skip(index)
+        kept += [index] * (end == index + 1)
+        index = end
+    return code.spelled(kept)
+
+
 def call_at(location: Location, names: Iterable[str]) -> tuple[str, str, list[str]] | None:
     """The call to one of `names` on this line: its name, the object that it is called on, and its arguments."""
     if python_sites.is_python(location):
         return python_sites.call_at(location, names)
-    code = code_lines(location.file)[location.line - 1 : location.line + 15]
-    text = "\n".join(code)
-    pattern = rf"(?:(\w+)(?:\[[^\]]*\])?(?:\.|->))?\b({'|'.join(names)})\s*(?:<[^;()]*>)?\s*\("
-    calls = [call for call in re.finditer(pattern, text) if call.start() <= len(code[0])]
-    if not calls:
+    code, line_starts = _code(location.file)
+    if location.line >= len(line_starts):
         return None
-    call = calls[0]
+    words, wanted = code.words, set(names)
+    first, stop = (bisect.bisect_left(code.starts, at) for at in line_starts[location.line - 1 : location.line + 1])
+    openings = {i: code.skip_template_arguments(i + 1) for i in range(first, stop) if words[i] in wanted}
+    calls = {index: opening for index, opening in openings.items() if words[opening] == "("}
+    if len({words[index] for index in calls}) != 1:
+        return None
+    index, opening = next(iter(calls.items()))
     if len(calls) > 1:
         # A line number does not say which of them it is, so no tensor is named.
-        return (call[2], "", []) if len({other[2] for other in calls}) == 1 else None
-    inside = text[call.end() : closing(text, call.end() - 1) - 1]
-    while (flat := re.sub(r"\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[\w\s:,]*>", "", inside)) != inside:
-        inside = flat
-    return call[2], call[1] or "", [argument.strip() for argument in inside.split(",")]
+        return words[index], "", []
+    owner = code.partner.get(index - 2, index - 1) - 1 if words[index - 2] == "]" else index - 2
+    is_owned = words[index - 1] in (".", "->") and is_name(words[owner])
+    return words[index], words[owner] * is_owned, [_outline(code, each) for each in code.arguments(opening)]

@@ -1,10 +1,11 @@
-"""The library's generated headers."""
+"""The generated headers of the library, and of the structs that C++ shares with Python."""
 
+from ascsim.bridge import entries, structs  # noqa: F401 - the import declares its structs
 from ascsim.sdk import matmul_headers as matmul
 from ascsim.sdk import vector_headers as vector
 
 # Included by kernel_operator.h, as the vendor's high-level API is.
-KERNEL_HEADERS = ["ascsim/library.h", "ascsim/vector_functions.h"]
+KERNEL_HEADERS = ["ascsim/entry_of.h", "ascsim/library.h", "ascsim/vector_functions.h"]
 # Included by tiling/tiling_api.h.
 HOST_HEADERS = ["ascsim/bridge.h", "register/tilingdata_base.h", "tiling/platform/platform_ascendc.h"]
 HOST_HEADERS += ["ascsim/matmul_tiling.h", "ascsim/vector_sizes.h"]
@@ -21,6 +22,7 @@ def headers() -> dict[str, str]:
     return {
         **matmul.headers(),
         **vector.headers(),
+        "ascsim/shared_structs.h": structs.header(),
         "kernel_tiling/kernel_tiling.h": _including(TILING_HEADERS),
         "adv_api/kernel_api.h": _including(["kernel_tiling/kernel_tiling.h", *KERNEL_HEADERS]),
         "tiling/tiling_api.h": _including(["kernel_tiling/kernel_tiling.h", *HOST_HEADERS]),

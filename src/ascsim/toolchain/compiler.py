@@ -26,7 +26,7 @@ class Settings(NamedTuple):
     preprocessor_flags: Sequence[str] = ()
     code_flags: Sequence[str] = ()  # these come after ours, and so override them
     auto_sync: bool = True
-    has_launchers: bool = False  # for ACLRT_LAUNCH_KERNEL
+    has_launchers: bool = False  # each plain kernel gets an entry, for ACLRT_LAUNCH_KERNEL
 
 
 class Compiled(NamedTuple):
@@ -87,7 +87,6 @@ def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> s
         home().include / "ascsim/prelude.h",
         "-include",
         macro_file((*_CORE_MACROS[core], *settings.defines)),
-        *(["-include", "ascsim/launchers.h"] if settings.has_launchers else []),
         "-E",
         "-xc++",
         source,
@@ -131,20 +130,11 @@ def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str]
             result = _with_twin(text, adapt(_preprocess(source, settings, "cube", scratch)), settings, scratch)
         else:
             result = rewrite.rewrite(text, auto_sync=settings.auto_sync)
-        launchers = "".join(_launcher(kernel, settings) for kernel in result.kernels if settings.has_launchers)
-        return Compiled(_compile_text(result.text + launchers, settings, scratch), result.kernels, files)
-
-
-def _launcher(kernel: rewrite.Kernel, settings: Settings) -> str:
-    """See launchers.h. Its file name is one that findings leave out."""
-    names = {define.partition("=")[0] for define in settings.defines}
-    workspace = ("HAVE_WORKSPACE" in names) * (1 + ("HAVE_TILING" in names))
-    return kernel.is_plain_function * (
-        f'\n# 1 "/{home().path.name}/launcher"\nextern "C" void ascsim_launcher_{kernel.name}'
-        "(int64_t blocks, void* stream, ::ascsim::LaunchArgument* given, size_t count) { "
-        f'::ascsim::configure(blocks, 0, stream); ::ascsim::launch_converted({kernel.name}, "{kernel.name}", '
-        f"::ascsim::configuration, given, count, {workspace}); }}\n"
-    )
+        plain = [kernel.name for kernel in result.kernels if kernel.is_plain_function and settings.has_launchers]
+        names = {define.partition("=")[0] for define in settings.defines}
+        workspace_from_end = ("HAVE_WORKSPACE" in names) * (1 + ("HAVE_TILING" in names))
+        entries = "".join(rewrite.entry(name, name, workspace_from_end) for name in plain)
+        return Compiled(_compile_text(result.text + entries, settings, scratch), result.kernels, files)
 
 
 def _with_twin(text: str, text_for_cube: str, settings: Settings, scratch: Path) -> rewrite.Rewritten:

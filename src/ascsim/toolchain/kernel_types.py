@@ -3,10 +3,10 @@
 import functools
 from collections import defaultdict
 
+from ascsim.cxx.lexer import is_name
 from ascsim.isa import FUNCTIONS
 from ascsim.isa.dav2201 import machine
 from ascsim.isa.model import Call
-from ascsim.toolchain.rewrite import is_name
 
 
 @functools.cache

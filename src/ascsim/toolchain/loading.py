@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascsim.bridge import dispatch
+from ascsim.bridge.entries import KernelEntry
 from ascsim.device import visits
 from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
@@ -19,32 +20,10 @@ from ascsim.kernel.arguments import Arrays, is_array
 from ascsim.kernel.launching import block_count
 from ascsim.kernel.scalars import DataType
 from ascsim.kernel.structs import Struct
-from ascsim.toolchain import compiler
+from ascsim.toolchain import compiler, rewrite
 from ascsim.toolchain.home import digest, home
 
 _DTYPES = list(scalars.BY_CPP_NAME.values())
-_MAX_PARAMETERS = 256
-# For each parameter: whether it is a pointer, its size, and the type of the number that it is or points at, or -1.
-_ENTRIES = """
-namespace ascsim_loaded {
-using namespace ::AscendC;
-template <class T> constexpr int64_t number_type() {
-    if constexpr (std::is_enum_v<T>) return number_type<std::underlying_type_t<T>>();
-    else if constexpr (std::is_arithmetic_v<T> || SupportType<T, half, bfloat16_t>())
-        return int64_t(::ascsim::dtype_of<T>);
-    else return -1;
-}
-template <class... P> int64_t describe(void (*)(P...), int64_t* words) {
-    ((*words++ = std::is_pointer_v<std::decay_t<P>>, *words++ = sizeof(std::decay_t<P>),
-      *words++ = number_type<std::remove_cv_t<std::remove_pointer_t<std::decay_t<P>>>>()), ...);
-    return sizeof...(P);
-}
-}
-extern "C" int64_t ascsim_describe(int64_t* words) { return ascsim_loaded::describe(&ASCSIM_KERNEL, words); }
-extern "C" void ascsim_launch(int64_t blocks, void** arguments) {
-    ::ascsim::call_with(&ASCSIM_KERNEL, blocks, nullptr, arguments);
-}
-"""
 
 
 class _Parameter(NamedTuple):
@@ -101,14 +80,12 @@ def _as_array(parameter: _Parameter, value: Any) -> Any:
 class CompiledKernel:
     """Launch it as `kernel[cores](arguments)`."""
 
-    def __init__(self, name: str, module: ctypes.CDLL, names: Sequence[str]) -> None:
-        self.name, self._module = name, module
-        words = (ctypes.c_int64 * 3 * _MAX_PARAMETERS)()
-        count = module.ascsim_describe(words)
-        names = names if len(names) == count else [f"argument {index + 1}" for index in range(count)]
+    def __init__(self, name: str, entry: KernelEntry, names: Sequence[str]) -> None:
+        self.name, self._entry = name, entry
+        names = names if len(names) == entry.count else [f"argument {index + 1}" for index in range(entry.count)]
         self._parameters = [
-            _Parameter(name, bool(is_pointer), size, _DTYPES[dtype] if dtype >= 0 else None)
-            for name, (is_pointer, size, dtype) in zip(names, words, strict=False)
+            _Parameter(name, bool(given.is_pointer), given.size, _DTYPES[given.dtype] if given.dtype >= 0 else None)
+            for name, given in zip(names, entry.parameters(), strict=True)
         ]
 
     def __repr__(self) -> str:
@@ -132,8 +109,7 @@ class CompiledKernel:
         data = {p.name: bytes(8) if p.is_pointer else p.by_value(values[p.name]) for p in self._parameters}
         with visits.visit(arrays.regions) as visit:
             data |= {key: int(at).to_bytes(8, "little") for key, at in arrays.on_device(visit.addresses).items()}
-            table = (ctypes.c_char_p * len(data))(*data.values())
-            visit.run_compiled(self.name, lambda: self._module.ascsim_launch(ctypes.c_int64(cores), table))
+            visit.run_compiled(self.name, lambda: self._entry.launch([*data.values()], blocks=cores))
 
 
 def load(source: Path, name: str | None, defines: Sequence[str], includes: Sequence[Path]) -> CompiledKernel:
@@ -148,11 +124,11 @@ def load(source: Path, name: str | None, defines: Sequence[str], includes: Seque
         raise InvalidInput(f"{source} {problem}" + (f"; it has {', '.join(close or kernels)}" if kernels else ""))
     if re.search(r'["\n]', str(source.absolute())):
         raise InvalidInput(f"a kernel cannot be loaded from {source}, since its path has a quote or a line break")
-    text = os.fsencode(f'#include "{source.absolute()}"\n{_ENTRIES.replace("ASCSIM_KERNEL", name)}')
+    text = os.fsencode(f'#include "{source.absolute()}"{rewrite.entry(name)}')
     wrapper = compiler.stored(home().path / f"load-{digest(text)}.asc", text)
     module = compiler.link([compiler.compile_source(wrapper, settings).object], is_executable=False)
     dispatch.connect()
     try:
-        return CompiledKernel(name, ctypes.CDLL(str(module)), kernels[bare_name].parameters)
+        return CompiledKernel(name, KernelEntry.find(ctypes.CDLL(str(module)), name), kernels[bare_name].parameters)
     except OSError as error:
         raise InvalidInput(f"cannot load {source}: {str(error).rpartition('.so: ')[2]}") from None

@@ -10,20 +10,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ascsim.cxx.lexer import Tokens, is_name
+from ascsim.cxx.symbols import entry_symbol
 from ascsim.errors import InvalidInput
 
 _MARKER = re.compile(r'^# (\d+) "(.*)".*$', re.MULTILINE)
 _NOT_THE_USERS = re.compile(r"/ascsim-[0-9a-f]{16}/|/include/c\+\+/|^/usr/(include|lib|bin)/|^<")
-_TOKEN = re.compile(
-    r"""^\#.*
-    | (?:u8|[uUL])?R"([^(\s]*)\((?s:.*?)\)\1"
-    | "(?:\\.|[^"\\\n])*"
-    | \.?\d(?:[eEpP][+-]|'\w|[\w.])*
-    | '(?:\\.|[^'\\\n])*'
-    | [\w$\x80-\xff]+ | <<< | :: | -> | \S""",
-    re.VERBOSE | re.MULTILINE,
-)
-_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _TYPES = ("AIV_ONLY", "AIC_ONLY", "MIX_AIV_1_0", "MIX_AIC_1_0", "MIX_AIC_1_1", "MIX_AIC_1_2")
 _QUALIFIERS = {"__vector__": "AIV_ONLY", "__cube__": "AIC_ONLY"}
 _MIXES = {"0,1": "MIX_AIV_1_0", "1,0": "MIX_AIC_1_0", "1,1": "MIX_AIC_1_1", "1,2": "MIX_AIC_1_2"}
@@ -31,16 +23,13 @@ _ATTRIBUTES = ("__mix__", "__schedmode__", "__attribute__", "__launch_bounds__")
 _INLINES = ("inline", "__inline__", "__inline")
 
 
-class Token(NamedTuple):
-    text: str
-    start: int
-
-
 @dataclass
 class Kernel:
     name: str
     parameters: list[str] = field(default_factory=list)
+    template_parameters: list[str] = field(default_factory=list)
     workspace: str = "nullptr"
+    schedule_mode: str = "0"
     type: str = ""
     is_plain_function: bool = True  # no template, and in no namespace
     units: frozenset[str] = frozenset()
@@ -64,84 +53,28 @@ def user_files(text: str) -> set[str]:
     return {name for name, *_ in user_stretches(text)}
 
 
-def _user_tokens(text: str) -> Iterator[Token]:
+def _user_spans(text: str) -> Iterator[tuple[int, int]]:
     # Only a change between the user's files and others cuts the text, so that a raw string stays whole.
     start: int | None = 0
     for marker in [*_MARKER.finditer(text), None]:
         if marker and not _NOT_THE_USERS.search(marker[2]):
             start = marker.start() if start is None else start
         elif start is not None:
-            tokens = _TOKEN.finditer(text, start, marker.start() if marker else len(text))
-            yield from (Token(token[0], token.start()) for token in tokens if token[0][0] != "#")
+            yield start, marker.start() if marker else len(text)
             start = None
 
 
-def is_name(word: str) -> bool:
-    return word[:1].isalpha() or word[:1] == "_"
+class Source(Tokens):
+    """The user's part of a preprocessed text."""
 
-
-class _Source:
     def __init__(self, text: str) -> None:
-        self.text = text
-        self.tokens = [*_user_tokens(text), *[Token("", len(text))] * 4]
-        self.words = [token.text for token in self.tokens]
-        self.edits: dict[int, str] = {}
-        self.partner: dict[int, int] = {}
-        opened: list[int] = []
-        for index, word in enumerate(self.words):
-            if word in _CLOSERS:
-                opened.append(index)
-            elif opened and word == _CLOSERS[self.words[opened[-1]]]:
-                first = opened.pop()
-                self.partner |= {first: index, index: first}
+        super().__init__(text, _user_spans(text))
 
     def fail(self, index: int, message: str) -> InvalidInput:
-        start = self.tokens[index].start
+        start = self.starts[index]
         *_, marker = _MARKER.finditer(self.text, 0, start)
         line = int(marker[1]) + self.text.count("\n", marker.end() + 1, start)
         return InvalidInput(f"{marker[2].encode('latin-1').decode(errors='replace')}:{line}: error: {message}")
-
-    def skip(self, index: int) -> int:
-        """The index after this token, or after the brackets that it opens."""
-        return max(self.partner.get(index, index), index) + 1
-
-    def erase(self, first: int, stop: int) -> None:
-        self.edits |= {index: " " * len(self.words[index]) for index in range(first, stop)}
-
-    def joined(self, first: int, stop: int) -> str:
-        return " ".join(self.words[first:stop])
-
-    def result(self) -> str:
-        pieces, position = [], 0
-        for index, replacement in sorted(self.edits.items()):
-            token = self.tokens[index]
-            pieces += [self.text[position : token.start], replacement]
-            position = token.start + len(token.text)
-        return "".join([*pieces, self.text[position:]])
-
-    def callee_start(self, index: int) -> int:
-        """Where the expression that ends just before `index` begins."""
-        words = self.words
-        while True:
-            index -= 1
-            if words[index] == ">":
-                depth = 1
-                while depth and index > 0:
-                    index = min(self.partner.get(index - 1, index - 1), index - 1)
-                    depth += {">": 1, "<": -1}.get(words[index], 0)
-            elif words[index] in ")]" and index in self.partner:
-                is_subscript, index = words[index] == "]", self.partner[index]
-                if not is_subscript:
-                    return index
-            elif words[index - 1] in ("::", ".", "->"):
-                index -= 1
-                if words[index] == "::" and (
-                    words[index - 1] in ("return", "else", "do")
-                    or not (is_name(words[index - 1]) or words[index - 1] == ">")
-                ):
-                    return index
-            else:
-                return index
 
     def rewrite_launch(self, opening: int) -> None:
         """`k<<<a, b, c>>>(x)` becomes `(configure(a, b, c), k(x))`."""
@@ -153,26 +86,26 @@ class _Source:
         if closing + 3 not in self.partner:
             raise self.fail(closing, "the kernel's arguments have no closing `)`")
         first = self.callee_start(opening)
-        given = self.text[self.tokens[opening + 1].start : self.tokens[closing].start]
-        self.edits[first] = f"(::ascsim::configure({' '.join(_MARKER.sub('', given).splitlines())}), {words[first]}"
+        given = self.spelled(range(opening + 1, closing))
+        self.edits[first] = f"(::ascsim::configure({given}), {words[first]}"
         self.erase(opening, closing + 3)
         self.edits[self.partner[closing + 3]] = "))"
 
     def read_parameters(self, kernel: Kernel, opening: int) -> None:
-        first, index, angles = opening + 1, opening + 1, 0
-        while index <= self.partner[opening]:
-            angles += {"<": 1, ">": -1}.get(self.words[index], 0)
-            if index == self.partner[opening] or (self.words[index] == "," and angles <= 0):
-                declared = re.split(r" [=\[]", self.joined(first, index))[0].split()
-                if len([word for word in declared if word != "const"]) > 1 and is_name(declared[-1]):
-                    kernel.parameters.append(declared[-1] + "..." * ("." in declared))
-                    if "__kfc_workspace__" in declared:
-                        kernel.workspace = f"(void*){declared[-1]}"
-                first = index + 1
-            index = self.skip(index)
+        for parameter in self.arguments(opening):
+            declared = [*itertools.takewhile(lambda word: word not in ("=", "["), (self.words[i] for i in parameter))]
+            if len([word for word in declared if word != "const"]) > 1 and is_name(declared[-1]):
+                kernel.parameters.append(declared[-1] + "..." * ("." in declared))
+                if "__kfc_workspace__" in declared:
+                    kernel.workspace = f"(void*){declared[-1]}"
+
+    def kernels(self) -> list[Kernel]:
+        """Those that have a body."""
+        found = (self.read_kernel(index) for index, word in enumerate(self.words) if word == "__global__")
+        return [kernel for kernel in found if kernel]
 
     def read_kernel(self, marker: int) -> Kernel | None:
-        """Reads the declaration around a `__global__`. None if it has no body."""
+        """Reads the declaration around a `__global__`."""
         words, index = self.words, marker
         while index and words[index - 1] not in (";", "{", "}"):
             index -= 1
@@ -180,8 +113,13 @@ class _Source:
         while words[index] not in ("{", ";", "") or (not kernel.name and words[index] == "{"):
             word = words[index]
             kernel.type = _QUALIFIERS.get(word, kernel.type)
-            kernel.is_plain_function &= word != "template"
-            if word == "__mix__":
+            if word == "template":
+                kernel.is_plain_function = False
+                declared = self.split(index + 2, self.skip_template_arguments(index + 1) - 1)
+                kernel.template_parameters = [self.spelled(parameter) for parameter in declared]
+            elif word == "__schedmode__":
+                kernel.schedule_mode = self.spelled(range(index + 1, self.skip(index + 1)))
+            elif word == "__mix__":
                 kernel.type = _MIXES.get("".join(words[index + 2 : self.skip(index + 1) - 1]), "")
                 if not kernel.type:
                     raise self.fail(index, "__mix__ takes (1, 2), (1, 1), (1, 0) or (0, 1), as plain numbers")
@@ -200,13 +138,16 @@ class _Source:
         kernel.body = range(index, self.partner[index])
         scopes = (first for first, last in self.partner.items() if first < index < last)
         kernel.is_plain_function &= all(words[first - 1] == '"C"' for first in scopes)
+        return kernel
+
+    def read_stated_type(self, kernel: Kernel) -> None:
+        words = self.words
         for index in kernel.body:
             if words[index] == "KERNEL_TASK_TYPE_DEFAULT":
                 kernel.type = words[self.skip(index + 1) - 2].removeprefix("KERNEL_TYPE_")
                 if kernel.type not in _TYPES:
                     raise self.fail(index, f"{words[index + 2]} is not a kernel type of dav-2201")
                 self.erase(index, self.skip(index + 1))
-        return kernel
 
     def rewrite_ub_array(self, marker: int) -> None:
         """`__ubuf__ T a[n], b[m];` declares arrays in UB. Anywhere else the word only qualifies a pointer."""
@@ -216,13 +157,13 @@ class _Source:
             index += 1
         if words[index] != "[" or words[marker - 1] not in (";", "{", "}", "static", ")"):
             return
-        element, name = self.joined(marker + 1, index - 1), index - 1
+        element, name = self.spelled(range(marker + 1, index - 1)), index - 1
         self.erase(marker - (words[marker - 1] == "static"), name)
         while is_name(words[name]) and words[name + 1] == "[":
             end = name + 1
             while words[end] == "[":
                 end = self.skip(end)
-            array = f"::ascsim::ub_array<{element} {self.joined(name + 1, end)}>([] {{}})"
+            array = f"::ascsim::ub_array<{element} {self.spelled(range(name + 1, end))}>([] {{}})"
             self.erase(name, end)
             self.edits[name] = f"auto& {words[name]} = {array}"
             if words[end] == ";":
@@ -241,7 +182,7 @@ class _Source:
                 self.rewrite_ub_array(index)
             elif word in ("__mix__", "__schedmode__"):
                 self.erase(index, self.skip(index + 1))
-            elif word == "[" and self.joined(index, self.skip(index)) in ("[ aicore ]", "[ host , aicore ]"):
+            elif word == "[" and "".join(words[index : self.skip(index)]) in ("[aicore]", "[host,aicore]"):
                 self.erase(index, self.skip(index))
             elif word in _INLINES:
                 # The vendor's __inline__ may stand beside inline.
@@ -252,11 +193,23 @@ class _Source:
                     self.erase(index, index + 1)
 
 
+def entry(name: str, expression: str = "", workspace_from_end: int = 0) -> str:
+    """Text for the end of a source, preprocessed or not, by which the host finds a kernel under `name`: see entry.h.
+
+    Its file name is one that findings leave out.
+    """
+    return (
+        f'\n# 1 "/ascsim-0000000000000000/entry"\nextern "C" const ::ascsim::KernelEntry {entry_symbol(name)} = '
+        f"::ascsim::entry_of<&{expression or name}>({workspace_from_end});\n"
+    )
+
+
 def rewrite(text: str, *, auto_sync: bool = True, is_twin: bool = False, twin: Rewritten | None = None) -> Rewritten:
     """A twin is the same source as built for cube cores: see kernel.h."""
-    source = _Source(text)
-    found = (source.read_kernel(index) for index, word in enumerate(source.words) if word == "__global__")
-    kernels = [kernel for kernel in found if kernel]
+    source = Source(text)
+    kernels = source.kernels()
+    for kernel in kernels:
+        source.read_stated_type(kernel)
     source.erase_qualifiers()
     for index, word in enumerate(source.words):
         if word == "<<<" and source.words[index - 1] != "operator":
@@ -267,16 +220,18 @@ def rewrite(text: str, *, auto_sync: bool = True, is_twin: bool = False, twin: R
     for kernel in kernels:
         is_declared = bool(kernel.type)
         if not is_declared:
+            # Most kernels state their type, and need not load the instruction table.
             from ascsim.toolchain.kernel_types import deduce, units_used
 
             kernel.units = units_used(source.words, source.partner, kernel.body)
             namesakes = (other.units for other in (twin.kernels if twin else ()) if other.name == kernel.name)
             kernel.type = deduce(kernel.units.union(*namesakes))
-        facts = f'"{kernel.name}", KERNEL_TYPE_{kernel.type}, {is_declared:d}, {auto_sync:d}, 0, 0, {kernel.workspace}'
+        facts = f'"{kernel.name}", KERNEL_TYPE_{kernel.type}, {is_declared:d}, {auto_sync:d}, '
+        facts += f"{kernel.schedule_mode}, {kernel.workspace}"
         if twin:
-            facts += ", 0, 0, 0, 0, ::ascsim_twin_begin, ::ascsim_twin_end"
+            facts += ", ::ascsim_twin_begin, ::ascsim_twin_end"
         # Both builds of a kernel must capture the same things, whichever they use.
         captures = ", ".join(kernel.parameters) if is_twin or twin else "="
         source.edits[kernel.body.start] = f"{{ ::ascsim::{launcher}({{{facts}}}, [{captures}]() mutable -> void {{"
         source.edits[kernel.body.stop] = "}); }"
-    return Rewritten(source.result(), kernels)
+    return Rewritten(source.edited(), kernels)

@@ -1,6 +1,6 @@
 """An operator of a C++ project."""
 
-import ctypes
+import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascsim.bridge.entries import KernelEntry
 from ascsim.device import visits
 from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput, KernelError, Unsupported
@@ -17,6 +18,7 @@ from ascsim.operators.definition import Attribute, Definition, Parameter
 from ascsim.operators.hostcode import host, host_compiler
 from ascsim.operators.hostcode.declarations import Declared
 from ascsim.operators.operator import CAPACITY, Operator
+from ascsim.operators.projects import entries
 from ascsim.operators.projects.project import Project
 from ascsim.operators.projects.variants import Variants
 from ascsim.tiling import Tiling, TilingContext, attributes
@@ -110,19 +112,19 @@ class CompiledOperator(Operator):
     def _infer_shapes(self, context: TilingContext) -> Sequence[Sequence[int]] | None:
         return self._functions.infer_shapes(context)
 
-    def _kernel(self, call: Call, tiling: Tiling) -> ctypes.CDLL:
-        module = self._variants.get(self.definition, call.column, tiling.key)
+    def _kernel(self, call: Call, tiling: Tiling) -> KernelEntry:
+        kernel = KernelEntry.find(self._variants.get(self.definition, call.column, tiling.key), entries.NAME)
         names = [entry.name for entry in (*self.definition.inputs, *self.definition.outputs)]
         names += ["the shapes"] * any(entry.is_shape_computed for entry in self.definition.outputs)
-        if module.ascsim_parameters() != len(names) + 2:
+        if kernel.count != len(names) + 2:
             raise InvalidInput(
-                f"the kernel of {self.definition.type} has {module.ascsim_parameters()} parameters, "
+                f"the kernel of {self.definition.type} has {kernel.count} parameters, "
                 f"and must have {len(names) + 2}: {', '.join(names)}, workspace, tiling"
             )
-        return module
+        return kernel
 
     def _starter(
-        self, call: Call, tiling: Tiling, kernel: ctypes.CDLL, memory: Memory, stream: int = 0
+        self, call: Call, tiling: Tiling, kernel: KernelEntry, memory: Memory, stream: int = 0
     ) -> Callable[[], object]:
         words = []
         parameters = (*self.definition.inputs, *self.definition.outputs)
@@ -137,9 +139,15 @@ class CompiledOperator(Operator):
         size = 8 * (len(words) + 1)
         words.append(size + memory.upload(bytes(size) + tiling.data, _TILING_SLACK))
         kernel_calls.write(words[-1] - size, np.array(words, np.uint64).tobytes())
-        table = (ctypes.c_char_p * len(words))(*(word.to_bytes(8, "little") for word in words))
-        blocks, on, workspace = map(ctypes.c_uint64, (tiling.block_dim, stream, memory.workspace))
-        return lambda: kernel.ascsim_launch(blocks, on, table, workspace)
+        return functools.partial(
+            kernel.launch,
+            [word.to_bytes(8, "little") for word in words],
+            blocks=tiling.block_dim,
+            stream=stream,
+            workspace=memory.workspace,
+            schedule_mode=tiling.schedule_mode,
+            parameter_base=words[-1] - size,
+        )
 
     def _launch(self, call: Call, tiling: Tiling, arrays: dict[Slot, Array], blank: set[Slot]) -> None:
         kernel = self._kernel(call, tiling)

@@ -1,7 +1,7 @@
 """What the vendor's build does to an operator's preprocessed kernel, for one tiling key.
 
 It reads and removes the macros that only declare things, chooses the kernel's type and template arguments, and adds
-the function that launches it.
+its entry.
 """
 
 import ast
@@ -12,13 +12,13 @@ from typing import NamedTuple
 
 from ascsim.elements import TYPE_NAMES, TYPES
 from ascsim.errors import InvalidInput, Unsupported
-from ascsim.findings.locations import closing
 from ascsim.operators.hostcode import keys
 from ascsim.tiling.formats import FORMATS
+from ascsim.toolchain import rewrite
 
 # Where the generated tiling structs go, and the type that GET_TILING_DATA declares.
 STRUCTS_MARK, _DEFAULT_STRUCT = "ascsim_tiling_structs", "ascsim_default_tiling"
-_MARKERS = re.compile(r"^#.*", re.MULTILINE)
+NAME = "kernel"  # of the entry
 _QUALIFIERS = {"AIV_ONLY": "__vector__", "AIC_ONLY": "__cube__", "MIX_AIV_1_0": "__mix__(0, 1)"}
 _QUALIFIERS |= {"MIX_AIC_1_0": "__mix__(1, 0)", "MIX_AIC_1_1": "__mix__(1, 1)", "MIX_AIC_1_2": "__mix__(1, 2)"}
 _TYPES_BY_CODE = dict(zip((0, 1, 4, 5, 6, 7), _QUALIFIERS, strict=True))
@@ -31,41 +31,23 @@ _OPERATORS: dict[type, Callable[[int, int], int]] = {
     ast.BitOr: operator.or_,
     ast.LShift: lambda value, distance: value << distance % 64,
 }
+_DECLARING = "ASCENDC_TPL_ARGS_DECL|ASCENDC_TPL_SEL|KERNEL_TASK_TYPE(?:_DEFAULT)?|REGISTER_TILING_DEFAULT"
 # From this on, a value stands for the type or format of an input or output.
 _OF_A_TENSOR = 100000000
-# Its file name is one that findings leave out.
-_ENTRY = """
-# 1 "/ascsim-0000000000000000/entry"
-template <class... Parameters> constexpr int ascsim_count(void (*)(Parameters...)) { return sizeof...(Parameters); }
-extern "C" int ascsim_parameters() { return ascsim_count(&KERNEL); }
-extern "C" void ascsim_launch(int64_t blocks, void* stream, void** arguments, void* workspace) {
-    ::ascsim::parameter_base = *static_cast<uint64_t*>(arguments[ascsim_parameters() - 1]) - 8 * ascsim_parameters();
-    ::ascsim::call_with(&KERNEL, blocks, stream, arguments, workspace);
-}
-"""
 
 
 class Macro(NamedTuple):
     name: str
     arguments: list[str]
-    span: tuple[int, int]
+    tokens: range
 
 
-def _split(text: str, brackets: str = "()") -> list[str]:
-    parts, depth = [""], 0
-    for letter in text:
-        depth += (letter in brackets[::2]) - (letter in brackets[1::2])
-        if letter == "," and not depth:
-            parts.append("")
-        else:
-            parts[-1] += letter
-    return [part.strip() for part in parts if part.strip()]
-
-
-def _macros(text: str, names: str) -> Iterator[Macro]:
-    for match in re.finditer(rf"\b({names})\s*\(", text):
-        end = closing(text, match.end() - 1)
-        yield Macro(match[1], _split(_MARKERS.sub("", text[match.end() : end - 1])), (match.start(), end))
+def _macros(source: rewrite.Source, names: str) -> Iterator[Macro]:
+    words = source.words
+    for index in source.find(names):
+        if words[index + 1] == "(":
+            arguments = [source.spelled(argument) for argument in source.arguments(index + 1) if argument]
+            yield Macro(words[index], arguments, range(index, source.skip(index + 1)))
 
 
 def _evaluate(node: ast.expr) -> int:
@@ -107,17 +89,19 @@ def _admits(selection: list[Macro], chosen: dict[str, int]) -> bool:
     return True
 
 
-def _choice(text: str, key: int) -> _Choice:
+def _choice(source: rewrite.Source, key: int) -> _Choice:
     fields = []
-    for macro in _macros(text, r"ASCENDC_TPL_(?!ARGS)\w+_DECL"):
+    for macro in _macros(source, r"ASCENDC_TPL_(?!ARGS)\w+_DECL"):
         kind = macro.name.removeprefix("ASCENDC_TPL_").removesuffix("_DECL")
         fields.append(keys.field(kind, "".join(macro.arguments[:1]), _numbers(macro) if kind == "UINT" else ()))
     values = keys.decode(fields, key)
     chosen = {field.name: value for field, value in zip(fields, values, strict=True)}
-    selections = [
-        list(_macros(",".join(group.arguments), r"ASCENDC_TPL_\w+_SEL"))
-        for group in _macros(text, "ASCENDC_TPL_ARGS_SEL")
-    ]
+    selections: list[list[Macro]] = []
+    for macro in _macros(source, r"ASCENDC_TPL_\w+_SEL"):
+        if macro.name == "ASCENDC_TPL_ARGS_SEL":
+            selections.append([])
+        elif selections:
+            selections[-1].append(macro)
     selection = next((each for each in selections or [[]] if _admits(each, chosen)), None)
     if selection is None:
         described = ", ".join(f"{name} = {value}" for name, value in chosen.items())
@@ -128,13 +112,11 @@ def _choice(text: str, key: int) -> _Choice:
     return _Choice(values, _TYPES_BY_CODE.get(codes[0], str(codes[0])) if codes else "", "".join(structs[:1]))
 
 
-def _find_kernel(text: str, name: str) -> tuple[str, list[str]]:
+def _find_kernel(source: rewrite.Source, name: str) -> tuple[str, list[str]]:
     """The kernel's name, and its template parameters."""
     kernels: dict[str, list[str]] = {}
-    for match in re.finditer(r"\b__global__\b[^;{}]*?\bvoid\b[^;{}()]*?\b(\w+)\s*\(", text):
-        start = max(text.rfind(end, 0, match.start()) for end in ";{}") + 1
-        template = re.search(r"\btemplate\s*<(.*)>", _MARKERS.sub("", text[start : match.start()]), re.DOTALL)
-        kernels[match[1]] = _split(template[1], "()<>") if template else kernels.get(match[1], [])
+    for kernel in source.kernels():
+        kernels[kernel.name] = kernel.template_parameters or kernels.get(kernel.name, [])
     if name not in kernels and len(kernels) != 1:
         raise InvalidInput(
             f"there is no __global__ function {name}" + f"; there are {', '.join(kernels)}" * bool(kernels)
@@ -151,52 +133,51 @@ def _template_argument(parameter: str, value: int) -> str:
     return cpp
 
 
-def _check_key(text: str, key: int) -> None:
+def _check_key(source: rewrite.Source, key: int) -> None:
     """The vendor builds a kernel only for the keys that it names."""
-    named = {_number(macro.arguments[-1]) for macro in _macros(text, "ascsim::key_is") if macro.arguments}
+    tests = (macro for macro in _macros(source, "key_is") if source.words[macro.tokens.start - 2] == "ascsim")
+    named = {_number(macro.arguments[-1]) for macro in tests if macro.arguments}
     if named and None not in named and key not in named:
         known = ", ".join(map(str, sorted(value or 0 for value in named)))
         raise InvalidInput(f"the tiling function sets the key {key}, and the kernel has TILING_KEY_IS only for {known}")
 
 
-def _stated_type(text: str, key: int) -> str:
-    stated = [m for m in _macros(text, "KERNEL_TASK_TYPE") if m.arguments[1:] and _number(m.arguments[0]) == key]
-    stated += _macros(text, "KERNEL_TASK_TYPE_DEFAULT")
+def _stated_type(source: rewrite.Source, key: int) -> str:
+    stated = [m for m in _macros(source, "KERNEL_TASK_TYPE") if m.arguments[1:] and _number(m.arguments[0]) == key]
+    stated += _macros(source, "KERNEL_TASK_TYPE_DEFAULT")
     return "".join(stated[0].arguments[-1:]).rpartition("KERNEL_TYPE_")[2] if stated else ""
-
-
-def _blanked(text: str, names: str) -> str:
-    """Every line stays where it was."""
-    for macro in reversed(list(_macros(text, names))):
-        start, end = macro.span
-        lines = (line if line.startswith("#") else "" for line in text[start:end].split("\n"))
-        text = text[:start] + "\n".join(lines) + text[end:]
-    return text
 
 
 def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str]]) -> str:
     """`generated` gives the tiling structs that the host defines, and the name of the one for this key."""
-    name, parameters = _find_kernel(text, name)
+    source = rewrite.Source(text)
+    name, parameters = _find_kernel(source, name)
     is_templated = bool(parameters) and "ASCENDC_TPL_ARGS_DECL" in text
-    choice = _choice(text, key) if is_templated else _Choice([])
+    choice = _choice(source, key) if is_templated else _Choice([])
     if not is_templated:
-        _check_key(text, key)
+        _check_key(source, key)
     arguments = map(_template_argument, parameters, choice.values)
     kernel = f"{name}<{', '.join(arguments)}>" if parameters else name
-    kernel_type = choice.kernel_type or _stated_type(text, key)
+    kernel_type = choice.kernel_type or _stated_type(source, key)
     if kernel_type and kernel_type not in _QUALIFIERS:
         raise Unsupported(f"the kernel type {kernel_type} is not one of dav-2201")
-    registered = [", ".join(macro.arguments) for macro in _macros(text, "REGISTER_TILING_DEFAULT")]
+    registered = [", ".join(macro.arguments) for macro in _macros(source, "REGISTER_TILING_DEFAULT")]
     structs, default = ("", choice.struct or registered[0]) if registered else generated()
     if not default and _DEFAULT_STRUCT in text:
         raise InvalidInput(
             "GET_TILING_DATA has no struct to use; name one with REGISTER_TILING_DEFAULT in the kernel, "
             "or with REGISTER_TILING_DATA_CLASS on the host"
         )
-    text = _blanked(text, "ASCENDC_TPL_ARGS_DECL|ASCENDC_TPL_SEL|KERNEL_TASK_TYPE(?:_DEFAULT)?|REGISTER_TILING_DEFAULT")
-    # Only the kernel is built, so a host function's launch of it need not even be valid.
-    text = re.sub(r"\b\w+(<[^;<>#]*>)? *<<<[^;#]*;", lambda launch: ";" + "\n" * launch[0].count("\n"), text)
-    text = text.replace(STRUCTS_MARK, structs).replace(_DEFAULT_STRUCT, " ".join(default.split()))
-    if kernel_type:
-        text = re.sub(r"\b__global__\b", f"__global__ {_QUALIFIERS[kernel_type]}", text)
-    return text + _ENTRY.replace("KERNEL", kernel)
+    for macro in _macros(source, _DECLARING):
+        source.erase(macro.tokens.start, macro.tokens.stop)
+    for index, word in enumerate(source.words):
+        if word == "__global__" and kernel_type:
+            source.edits[index] = f"__global__ {_QUALIFIERS[kernel_type]}"
+        elif word == "<<<" and source.words[index - 1] != "operator":
+            # Only the kernel is built, so a host function's launch of it need not even be valid.
+            end = index
+            while source.words[end] not in (";", ")", "}", ""):
+                end = source.skip(end)
+            source.erase(source.callee_start(index), end)
+    text = source.edited().replace(STRUCTS_MARK, structs).replace(_DEFAULT_STRUCT, " ".join(default.split()))
+    return text + rewrite.entry(NAME, kernel)

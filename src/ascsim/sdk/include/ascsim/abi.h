@@ -31,20 +31,6 @@ struct CoreInfo {
 
 constexpr uint64_t MEMORY_WINDOW = 16 << 20;
 
-// A launch as the kernel's host stub describes it. `closure` holds the arguments and belongs to the runtime.
-struct KernelCall {
-    const char* name;
-    int64_t type, declared, auto_sync, blocks;
-    void* stream;
-    void* workspace;
-    void* closure;
-    void (*run)(void* closure);
-    void (*destroy)(void* closure);
-    const char* twin_key; // set when cube cores need their own build of this kernel
-    const char* twin_begin;
-    const char* twin_end;
-};
-
 // Bytes of a tensor in UB whose GetValue or SetValue can have no finding until the engine is next called.
 struct alignas(64) Window {
     uint64_t key; // the second word of the tensor's Operand, whose type is u8

@@ -5,7 +5,7 @@
 #include <typeinfo>
 #include <utility>
 
-#include "ascsim/connect.h"
+#include "ascsim/entry.h"
 #include "ascsim/numbers.h"
 
 // The rewrite reads __global__, the kernel types, __kfc_workspace__ and KERNEL_TASK_TYPE_DEFAULT: they are no macros.
@@ -38,13 +38,11 @@ ASCSIM_API CoreInfo& core() {
     return *info;
 }
 
-struct Configuration {
-    int64_t blocks = 0;
-    void* stream = nullptr;
-    bool is_set = false;
-    void* workspace = nullptr; // the system's, which an operator's kernel is not passed
-    int64_t type = -1;         // for a kernel that states none
+struct KernelCall {
+    using Action = void (*)(void* closure);
+    ASCSIM_MEMBERS_KernelCall
 };
+
 inline thread_local Configuration configuration;
 
 template <class Unused = int> void configure(int64_t blocks, Unused = 0, void* stream = nullptr) {
@@ -54,10 +52,19 @@ template <class Unused = int> void configure(int64_t blocks, Unused = 0, void* s
 // A thread runs one core after another. This tells them apart.
 inline thread_local uint64_t cores_run = 0;
 
+// An operator's arguments in GM: its pointers, and then its tiling data.
+inline thread_local uint64_t parameter_base;
+
+template <class Body> struct Closure {
+    uint64_t parameter_base;
+    Body body;
+};
+
 // Each core gets its own copy of the arguments.
-template <class Body> void run_body(void* body) {
-    block_idx = core().block, block_num = core().blocks, ++cores_run;
-    Body (*static_cast<const Body*>(body))();
+template <class Body> void run_body(void* given) {
+    const auto& closure = *static_cast<const Closure<Body>*>(given);
+    block_idx = core().block, block_num = core().blocks, parameter_base = closure.parameter_base, ++cores_run;
+    Body(closure.body)();
 }
 
 template <class Body> ASCSIM_API void launch(KernelCall call, Body body) {
@@ -65,9 +72,10 @@ template <class Body> ASCSIM_API void launch(KernelCall call, Body body) {
         call_host("launch_without_configuration", call.name);
     call.blocks = configuration.blocks, call.stream = configuration.stream;
     if (configuration.workspace) call.workspace = configuration.workspace;
+    if (configuration.schedule_mode) call.schedule_mode = configuration.schedule_mode;
     if (configuration.type >= 0 && !call.declared) call.type = configuration.type;
-    call.closure = new Body(body), call.run = run_body<Body>;
-    call.destroy = [](void* closure) { delete static_cast<Body*>(closure); };
+    call.closure = new Closure<Body>{configuration.parameter_base, body}, call.run = run_body<Body>;
+    call.destroy = [](void* closure) { delete static_cast<Closure<Body>*>(closure); };
     call_host("launch", &call);
 }
 
@@ -77,16 +85,6 @@ template <class Body> void offer_twin(KernelCall, Body) { (void)is_registered<Bo
 template <class Body> void launch_with_twin(KernelCall call, Body body) {
     call.twin_key = typeid(Body).name();
     launch(call, body);
-}
-
-template <class... Parameters, size_t... index>
-void call_with(void (*kernel)(Parameters...), void** arguments, std::index_sequence<index...>) {
-    kernel(*static_cast<std::remove_reference_t<Parameters>*>(arguments[index])...);
-}
-template <class... Parameters> void call_with(void (*kernel)(Parameters...), int64_t blocks, void* stream,
-                                              void** arguments, void* workspace = nullptr) {
-    configure(blocks, 0, stream), configuration.workspace = workspace;
-    call_with(kernel, arguments, std::index_sequence_for<Parameters...>());
 }
 
 } // namespace ascsim

@@ -1,57 +1,42 @@
 // ACLRT_LAUNCH_KERNEL. The host does not know a kernel's parameters, so the kernel's side converts each argument.
 #pragma once
 #include <type_traits>
-#include <utility>
 
 #include "acl/acl_base.h"
+#include "ascsim/entry.h"
 
 namespace ascsim {
 
-struct LaunchArgument {
-    int64_t word = 0;
-    double real = 0;
-
-    template <class T> LaunchArgument(const T& value) {
-        if constexpr (std::is_convertible_v<T, double>) real = value;
-        if constexpr (std::is_class_v<T>) {
-            word = int64_t(&value);
-        } else {
-            word = (int64_t)value;
-        }
+template <class T> LaunchArgument launch_argument(const T& value) {
+    LaunchArgument argument{};
+    if constexpr (std::is_convertible<T, double>::value) argument.real = value;
+    if constexpr (std::is_class<T>::value) {
+        argument.word = int64_t(&value);
+    } else {
+        argument.word = (int64_t)value;
     }
-    // A struct comes by its address.
-    template <class T> T as() const {
-        if constexpr (std::is_floating_point_v<T> || (std::is_class_v<T> && std::is_convertible_v<T, double>)) {
-            return T(real);
-        } else if constexpr (std::is_class_v<T>) {
-            return *reinterpret_cast<const T*>(word);
-        } else {
-            return (T)word;
-        }
-    }
-};
-
-template <class... Parameters, size_t... index>
-void call_converted(void (*kernel)(Parameters...), const LaunchArgument* given, std::index_sequence<index...>) {
-    kernel(given[index].template as<std::decay_t<Parameters>>()...);
+    return argument;
 }
 
-// `from_end` places the workspace among the parameters, if the build says that there is one.
-template <class Configuration, class... Parameters>
-void launch_converted(void (*kernel)(Parameters...), const char* name, Configuration& configuration,
-                      LaunchArgument* given, size_t count, size_t from_end) {
-    if (count != sizeof...(Parameters)) call_host("wrong_argument_count", name, sizeof...(Parameters), count);
-    if (0 < from_end && from_end <= count)
-        configuration.workspace = (void*)given[count - from_end].word, given[count - from_end].word += 16 << 20;
-    call_converted(kernel, given, std::index_sequence_for<Parameters...>());
+template <class... Values>
+uint32_t launch_entry(const KernelEntry& entry, const char* name, uint32_t blocks, void* stream, Values... values) {
+    constexpr size_t count = sizeof...(values);
+    if (count != entry.count) call_host("wrong_argument_count", name, entry.count, count);
+    LaunchArgument given[count + 1] = {launch_argument(values)...};
+    Configuration configuration;
+    configuration.blocks = blocks, configuration.stream = stream;
+    if (const size_t index = count - entry.workspace_from_end; index < count)
+        configuration.workspace = (void*)given[index].word, given[index].word += 16 << 20;
+    void* arguments[count + 1];
+    for (size_t i = 0; i < count; ++i) arguments[i] = entry.table[i].convert(given[i]);
+    return entry.start(&configuration, arguments), 0;
 }
 
 } // namespace ascsim
 
 #define ACLRT_LAUNCH_KERNEL(kernel) aclrtlaunch_##kernel
 #define ASCSIM_LAUNCHER(kernel)                                                                                        \
-    extern "C" void ascsim_launcher_##kernel(int64_t, void*, ::ascsim::LaunchArgument*, size_t);                       \
-    template <class... Arguments> uint32_t aclrtlaunch_##kernel(uint32_t blocks, void* stream, Arguments... values) {  \
-        ::ascsim::LaunchArgument given[] = {values..., 0};                                                             \
-        return ascsim_launcher_##kernel(blocks, stream, given, sizeof...(values)), 0;                                  \
+    extern "C" const ::ascsim::KernelEntry ascsim_entry_##kernel;                                                      \
+    template <class... Values> uint32_t aclrtlaunch_##kernel(uint32_t blocks, void* stream, Values... values) {        \
+        return ::ascsim::launch_entry(ascsim_entry_##kernel, #kernel, blocks, stream, values...);                      \
     }

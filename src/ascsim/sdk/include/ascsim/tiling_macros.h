@@ -8,8 +8,6 @@ constexpr bool key_is(uint64_t key, uint64_t wanted) { return key == wanted; }
 
 // Set by ICPU_SET_TILING_KEY. An operator project is built for one key, which is then a constant.
 inline uint64_t tiling_key;
-// An operator's arguments in GM: its pointers, and then its tiling data.
-inline uint64_t parameter_base;
 
 } // namespace ascsim
 
