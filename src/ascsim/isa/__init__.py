@@ -8,7 +8,6 @@ from ascsim.platform.ascendc import PlatformAscendC
 ARCHS = {arch.number: arch for arch in (dav2201.ARCH,)}
 # For what is done with no chip in hand, such as a build by the user's own CMake.
 DEFAULT_ARCH = dav2201.ARCH
-FUNCTIONS, INSTRUCTIONS, RECORDS = DEFAULT_ARCH.functions, DEFAULT_ARCH.instructions, DEFAULT_ARCH.records
 
 
 def arch_of(platform: Platform) -> Arch:

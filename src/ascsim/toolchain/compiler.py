@@ -14,11 +14,6 @@ from ascsim.toolchain.home import digest, home, quoted
 
 MAX_SOURCE_BYTES = 64 << 20
 DEBUG_FLAGS = ("-O0", "-g")
-_DEPENDS_ON_CORE = re.compile(rb"__DAV_(C220_)?(VEC|CUBE)__|g_coreType")
-_CORE_MACROS = {
-    "vector": ("__DAV_C220_VEC__", "__DAV_VEC__", "g_coreType=::AscendC::AIV"),
-    "cube": ("__DAV_C220_CUBE__", "__DAV_CUBE__", "g_coreType=::AscendC::AIC"),
-}
 
 
 class Settings(NamedTuple):
@@ -75,6 +70,11 @@ def macro_file(defines: Sequence[str]) -> Path:
     return stored(cached(f"{digest(macros)}.h"), os.fsencode(macros))
 
 
+def _depends_on_core(text: bytes) -> bool:
+    names = (macro.partition("=")[0] for macros in home().arch.core_macros.values() for macro in macros)
+    return any(name.encode() in text for name in names)
+
+
 def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> str:
     precompiled = [] if home().is_clang or settings.code_flags else ["-fpch-preprocess"]
     # g++ would put the working directory in the text, and so build a source anew for each folder that runs it.
@@ -86,7 +86,7 @@ def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> s
         "-include",
         home().include / "ascsim/prelude.h",
         "-include",
-        macro_file((*_CORE_MACROS[core], *settings.defines)),
+        macro_file((*home().arch.core_macros[core], *settings.defines)),
         "-E",
         "-xc++",
         source,
@@ -126,10 +126,10 @@ def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str]
         files = {
             file for name in rewrite.user_files(text) if os.path.isfile(file := os.fsdecode(name.encode("latin-1")))
         }
-        if any(_DEPENDS_ON_CORE.search(Path(file).read_bytes()) for file in files):
+        if any(_depends_on_core(Path(file).read_bytes()) for file in files):
             result = _with_twin(text, adapt(_preprocess(source, settings, "cube", scratch)), settings, scratch)
         else:
-            result = rewrite.rewrite(text, auto_sync=settings.auto_sync)
+            result = rewrite.rewrite(text, home().arch, auto_sync=settings.auto_sync)
         plain = [kernel.name for kernel in result.kernels if kernel.is_plain_function and settings.has_launchers]
         names = {define.partition("=")[0] for define in settings.defines}
         workspace_from_end = ("HAVE_WORKSPACE" in names) * (1 + ("HAVE_TILING" in names))
@@ -139,9 +139,9 @@ def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str]
 
 def _with_twin(text: str, text_for_cube: str, settings: Settings, scratch: Path) -> rewrite.Rewritten:
     """The vendor builds a source once for each kind of core. The cube's build travels inside the vector's."""
-    cube = rewrite.rewrite(text_for_cube, is_twin=True)
+    cube = rewrite.rewrite(text_for_cube, home().arch, is_twin=True)
     twin = link([_compile_text(cube.text, settings, scratch)], is_executable=False)
-    result = rewrite.rewrite(text, auto_sync=settings.auto_sync, twin=cube)
+    result = rewrite.rewrite(text, home().arch, auto_sync=settings.auto_sync, twin=cube)
     assembly = f".pushsection .rodata\nascsim_twin_begin: .incbin {quoted(twin)}\nascsim_twin_end:\n.popsection"
     return result._replace(text=f"{result.text}\n__asm__({quoted(assembly)});\n")
 

@@ -13,10 +13,11 @@ from typing import NamedTuple
 from ascsim.cxx.lexer import Tokens, is_name
 from ascsim.cxx.symbols import entry_symbol
 from ascsim.errors import InvalidInput
+from ascsim.isa import DEFAULT_ARCH
+from ascsim.isa.arch import Arch
 
 _MARKER = re.compile(r'^# (\d+) "(.*)".*$', re.MULTILINE)
 _NOT_THE_USERS = re.compile(r"/ascsim-[0-9a-f]{16}/|/include/c\+\+/|^/usr/(include|lib|bin)/|^<")
-_TYPES = ("AIV_ONLY", "AIC_ONLY", "MIX_AIV_1_0", "MIX_AIC_1_0", "MIX_AIC_1_1", "MIX_AIC_1_2")
 _QUALIFIERS = {"__vector__": "AIV_ONLY", "__cube__": "AIC_ONLY"}
 _MIXES = {"0,1": "MIX_AIV_1_0", "1,0": "MIX_AIC_1_0", "1,1": "MIX_AIC_1_1", "1,2": "MIX_AIC_1_2"}
 _ATTRIBUTES = ("__mix__", "__schedmode__", "__attribute__", "__launch_bounds__")
@@ -140,13 +141,13 @@ class Source(Tokens):
         kernel.is_plain_function &= all(words[first - 1] == '"C"' for first in scopes)
         return kernel
 
-    def read_stated_type(self, kernel: Kernel) -> None:
+    def read_stated_type(self, arch: Arch, kernel: Kernel) -> None:
         words = self.words
         for index in kernel.body:
             if words[index] == "KERNEL_TASK_TYPE_DEFAULT":
                 kernel.type = words[self.skip(index + 1) - 2].removeprefix("KERNEL_TYPE_")
-                if kernel.type not in _TYPES:
-                    raise self.fail(index, f"{words[index + 2]} is not a kernel type of dav-2201")
+                if kernel.type not in (kind.name for kind in arch.kernel_types):
+                    raise self.fail(index, f"{words[index + 2]} is not a kernel type of {arch.name}")
                 self.erase(index, self.skip(index + 1))
 
     def rewrite_ub_array(self, marker: int) -> None:
@@ -204,12 +205,19 @@ def entry(name: str, expression: str = "", workspace_from_end: int = 0) -> str:
     )
 
 
-def rewrite(text: str, *, auto_sync: bool = True, is_twin: bool = False, twin: Rewritten | None = None) -> Rewritten:
+def rewrite(
+    text: str,
+    arch: Arch = DEFAULT_ARCH,
+    *,
+    auto_sync: bool = True,
+    is_twin: bool = False,
+    twin: Rewritten | None = None,
+) -> Rewritten:
     """A twin is the same source as built for cube cores: see kernel.h."""
     source = Source(text)
     kernels = source.kernels()
     for kernel in kernels:
-        source.read_stated_type(kernel)
+        source.read_stated_type(arch, kernel)
     source.erase_qualifiers()
     for index, word in enumerate(source.words):
         if word == "<<<" and source.words[index - 1] != "operator":
@@ -223,7 +231,7 @@ def rewrite(text: str, *, auto_sync: bool = True, is_twin: bool = False, twin: R
             # Most kernels state their type, and need not load the instruction table.
             from ascsim.toolchain.kernel_types import deduce, units_used
 
-            kernel.units = units_used(source.words, source.partner, kernel.body)
+            kernel.units = units_used(arch, source.words, source.partner, kernel.body)
             namesakes = (other.units for other in (twin.kernels if twin else ()) if other.name == kernel.name)
             kernel.type = deduce(kernel.units.union(*namesakes))
         facts = f'"{kernel.name}", KERNEL_TYPE_{kernel.type}, {is_declared:d}, {auto_sync:d}, '
