@@ -11,7 +11,7 @@ enum { SITE = -1, WITHIN = -2 };
 constexpr int64_t INSERTED = -1;
 nb::handle keyword_places; // for each instruction, a dict
 
-nb::object issue_given(PyObject* const* given, size_t count, nb::handle keywords) {
+nb::object issue_given(int64_t caller, PyObject* const* given, size_t count, nb::handle keywords) {
     Core& core = running_core();
     const size_t op = count ? word_of(given[0]) : OPS.size();
     const OpInfo& info = OPS.at(op);
@@ -22,7 +22,7 @@ nb::object issue_given(PyObject* const* given, size_t count, nb::handle keywords
     Operand operands[MAX_OPERANDS];
     for (size_t i = 1; i < first_param; ++i) operands[i - 1] = nb::cast<const Operand&>(nb::handle(given[i]));
     for (size_t i = first_param; i < count; ++i) params[i - first_param] = word_of(given[i]);
-    int64_t caller = 0, site = 0;
+    int64_t site = 0;
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords.ptr()); ++i) {
         PyObject* name = PyTuple_GET_ITEM(keywords.ptr(), i);
         PyObject* found = PyDict_GetItem(PyList_GET_ITEM(keyword_places.ptr(), op), name);
@@ -42,9 +42,9 @@ nb::object issue_given(PyObject* const* given, size_t count, nb::handle keywords
 }
 
 // Bound without nanobind, which would build a tuple and a dict for each call.
-PyObject* issue_entry(PyObject*, PyObject* const* given, Py_ssize_t count, PyObject* keywords) {
+PyObject* issue_entry(PyObject* caller, PyTypeObject*, PyObject* const* given, size_t count, PyObject* keywords) {
     try {
-        return issue_given(given, count, keywords).release().ptr();
+        return issue_given(PyLong_AsLong(caller), given, count, keywords).release().ptr();
     } catch (...) {
         // Throwing it again inside a bound function has nanobind translate it.
         return PyObject_CallNoArgs(nb::cpp_function([] { throw; }).ptr());
@@ -76,8 +76,11 @@ void bind_operand(nb::module_& module) {
 } // namespace
 
 void bind_issuing(nb::module_& module) {
-    static PyMethodDef entry{"issue", PyCFunction(reinterpret_cast<void*>(issue_entry)), METH_FASTCALL | METH_KEYWORDS};
-    module.attr("issue") = nb::steal(PyCFunction_New(&entry, nullptr));
+    // Once code is warm, Python 3.11 calls a plain builtin from another bytecode, which would give a call two sites.
+    static PyMethodDef entry{"issue", PyCFunction(reinterpret_cast<void*>(issue_entry)),
+                             METH_METHOD | METH_FASTCALL | METH_KEYWORDS};
+    module.def("issue_from",
+               [](nb::int_ site) { return nb::steal(PyCMethod_New(&entry, site.ptr(), nullptr, &PyLong_Type)); });
     module.attr("INSERTED") = INSERTED;
     module.def("name_params", [](const nb::list& places) {
         for (nb::handle own : places) own["site"] = int(SITE), own["within"] = int(WITHIN);

@@ -10,7 +10,6 @@ The instruction is blamed on the present call stack, or on that of `site`. With 
 did not write. With `within`, it is part of the instruction at that site, and findings name that one.
 """
 
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -36,8 +35,9 @@ if TYPE_CHECKING:
 else:
     Operand = engine.Operand
 
-# Python 3.11 calls a bare builtin from another bytecode once the code is warm, which would give one call two sites.
-issue: Callable[..., Any] = functools.partial(engine.issue)
+# `issue` with its site given in advance, which is much quicker to call than a partial with a keyword.
+issue_from: Callable[[int], Callable[..., Any]] = engine.issue_from
+issue = issue_from(0)
 INSERTED: int = engine.INSERTED
 _PLACES = [{param.name: place for place, param in enumerate(entry.handler.params)} for entry in ARCH.instructions]
 engine.name_params(_PLACES)

@@ -1,7 +1,6 @@
 """Runs a compiled graph: the engine takes the packed topology, and each task issues its program's instructions."""
 
 import ctypes
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from ascsim.device import visits
 from ascsim.engine import kernel_calls
-from ascsim.engine.issuing import INSERTED, Operand, by_position, issue
+from ascsim.engine.issuing import INSERTED, Operand, by_position, issue, issue_from
 from ascsim.errors import InvalidInput
 from ascsim.findings import places
 from ascsim.graph import arrays, lowering
@@ -25,7 +24,7 @@ from ascsim.timing.tasks import Tasks
 
 _SYNCHRONIZATION = ("SetFlag", "WaitFlag", "PipeBarrier")
 _DTYPES = {name: index for index, name in enumerate(ARCH.dtypes)}
-_insert = functools.partial(issue, site=INSERTED)
+_insert = issue_from(INSERTED)
 
 
 class _Prepared(NamedTuple):

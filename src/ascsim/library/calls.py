@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast
 
 from ascsim.engine import kernel_calls
-from ascsim.engine.issuing import INSERTED, issue
+from ascsim.engine.issuing import INSERTED, issue_from
 from ascsim.findings import python_sites
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core
@@ -16,7 +16,7 @@ from ascsim.library import replay
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _BARRIERS = {
-    name: functools.partial(issue, Op.PipeBarrier, pipe=pipe, site=INSERTED)
+    name: functools.partial(issue_from(INSERTED), Op.PipeBarrier, pipe)
     for pipe, name in (*enumerate(ARCH.pipes), (ARCH.pipe_all, "ALL"))
 }
 

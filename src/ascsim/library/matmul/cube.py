@@ -95,6 +95,8 @@ class Cube(Resources):
         self._job, self._layout, self._first_step = job, layout, feeding.first_step(job, plans)
         self._a.start(job, plans[0], operands, 0)
         self._b.start(job, plans[1], operands, a_bytes)
+        (a_size, b_size), table = self._l0_bytes, Operand(0, Memory.BT, job.sums.index)
+        self._mmad_sources = [(self._a.l0.moved(n * a_size), self._b.l0.moved(n * b_size), table) for n in range(2)]
         for slot in (*self._l0, self._bias, self._scales):
             slot.content = None
 
@@ -162,7 +164,6 @@ class Cube(Resources):
         unit_flag = bool(unit_flag and not job.copy_out)
         sums = into or self._next_sums(job, accumulates, unit_flag)
         is_small = ceil_div(rows, 16) * ceil_div(wide, 16) < SELF_ORDERING_TILES
-        table = Operand(0, Memory.BT, job.sums.index)
         bias = None if accumulates or tile.steps[0] else job.bias
         steps = [*tile.steps[self._first_step :], *tile.steps[: self._first_step]]
         is_sparse = job.b.indices is not None
@@ -174,6 +175,7 @@ class Cube(Resources):
             self._turn = (self._turn + 1) % self._l0_count
             slot = self._l0[self._turn]
             at_a, at_b = self._turn * self._l0_bytes[0], self._turn * self._l0_bytes[1]
+            in_a, in_b, table = self._mmad_sources[self._turn]
             has_a, has_b = slot.content or (None, None)
             needs_a, needs_b = slot.content = (tile.row, step), (tile.column, step)
             block_a = a.fetch(*needs_a) if has_a != needs_a else None
@@ -190,8 +192,8 @@ class Cube(Resources):
             issue(
                 _MMAD,
                 sums,
-                a.l0.moved(at_a),
-                b.l0.moved(at_b),
+                in_a,
+                in_b,
                 table,
                 m=max(rows, 2),  # with one row, Mmad would take A for a plain vector
                 n=wide,

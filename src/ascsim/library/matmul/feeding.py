@@ -197,12 +197,14 @@ class Feed:
 
     def load(self, address: int, source: Operand, height: int, extent: int, k: int) -> None:
         """From L1 to `address` in L0A or L0B."""
-        key = address, source, height, extent, k
-        for words in self._loads.get(key) or self._loads.setdefault(key, [*self._plan_load(*key)]):
+        key = address, source.address, height, extent, k
+        if key not in self._loads:
+            self._loads[key] = [*self._plan_load(address, source, height, extent, k)]
+        for words in self._loads[key]:
             if words[0] == _LOAD_3D and height != self.height:
                 self.height = height
                 self._resources.set_register("fmatrix_right" if self._is_b else "fmatrix_left", 1 << 16 | height)
-            issue(*words, site=self._resources.site)
+            self._resources.issue(*words)
 
     def _plan_load(self, address: int, source: Operand, height: int, extent: int, k: int) -> Iterator[Words]:
         bits, target = self._bits, self.l0.moved(address)

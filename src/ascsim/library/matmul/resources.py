@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ascsim.engine.issuing import INSERTED, Operand, issue
+from ascsim.engine.issuing import INSERTED, Operand, issue, issue_from
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Memory, pipes_of
@@ -32,19 +32,19 @@ class Issuer:
         self.blame(site)
 
     def blame(self, site: int) -> None:
-        self.site = site
+        self.site, self.issue = site, issue_from(site)
 
     def order(self, event: str) -> None:
         source, target = pipes_of(event)
-        number = issue(Op.EventID, source=source, target=target, request=ENUMS["EventRequest"].FETCH, site=self.site)
-        issue(Op.SetFlag, source=source, target=target, eventID=number, site=self.site)
+        number = self.issue(Op.EventID, source=source, target=target, request=ENUMS["EventRequest"].FETCH)
+        self.issue(Op.SetFlag, source=source, target=target, eventID=number)
         issue(Op.WaitFlag, source=source, target=target, eventID=number, site=INSERTED)
 
     def barrier(self, pipe: str) -> None:
         issue(Op.PipeBarrier, pipe=PIPES[pipe], site=INSERTED)
 
     def set_register(self, name: str, value: int) -> None:
-        issue(Op.SetRegister, index=ENUMS["Register"][name], value=value, site=self.site)
+        self.issue(Op.SetRegister, index=ENUMS["Register"][name], value=value)
 
 
 class Slot:
@@ -53,23 +53,23 @@ class Slot:
     def __init__(self, issuer: Issuer, pool: int, event: str) -> None:
         self._issuer, self._pipes, self._buffer = issuer, pipes_of(event), 0
         route = {"memory": Memory.L1, "source": self._pipes[0], "target": self._pipes[1]}
-        self._queue = issue(Op.InitQueue, pool=pool, **route, depth=1, site=issuer.site)
-        issue(Op.InitBuffer, queue=self._queue, pool=pool, site=issuer.site)
+        self._queue = issuer.issue(Op.InitQueue, pool=pool, **route, depth=1)
+        issuer.issue(Op.InitBuffer, queue=self._queue, pool=pool)
         self.content: Any = None
 
     def take(self) -> None:
         """The writing pipe waits for the last reader."""
-        self._buffer = self._buffer or issue(Op.AllocTensor, queue=self._queue, site=self._issuer.site)[0]
+        self._buffer = self._buffer or self._issuer.issue(Op.AllocTensor, queue=self._queue)[0]
 
     def hand_over(self) -> None:
         """The reading pipe waits for the writer."""
-        (source, target), site = self._pipes, self._issuer.site
-        issue(Op.EnQue, queue=self._queue, buffer=self._buffer, source=source, target=target, site=site)
-        issue(Op.DeQue, queue=self._queue, source=source, target=target, site=site)
+        (source, target), issuer = self._pipes, self._issuer
+        issuer.issue(Op.EnQue, queue=self._queue, buffer=self._buffer, source=source, target=target)
+        issuer.issue(Op.DeQue, queue=self._queue, source=source, target=target)
 
     def give_back(self) -> None:
         if self._buffer:
-            issue(Op.FreeTensor, queue=self._queue, buffer=self._buffer, site=self._issuer.site)
+            self._issuer.issue(Op.FreeTensor, queue=self._queue, buffer=self._buffer)
             self._buffer = 0
 
 
@@ -78,7 +78,7 @@ class Resources(Issuer):
 
     def __init__(self, site: int) -> None:
         super().__init__(site)
-        self._pool = issue(Op.InitBufPool, memory=Memory.L1, maxBuffers=_MAX_SLOTS, site=site)[0]
+        self._pool = self.issue(Op.InitBufPool, memory=Memory.L1, maxBuffers=_MAX_SLOTS)[0]
         self._slots: list[Slot] = []
         self.regions: dict[str, Region] = {}
 
@@ -92,7 +92,7 @@ class Resources(Issuer):
             slot.content = None
 
     def _carve(self, memory: int, length: int) -> int:
-        return int(issue(Op.InitBufPool, memory=memory, length=length, site=self.site)[1])
+        return int(self.issue(Op.InitBufPool, memory=memory, length=length)[1])
 
     def forget_if_reset(self) -> None:
         """After a Reset the TPipe gives the same bytes out again."""
@@ -107,6 +107,6 @@ class Resources(Issuer):
         length, start = round_up(length, 32), self._carve(memory, 0)
         first = old.start if old and old.start + old.length == start else start
         self._carve(memory, first + length - start)
-        buffer = issue(Op.LocalTensor, memory=memory, address=first, length=length, isAllocator=True, site=self.site)[0]
+        buffer = self.issue(Op.LocalTensor, memory=memory, address=first, length=length, isAllocator=True)[0]
         region = self.regions[name] = Region(memory, first, length, buffer)
         return region
