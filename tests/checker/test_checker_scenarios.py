@@ -96,10 +96,6 @@ def test_every_rule_has_a_scenario():
     # tests/library, tests/matmul, tests/graph and tests/test_devices.py have the kernels for these.
     elsewhere = ("library.", "deadlock.matmul_", "race.tasks", "unsupported.address_space")
     rules = {rule for rule in RULES if not rule.startswith(elsewhere)}
-        rule
-        for rule in RULES
-        if not rule.startswith(("library.", "deadlock.matmul_", "race.tasks", "unsupported.address"))
-    }
     assert {mark.rule for scenario in SCENARIOS for mark in scenario.marks} == rules
 
 
