@@ -21,7 +21,7 @@ template <class Call> auto guarded(Core& core, Call call) {
     _longjmp(core.exit, 1);
 }
 
-int64_t call_host(const char* name, const int64_t* args, int count, void* frame) {
+int64_t call_host(const char* name, const Argument* args, int count, void* frame) {
     Core* core = current_core;
     const Site site = Sites::walk(-1, frame, core ? core->stack_top : host::stack_top());
     if (!core) return host_call(name, args, count, site);
@@ -33,7 +33,7 @@ int64_t call_host(const char* name, const int64_t* args, int count, void* frame)
 
 Core& running_core(void* frame) {
     // This host call ends the program.
-    if (!current_core) call_host("device_call_on_host", nullptr, 0, frame);
+    if (!current_core) call_host("bridge.refusals:device_call_on_host", nullptr, 0, frame);
     return *current_core;
 }
 
@@ -68,11 +68,11 @@ void api_raw_access(const void* address, size_t size, int is_write) {
     void* frame = FRAME;
     if (Core* core = current_core)
         return guarded(*core, [&] { raw_access(*core, Address(address), size, is_write, frame); });
-    const int64_t args[] = {int64_t(address), is_write};
-    call_host("device_memory_on_host", args, 2, frame);
+    const Argument args[] = {{Kind::AS_UINT, 0, int64_t(address), 8, 0}, {Kind::AS_INT, 0, is_write, 4, 0}};
+    call_host("acl.memory:device_memory_on_host", args, 2, frame);
 }
 
-int64_t api_host_call(const char* name, const int64_t* args, int count) { return call_host(name, args, count, FRAME); }
+int64_t api_host_call(const char* name, const Argument* args, int count) { return call_host(name, args, count, FRAME); }
 
 CoreInfo* api_core() { return current_core ? &current_core->info : nullptr; }
 

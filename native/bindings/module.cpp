@@ -26,12 +26,22 @@ nb::tuple describe_site(uint32_t id) {
     return nb::make_tuple(sites[id].op, frames);
 }
 
-void connect(nb::handle on_host_call) {
-    on_host_call.inc_ref();
-    host_call = [=](const char* name, const int64_t* args, int count, const Site& site) {
-        return in_python(
-            [&] { return nb::cast<int64_t>(on_host_call(name, std::vector(args, args + count), site.frames)); });
-    };
+// The dispatcher is imported at the first call, so that compiled code finds it however that code was loaded.
+int64_t call_python(const char* name, const Argument* arguments, int count, const Site& site) {
+    return in_python([&] {
+        static nb::handle dispatch;
+        if (!dispatch) dispatch = nb::object(nb::module_::import_("ascsim.bridge.dispatch").attr("dispatch")).release();
+        nb::list described;
+        for (const auto& [kind, is_result, word, size, extra] : std::span(arguments, count))
+            described.append(nb::make_tuple(int(kind), is_result, word, size, extra));
+        return nb::cast<int64_t>(dispatch(name, described, site.frames));
+    });
+}
+
+// Whether the running kernel has a TPipe, and its workspace.
+nb::tuple kernel_setup() {
+    const CoreInfo& info = running_core().info;
+    return nb::make_tuple(info.pipe != nullptr, uintptr_t(info.workspace));
 }
 
 } // namespace
@@ -46,7 +56,8 @@ NB_MODULE(_engine, module) {
     bind_python_kernels(module);
     bind_issuing(module);
     bind_timing(module);
-    module.def("connect", connect).def("site", describe_site);
+    host_call = call_python;
+    module.def("kernel_setup", kernel_setup).def("site", describe_site);
     bind_crashes(module);
     module.def("in_kernel", [] { return current_core != nullptr; });
     module.def("intern_site", [](const decltype(Site::frames)& frames) { return sites.intern({-1, frames}); });

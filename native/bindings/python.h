@@ -12,7 +12,7 @@ namespace ascsim {
 
 // Carries a call from a program's host code, or from a kernel, to Python.
 inline auto& host_call =
-    *new std::function<int64_t(const char* name, const int64_t* args, int count, const Site& site)>;
+    *new std::function<int64_t(const char* name, const Argument* args, int count, const Site& site)>;
 
 // The frame of the kernel's call to Python, while that runs. Python's instructions are blamed on it.
 inline thread_local uintptr_t calling_frame = 0;

@@ -79,7 +79,9 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     Tensor operands[MAX_OPERANDS];
     bool uses_ub = false, uses_cube_memory = false;
     for (int i = 0; i < count; ++i) {
-        const Memory memory = (operands[i] = resolve(core, given[i])).memory;
+        Operand operand = given[i];
+        operand.buffer &= ~UNSYNCED;
+        const Memory memory = (operands[i] = resolve(core, operand)).memory;
         uses_ub |= memory == Memory::UB, uses_cube_memory |= memory > Memory::UB && memory != Memory::NONE;
     }
     if (core.buffers.relays_copies && is_relayed(info, operands)) {
@@ -112,9 +114,10 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     if (core.record) core.record->scalar_cycles += core.device.pricing.rates.call_cycles;
     if (info.traits & ANSWERS) core.require_moving(1 << pipe, site);
 
+    const uint8_t access_flags = count && given[0].buffer & UNSYNCED ? UNSEEN : 0;
     if (!(core.held_pipes >> pipe & 1)) {
         Step step(core, op, site, pipe, operands, core.registers);
-        step.signature = signature;
+        step.signature = signature, step.access_flags = access_flags;
         if (execute(step, params)) {
             if (core.held_pipes) core.release_held();
             return step.result;
@@ -124,7 +127,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
               [=, &core, tensors = std::vector(operands, operands + count),
                values = std::vector(params, params + info.params), registers = core.registers]() mutable {
                   Step step(core, op, site, pipe, tensors.data(), registers);
-                  step.signature = signature;
+                  step.signature = signature, step.access_flags = access_flags;
                   return execute(step, values.data());
               });
     if (count) core.held[pipe].back().buffer = operands[0].buffer;

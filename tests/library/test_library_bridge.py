@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import ascsim
-from ascsim.bridge import library_calls
+from ascsim.bridge import dispatch
 from ascsim.errors import Unsupported
 from ascsim.findings.python_sites import GENERATED
 
@@ -23,7 +23,7 @@ def run(monkeypatch):
     probe = types.ModuleType("probe")
     exec(compile(SOURCE.with_name("bridge_probe.py").read_text(), GENERATED, "exec"), vars(probe))
     monkeypatch.setitem(sys.modules, "ascsim.library.probe", probe)
-    library_calls._function.cache_clear()
+    dispatch._resolve.cache_clear()
     loaded = ascsim.load_kernel(SOURCE)
 
     def launch(mode):
@@ -48,7 +48,7 @@ def test_every_kind_of_argument_and_result_crosses(run):
 def test_a_finding_inside_points_at_the_call_and_names_it(run):
     race, *_ = run(RACE)[1]
     assert race.kind == "race" and "Scale" in race.message
-    assert [site.line for site in race.sites] == [line_of('".scale"'), line_of("the copy in")]
+    assert [site.line for site in race.sites] == [line_of(":scale"), line_of("the copy in")]
 
 
 def test_a_callback_can_be_stopped_and_the_next_launch_works(run):
@@ -60,9 +60,9 @@ def test_a_callback_can_be_stopped_and_the_next_launch_works(run):
 def test_the_library_words_findings_of_its_own(run):
     [finding] = run(REFUSED)[1]
     assert (finding.kind, finding.message, finding.fix) == ("bad-parameter", "Scale cannot do {that}", "do less")
-    assert finding.sites[0].line == line_of('".scale"')
+    assert finding.sites[0].line == line_of(":scale")
 
 
 def test_what_is_not_simulated_stops_the_run_at_the_call(run):
-    with pytest.raises(Unsupported, match=rf"bridge.asc:{line_of('.scale')}: Scale is not simulated"):
+    with pytest.raises(Unsupported, match=rf"bridge.asc:{line_of(':scale')}: Scale is not simulated"):
         run(UNSUPPORTED)

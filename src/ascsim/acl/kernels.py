@@ -10,7 +10,7 @@ from ascsim.bridge.entries import KernelCall, KernelEntry
 from ascsim.bridge.host_calls import AclError, declare, host_function, put, required, text_at
 from ascsim.bridge.runtime import Runtime
 from ascsim.device.device import Kernel, Use
-from ascsim.errors import InvalidInput, Unsupported
+from ascsim.errors import Unsupported
 
 declare(
     "acl/acl_rt.h",
@@ -83,28 +83,6 @@ def launch(runtime: Runtime, address: int) -> None:
         # `<<<>>>` returns no error code, so the program could not notice.
         runtime.end("failed", f"{name} cannot be launched: {error}")
     runtime.streams.submit(stream, name, work)
-
-
-@host_function("void launch_without_configuration(const char* name)", header="")
-def launch_without_configuration(runtime: Runtime, name: int) -> None:
-    raise InvalidInput(f"the kernel {text_at(name).decode(errors='replace')} is called without <<<blocks, 0, stream>>>")
-
-
-@host_function("void wrong_argument_count(const char* name, size_t wanted, size_t given)", header="")
-def wrong_argument_count(runtime: Runtime, name: int, wanted: int, given: int) -> None:
-    raise InvalidInput(
-        f"{text_at(name).decode(errors='replace')} takes {wanted} arguments, and is launched with {given}"
-    )
-
-
-@host_function("void device_call_on_host()", header="")
-def device_call_on_host(runtime: Runtime) -> None:
-    raise InvalidInput("host code calls a function that exists only inside a kernel")
-
-
-@host_function("void unsupported(const char* name)", header="")
-def unsupported(runtime: Runtime, name: int) -> None:
-    raise Unsupported(f"{text_at(name).decode()} is not simulated for dav-2201")
 
 
 @host_function(

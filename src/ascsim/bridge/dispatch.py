@@ -2,9 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator
+import importlib
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from ascsim.bridge.host_calls import AclError, HostFunction, find_function
+from ascsim.bridge.calls import Argument, Function
+from ascsim.bridge.host_calls import HOST_FUNCTIONS, AclError
 from ascsim.bridge.runtime import Runtime, failures_wanted
 from ascsim.device import session
 from ascsim.device.server import server
@@ -15,16 +18,43 @@ from ascsim.platform import Platform
 runtime = Runtime()
 
 
-def _call(function: HostFunction, arguments: list[int]) -> int:
+class _Callee(NamedTuple):
+    name: str
+    run: Callable[[Runtime, list[Argument]], int | None]
+    returns: str = ""
+    is_exclusive: bool = True
+
+
+@functools.cache
+def _resolve(target: str) -> _Callee:
+    """A program imports only the modules that it calls."""
+    path, _, name = target.partition(":")
+    module = importlib.import_module(f"ascsim.{path}")
+    if (entry := HOST_FUNCTIONS.get(name)) and entry.target == target:
+
+        def run(runtime: Runtime, arguments: list[Argument]) -> int | None:
+            return entry.run(runtime, *[argument[2] for argument in arguments])
+
+        return _Callee(name, run, entry.returns, entry.is_exclusive)
+    if path.startswith("library."):
+        from ascsim.bridge.library_calls import LibraryFunction
+
+        return _Callee(name, LibraryFunction(getattr(module, name)))
+    return _Callee(name, Function(getattr(module, name)))
+
+
+def _call(function: _Callee, arguments: list[Argument]) -> int:
+    site = runtime.site
     try:
         try:
-            return function.run(runtime, *arguments) or 0
+            return function.run(runtime, arguments) or 0
         except AclError as error:
             error.args = (f"{function.name}: {error}",)
             runtime.last_error = error
             server.run.sink({"last_error": str(error)})
             return error.code if function.returns == "aclError" else 0
         except Error as error:
+            runtime.site = site  # other cores and callbacks may have made calls meanwhile
             runtime.end(status_of(error), str(error))
     except engine.Stop:
         if engine.in_kernel():
@@ -32,8 +62,9 @@ def _call(function: HostFunction, arguments: list[int]) -> int:
         return 0
 
 
-def _dispatch(name: str, arguments: list[int], frames: list[int]) -> int:
-    function = find_function(name)
+def dispatch(target: str, arguments: list[Argument], frames: list[int]) -> int:
+    """The engine calls this."""
+    function = _resolve(target)
     if not function.is_exclusive:
         return _call(function, arguments)
     with server.turn() as report:
@@ -45,19 +76,12 @@ def _dispatch(name: str, arguments: list[int], frames: list[int]) -> int:
     return result
 
 
-@functools.cache
-def connect() -> None:
-    """Compiled code may call the runtime as soon as it is loaded."""
-    engine.connect(_dispatch)
-
-
 @contextlib.contextmanager
 def host_code(platform: Platform | None = None) -> Iterator[int]:
     """The body of the `with` runs compiled host code. It is given the handle by which that code knows `platform`.
 
     What would end a compiled program is raised when the body has ended.
     """
-    connect()
     failures: list[tuple[str, str]] = []
     token = failures_wanted.set(failures)
     try:

@@ -1,8 +1,6 @@
 """C functions that are written in Python. The headers' declarations are generated from the same signatures."""
 
 import ctypes
-import functools
-import importlib
 import re
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
@@ -73,6 +71,11 @@ class HostFunction(NamedTuple):
     is_exclusive: bool
     run: Callable[..., int | None]
 
+    @property
+    def target(self) -> str:
+        """Its name for `call_host`."""
+        return f"{self.run.__module__.removeprefix('ascsim.')}:{self.name}"
+
 
 HOST_FUNCTIONS: dict[str, HostFunction] = {}
 DECLARATIONS: dict[str, list[str]] = {}
@@ -101,21 +104,6 @@ def host_function(
         return run
 
     return register
-
-
-@functools.cache
-def _named(path: str) -> HostFunction:
-    module, _, name = path.rpartition(".")
-    if not module:
-        importlib.import_module("ascsim.bridge.library_entry" if name == "call_library" else "ascsim.acl")
-        return HOST_FUNCTIONS[name]
-    run = getattr(importlib.import_module(f"ascsim.{module}"), name)
-    return HostFunction(name, "int64_t", (), "", True, run)
-
-
-def find_function(name: str) -> HostFunction:
-    """Our headers may name a function by its module, which a program that never calls it then does not import."""
-    return HOST_FUNCTIONS.get(name) or _named(name)
 
 
 def required(pointer: int) -> int:

@@ -31,7 +31,7 @@ def _define(name: str, args: str, *steps: Call | str, returns: str = "void") -> 
 
 
 def _operands(entry: Instruction) -> dict[str, str]:
-    return {operand.name: f"::ascsim::c_operand({operand.name})" for operand in entry.operands}
+    return {operand.name: f"::ascsim::unsynced(::ascsim::c_operand({operand.name}))" for operand in entry.operands}
 
 
 def _with_sync(name: str, args: str, call: Call) -> list[Function]:

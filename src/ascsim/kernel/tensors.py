@@ -62,7 +62,6 @@ class ShapeInfo:
         return int32(self._original_shape[dim])
 
     def __bytes__(self) -> bytes:
-        """As in tensors.h."""
         shapes = (self._shape, self._original_shape)
         sizes = (size for shape in shapes for size in (*shape, *[0] * (MAX_DIMENSIONS - len(shape))))
         return struct.pack(f"2B{2 * MAX_DIMENSIONS}Ii", *map(len, shapes), *sizes, self.data_format)

@@ -22,7 +22,6 @@ def run_main(run: SharedRun, module: str, arguments: list[str]) -> NoReturn:
         signal.signal(number, signal.SIG_DFL)
     paths.started_in = Path(run.folder)
     server.run_program(Run(select(run.soc or DEFAULT_SOC), run.options, run.send))
-    dispatch.connect()
     runtime = dispatch.runtime
     engine.host_program(os.fsencode(run.log.path), run.log.device, run.log.inode)
     # Registered before the program is loaded, so that it runs after its destructors.

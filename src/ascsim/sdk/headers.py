@@ -33,13 +33,13 @@ _ALIASES = {
 
 
 def _host_function(entry: HostFunction) -> str:
-    names = "".join(f", {parameter.split()[-1].lstrip('*')}" for parameter in entry.parameters)
-    call = f'({entry.returns})::ascsim::call_host("{entry.name}"{names})'
+    names = "".join(f", (int64_t){parameter.split()[-1].lstrip('*')}" for parameter in entry.parameters)
+    call = f'({entry.returns})::ascsim::call_host("{entry.target}"{names})'
     return f"ASCSIM_API {entry.returns} {entry.name}({', '.join(entry.parameters)}) {{ return {call}; }}"
 
 
 def _host_header(name: str) -> str:
-    base = "ascsim/connect.h" if name == "acl/acl_base.h" else "acl/acl_base.h"
+    base = "ascsim/bridge.h" if name == "acl/acl_base.h" else "acl/acl_base.h"
     functions = (_host_function(entry) for entry in HOST_FUNCTIONS.values() if entry.header == name)
     # Some programs include acl's headers inside `extern "C"`.
     return "\n".join(['#pragma once\nextern "C++" {', f'#include "{base}"', *DECLARATIONS[name], *functions, "}\n"])

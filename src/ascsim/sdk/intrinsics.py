@@ -91,7 +91,7 @@ def _reductions() -> Iterator[Entry]:
     for name, api in _pairs(_REDUCTIONS):
         yield name, _THREE, f"{api}<T, false>(local(dst), local(src), repeat, 0, {_THREE_GIVEN})"
     whole = f"<T, false>(local(dst), local(src), 0, repeat, {_THREE_GIVEN}"
-    refusal = 'if (accumulates) call_host("unsupported", "vcadd into the accumulator"); '
+    refusal = 'if (accumulates) unsupported("vcadd into the accumulator"); '
     yield "vcadd", f"{_THREE}, bool accumulates = false", f"{refusal}WholeReduceSum{whole})"
     for name, api in _pairs("vcmax:WholeReduceMax vcmin:WholeReduceMin"):
         yield name, f"{_THREE}, Order_t order", f"{api}{whole}, ReduceOrder(order))"
@@ -127,7 +127,7 @@ def _gathering() -> Iterator[Entry]:
     source = (
         "const uint32_t rebased = address - uint32_t(core().base), at = rebased < MEMORY_WINDOW ? rebased : address; "
         "const auto src = local((T*)(core().base + at - at % 32)); "
-        'if (mask.counts && dstRepeat != 8) call_host("unsupported", "vgather with a stride in counter mode")'
+        'if (mask.counts && dstRepeat != 8) unsupported("vgather with a stride in counter mode")'
     )
     gather = "Gather(local(dst), src, local<uint32_t>(offsets), at % 32"
     body = f"mask.counts ? {gather}, mask.bits[0]) : {gather}, mask.bits, repeat, dstRepeat)"

@@ -1,6 +1,7 @@
 """The generated headers of the library, and of the structs that C++ shares with Python."""
 
-from ascsim.bridge import entries, structs  # noqa: F401 - the import declares its structs
+from ascsim.bridge import entries, library_calls, structs  # noqa: F401 - the imports declare structs
+from ascsim.operators.hostcode import host  # noqa: F401
 from ascsim.sdk import matmul_headers as matmul
 from ascsim.sdk import vector_headers as vector
 

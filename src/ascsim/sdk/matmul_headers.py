@@ -1,7 +1,5 @@
 """The generated part of Matmul's C++: its enumerations and plain structs."""
 
-import ctypes
-
 from ascsim.bridge import cpp_types
 from ascsim.library.matmul import host, vocabulary
 from ascsim.library.matmul.cube import DataCopyOutParams
@@ -52,10 +50,7 @@ def _kernel_types() -> str:
 
 def _host_types() -> str:
     enums = "\n".join(map(cpp_types.enumeration, host.ENUMS.values()))
-    words = ctypes.sizeof(host.State) // 4
-    return (
-        f"namespace matmul_tiling {{\n{enums}\n}}\nnamespace ascsim {{ constexpr int TILING_STATE_WORDS = {words}; }}"
-    )
+    return f"namespace matmul_tiling {{\n{enums}\n}}"
 
 
 def headers() -> dict[str, str]:

@@ -76,13 +76,13 @@ def function(arch: Arch, entry: Function) -> str:
 
 def _absent(name: str) -> str:
     """Other chips' functions are declared on this one too, so a program may name them in code that never runs."""
-    body = f'(const Arguments&...) {{ ::ascsim::call_host("unsupported", "{name}"); }}'
+    body = f'(const Arguments&...) {{ ::ascsim::unsupported("{name}"); }}'
     heads = ("class... Types", "class T, auto first, auto... rest", "auto first, auto... rest")
     return " ".join(f"template <{head}, class... Arguments> ASCSIM_API void {name}{body}" for head in heads)
 
 
 def _absent_form(name: str, function_name: str, fields: str) -> str:
-    body = f'{{ ::ascsim::call_host("unsupported", "{function_name} with {name}"); }}'
+    body = f'{{ ::ascsim::unsupported("{function_name} with {name}"); }}'
     overload = f"template <class Dst, class Src> ASCSIM_API void {function_name}(const Dst&, const Src&, const {name}&)"
     return f"struct {name} {{ int32_t {', '.join(fields.split())}; }}; {overload} {body}"
 

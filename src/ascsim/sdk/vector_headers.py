@@ -75,7 +75,7 @@ def overloads(entry: Entry, name: str) -> Iterator[tuple[str, str, str]]:
     signature = inspect.signature(entry.function)
     parameters = list(signature.parameters.values())
     returns = _PLAIN.get(signature.return_annotation, "void")
-    target = f"{entry.function.__module__.removeprefix('ascsim.library.')}:{entry.function.__name__}"
+    target = f"{entry.function.__module__.removeprefix('ascsim.')}:{entry.function.__name__}"
     for choices in itertools.product(*(_choices(parameter.annotation) for parameter in parameters)):
         present = [(parameter, how) for parameter, how in zip(parameters, choices, strict=True) if how]
         arguments = [_declared(p, how) for p, how in present if p.kind != p.KEYWORD_ONLY]
@@ -88,7 +88,7 @@ def overloads(entry: Entry, name: str) -> Iterator[tuple[str, str, str]]:
         passed = (
             how.passed.format(camel(p.name)) if how else "nullptr" for p, how in zip(parameters, choices, strict=True)
         )
-        body = f'return ({returns})::ascsim::call_library("{target}", {", ".join(passed)});'
+        body = f'return ({returns})::ascsim::call_host("{target}", {", ".join(passed)});'
         yield f"template <{', '.join(head)}>", f"{returns} {name}({', '.join(arguments)})", body
 
 
@@ -107,7 +107,7 @@ def helper(index: int) -> tuple[str, str]:
             declared.append(how.declared.format(camel(name)) + f" = {default}" * bool(is_optional))
             passed.append(how.passed.format(camel(name)))
     passed += [f"::ascsim::result({output})" for output in outputs]
-    body = f'return ({entry.returns})::ascsim::call_library("vector.sizes:call", {", ".join(passed)});'
+    body = f'return ({entry.returns})::ascsim::call_host("library.vector.sizes:call", {", ".join(passed)});'
     return f"{entry.returns} {entry.name}({', '.join(declared)})", body
 
 

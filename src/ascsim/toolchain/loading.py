@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ascsim.bridge import dispatch
 from ascsim.bridge.entries import KernelEntry
 from ascsim.device import visits
 from ascsim.errors import InvalidInput
@@ -127,7 +126,6 @@ def load(source: Path, name: str | None, defines: Sequence[str], includes: Seque
     text = os.fsencode(f'#include "{source.absolute()}"{rewrite.entry(name)}')
     wrapper = compiler.stored(home().path / f"load-{digest(text)}.asc", text)
     module = compiler.link([compiler.compile_source(wrapper, settings).object], is_executable=False)
-    dispatch.connect()
     try:
         return CompiledKernel(name, KernelEntry.find(ctypes.CDLL(str(module)), name), kernels[bare_name].parameters)
     except OSError as error:

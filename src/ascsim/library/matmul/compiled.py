@@ -54,22 +54,18 @@ def leave() -> None:
     links.own_line().close()
 
 
-def _tiling_object(state: int) -> host.MultiCoreMatmulTiling:
-    return host.MultiCoreMatmulTiling(state=host.State.from_address(state))
+def call_tiling(state: host.State, method: str, *arguments: Any) -> Any:
+    return getattr(host.MultiCoreMatmulTiling(state=state), method)(*arguments)
 
 
-def call_tiling(state: int, method: str, *arguments: Any) -> Any:
-    return getattr(_tiling_object(state), method)(*arguments)
-
-
-def ask_tiling(state: int, method: str) -> tuple[int, ...]:
+def ask_tiling(state: host.State, method: str) -> tuple[int, ...]:
     """Three answers, and the status."""
     answers = call_tiling(state, method)
     return (*answers, host.OK) if answers else (0, 0, 0, host.FAILED)
 
 
-def get_tiling(state: int, target: int) -> int:
-    tiling = _tiling_object(state).compute()
+def get_tiling(state: host.State, target: int) -> int:
+    tiling = host.MultiCoreMatmulTiling(state=state).compute()
     if not tiling:
         return host.FAILED
     values = list(dataclasses.astuple(tiling))

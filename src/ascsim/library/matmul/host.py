@@ -5,6 +5,7 @@ import dataclasses
 import sys
 from typing import Any
 
+from ascsim.bridge.structs import shared
 from ascsim.device import session
 from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput, Unsupported
@@ -34,13 +35,9 @@ _LENGTHS = {
 _FLAGS = "cores batch has_bias traverse schedule has_scales splits_k is_sparse".split()
 
 
+@shared(f"int32_t {', '.join([*(f'{name}[{length}]' for name, length in _LENGTHS.items()), *_FLAGS])}")
 class State(ctypes.Structure):
     """All zeros is a new object. `chosen` and `counts` are the last tiling's shapes and split."""
-
-    _fields_ = [
-        *((name, ctypes.c_int32 * length) for name, length in _LENGTHS.items()),
-        *((name, ctypes.c_int32) for name in _FLAGS),
-    ]
 
 
 @dataclasses.dataclass

@@ -1,14 +1,11 @@
 """What C++'s context_ascendc calls. As with the vendor's, a mistake is logged, and the build then gives null."""
 
 import ctypes
-import json
-import os
 import warnings
 from typing import Any
 
 import numpy as np
 
-from ascsim.bridge.host_calls import text_at
 from ascsim.bridge.runtime import Runtime
 from ascsim.elements import TYPE_NAMES
 from ascsim.errors import InvalidInput
@@ -37,17 +34,16 @@ class _Builder(ContextBuilder):
         self.has_failed = False
         self.pointers: dict[str, int] = {}
 
-    def step(self, method: str, values: list[Any]) -> None:
+    def step(self, method: str, values: tuple[Any, ...]) -> None:
         if method == "point":
             self.pointers[values[0]] = values[1]
         elif method == "add_attr":
             name, kind, value = values
-            value = declarations.floats(value) if "float" in kind else value
             self._attributes.append(Attribute(name, kind, attributes.converted(name, kind, value)))
         elif method.endswith("_td"):
             index, code, origin, storage, shape, *constant = values
             dtype, formats = TYPE_NAMES.get(code, code), [FORMAT_NAMES.get(form, form) for form in (origin, storage)]
-            if constant and isinstance(constant[0], int):
+            if constant and not isinstance(constant[0], str):
                 constant = [_values_at(constant[0], Tensor(dtype, shape[1]))]
             getattr(self, method)(index, dtype, *formats, shape, *constant)
         else:
@@ -58,9 +54,8 @@ def start(runtime: Runtime) -> int:
     return runtime.handle_for(_Builder())
 
 
-def step(runtime: Runtime, handle: int, text: int) -> None:
+def step(runtime: Runtime, handle: int, method: str, *values: Any) -> None:
     builder = runtime.resolve(handle, _Builder)
-    method, *values = json.loads(os.fsdecode(text_at(text)), strict=False)
     with warnings.catch_warnings(record=True, action="always") as ignored:
         try:
             builder.step(method, values)
@@ -100,20 +95,19 @@ def build(runtime: Runtime, handle: int, for_tiling: int) -> int:
     return marshalled.address
 
 
-def release(runtime: Runtime, context: int) -> None:
+def release(context: int) -> None:
     _built.pop(context, None)
 
 
-def load(runtime: Runtime, path: int) -> bool:
+def load(path: str | None) -> bool:
     try:
-        return bool(path and ctypes.CDLL(os.fsdecode(text_at(path))))
+        return path is not None and bool(ctypes.CDLL(path))
     except OSError as error:
         log_error(f"LoadTilingLibrary: {error}")
         return False
 
 
-def tiling_function(runtime: Runtime, op_type: int) -> int:
-    name = os.fsdecode(text_at(op_type))
+def tiling_function(name: str | None) -> int:
     return next(
         (node.first("Tiling") for node in declarations.NODES if node.name == name and "Tiling" in node.calls), 0
     )

@@ -1,13 +1,13 @@
-"""A context as the plain record that C++ reads. The layouts are those of host/shapes.h and host/contexts.h."""
+"""A context as the plain record that C++ reads. host/shapes.h and host/contexts.h give it its methods."""
 
 import ctypes
 import itertools
 from collections.abc import Sequence
-from ctypes import c_int32, c_int64, c_uint64
 from typing import Any
 
 import numpy as np
 
+from ascsim.bridge.structs import shared
 from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput
 from ascsim.tiling import KernelRunContext, Tensor, TilingContext
@@ -17,13 +17,8 @@ from ascsim.tiling.tensors import MAX_RANK, empty
 _ITEMS = {"int": np.int64, "bool": np.bool_, "float": np.float32}
 
 
-def _words(names: str) -> tuple[tuple[str, Any], ...]:
-    return tuple((name, c_uint64) for name in names.split())
-
-
+@shared(f"size_t rank_ = 0; int64_t dims_[{MAX_RANK}] = {{}}")
 class Shape(ctypes.Structure):
-    _fields_ = (("rank", c_uint64), ("dims", c_int64 * MAX_RANK))
-
     def read(self) -> tuple[int, ...]:
         if self.rank > MAX_RANK:
             raise InvalidInput(f"a shape is given {self.rank} dimensions, and may have {MAX_RANK}")
@@ -33,28 +28,41 @@ class Shape(ctypes.Structure):
         self.rank, self.dims[: len(dims)] = len(dims), dims
 
 
-class TensorRecord(ctypes.Structure):
-    _fields_ = (
-        *(("origin", Shape), ("storage", Shape)),
-        *((name, c_int32) for name in ("origin_format", "storage_format", "dtype")),
-        ("data", c_uint64),
-    )
+@shared("Shape origin_, storage_")
+class StorageShape(ctypes.Structure): ...
 
 
+@shared("ge::Format origin_, storage_", Format=ctypes.c_int32)
+class StorageFormat(ctypes.Structure): ...
+
+
+@shared("StorageShape shape_; StorageFormat format_; ge::DataType dtype_; void* data_", DataType=ctypes.c_int32)
+class TensorRecord(ctypes.Structure): ...
+
+
+@shared("size_t capacity_, size_; void* data_; size_t refused_")
 class DataRecord(ctypes.Structure):
-    _fields_ = _words("capacity size data refused")
+    """`refused` is the size that did not fit."""
 
 
-class Span(ctypes.Structure):
-    _fields_ = _words("data size")
+@shared("T* data; size_t size")
+class Span(ctypes.Structure): ...
 
 
-class ContextRecord(ctypes.Structure):
-    _fields_ = (
-        *_words("name type"),
-        *((name, Span) for name in "inputs outputs declared_inputs declared_outputs attrs in_slots out_slots".split()),
-        *_words("compile_info platform data workspaces key blocks schedule_mode need_atomic local_memory"),
-    )
+@shared(
+    """const char* name_; const char* type_; ascsim::Span<Tensor> inputs_, outputs_;
+    ascsim::Span<AnchorInstanceInfo> declared_inputs_, declared_outputs_; RuntimeAttrs attrs_""",
+    RuntimeAttrs=Span,
+)
+class NodeRecord(ctypes.Structure): ...
+
+
+@shared(
+    """ascsim::Span<void*> input_slots_, output_slots_; const void* compile_info_; fe::PlatFormInfos* platform_;
+    TilingData* data_; ContinuousVector* workspaces_;
+    uint64_t key_, blocks_, schedule_mode_, need_atomic_, local_memory_"""
+)
+class ContextRecord(NodeRecord): ...
 
 
 class Marshalled:
@@ -83,7 +91,7 @@ class Marshalled:
 class MarshalledSlots(Marshalled):
     def __init__(self, context: KernelRunContext, op_type: str = "") -> None:
         super().__init__(op_type, op_type)
-        self.record.in_slots, self.record.out_slots = (
+        self.record.input_slots, self.record.output_slots = (
             self.span([self.text(slot) if isinstance(slot, str) else slot % (1 << 64) for slot in slots])
             for slots in (context.inputs, context.outputs)
         )
@@ -109,9 +117,9 @@ class MarshalledTiling(Marshalled):
     def _tensors(self, tensors: Sequence[Tensor], has_buffers: bool) -> "ctypes.Array[TensorRecord]":
         records = (TensorRecord * len(tensors))()
         for record, tensor in zip(records, tensors, strict=True):
-            record.origin.write(tensor.shape)
-            record.storage.write(tensor.storage_shape)
-            record.origin_format, record.storage_format = FORMATS[tensor.format], FORMATS[tensor.storage_format]
+            record.shape.origin.write(tensor.shape)
+            record.shape.storage.write(tensor.storage_shape)
+            record.format = FORMATS[tensor.format], FORMATS[tensor.storage_format]
             record.dtype = TYPES[tensor.dtype].code
             if tensor.values is not None:
                 record.data = self.keep(np.array(tensor.values, tensor.values.dtype.newbyteorder("="), order="C"))

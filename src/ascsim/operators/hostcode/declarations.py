@@ -1,14 +1,11 @@
 """What C++ host code declares as it is loaded: OpDef, IMPL_OP_OPTILING and the like. See host/registries.h."""
 
 import itertools
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ascsim.bridge.host_calls import text_at
-from ascsim.bridge.runtime import Runtime
 from ascsim.elements import TYPE_NAMES
 from ascsim.errors import InvalidInput
 from ascsim.operators.definition import Attribute, Definition, Parameter
@@ -42,15 +39,14 @@ class Node:
 NODES = [Node("", "")]
 
 
-def tell(runtime: Runtime, number: int, text: int) -> int:
-    method, *values = json.loads(text_at(text).decode(errors="replace"), strict=False)
+def tell(number: int, method: str, *values: Any) -> int:
     node = NODES[number]
     if method in ("AddConfig", "ExtendCfgInfo"):
         node.entries[values[0]] = values[1]
     elif method == "DataDependency":
         node.calls.setdefault(method, []).extend(values[0])
     elif number and method not in ("Input", "Output", "Attr"):
-        node.calls[method] = values
+        node.calls[method] = list(values)
     else:
         key = (method, "".join(values))
         if not number or key not in node.parts:
@@ -60,18 +56,11 @@ def tell(runtime: Runtime, number: int, text: int) -> int:
     return 0
 
 
-def floats(value: Any) -> Any:
-    """They travel in hexadecimal, which is exact and has infinities."""
-    return [floats(item) for item in value] if isinstance(value, list) else float.fromhex(value)
-
-
 def _attribute(node: Node) -> Attribute:
     kind, *default = node.calls.get("Kind", ["int"])
     if node.first("AttrType", 2) == 2:
         return Attribute(node.name, kind)
-    if not default:
-        return Attribute(node.name, kind, _ZEROS.get(kind, []))
-    return Attribute(node.name, kind, floats(default[0]) if "float" in kind else default[0])
+    return Attribute(node.name, kind, default[0] if default else _ZEROS.get(kind, []))
 
 
 class Declared:
@@ -148,7 +137,7 @@ class Declared:
         constant, computed = self._listed("DataDependency", self.inputs), self._listed("ComputedShapes", self.outputs)
 
         def parameter(node: Node) -> Parameter:
-            codes, initial = columns[node, "DataType"], floats(node.first("InitValue", []))
+            codes, initial = columns[node, "DataType"], node.first("InitValue", [])
             by_type = dict(zip(node.first("DataType") or node.first("DataTypeList") or (), initial, strict=False))
             leader = self._leader(node, "shape")
             return Parameter(

@@ -4,7 +4,6 @@ import ctypes
 import functools
 import itertools
 import json
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,12 @@ from typing import Any
 import numpy as np
 
 from ascsim.bridge import dispatch
+from ascsim.bridge.structs import shared
+from ascsim.cxx.symbols import qualified_name
 from ascsim.device import guard
 from ascsim.elements import TYPE_NAMES
 from ascsim.engine import kernel_calls
+from ascsim.engine.native import libc
 from ascsim.errors import InvalidInput
 from ascsim.operators.hostcode import declarations, keys, layouts
 from ascsim.operators.hostcode.contexts import Marshalled, MarshalledSlots, MarshalledTiling
@@ -25,30 +27,37 @@ _STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
 _RTLD_DI_LINKMAP = 2
 
 
-class _Outcome(ctypes.Structure):
-    """As in host/entry.cpp."""
-
-    _fields_ = (
-        ("exception", ctypes.c_char * 512),
-        ("marker", ctypes.c_uint64),
-        ("size", ctypes.c_uint64),
-    )
+@shared("Marker type; size_t size", Marker=ctypes.c_uint64)
+class TilingNote(ctypes.Structure): ...
 
 
-class _TilingClass(ctypes.Structure):
-    _fields_ = (("op_type", ctypes.c_char_p), ("marker", ctypes.c_uint64))
+@shared("const char* operator_type; Marker type", Marker=ctypes.c_uint64)
+class TilingClass(ctypes.Structure): ...
+
+
+@shared("char exception[512]; ascsim::TilingNote note")
+class Outcome(ctypes.Structure): ...
+
+
+def _demangled(symbol: str) -> str:
+    demangle = libc["__cxa_demangle"]
+    demangle.restype = ctypes.POINTER(ctypes.c_char)
+    # A C function's name may be a type's mangled one.
+    text = symbol.startswith("_Z") and demangle(symbol.encode(), None, None, None)
+    if not text:
+        return symbol
+    declaration = ctypes.string_at(text).decode(errors="replace")
+    libc.free(text)
+    return declaration
 
 
 class MissingSymbol(InvalidInput):
     """`name` is the last part of the symbol's qualified name."""
 
     def __init__(self, symbol: str) -> None:
-        parts, rest = [], re.sub(r"^_Z[A-Z]*", "", symbol)
-        while length := re.match(r"\d+", rest):
-            parts.append(rest[length.end() :][: int(length[0])])
-            rest = rest[length.end() + int(length[0]) :] if symbol.startswith("_ZN") else ""
-        self.symbol, self.name = symbol, parts[-1] if parts else symbol
-        super().__init__(f"the host code uses {'::'.join(parts) or symbol}, which none of its sources defines")
+        parts = qualified_name(_demangled(symbol))
+        self.symbol, self.name = symbol, parts[-1].lstrip("~")
+        super().__init__(f"the host code uses {'::'.join(parts)}, which none of its sources defines")
 
 
 class HostLibrary:
@@ -64,7 +73,7 @@ class HostLibrary:
                 raise InvalidInput(f"the host code cannot be loaded: {str(error).rpartition('.so: ')[2]}") from None
             self.operators = declarations.defined_in(declarations.NODES[first:])
         self._entry = ctypes.cast(self._module.ascsim_call, ctypes.c_void_p).value or 0
-        self._module.ascsim_tiling_class.restype = ctypes.POINTER(_TilingClass)
+        self._module.ascsim_tiling_class.restype = ctypes.POINTER(TilingClass)
         link_map = ctypes.POINTER(ctypes.c_uint64)()
         ctypes.CDLL(None).dlinfo(ctypes.c_void_p(self._module._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
         self._base = link_map[0]
@@ -75,11 +84,11 @@ class HostLibrary:
     def tiling_classes(self) -> dict[str, int]:
         """The markers of what REGISTER_TILING_DATA_CLASS registered."""
         entries = itertools.takewhile(bool, map(self._module.ascsim_tiling_class, itertools.count()))
-        return {entry[0].op_type.decode(errors="replace"): entry[0].marker for entry in entries}
+        return {entry[0].operator_type.decode(errors="replace"): entry[0].type for entry in entries}
 
-    def call(self, what: str, function: int, context: Marshalled) -> tuple[str, _Outcome]:
+    def call(self, what: str, function: int, context: Marshalled) -> tuple[str, Outcome]:
         """Returns what went wrong, if anything. Only a crash raises."""
-        outcome, errors = _Outcome(), list[str]()
+        outcome, errors = Outcome(), list[str]()
         token = logged_errors.set(errors)
         try:
             status = guard.call(what, self._entry, (function, context.address, ctypes.addressof(outcome)), errors)
@@ -118,7 +127,7 @@ class HostFunctions:
         return self._infer("InferDataType", context, lambda record: TYPE_NAMES.get(record.dtype, "undefined"))
 
     def infer_shapes(self, context: TilingContext) -> list[tuple[int, ...]] | None:
-        return self._infer("InferShape", context, lambda record: record.origin.read())
+        return self._infer("InferShape", context, lambda record: record.shape.origin.read())
 
     def _compile_info(self, given: Any, platform: int, owner: Marshalled) -> int:
         if isinstance(given, bytes | ctypes.Structure):
@@ -150,11 +159,11 @@ class HostFunctions:
             finally:
                 # Too little room is the cause of whatever failure or crash follows.
                 context._check_room(max(marshalled.data.size, marshalled.data.refused))
-        context._check_room(outcome.size)
+        context._check_room(outcome.note.size)
         if failure:
             raise TilingError(failure)
-        data, marker = marshalled.bytes[: marshalled.data.size].tobytes(), outcome.marker
-        if outcome.size and not data:
+        data, marker = marshalled.bytes[: marshalled.data.size].tobytes(), outcome.note.type
+        if outcome.note.size and not data:
             raise TilingError(f"{what} saves its tiling data, and leaves the size at 0; call SetDataSize")
 
         def struct() -> Any:

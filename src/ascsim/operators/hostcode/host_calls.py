@@ -1,13 +1,10 @@
 """The functions that the headers of host code call by name."""
 
-import ctypes
-import os
 import sys
 from contextvars import ContextVar
 
 import numpy as np
 
-from ascsim.bridge.host_calls import text_at, words_at
 from ascsim.bridge.runtime import Runtime
 from ascsim.errors import InvalidInput
 from ascsim.findings import paths
@@ -29,10 +26,9 @@ def log_error(message: str) -> None:
         errors.append(message)
 
 
-def log(runtime: Runtime, level: int, file: int, line: int, text: int) -> None:
-    path = os.fsdecode(text_at(file))
+def log(level: int, path: str, line: int, text: bytes) -> None:
     place = "" if "/ascsim-" in path else f"{paths.shorten(path)}:{line}: "
-    message = place + text_at(text).decode(errors="replace").strip()
+    message = place + text.decode(errors="replace").strip()
     if _LEVELS[level] == "error":
         log_error(message)
     else:
@@ -44,13 +40,12 @@ def memory_size(runtime: Runtime, platform: int, memory: int) -> int:
     return number(runtime.platform(platform), *list(MEMORY_FIGURES.values())[memory]) if 0 <= memory < 7 else 0
 
 
-def figure(runtime: Runtime, platform: int, section: int, key: int) -> int:
-    value = runtime.platform(platform).figure(os.fsdecode(text_at(section)), os.fsdecode(text_at(key)))
+def figure(runtime: Runtime, platform: int, section: str, key: str) -> int:
+    value = runtime.platform(platform).figure(section, key)
     return runtime.lasting_text(value.encode()) if value else 0
 
 
-def broadcast(runtime: Runtime, shapes: int, count: int, result: int) -> bool:
-    addresses = words_at(shapes, count)
+def broadcast(addresses: list[int], result: int) -> bool:
     if not (result and all(addresses)):
         return False
     given = [Shape.from_address(address).read() for address in addresses]
@@ -62,14 +57,10 @@ def broadcast(runtime: Runtime, shapes: int, count: int, result: int) -> bool:
     return True
 
 
-def encode_key(runtime: Runtime, table: int, size: int, *values: int) -> int:
-    words = words_at(table, size)
-    fields = [
-        keys.field(text_at(kind).decode(), text_at(name).decode(), words_at(numbers, count))
-        for kind, name, numbers, count in zip(*[iter(words)] * 4, strict=True)
-    ]
+def encode_key(declared: list[tuple[str, str, list[int]]], *values: int) -> int:
+    fields = [keys.field(*field) for field in declared]
     try:
-        return ctypes.c_int64(keys.encode(fields, values)).value
+        return keys.encode(fields, values)
     except InvalidInput as error:
         log_error(str(error))
         return -1

@@ -11,10 +11,10 @@ namespace ascsim {
 inline int64_t debug_kernel_type = -1;
 
 template <class Call> void run_for_debugging(int64_t blocks, Call call) {
-    call_host("acl.debugging.prepare");
+    call_host("acl.debugging:prepare");
     configure(blocks), configuration.type = debug_kernel_type;
     call();
-    call_host("acl.debugging.finish");
+    call_host("acl.debugging:finish");
 }
 
 } // namespace ascsim
@@ -25,9 +25,9 @@ using ::KernelMode;
 
 ASCSIM_API void* GmAlloc(size_t size) {
     ascsim::is_cpu_debugging = true;
-    return reinterpret_cast<void*>(ascsim::call_host("acl.debugging.allocate", size));
+    return reinterpret_cast<void*>(ascsim::call_host("acl.debugging:allocate", size));
 }
-ASCSIM_API void GmFree(void* address) { ascsim::call_host("aclrtFree", address); }
+ASCSIM_API void GmFree(void* address) { ascsim::call_host("acl.memory:aclrtFree", address); }
 inline void SetKernelMode(KernelMode mode) {
     ascsim::debug_kernel_type = mode == KernelMode::AIV_MODE   ? KERNEL_TYPE_AIV_ONLY
                                 : mode == KernelMode::AIC_MODE ? KERNEL_TYPE_AIC_ONLY

@@ -11,7 +11,7 @@ constexpr aclnnStatus OK = 0, ACLNN_SUCCESS = 0, ACLNN_ERR_PARAM_NULLPTR = 16100
                       ACLNN_ERR_RUNTIME_ERROR = 361001, ACLNN_ERR_INNER = 561000, ACLNN_ERR_INNER_TILING_ERROR = 561002,
                       ACLNN_ERR_INNER_NULLPTR = 561103;
 
-#define ASCSIM_ACLNN(function, ...) ::ascsim::call_host("acl.aclnn." #function, __VA_ARGS__)
+#define ASCSIM_ACLNN(function, ...) ::ascsim::call_host("acl.aclnn:" #function, __VA_ARGS__)
 #define ASCSIM_HANDLE(Kind, parameters, ...)                                                                           \
     struct acl##Kind;                                                                                                  \
     ASCSIM_API acl##Kind* aclCreate##Kind parameters { return (acl##Kind*)ASCSIM_ACLNN(__VA_ARGS__); }                 \

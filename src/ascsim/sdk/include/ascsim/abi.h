@@ -8,7 +8,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t ABI_VERSION = 2;
+constexpr uint64_t ABI_VERSION = 3;
 
 struct Operand {
     uint64_t address; // a host address in GM, an offset in any other memory
@@ -20,6 +20,8 @@ struct Operand {
 
 // A tensor in GM has no lease, and keeps its cache hint in that place.
 constexpr uint16_t BYPASS_L2 = 1;
+// Added to `buffer` by the C API, around whose calls the vendor's compiler inserts no synchronisation.
+constexpr uint32_t UNSYNCED = 1u << 31;
 
 struct CoreInfo {
     int64_t block, blocks, sub_block, ratio;
@@ -41,6 +43,28 @@ struct alignas(64) Window {
 // For loads and for stores, by the low bits of the buffer.
 using Windows = Window[2][8];
 
+// An argument of a call to Python: see bridge.h. `size` is in bytes, of a record, a list's item or a result; for a
+// tensor or a type it is the element type. The prefix keeps clear of macros such as TYPE.
+enum class Kind : int64_t {
+    AS_NONE,
+    AS_BOOL,
+    AS_INT,
+    AS_UINT,
+    AS_REAL,
+    AS_TEXT,
+    AS_RECORD,
+    AS_LIST,
+    AS_ITEMS,
+    AS_TYPE,
+    AS_LOCAL,
+    AS_GLOBAL,
+    AS_CALLBACK
+};
+struct Argument {
+    Kind kind;
+    int64_t is_result, word, size, extra;
+};
+
 struct Api {
     uint64_t arena_base, arena_size;
     // Instructions that answer with more than one number overwrite `params`.
@@ -49,7 +73,7 @@ struct Api {
     void (*store)(Operand element, uint64_t value);
     void* (*reference)(Operand element);
     void (*raw_access)(const void* address, size_t size, int is_write);
-    int64_t (*host_call)(const char* name, const int64_t* args, int count);
+    int64_t (*host_call)(const char* name, const Argument* arguments, int count);
     CoreInfo* (*core)(); // null outside a kernel
     Windows* windows;
 };

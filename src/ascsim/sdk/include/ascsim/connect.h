@@ -18,8 +18,24 @@ void* find_symbol(void* module, const char* name) __asm__("dlsym");
 
 __attribute__((visibility("hidden"))) inline Windows closed_windows, *windows = &closed_windows;
 
+template <class Function> ASCSIM_API Function* find_function(const char* name) {
+    return reinterpret_cast<Function*>(find_symbol(nullptr, name));
+}
+
+// Python may load a module before anything has needed the engine. Null in a process that cannot have one.
+ASCSIM_API Connect find_engine() {
+    const auto has_python = find_function<int()>("Py_IsInitialized");
+    if (!find_symbol(nullptr, "ascsim_connect") && has_python && has_python()) {
+        const int lock = find_function<int()>("PyGILState_Ensure")();
+        if (!find_function<void*(const char*)>("PyImport_ImportModule")("ascsim.engine.native"))
+            find_function<void()>("PyErr_Print")();
+        find_function<void(int)>("PyGILState_Release")(lock);
+    }
+    return reinterpret_cast<Connect>(find_symbol(nullptr, "ascsim_connect"));
+}
+
 ASCSIM_API const Api* connect() {
-    const auto entry = reinterpret_cast<Connect>(find_symbol(nullptr, "ascsim_connect"));
+    const Connect entry = find_engine();
     const Api* table = entry ? entry(ABI_VERSION, TABLE_VERSION) : nullptr;
     if (table) return windows = table->windows, table;
     fputs(entry ? "ascsim: this program was built by another version of ascsim; build it again\n"
@@ -33,10 +49,5 @@ inline bool is_cpu_debugging = false;
 
 inline const Api* known_api = nullptr;
 ASCSIM_API const Api& api() { return *(known_api ? known_api : known_api = connect()); }
-
-template <class... Arguments> ASCSIM_API int64_t call_host(const char* name, Arguments... arguments) {
-    const int64_t words[] = {(int64_t)arguments..., 0};
-    return api().host_call(name, words, sizeof...(arguments));
-}
 
 } // namespace ascsim

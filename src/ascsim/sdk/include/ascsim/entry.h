@@ -1,6 +1,6 @@
 // How the host launches a kernel whose declaration it cannot see. Plain C++, for host code too.
 #pragma once
-#include "ascsim/connect.h"
+#include "ascsim/bridge.h"
 #include "ascsim/shared_structs.h"
 
 namespace ascsim {

@@ -34,7 +34,7 @@ namespace ascsim {
 
 ASCSIM_API CoreInfo& core() {
     CoreInfo* info = api().core();
-    if (!info) call_host("device_call_on_host");
+    if (!info) call_host("bridge.refusals:device_call_on_host");
     return *info;
 }
 
@@ -69,18 +69,19 @@ template <class Body> void run_body(void* given) {
 
 template <class Body> ASCSIM_API void launch(KernelCall call, Body body) {
     if (!std::exchange(configuration.is_set, false) || api().core())
-        call_host("launch_without_configuration", call.name);
+        call_host("bridge.refusals:launch_without_configuration", call.name);
     call.blocks = configuration.blocks, call.stream = configuration.stream;
     if (configuration.workspace) call.workspace = configuration.workspace;
     if (configuration.schedule_mode) call.schedule_mode = configuration.schedule_mode;
     if (configuration.type >= 0 && !call.declared) call.type = configuration.type;
     call.closure = new Closure<Body>{configuration.parameter_base, body}, call.run = run_body<Body>;
     call.destroy = [](void* closure) { delete static_cast<Closure<Body>*>(closure); };
-    call_host("launch", &call);
+    call_host("acl.kernels:launch", &call);
 }
 
 // Code that differs between cube and vector cores is built twice. The cube's build only offers its bodies, by name.
-template <class Body> inline const bool is_registered = call_host("register_twin", typeid(Body).name(), run_body<Body>);
+template <class Body> inline const bool is_registered =
+    call_host("acl.kernels:register_twin", typeid(Body).name(), int64_t(run_body<Body>));
 template <class Body> void offer_twin(KernelCall, Body) { (void)is_registered<Body>; }
 template <class Body> void launch_with_twin(KernelCall call, Body body) {
     call.twin_key = typeid(Body).name();

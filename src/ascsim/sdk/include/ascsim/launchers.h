@@ -21,7 +21,7 @@ template <class T> LaunchArgument launch_argument(const T& value) {
 template <class... Values>
 uint32_t launch_entry(const KernelEntry& entry, const char* name, uint32_t blocks, void* stream, Values... values) {
     constexpr size_t count = sizeof...(values);
-    if (count != entry.count) call_host("wrong_argument_count", name, entry.count, count);
+    if (count != entry.count) call_host("bridge.refusals:wrong_argument_count", name, entry.count, count);
     LaunchArgument given[count + 1] = {launch_argument(values)...};
     Configuration configuration;
     configuration.blocks = blocks, configuration.stream = stream;

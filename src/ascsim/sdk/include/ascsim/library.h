@@ -7,16 +7,16 @@ namespace ascsim {
 
 template <class T> struct Type {};
 template <class T> struct Passing<Type<T>> {
-    static Argument of(Type<T>) { return {Kind::TYPE, 0, 0, int64_t(dtype_of<T>)}; }
+    static Argument of(Type<T>) { return {Kind::AS_TYPE, 0, 0, int64_t(dtype_of<T>)}; }
 };
 template <class T> struct Passing<AscendC::LocalTensor<T>> {
     static Argument of(const AscendC::LocalTensor<T>& tensor) {
-        return {Kind::LOCAL, 0, int64_t(&tensor.view_), int64_t(dtype_of<T>)};
+        return {Kind::AS_LOCAL, 0, int64_t(&tensor.view_), int64_t(dtype_of<T>)};
     }
 };
 template <class T> struct Passing<AscendC::GlobalTensor<T>> {
     static Argument of(const AscendC::GlobalTensor<T>& tensor) {
-        return {Kind::GLOBAL, 0, int64_t(&tensor.view_), int64_t(dtype_of<T>)};
+        return {Kind::AS_GLOBAL, 0, int64_t(&tensor.view_), int64_t(dtype_of<T>)};
     }
 };
 
@@ -48,7 +48,8 @@ template <class Returned, class... Parameters> struct Passing<Returned (*)(Param
         return call(function, words, std::index_sequence_for<Parameters...>());
     }
     static Argument of(Function function) {
-        return {function ? Kind::CALLBACK : Kind::NONE, 0, int64_t(function), sizeof...(Parameters), int64_t(&enter)};
+        return {function ? Kind::AS_CALLBACK : Kind::AS_NONE, 0, int64_t(function), sizeof...(Parameters),
+                int64_t(&enter)};
     }
 };
 template <class Returned, class... Parameters> struct Passing<Returned(Parameters...)>

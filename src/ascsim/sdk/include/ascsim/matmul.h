@@ -47,7 +47,7 @@ public:
     using BiasType = MatmulBiasType;
 
     void Init(const TCubeTiling* tiling, AscendC::TPipe* = nullptr) {
-        call_library("matmul.compiled:init", key(), tiling);
+        call_host("library.matmul.compiled:init", key(), tiling);
     }
     void SetOrgShape(int m, int n, int k) { call("set_org_shape", m, n, k); }
     void SetOrgShape(int m, int n, int ka, int kb, int kc = 0) { call("set_org_shape", m, n, ka, kb, kc); }
@@ -142,17 +142,17 @@ public:
         if (key_) return key_;
         const MatmulConfig options = AscendC::ToMatmulConfig(config);
 #define ASCSIM_FIELDS(M) M::pos, M::format, Type<typename M::T>{}, M::isTrans, M::layout, M::ibShare
-        call_library("matmul.compiled:create", key_ = int64_t(this), &options, constant_of(config), is_cube_only,
-                     MatmulPolicyType<config>::value, MatmulCallbacksType::DataCopyOutPtr,
-                     MatmulCallbacksType::CopyA1Ptr, MatmulCallbacksType::CopyB1Ptr, ASCSIM_FIELDS(MatmulAType),
-                     ASCSIM_FIELDS(MatmulBType), ASCSIM_FIELDS(MatmulCType), ASCSIM_FIELDS(MatmulBiasType));
+        call_host("library.matmul.compiled:create", key_ = int64_t(this), &options, constant_of(config), is_cube_only,
+                  MatmulPolicyType<config>::value, MatmulCallbacksType::DataCopyOutPtr, MatmulCallbacksType::CopyA1Ptr,
+                  MatmulCallbacksType::CopyB1Ptr, ASCSIM_FIELDS(MatmulAType), ASCSIM_FIELDS(MatmulBType),
+                  ASCSIM_FIELDS(MatmulCType), ASCSIM_FIELDS(MatmulBiasType));
 #undef ASCSIM_FIELDS
         return key_;
     }
 
 private:
     template <class... Given> ASCSIM_API int64_t call(const char* method, const Given&... given) {
-        return call_library("matmul.compiled:call", key(), method, given...);
+        return call_host("library.matmul.compiled:call", key(), method, given...);
     }
     int64_t key_ = 0;
     int sub_block_ = -1;
@@ -164,11 +164,11 @@ public:
     template <class... Given> ASCSIM_API MatmulRegistration(AscendC::TPipe*, uint8_t* workspace, Given&&... given) {
         if (workspace) core().workspace = workspace;
         const int64_t words[sizeof...(given) + sizeof...(given) % 2] = {word(given)...};
-        is_over = call_library("matmul.compiled:register", list(words, std::size(words)));
+        is_over = call_host("library.matmul.compiled:register", list(words, std::size(words)));
     }
     MatmulRegistration(const MatmulRegistration&) = delete;
     ASCSIM_API ~MatmulRegistration() {
-        if (!is_cube_only && !core().is_cube) call_library("matmul.compiled:leave");
+        if (!is_cube_only && !core().is_cube) call_host("library.matmul.compiled:leave");
     }
     bool is_over;
 

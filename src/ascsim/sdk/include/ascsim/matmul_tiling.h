@@ -2,6 +2,7 @@
 #pragma once
 #include "ascsim/cube_tiling.h"
 #include "ascsim/matmul_tiling_types.h"
+#include "ascsim/shared_structs.h"
 #include "tiling/platform/platform_ascendc.h"
 
 namespace matmul_tiling {
@@ -101,19 +102,19 @@ public:
     int32_t GetBaseN() const { return call("get_base_n"); }
     int32_t GetBaseK() const { return call("get_base_k"); }
     int64_t GetTiling(TCubeTiling& tiling) {
-        return ascsim::call_library("matmul.compiled:get_tiling", +state_, &tiling);
+        return ascsim::call_host("library.matmul.compiled:get_tiling", state_, &tiling);
     }
     // dav-2201 has no such optimisation.
     bool EnableL1BankConflictOptimise() { return false; }
 
 protected:
     template <class... Given> int32_t call(const char* method, Given... given) const {
-        return ascsim::call_library("matmul.compiled:call_tiling", +state_, method, given...);
+        return ascsim::call_host("library.matmul.compiled:call_tiling", state_, method, given...);
     }
     int32_t ask(const char* method, int32_t& first, int32_t& second, int32_t& third) const {
         using ascsim::result;
-        return ascsim::call_library("matmul.compiled:ask_tiling", +state_, method, result(first), result(second),
-                                    result(third));
+        return ascsim::call_host("library.matmul.compiled:ask_tiling", state_, method, result(first), result(second),
+                                 result(third));
     }
 
 private:
@@ -121,7 +122,10 @@ private:
         uint64_t bytes = 0;
         return chip.GetCoreMemSize(memory, bytes), bytes;
     }
-    int32_t state_[ascsim::TILING_STATE_WORDS] = {};
+    struct State {
+        ASCSIM_MEMBERS_State;
+    };
+    mutable State state_ = {};
 };
 
 class MatmulApiTiling : public MatmulApiTilingBase {

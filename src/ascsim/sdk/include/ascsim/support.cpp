@@ -21,7 +21,7 @@ __attribute__((always_inline)) inline void see(const volatile void* address, siz
 
 // Before an executable has started Python there is no engine, and nothing to watch.
 HOOK void __tsan_init() {
-    if (!ascsim::find_symbol(nullptr, "ascsim_connect")) return;
+    if (!ascsim::find_engine()) return;
     engine = &ascsim::api(), arena_base = engine->arena_base, arena_size = engine->arena_size;
 }
 

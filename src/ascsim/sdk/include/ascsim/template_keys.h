@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "ascsim/connect.h"
+#include "ascsim/containers.h"
 
 #define ASCENDC_TPL_AIV_ONLY 0
 #define ASCENDC_TPL_AIC_ONLY 1
@@ -34,12 +34,15 @@ struct KeyField {
     std::vector<uint64_t> numbers;
 };
 
+template <> struct Passing<KeyField> {
+    static void item(const KeyField& field, size_t index, Argument& found) {
+        found = index < 2 ? escaped(index ? field.name : field.kind) : escaped(field.numbers);
+    }
+    static Argument of(const KeyField& field) { return {Kind::AS_ITEMS, 0, int64_t(&field), 3, int64_t(&item)}; }
+};
+
 template <class... Values> uint64_t encode_key(const std::vector<KeyField>& fields, Values... values) {
-    std::vector<int64_t> words;
-    for (const KeyField& field : fields)
-        words.insert(words.end(), {int64_t(field.kind), int64_t(field.name), int64_t(field.numbers.data()),
-                                   int64_t(field.numbers.size())});
-    return call_host("operators.hostcode.host_calls.encode_key", words.data(), words.size(), values...);
+    return call_host("operators.hostcode.host_calls:encode_key", fields, int64_t(values)...);
 }
 
 } // namespace ascsim

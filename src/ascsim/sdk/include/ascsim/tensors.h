@@ -35,6 +35,7 @@ template <class T> Operand at(uint64_t address) { return {uint32_t(address), 0, 
 template <class T> Operand global_operand(const T* pointer) {
     return {uint64_t(pointer), 0, 0, Memory::GM, dtype_of<T>};
 }
+inline Operand unsynced(Operand operand) { return operand.buffer |= UNSYNCED, operand; }
 inline Operand global_bytes(const void* pointer) { return global_operand(static_cast<const uint8_t*>(pointer)); }
 template <class T> Operand pointer_operand(const T* pointer) {
     const uint64_t offset = uint64_t(pointer) - core().base, window = offset / MEMORY_WINDOW + int(Memory::UB);
@@ -47,9 +48,7 @@ template <class T> Operand pointer_operand(const T* pointer) {
 namespace AscendC {
 
 struct ShapeInfo {
-    uint8_t shapeDim = 0, originalShapeDim = 0;
-    uint32_t shape[8] = {}, originalShape[8] = {};
-    DataFormat dataFormat = DataFormat::ND;
+    ASCSIM_MEMBERS_ShapeRecord;
 
     ShapeInfo() = default;
     ShapeInfo(uint8_t dims, const uint32_t sizes[], uint8_t originalDims, const uint32_t originalSizes[],
@@ -74,10 +73,7 @@ namespace ascsim {
 
 // What a tensor is apart from its element type. `length` is in bytes.
 struct View {
-    Operand place{0, 0, 0, Memory::NONE, DType::u8};
-    uint64_t length = 0;
-    AscendC::TPosition position = AscendC::TPosition::GM;
-    AscendC::ShapeInfo shape;
+    ASCSIM_MEMBERS_View;
 };
 
 // A macro, since g++ inlines nothing into a function that is not instrumented. The rotation makes a misaligned

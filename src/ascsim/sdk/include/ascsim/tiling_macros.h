@@ -12,7 +12,7 @@ inline uint64_t tiling_key;
 } // namespace ascsim
 
 ASCSIM_API uint64_t get_para_base() {
-    if (!ascsim::parameter_base) ascsim::call_host("unsupported", "get_para_base outside an operator project");
+    if (!ascsim::parameter_base) ascsim::unsupported("get_para_base outside an operator project");
     return ascsim::parameter_base;
 }
 

@@ -10,22 +10,23 @@
 #include <string>
 #include <vector>
 
+#include "ascsim/shared_structs.h"
+
 namespace ascsim {
 
+using Marker = size_t (*)();
 // Its address leads to the struct's layout in the debug information: see operators/layouts.py.
 template <class T> size_t type_marker() { return sizeof(T); }
 
 // The struct that was last offered as tiling data, and its size, whether or not it fitted.
 struct TilingNote {
-    size_t (*type)();
-    size_t size;
+    ASCSIM_MEMBERS_TilingNote;
 };
 inline thread_local TilingNote tiling_note;
 template <class T> void note_tiling(const T*) { tiling_note = {type_marker<T>, sizeof(T)}; }
 
 struct TilingClass {
-    const char* operator_type;
-    size_t (*type)();
+    ASCSIM_MEMBERS_TilingClass;
 };
 inline std::vector<TilingClass>& tiling_classes() {
     static std::vector<TilingClass> all;

@@ -1,4 +1,4 @@
-// context_ascendc. The Python builder does the work: see operators/builder_calls.py.
+// context_ascendc. The Python builder does the work: see operators/hostcode/builder_calls.py.
 #pragma once
 #include "ascsim/host/registries.h"
 
@@ -8,18 +8,18 @@ using TilingFunc = uint32_t (*)(gert::TilingContext*);
 
 struct OpTilingRegistry {
     bool LoadTilingLibrary(const char* path) const {
-        return ascsim::call_host("operators.hostcode.builder_calls.load", path);
+        return ascsim::call_host("operators.hostcode.builder_calls:load", path);
     }
     TilingFunc GetTilingFunc(const char* type) const {
         return reinterpret_cast<TilingFunc>(
-            ascsim::call_host("operators.hostcode.builder_calls.tiling_function", type));
+            ascsim::call_host("operators.hostcode.builder_calls:tiling_function", type));
     }
 };
 
 struct KernelRunContextHolder {
     gert::ExtendedKernelContext* context_;
 
-    ~KernelRunContextHolder() { ascsim::call_host("operators.hostcode.builder_calls.release", context_); }
+    ~KernelRunContextHolder() { ascsim::call_host("operators.hostcode.builder_calls:release", context_); }
     template <class T> T* GetContext() const { return static_cast<T*>(context_); }
     gert::ComputeNodeInfo* MutableComputeNodeInfo() const { return context_; }
 };
@@ -72,14 +72,13 @@ private:
         return {{origin.dims_, origin.dims_ + origin.rank_}, {storage.dims_, storage.dims_ + storage.rank_}};
     }
     template <class... Values> Self& step(const Values&... values) {
-        return ascsim::call_host("operators.hostcode.builder_calls.step", id_, ascsim::as_json_list(values...).c_str()),
-               *this;
+        return ascsim::call_host("operators.hostcode.builder_calls:step", id_, values...), *this;
     }
     Holder build(bool for_tiling) {
-        const int64_t context = ascsim::call_host("operators.hostcode.builder_calls.build", id_, for_tiling);
+        const int64_t context = ascsim::call_host("operators.hostcode.builder_calls:build", id_, for_tiling);
         return Holder(context ? new KernelRunContextHolder{(gert::ExtendedKernelContext*)context} : nullptr);
     }
-    int64_t id_ = ascsim::call_host("operators.hostcode.builder_calls.start");
+    int64_t id_ = ascsim::call_host("operators.hostcode.builder_calls:start");
 };
 
 } // namespace context_ascendc

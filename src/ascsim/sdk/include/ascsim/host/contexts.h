@@ -1,4 +1,4 @@
-// gert's contexts: views of one record, which Python fills in. operators/contexts.py mirrors its layout.
+// gert's contexts: views of one record, which Python fills in. operators/hostcode/contexts.py declares its members.
 #pragma once
 #include <algorithm>
 #include <cmath>
@@ -7,6 +7,7 @@
 #include <sstream>
 #include <unordered_map>
 
+#include "ascsim/containers.h"
 #include "ascsim/host/shapes.h"
 #include "register/tilingdata_base.h"
 #include "tiling/platform/platform_ascendc.h"
@@ -14,8 +15,7 @@
 namespace ascsim {
 
 template <class T> struct Span {
-    T* data;
-    size_t size;
+    ASCSIM_MEMBERS_Span;
     T* at(size_t index) const { return index < size ? data + index : nullptr; }
 };
 
@@ -46,10 +46,7 @@ struct AnchorInstanceInfo {
 };
 
 struct ComputeNodeInfo {
-    const char *name_, *type_;
-    ascsim::Span<Tensor> inputs_, outputs_;
-    ascsim::Span<AnchorInstanceInfo> declared_inputs_, declared_outputs_;
-    RuntimeAttrs attrs_;
+    ASCSIM_MEMBERS_NodeRecord;
 
     const char* GetNodeName() const { return name_; }
     const char* GetNodeType() const { return type_; }
@@ -75,12 +72,7 @@ struct ComputeNodeInfo {
     Type GetRequiredInput##What(size_t declared) const { return GetDynamicInput##What(declared, 0); }
 
 struct ExtendedKernelContext : ComputeNodeInfo {
-    ascsim::Span<void*> input_slots_, output_slots_;
-    const void* compile_info_;
-    fe::PlatFormInfos* platform_;
-    TilingData* data_;
-    ContinuousVector* workspaces_;
-    uint64_t key_, blocks_, schedule_mode_, need_atomic_, local_memory_;
+    ASCSIM_MEMBERS_ContextRecord;
 
     const ComputeNodeInfo* GetComputeNodeInfo() const { return this; }
     size_t GetComputeNodeInputNum() const { return inputs_.size; }
@@ -193,11 +185,10 @@ public:
         return type == "VectorCore" ? chip.GetCoreNumAiv() : chip.GetCoreNumAic();
     }
     void GetLocalMemSize(LocalMemType type, uint64_t& size) {
-        size = ascsim::call_host("operators.hostcode.host_calls.memory_size", this, type);
+        size = ascsim::call_host("operators.hostcode.host_calls:memory_size", this, type);
     }
     bool GetPlatformRes(const std::string& section, const std::string& key, std::string& value) {
-        const int64_t text =
-            ascsim::call_host("operators.hostcode.host_calls.figure", this, section.c_str(), key.c_str());
+        const int64_t text = ascsim::call_host("operators.hostcode.host_calls:figure", this, section, key);
         return text && (value = reinterpret_cast<const char*>(text), true);
     }
     bool GetPlatformResWithLock(const std::string& section, const std::string& key, std::string& value) {

@@ -5,10 +5,8 @@
 
 namespace {
 
-// As in operators/host.py.
 struct Outcome {
-    char exception[512];
-    ascsim::TilingNote note;
+    ASCSIM_MEMBERS_Outcome;
 };
 
 } // namespace

@@ -78,7 +78,7 @@ template <class T> bool GetConstInt(const gert::ExtendedKernelContext* context, 
 }
 
 inline bool BroadcastShape(const std::vector<const gert::Shape*>& shapes, gert::Shape* result) {
-    return ascsim::call_host("operators.hostcode.host_calls.broadcast", shapes.data(), shapes.size(), result);
+    return ascsim::call_host("operators.hostcode.host_calls:broadcast", shapes, result);
 }
 inline bool BroadcastShape(const gert::Shape* first, const gert::Shape* second, gert::Shape* result) {
     return BroadcastShape({first, second}, result);

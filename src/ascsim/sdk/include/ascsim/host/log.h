@@ -20,7 +20,7 @@ inline void log(int level, const char* file, int line, const char* format, ...) 
     va_start(values, format);
     vsnprintf(text, sizeof text, format, values);
     va_end(values);
-    call_host("operators.hostcode.host_calls.log", level, file, line, text);
+    call_host("operators.hostcode.host_calls:log", level, file, line, text);
 }
 template <class... Values> std::string phrase(const Values&... values) {
     std::ostringstream text;

@@ -1,37 +1,15 @@
-// IMPL_OP_OPTILING and its kin. Each call only tells Python that it was made: see operators/declarations.py.
+// IMPL_OP_OPTILING and its kin. Each call only tells Python that it was made: see operators/hostcode/declarations.py.
 #pragma once
 #include "ascsim/host/contexts.h"
 
 namespace ascsim {
-
-template <class T> std::string as_json(const T& value) {
-    if constexpr (std::is_floating_point_v<T>) {
-        char text[40];
-        return snprintf(text, sizeof text, "\"%a\"", double(value)), text;
-    } else if constexpr (std::is_convertible_v<T, std::string>) {
-        std::string text = "\"";
-        for (const char letter : std::string(value))
-            text += std::string(letter == '"' || letter == '\\', '\\') + letter;
-        return text + '"';
-    } else {
-        return std::to_string((int64_t)value);
-    }
-}
-template <class T> std::string as_json(const std::vector<T>& values) {
-    std::string text;
-    for (const T& value : values) text += (text.empty() ? "" : ",") + as_json(value);
-    return "[" + text + "]";
-}
-template <class First, class... Rest> std::string as_json_list(const First& first, const Rest&... rest) {
-    return (("[" + as_json(first)) + ... + ("," + as_json(rest))) + "]";
-}
 
 // Something that is being declared, known by a number that Python chose.
 template <class Self> struct Declared {
     int64_t id_ = 0;
 
     template <class... Values> int64_t tell(const char* method, const Values&... values) const {
-        return call_host("operators.hostcode.declarations.tell", id_, as_json_list(method, values...).c_str());
+        return call_host("operators.hostcode.declarations:tell", id_, method, values...);
     }
     template <class... Values> Self& note(const char* method, const Values&... values) {
         return tell(method, values...), static_cast<Self&>(*this);

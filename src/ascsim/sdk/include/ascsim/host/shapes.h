@@ -1,7 +1,8 @@
-// The plain data that gert's contexts hand out. operators/contexts.py mirrors the layouts.
+// The plain data that gert's contexts hand out. operators/hostcode/contexts.py declares the members.
 #pragma once
 #include <memory>
 
+#include "ascsim/shared_structs.h"
 #include "graph/tensor.h"
 #include "securec.h"
 
@@ -10,8 +11,7 @@ namespace gert {
 struct Shape {
     static constexpr size_t kMaxDimNum = 25;
     static constexpr int64_t kInvalidDimValue = INT64_MIN;
-    size_t rank_ = 0;
-    int64_t dims_[kMaxDimNum] = {};
+    ASCSIM_MEMBERS_Shape;
 
     Shape() = default;
     Shape(const std::initializer_list<int64_t>& dims) {
@@ -39,7 +39,7 @@ struct Shape {
 };
 
 struct StorageShape {
-    Shape origin_, storage_;
+    ASCSIM_MEMBERS_StorageShape;
 
     StorageShape() = default;
     StorageShape(const std::initializer_list<int64_t>& origin, const std::initializer_list<int64_t>& storage)
@@ -55,16 +55,13 @@ struct StorageShape {
 };
 
 struct StorageFormat {
-    ge::Format origin_, storage_;
+    ASCSIM_MEMBERS_StorageFormat;
     ge::Format GetOriginFormat() const { return origin_; }
     ge::Format GetStorageFormat() const { return storage_; }
 };
 
 struct Tensor {
-    StorageShape shape_;
-    StorageFormat format_;
-    ge::DataType dtype_;
-    void* data_;
+    ASCSIM_MEMBERS_TensorRecord;
 
     const StorageShape& GetShape() const { return shape_; }
     const Shape& GetOriginShape() const { return shape_.origin_; }
@@ -111,9 +108,7 @@ struct ContinuousVectorVector : TypedContinuousVector<const ContinuousVector*> {
 };
 
 struct TilingData {
-    size_t capacity_, size_;
-    void* data_;
-    size_t refused_; // the size that did not fit
+    ASCSIM_MEMBERS_DataRecord;
 
     static std::unique_ptr<uint8_t[]> CreateCap(size_t capacity) {
         std::unique_ptr<uint8_t[]> bytes(new uint8_t[sizeof(TilingData) + capacity]());

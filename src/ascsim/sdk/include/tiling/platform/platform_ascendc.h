@@ -1,6 +1,6 @@
 // PlatformAscendC. The answers come from the Python class of the same name.
 #pragma once
-#include "ascsim/connect.h"
+#include "ascsim/bridge.h"
 
 namespace fe {
 class PlatFormInfos;
@@ -59,7 +59,7 @@ public:
 
 private:
     template <class... Arguments> int64_t ask(const char* question, Arguments... arguments) const {
-        return ascsim::call_host("ask_platform", platform_, question, arguments...);
+        return ascsim::call_host("acl.queries:ask_platform", platform_, question, arguments...);
     }
     fe::PlatFormInfos* platform_;
     uint32_t reserved_ = 0;
@@ -69,7 +69,7 @@ struct PlatformAscendCManager {
     // The first call that succeeds fixes the chip.
     static PlatformAscendC* GetInstance(const char* soc = nullptr) {
         static PlatformAscendC* instance = nullptr;
-        if (const int64_t platform = instance ? 0 : ascsim::call_host("open_platform", soc))
+        if (const int64_t platform = instance ? 0 : ascsim::call_host("acl.queries:open_platform", soc))
             instance = new PlatformAscendC(reinterpret_cast<fe::PlatFormInfos*>(platform));
         return instance;
     }
