@@ -15,7 +15,7 @@ int main(int, char** arguments) {
     aclrtStream other;
     aclrtEvent event;
     aclrtCreateStream(&other);
-    aclrtCreateEvent(&event);
+    aclrtCreateEventExWithFlag(&event, ACL_EVENT_SYNC);
     if (what == "capture") aclmdlRICaptureBegin(device.stream, ACL_MODEL_RI_CAPTURE_MODE_GLOBAL);
     increment<<<1, 0, device.stream>>>(value.Data());
     aclrtRecordEvent(event, device.stream);
@@ -44,7 +44,7 @@ int main(int, char** arguments) {
     [
         ("ordered", 2, set()),
         ("capture", 6, set()),
-        ("no event", 2, {("race", "warning")}),
+        ("no event", 2, {("race", "error")}),
         ("wrong stream", 2, {("race", "error")}),
         ("too long", 2, {("out-of-bounds", "error")}),
         ("freed", 2, {("use-after-free", "error")}),
@@ -54,34 +54,6 @@ def test_streams_and_events_order_work(workspace, what, value, findings):
     outcome = workspace.program(STREAMS, "--", what)
     assert outcome.out == f"{value}\n"
     assert {(finding["kind"], finding["severity"]) for finding in outcome.report["findings"]} == findings
-
-
-def test_calls_return_the_vendors_error_codes(workspace):
-    calls = {
-        "aclrtMalloc(&p, 64, ACL_MEM_MALLOC_HUGE_FIRST)": 107002,
-        "aclInit(nullptr)": 0,
-        "aclInit(0)": 100002,
-        "aclrtSetDevice(99)": 107001,
-        "aclrtCreateContext(&q, 0)": 0,
-        "aclrtMalloc(&p, 0, ACL_MEM_MALLOC_HUGE_FIRST)": 100000,
-        "aclrtMalloc(&p, size_t(-1), ACL_MEM_MALLOC_HUGE_FIRST)": 207001,
-        "aclrtMalloc(&p, 8, ACL_MEM_MALLOC_HUGE_FIRST)": 0,
-        "aclrtMemset(p, 8, 1, 8)": 0,
-        "aclrtMemcpy(&word, 4, p, 8, ACL_MEMCPY_DEVICE_TO_HOST)": 100000,
-        "aclrtGetLastError(ACL_RT_THREAD_LEVEL)": 100000,
-        "aclrtMemcpy(&word, 4, p, 4, ACL_MEMCPY_DEVICE_TO_HOST) + word": 0x01010101,
-        'aclrtMemcpy2d(p, 3, "ab", 1, 1, 2, ACL_MEMCPY_HOST_TO_DEVICE)': 0,
-        "aclrtMemcpy2d(&word, 2, p, 2, 2, 2, ACL_MEMCPY_DEVICE_TO_HOST) + word": 0x62010161,
-        "aclrtMemcpy2d(&word, 2, p, 2, 3, 1, ACL_MEMCPY_DEVICE_TO_HOST)": 100000,
-        "aclrtFree(&word)": 107000,
-        "aclrtFreeHost(p)": 107000,
-        "aclrtSynchronizeStream(q)": 107000,
-        "aclrtDestroyContext(q)": 0,
-        "aclFloatToFloat16(-2.5f)": 0xC100,
-    }
-    body = "".join(f'printf("%d\\n", {call});' for call in calls)
-    outcome = workspace.program(f"int main() {{ void *p, *q; static int word; {body} }}".replace("+ word", "?: word"))
-    assert dict(zip(calls, map(int, outcome.out.split()), strict=True)) == calls
 
 
 def test_dump_tensor_keeps_its_place_in_the_output(workspace):

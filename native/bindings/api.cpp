@@ -2,6 +2,9 @@
 #include <utility>
 
 #include "bindings/python.h"
+#include "cores/host_side.h"
+#include "cores/watch.h"
+#include "host/memory.h"
 #include "host/threads.h"
 
 namespace ascsim {
@@ -64,12 +67,23 @@ void* api_reference(Operand element) {
     return guarded(core, [&] { return reference_element(core, element, frame); });
 }
 
-void api_raw_access(const void* address, size_t size, int is_write) {
+void api_raw_access(const void* pointer, size_t size, int is_write, int shares_memory) {
     void* frame = FRAME;
-    if (Core* core = current_core)
-        return guarded(*core, [&] { raw_access(*core, Address(address), size, is_write, frame); });
-    const Argument args[] = {{Kind::AS_UINT, 0, int64_t(address), 8, 0}, {Kind::AS_INT, 0, is_write, 4, 0}};
-    call_host("acl.memory:device_memory_on_host", args, 2, frame);
+    const Address address = Address(pointer);
+    if (Core* core = current_core) {
+        if (!arena.holds(address) && (is_kernels_own(*core, address) || shares_memory)) return;
+        // A pointer to nothing at all crashes, and is reported then.
+        if (!arena.holds(address) && !host::is_mapped(address)) return;
+        return guarded(*core, [&] { raw_access(*core, address, size, is_write, frame); });
+    }
+    const Argument args[] = {
+        {Kind::AS_UINT, 0, int64_t(address), 8}, {Kind::AS_UINT, 0, int64_t(size), 8}, {Kind::AS_INT, 0, is_write, 4}};
+    if (arena.is_on_a_device(address)) {
+        if (!shares_memory) call_host("acl.memory:device_memory_on_host", args, 3, frame);
+    } else if (arena.holds(address) && HostSide::locked()->is_wrong(address, size, is_write)) {
+        if (HostSide::locked()->is_first_report(Sites::walk(-1, frame, host::stack_top())))
+            call_host("acl.memory:pinned_memory_misused", args, 3, frame);
+    }
 }
 
 int64_t api_host_call(const char* name, const Argument* args, int count) { return call_host(name, args, count, FRAME); }
@@ -80,8 +94,8 @@ CoreInfo* api_core() { return current_core ? &current_core->info : nullptr; }
 
 extern "C" __attribute__((visibility("default"))) const Api* ascsim_connect(uint64_t abi_version,
                                                                             uint64_t table_version) {
-    static const Api api{arena.base,    arena.size,     api_issue,     api_load, api_store,
-                         api_reference, api_raw_access, api_host_call, api_core, &windows};
+    static const Api api{&watch(),       api_issue,     api_load, api_store, api_reference,
+                         api_raw_access, api_host_call, api_core, &windows};
     return abi_version == ABI_VERSION && table_version == TABLE_VERSION ? &api : nullptr;
 }
 

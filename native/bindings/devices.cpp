@@ -9,6 +9,7 @@
 #include <optional>
 
 #include "bindings/interpreter.h"
+#include "cores/host_side.h"
 #include "host/threads.h"
 #include "kernels/kernels.h"
 
@@ -25,8 +26,8 @@ std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
     return usable;
 }
 
-void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::handle loop_around) {
-    for (nb::handle callback : {on_routine, on_finding, loop_around}) callback.inc_ref();
+void connect(Device& device, nb::handle on_routine, nb::handle on_finding) {
+    for (nb::handle callback : {on_routine, on_finding}) callback.inc_ref();
     device.chip.run_routine = [=](Step& step, const int64_t* params) {
         return in_python([&] {
             const std::vector values(params, params + step.info.params);
@@ -39,9 +40,6 @@ void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::h
             for (const auto& [name, text] : finding.texts) named[name] = text;
             on_finding(finding.rule, finding.site, finding.other_site, core, named);
         });
-    };
-    device.chip.loop_around = [=](uint32_t site) {
-        return in_python([&] { return Loop(nb::cast<int>(loop_around(site))); });
     };
 }
 
@@ -63,38 +61,41 @@ void configure_timing(Device& device, bool is_on, const RateList& rates, double 
 using Tasks = std::tuple<std::vector<int64_t>, std::vector<uint32_t>, std::vector<uint32_t>>;
 
 nb::dict launch(Device& device, int type, bool declared, bool auto_sync, int64_t blocks, uintptr_t closure,
-                uintptr_t run_on_vector, uintptr_t run_on_cube, uintptr_t workspace, uint32_t site,
-                const Tasks& tasks) {
+                uint64_t closure_size, uintptr_t run_on_vector, uintptr_t run_on_cube, uintptr_t workspace,
+                uint32_t site, const Tasks& tasks) {
     using Run = void (*)(void*);
     std::optional<TaskOrder> order;
     if (const auto& [packed, sequence, by_rank] = tasks; !packed.empty()) order.emplace(packed, sequence, by_rank);
-    Launch launch(device, {KernelMetaType(type), declared, auto_sync, blocks, (void*)closure, Run(run_on_vector),
-                           Run(run_on_cube), at(workspace), site, order ? &*order : nullptr});
+    Launch launch(device, {KernelMetaType(type), declared, auto_sync, blocks, (void*)closure, closure_size,
+                           Run(run_on_vector), Run(run_on_cube), at(workspace), site, order ? &*order : nullptr});
     {
         nb::gil_scoped_release unlocked;
         launch.run();
     }
-    nb::list uses, counts;
-    for (const Allocation* allocation : launch.allocations)
-        for (const Allocation::Use* use : {&allocation->reads, &allocation->writes})
-            if (use->low < use->high)
-                uses.append(
-                    nb::make_tuple(allocation->start, use->low, use->high, use == &allocation->writes, use->site));
+    nb::list written, counts;
+    Uses uses;
+    for (Allocation* allocation : launch.allocations) {
+        if (const auto& [low, high, site] = allocation->writes; low < high)
+            written.append(nb::make_tuple(allocation->start, low, high, site, allocation->is_workspace,
+                                          allocation->was_read_last));
+        if (!allocation->footprints.empty()) uses.allocations[allocation->start] = std::move(allocation->footprints);
+    }
     for (const Finding& finding : device.findings.take())
         counts.append(
             nb::make_tuple(finding.rule, finding.site, finding.other_site, finding.count, finding.cores.size()));
     nb::dict result;
     result["stopped"] = launch.stopped, result["cores"] = launch.core_count(),
     result["instructions"] = launch.instructions;
-    result["checker_bytes"] = launch.checker_bytes, result["uses"] = uses, result["counts"] = counts;
+    result["checker_bytes"] = launch.checker_bytes, result["counts"] = counts;
+    result["uses"] = std::move(uses), result["written"] = written, result["barrier_site"] = launch.barrier_site;
     result["recording"] = std::move(launch.recording);
     return result;
 }
 
 void copy(Address dst, Address src, int64_t size) {
-    if (!arena.holds(dst) || !arena.holds(src)) {
+    if (!arena.is_on_a_device(dst) || !arena.is_on_a_device(src)) {
         std::memmove(at(dst), at(src), size);
-        if (arena.holds(dst)) set_defined(dst, size, true);
+        if (arena.is_on_a_device(dst)) set_defined(dst, size, true);
         return;
     }
     Device *from = Device::holding(src), *to = Device::holding(dst);
@@ -105,12 +106,24 @@ void copy(Address dst, Address src, int64_t size) {
     if (to && stored != before.end()) to->memory.find(dst)->taint(dst, size, stored->site, stored->is_filler);
 }
 
-Address allocate(Device& device, uint64_t size, uint32_t site, uint32_t padding) {
+Address allocate(Device& device, uint64_t size, uint32_t site, uint32_t padding, bool is_tight) {
     Allocation* allocation = device.memory.allocate(size, site);
-    return allocation ? allocation->padding = padding, allocation->start : 0;
+    return allocation ? allocation->padding = padding, allocation->is_tight = is_tight, allocation->start : 0;
 }
 
-void release(Device& device, Address start, uint32_t site) { device.memory.free(*device.memory.find(start), site); }
+void release(Device& device, Address start, uint32_t site) {
+    HostSide::locked()->pending.forget(start);
+    device.memory.free(*device.memory.find(start), site);
+}
+
+void set_peers(Device& device, const std::vector<int>& numbers) {
+    device.memory.peers.clear();
+    for (const int number : numbers) device.memory.peers.push_back(&Device::numbered(number).memory);
+}
+
+void reset_cores(Device& device) {
+    for (auto* modes : {&device.cube_modes, &device.vector_modes}) std::ranges::fill(*modes, ModeState());
+}
 
 nb::list undefined_bytes(Address address, int64_t size) {
     nb::list found;
@@ -121,11 +134,15 @@ nb::list undefined_bytes(Address address, int64_t size) {
     return found;
 }
 
+// Pinned memory has the device -1.
 nb::object find_allocation(Address address) {
-    Device* device = Device::holding(address);
-    const Allocation* found = device ? device->memory.find(address) : nullptr;
-    if (!found) return nb::none();
-    return nb::make_tuple(found->start, found->end, found->site, found->freed, found->free_site, device->number);
+    const auto described = [](const Allocation* found, int device) -> nb::object {
+        if (!found) return nb::none();
+        return nb::make_tuple(found->start, found->end, found->slack_end(), found->site, found->freed, found->free_site,
+                              device);
+    };
+    if (Device* device = Device::holding(address)) return described(device->memory.find(address), device->number);
+    return described(arena.holds(address) ? HostSide::locked()->pinned.find(address) : nullptr, -1);
 }
 
 } // namespace
@@ -138,13 +155,17 @@ void bind_devices(nb::module_& module) {
     nb::class_<Device> device(module, "Device");
     device.def("connect", connect).def("configure", configure).def("configure_timing", configure_timing);
     device.def("launch", launch).def("allocate", allocate).def("free", release);
+    device.def("set_peers", set_peers).def("reset_cores", reset_cores);
+    module.def("mark_workspace", [](Address address) {
+        if (Allocation* allocation = running_core().device.memory.find(address)) allocation->is_workspace = true;
+    });
     module.def("device", Device::numbered, nb::rv_policy::reference);
     module.def(
         "running_device", [] { return current_core ? &current_core->device : nullptr; }, nb::rv_policy::reference);
     module.def("find_allocation", find_allocation).def("undefined_bytes", undefined_bytes).def("copy", copy);
     module.def("fill", [](Address dst, int value, int64_t size) {
         std::memset(at(dst), value, size);
-        if (arena.holds(dst)) set_defined(dst, size, true);
+        if (arena.is_on_a_device(dst)) set_defined(dst, size, true);
     });
 }
 

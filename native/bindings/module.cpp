@@ -1,12 +1,11 @@
 // The engine as Python sees it.
-#include <dlfcn.h>
-#include <link.h>
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/interpreter.h"
+#include "host/signals.h"
 
 namespace nb = nanobind;
 
@@ -17,12 +16,9 @@ namespace {
 // The site's instruction, and the module and offset of each return address.
 nb::tuple describe_site(uint32_t id) {
     nb::list frames;
-    for (const uintptr_t address : sites[id].frames) {
-        Dl_info info;
-        link_map* module;
-        if (dladdr1((void*)address, &info, (void**)&module, RTLD_DL_LINKMAP))
-            frames.append(nb::make_tuple(nb::bytes(info.dli_fname), address - module->l_addr));
-    }
+    for (const uintptr_t address : sites[id].frames)
+        if (const host::Module module = host::module_of(address); module.path)
+            frames.append(nb::make_tuple(nb::bytes(module.path), address - module.base));
     return nb::make_tuple(sites[id].op, frames);
 }
 
@@ -52,6 +48,7 @@ NB_MODULE(_engine, module) {
     module.attr("TABLE_VERSION") = TABLE_VERSION;
     nb::exception<Stop>(module, "Stop", PyExc_BaseException);
     bind_routines(module);
+    bind_streams(module);
     bind_devices(module);
     bind_python_kernels(module);
     bind_issuing(module);

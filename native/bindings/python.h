@@ -23,6 +23,7 @@ using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
 void interrupt_compiled_kernel();
 void bind_crashes(nanobind::module_& module);
 void bind_devices(nanobind::module_& module);
+void bind_streams(nanobind::module_& module);
 void bind_routines(nanobind::module_& module);
 void bind_issuing(nanobind::module_& module);
 void bind_timing(nanobind::module_& module);

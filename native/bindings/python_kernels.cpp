@@ -107,9 +107,10 @@ int64_t call_back(uintptr_t entry, uintptr_t function, const nb::args& given) {
     const uintptr_t outer_frame = calling_frame;
     const uintptr_t outer_top = std::exchange(core.stack_top, uintptr_t(__builtin_frame_address(0)));
     volatile int64_t result = 0;
+    ++core.callbacks;
     if (!_setjmp(core.exit)) result = reinterpret_cast<int64_t (*)(uintptr_t, int64_t*)>(entry)(function, words.data());
     std::memcpy(core.exit, outer_exit, sizeof outer_exit);
-    core.stack_top = outer_top, calling_frame = outer_frame;
+    --core.callbacks, core.stack_top = outer_top, calling_frame = outer_frame;
     if (core.launch.stopped) throw Stop();
     return result;
 }

@@ -36,7 +36,7 @@ enum AccessFlag : uint8_t {
     UNSEEN = 4,       // a scalar access that the compiler's automatic synchronisation does not cover
     CACHED = 8,       // a scalar store through the data cache
     DIRTY = 16,       // and not yet written back
-    MAY_POLL = 32,    // a small read that goes all the way to GM
+    UNCACHED = 32,    // a small read that goes all the way to GM
     SELF_ORDERED = 64 // an Mmad large enough for the hardware to order it before the next
 };
 

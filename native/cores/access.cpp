@@ -4,9 +4,6 @@
 
 namespace ascsim {
 
-// A copy that polls reads one flag, or a line for each core.
-constexpr int64_t MAX_POLL = 4096;
-
 // The parts of the spans that lie between two offsets.
 static std::vector<Span> clip(Spans spans, int64_t low, int64_t high) {
     std::vector<Span> inside;
@@ -61,11 +58,12 @@ void Step::touch(int operand, Spans spans, bool writes) {
         for (const Span& span : pipe == PIPE_S ? Spans() : spans)
             work.note_global(tensor.address + span.offset - core.device.memory.start, span,
                              writes * STORES | tensor.bypasses_l2 * BYPASSES_L2);
+        if (core.launch.plan.closure_size && core.chip.check) note_footprint(tensor, spans, writes);
         if (writes) {
-            ++core.launch.global_version, ++core.progress;
-        } else if (pipe != PIPE_S && !core.launch.plan.tasks && size <= MAX_POLL &&
-                   (size <= PAGE || size <= 64 * core.launch.core_count())) {
-            access_flags |= MAY_POLL;
+            ++core.launch.global_version;
+            core.progress += std::exchange(core.last_written, tensor.address + first) != tensor.address + first;
+        } else if (pipe != PIPE_S && core.launch.could_be_flags(size)) {
+            access_flags |= UNCACHED;
             core.note_small_read(tensor.address + first, site, true);
         }
     } else {
@@ -84,7 +82,16 @@ void Step::touch(int operand, Spans spans, bool writes) {
     } else {
         check_races(operand, spans, writes, size);
     }
-    if (pipe != PIPE_S) access_flags &= ~MAY_POLL;
+    if (pipe != PIPE_S) access_flags &= ~UNCACHED;
+}
+
+void Step::note_footprint(const Tensor& tensor, Spans spans, bool writes) {
+    const bool is_atomic = writes && pipe != PIPE_S && registers.atomic_op;
+    const int kind = is_atomic ? FIRST_ATOMIC + registers.atomic_op * 256 + registers.atomic_type
+                     : writes  ? WRITE
+                               : READ;
+    Footprint& footprint = tensor.allocation->footprints[kind];
+    for (Span span : spans) span.offset += tensor.address, footprint.add(span, site);
 }
 
 // Returns whether this is a read that leaves its buffer.
@@ -144,6 +151,9 @@ void Step::hide(Memory memory, Address low, Address high) {
 
 void Step::check_global_bounds(int operand, Address low, Address high, bool writes) {
     Allocation* allocation = operands[operand].allocation = core.device.memory.find(low);
+    if (const Device* other = allocation ? nullptr : Device::holding(low); other && other != &core.device)
+        fail("bounds.other_device", operand,
+             {{"device", core.device.number}, {"other_device", other->number}, {"writes", writes}});
     if (!allocation) fail("bounds.wild", operand, {{"address", low}, {"writes", writes}});
     const auto range = [&] {
         return Facts{{"low", low - allocation->start}, {"high", high - allocation->start}, {"writes", writes}};
@@ -158,6 +168,7 @@ void Step::check_global_bounds(int operand, Address low, Address high, bool writ
     if (!std::exchange(allocation->in_launch, true)) core.launch.allocations.push_back(allocation);
     Allocation::Use& use = writes ? allocation->writes : allocation->reads;
     use = {std::min(use.low, low), std::max(use.high, high), site};
+    allocation->was_read_last = !writes;
 }
 
 void Step::finish() {
@@ -166,6 +177,8 @@ void Step::finish() {
     for (auto hidden = hidden_.rbegin(); hidden != hidden_.rend(); ++hidden)
         if (hidden->address >= written_high_ || hidden->address + hidden->count <= written_low_)
             set_defined_bits(hidden->address, hidden->count, hidden->bits);
+    // A scalar load comes after this.
+    if (pipe != PIPE_S) core.restore_hidden_bytes();
     if (!core.suspects.empty()) core.judge_suspects();
 }
 

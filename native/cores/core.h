@@ -3,9 +3,11 @@
 #include <csetjmp>
 #include <deque>
 #include <functional>
+#include <optional>
 #include <unordered_map>
 
 #include "cores/device.h"
+#include "cores/spins.h"
 #include "units/buffers/buffers.h"
 
 namespace ascsim {
@@ -61,6 +63,7 @@ struct Core {
     CoreInfo info;
     std::jmp_buf exit;
     uintptr_t stack_top = 0;
+    int callbacks = 0; // that the library has called and that are running
     Registers registers;
     decltype(ModeState::sites) register_sites{};
     uint64_t inherited = 0; // a bit for each register that an earlier kernel changed, and this one has not set
@@ -95,13 +98,14 @@ struct Core {
     // The elements last handed out by operator(), whose raw accesses count as the tensor's.
     std::array<Operand, 4> references{};
 
-    struct Poll {
-        Address address;
-        uint32_t site;
-        int64_t progress, repeats;
-    };
-    std::array<Poll, 64> polls{};
-    int64_t progress = 1, patience = 0;
+    std::array<Reread, 64> rereads{};
+    std::optional<Spin> spin;
+    int64_t calls = 0, patience = 0;
+    int64_t progress = 1; // rises with each write to GM, but for one to the same place again
+    Address last_written = 0;
+    uint32_t signals_sent = 0;
+    // Bytes of GM that hold their old values for one read, each with its real one.
+    std::vector<std::pair<uint8_t*, uint8_t>> hidden_bytes;
 
     std::vector<Conflict> conflicts;
     std::vector<SuspectWrite> suspects;
@@ -152,13 +156,20 @@ struct Core {
     void flush_cache(Address line, bool entire, bool at_exit);
     // Before anything that may change what a scalar access would find, or that reads the scalar unit's time.
     void close_windows() {
+        ++calls, restore_hidden_bytes();
         if (std::exchange(quick_accesses, 0) > QUICK_ACCESSES_BEFORE_A_WINDOW) clear_windows();
     }
     void clear_windows();
+    void restore_hidden_bytes() {
+        for (; !hidden_bytes.empty(); hidden_bytes.pop_back()) *hidden_bytes.back().first = hidden_bytes.back().second;
+    }
     static constexpr int64_t QUICK_ACCESSES_BEFORE_A_WINDOW = 16;
     int64_t quick_accesses = 0;
-    // polling.cpp
+    // spins.cpp
     void note_small_read(Address address, uint32_t site, bool uncached);
+    bool begin_spin(Address address, uint32_t site);
+    void let_others_run();
+    void end_spin();
 };
 
 inline thread_local Core* current_core = nullptr;

@@ -11,9 +11,6 @@ namespace ascsim {
 
 class Step;
 
-// What the loop around a read of GM does, as findings/polling.py finds it in the source.
-enum class Loop { NONE, OPEN, SPINS, POLLS };
-
 struct Chip {
     int cube_cores = 0, vector_cores = 0;
     std::vector<uint64_t> memory_sizes;
@@ -21,7 +18,6 @@ struct Chip {
     bool check = true, pedantic = false;
 
     std::function<int64_t(Step&, const int64_t* params)> run_routine;
-    std::function<Loop(uint32_t site)> loop_around;
 };
 
 // What a core holds between kernels: its mode registers, and the line that last set each.

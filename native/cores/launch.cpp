@@ -1,4 +1,5 @@
 #include "cores/launch.h"
+#include "cores/watch.h"
 #include "host/threads.h"
 #include "units/cube/mmad.h"
 
@@ -33,7 +34,7 @@ void forget_uses(Allocation& allocation) {
     const Address low = std::min(allocation.reads.low, allocation.writes.low);
     const Address high = std::max(allocation.reads.high, allocation.writes.high);
     if (!allocation.log.is_open() && low < high) std::fill(&arena.page(low), &arena.page(high - 1) + 1, PageHistory{});
-    allocation.reads = allocation.writes = {}, allocation.log = {};
+    allocation.reads = allocation.writes = {}, allocation.log = {}, allocation.footprints.clear();
     allocation.in_launch = allocation.has_cached_stores = false;
 }
 
@@ -44,9 +45,11 @@ void abandon(Launch& launch) {
     auto on_first = std::move(device.findings.on_first);
     std::construct_at(&device.findings)->on_first = std::move(on_first);
     for (Allocation* allocation : launch.allocations)
-        std::construct_at(&allocation->log)->close(device.history), forget_uses(*allocation);
+        std::construct_at(&allocation->footprints), std::construct_at(&allocation->log)->close(device.history),
+            forget_uses(*allocation);
     for (int slot = 0; slot < worker_count; ++slot) arena.release(arena.base + SLOT_SIZE * slot, SLOT_USED);
     std::memset(static_cast<void*>(windows), 0, sizeof windows), running_thread = 0;
+    watch_the_host();
 }
 
 // A forked process has none of the threads, and so no launch, unless a kernel has forked it.
@@ -66,8 +69,8 @@ void Core::report(std::string_view rule, uint32_t site, const Facts& facts, uint
 }
 
 void Core::fail(std::string_view rule, uint32_t site, const Facts& facts, uint32_t other_site) {
+    launch.stop();
     device.findings.add(rule, site, other_site, id, facts);
-    launch.stopped = true;
     throw Stop();
 }
 
@@ -94,9 +97,12 @@ void Launch::run() {
         for (const TaskGraph::Task& task : recording->graph->tasks)
             recording->cores.emplace_back(*recording, task.is_cube, plan.site);
     }
+    if (plan.closure_size && chip.check) watch_a_kernel();
     wake(pick());
     launch_done.take();
+    watch_the_host();
     running_thread = 0;
+    settle_doubts();
     if (!stopped) check_counters();
     for (const auto& [site, useful] : useful_syncs)
         if (!useful && !stopped) device.findings.add("sync.redundant", site, 0, -1, {});
@@ -175,8 +181,19 @@ Launch::Task* Launch::start_graph_task() {
     return &task;
 }
 
+// A race may be the cause, so it comes first.
+void Launch::stop() { stopped = true, settle_doubts(); }
+
+void Launch::settle_doubts() {
+    for (const Task& task : resident_)
+        if (const std::optional<Spin>& spin = task.core->spin)
+            for (const auto& [site, round] : spin->first_rounds)
+                if (spin->includes(site)) polling.sites.insert(site);
+    polling.settle(device.findings);
+}
+
 void Launch::report_deadlock() {
-    stopped = true;
+    stop();
     // A held pipe may be why a flag never reaches the other cores, so it comes first.
     for (Task& task : resident_) {
         try {
@@ -242,6 +259,8 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     } catch (const Stop&) {
     }
     core.close_windows();
+    if (core.spin) core.end_spin();
+    if (Allocation* workspace = device.memory.find(Address(core.info.workspace))) workspace->is_workspace = true;
     current_core = nullptr;
     // A core that has faulted is reset.
     if (modes) *modes = stopped ? ModeState() : ModeState{core.registers, core.register_sites};

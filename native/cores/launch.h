@@ -4,6 +4,7 @@
 #include <list>
 
 #include "cores/core.h"
+#include "cores/polling.h"
 
 namespace ascsim {
 
@@ -12,6 +13,7 @@ struct LaunchPlan {
     bool declared, auto_sync;
     int64_t blocks;
     void* closure;
+    uint64_t closure_size; // 0 for a Python kernel
     void (*run_on_vector)(void*);
     void (*run_on_cube)(void*);
     uint8_t* workspace;
@@ -42,13 +44,13 @@ struct CrossCoreCounter {
     std::array<uint32_t, COUNTER_LIMIT + 1> wait_times{};
 };
 
-constexpr uint64_t core_and_site(uint32_t core, uint32_t site) { return uint64_t(core) << 32 | site; }
-
 class Launch {
 public:
     Launch(Device& device, const LaunchPlan& plan);
     ~Launch();
     void run();
+    // For a finding that the launch cannot go on from.
+    void stop();
 
     Device& device;
     const Chip& chip = device.chip;
@@ -78,17 +80,13 @@ public:
     void await(Core& core, const SignalKey& key, int64_t count, int64_t waiters, std::string_view rule, uint32_t site);
     void check_counters();
 
-    // polling.cpp
-    uint64_t global_version = 1;
-    std::unordered_map<uint64_t, Clock> releases; // by core and site: the clock of the latest small write
-    std::unordered_map<uint32_t, Loop> loops;
-    std::set<uint32_t> exhausted_sites;
-    std::unordered_map<uint64_t, uint32_t> polled_writes; // by core and site: the latest that a poll has seen
-    Loop loop_around(uint32_t site);
-    bool is_polling(const Access& read);
-    bool was_polled(const Access& write) const;
-    void note_release(Core& core, int pipe, uint32_t site);
-    void acquire_release(Core& core, int pipe, const Access& write);
+    uint64_t global_version = 1; // rises with each write to GM
+    Polling polling;
+    // A copy that polls reads one flag, or a line for each core.
+    bool could_be_flags(int64_t size) const {
+        return !plan.tasks && size <= std::clamp<int64_t>(64 * core_count(), PAGE, 4096);
+    }
+    uint32_t barrier_site = 0; // of a barrier among all the blocks
 
     // scalar.cpp
     std::unordered_map<uint32_t, uint32_t> exit_times;  // by core: when its last write-back began
@@ -120,6 +118,7 @@ private:
     void switch_from(Task& task, Task* next);
     Task* execute(Task& task, Worker& worker);
     void report_deadlock();
+    void settle_doubts();
     static void work(Worker* worker);
     static void wake(Task* task);
 

@@ -13,6 +13,7 @@ Clock Core::publish(int pipe) {
 // S issues the set itself, so its earlier accesses are published along with the pipe's.
 SharedClock Core::publish_to_cores(int pipe, uint32_t& gate) {
     Clock clock = publish(pipe);
+    ++signals_sent;
     if (record) record->add_post(pipe, clock.own, gate);
     if (pipe != PIPE_S) clock.own[PIPE_S] = issued[PIPE_S]++;
     return share(id, clock);

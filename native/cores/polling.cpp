@@ -1,27 +1,53 @@
-// Hand-written semaphores: a core reads a word of GM until another core changes it.
-//
-// Such a read is no race, and it carries the writer's clock. It is recognised when it is seen to spin or, since the
-// writer may have run first, when its source line lies in a loop with no fixed end.
 #include "cores/launch.h"
 
 namespace ascsim {
 
-constexpr int64_t FIRST_PATIENCE = 64;
-// A finite loop looks like polling for a while. This many repeats with nothing else able to run are taken as for ever.
-constexpr int64_t UNCACHED_BUDGET = 1 << 18, CACHED_BUDGET = 1 << 25;
-
-Loop Launch::loop_around(uint32_t site) {
-    const auto [known, is_new] = loops.try_emplace(site);
-    if (is_new) known->second = chip.loop_around(site);
-    return known->second;
+bool Polling::may_poll(const Core& core, uint32_t site) const {
+    return sites.contains(site) || spinning.contains(site) || (core.spin && core.spin->includes(site));
 }
 
-bool Launch::is_polling(const Access& read) {
-    return (read.flags & (MAY_POLL | WRITES)) == MAY_POLL && loop_around(read.site) == Loop::POLLS;
+bool Polling::try_acquire(Core& core, const Access& read, const Access& write, Address word) {
+    Spin* const spin = core.spin && core.spin->includes(read.site) ? &*core.spin : nullptr;
+    if (!(read.flags & UNCACHED)) {
+        // On the chip this loop may never end. Here it goes on, and is reported.
+        if (!spin || spin->round < 2048 || spin->reaches_memory()) return false;
+        spin->unreachable = write, spin->cached_site = read.site;
+    } else if (!may_poll(core, read.site) && !shown_words_.contains(word)) {
+        return false;
+    } else if (write.flags & DIRTY && !core.launch.exit_times.contains(write.core) && !(spin && spin->sees_unwritten)) {
+        if (spin) spin->unwritten = write;
+        return false;
+    }
+    if (spin) spin->news_round = spin->round, spin->unwritten = {};
+    shown_words_.insert(word);
+    if (sites.contains(read.site)) polled_words_.insert(word);
+
+    const uint64_t key = core_and_site(write.core, write.site);
+    const auto found = releases_.find(key);
+    Clock clock = found != releases_.end() ? found->second : Clock{};
+    if (found == releases_.end() || write.pipe == PIPE_S)
+        clock.own[write.pipe] = std::max(clock.own[write.pipe], write.seq);
+    polled_writes_[key] = std::max(polled_writes_[key], write.seq);
+    core.acquire(read.pipe, share(write.core, clock));
+    return true;
 }
 
-void Launch::note_release(Core& core, int pipe, uint32_t site) {
-    Clock& clock = releases[core_and_site(core.id, site)] = core.publish(pipe);
+void Polling::hide(Core& core, int pipe, std::span<const Conflict> conflicts) const {
+    const auto is_known = [&](const Access& write) {
+        return write.core == core.id || write.happened_before(core.id, core.known[pipe], nullptr);
+    };
+    for (const Conflict& conflict : conflicts)
+        if (const uint8_t* old = old_bytes.page(conflict.page, is_known))
+            for (int word = 0; word < PAGE / 64; ++word)
+                for (uint64_t bits = conflict.bytes.words[word]; bits; bits &= bits - 1) {
+                    const int i = 64 * word + __builtin_ctzll(bits);
+                    if (uint8_t* byte = at(conflict.page + i); *byte != old[i])
+                        core.hidden_bytes.emplace_back(byte, std::exchange(*byte, old[i]));
+                }
+}
+
+void Polling::note_release(Core& core, int pipe, uint32_t site) {
+    Clock& clock = releases_[core_and_site(core.id, site)] = core.publish(pipe);
     if (pipe == PIPE_S) return;
     clock.own[PIPE_S] = core.issued[PIPE_S]++;
     // The flag can overtake the pipe's earlier copies, unless a barrier lies between.
@@ -29,47 +55,26 @@ void Launch::note_release(Core& core, int pipe, uint32_t site) {
         clock.own[pipe] = finished;
 }
 
-void Launch::acquire_release(Core& core, int pipe, const Access& write) {
-    const uint64_t key = core_and_site(write.core, write.site);
-    const auto found = releases.find(key);
-    Clock clock = found != releases.end() ? found->second : Clock{};
-    if (found == releases.end() || write.pipe == PIPE_S)
-        clock.own[write.pipe] = std::max(clock.own[write.pipe], write.seq);
-    polled_writes[key] = std::max(polled_writes[key], write.seq);
-    core.acquire(pipe, share(write.core, clock));
-}
-
 // A clock cannot say that one copy has landed while an earlier one may not have.
-bool Launch::was_polled(const Access& write) const {
-    const auto found = polled_writes.find(core_and_site(write.core, write.site));
-    return write.flags & WRITES && write.pipe != PIPE_S && found != polled_writes.end() && write.seq <= found->second;
+bool Polling::was_polled(const Access& write) const {
+    const auto found = polled_writes_.find(core_and_site(write.core, write.site));
+    return write.flags & WRITES && write.pipe != PIPE_S && found != polled_writes_.end() && write.seq <= found->second;
 }
 
-void Core::note_small_read(Address address, uint32_t site, bool uncached) {
-    Poll& poll = polls[(address * 0x9E3779B97F4A7C15 + site * 0xC2B2AE3D27D4EB4F) >> 58];
-    if (poll.address != address || poll.site != site || poll.progress != progress) {
-        // A scan over many words must not push out the one entry that would reach the threshold.
-        if (poll.progress != progress || --poll.repeats <= 0) poll = {address, site, progress, 2};
-        return;
-    }
-    if ((poll.repeats += 2) < 2 * std::max(patience, FIRST_PATIENCE)) return;
-    const int64_t repeats = std::exchange(poll.repeats, 2) / 2;
-    if (uncached) launch.loops[site] = Loop::POLLS;
+void Polling::add(Doubt doubt) {
+    const auto [number, is_new] =
+        doubt_numbers_.try_emplace({doubt.site, doubt.other_site, doubt.core, doubt.word}, doubts_.size());
+    is_new ? doubts_.push_back(std::move(doubt)) : void(++doubts_[number->second].count);
+}
 
-    const bool is_endless = repeats >= (uncached ? UNCACHED_BUDGET : CACHED_BUDGET);
-    if (is_endless && !launch.exhausted_sites.contains(site) && chip.loop_around(site) != Loop::NONE)
-        launch.exhausted_sites.insert(site);
-    if (!launch.exhausted_sites.contains(site)) {
-        const bool has_news = launch.yield(*this);
-        patience = has_news && uncached ? FIRST_PATIENCE : std::min(repeats * 4, CACHED_BUDGET);
-        return;
-    }
-    const uint64_t version = launch.global_version;
-    const Allocation* allocation = device.memory.find(address);
-    launch.wait(*this, [&] { return launch.global_version != version; }, "deadlock.polling", site,
-                {{"address", address - allocation->start}, {"uncached", uncached}});
-    patience = FIRST_PATIENCE;
-    launch.exhausted_sites.clear();
+// A loop may have a first look at its word from another line.
+void Polling::settle(Findings& findings) {
+    for (const Doubt& doubt : doubts_)
+        if (sites.contains(doubt.read_site)) polled_words_.insert(doubt.word);
+    for (const Doubt& doubt : std::exchange(doubts_, {}))
+        for (int64_t i = 0; i < doubt.count && !polled_words_.contains(doubt.word); ++i)
+            findings.add(doubt.rule, doubt.site, doubt.other_site, doubt.core, doubt.facts);
+    doubt_numbers_.clear();
 }
 
 } // namespace ascsim

@@ -22,12 +22,18 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
     History& history = core.device.history;
     const Tensor& tensor = operands[operand];
     const bool is_atomic = writes && tensor.memory == Memory::GM && pipe != PIPE_S && registers.atomic_op;
-    const uint32_t flags = (access_flags & ~(writes ? MAY_POLL : 0)) | (writes ? WRITES : 0) | (is_atomic ? ATOMIC : 0);
+    const uint32_t flags = (access_flags & ~(writes ? UNCACHED : 0)) | (writes ? WRITES : 0) | (is_atomic ? ATOMIC : 0);
     const Access access{seq_, site, core.id, uint32_t(pipe), flags};
     if (Allocation* allocation = tensor.allocation) {
         if (writes && allocation->log.is_open()) allocation->log.close(history);
-        if (writes && size <= PAGE && !(flags & DIRTY) && !core.launch.plan.tasks)
-            core.launch.note_release(core, pipe, site);
+        if (Launch& launch = core.launch; writes && launch.could_be_flags(size)) {
+            if (size <= PAGE && !(flags & DIRTY)) launch.polling.note_release(core, pipe, site);
+            for (const Span& span : launch.core_count() > 1 ? spans : Spans())
+                for (int64_t run = 0, start = tensor.address + span.offset; run < span.count;
+                     ++run, start += span.stride)
+                    launch.polling.old_bytes.keep(start, start + span.length, access, core.signals_sent,
+                                                  core.known[pipe]);
+        }
         if (writes && allocation->has_cached_stores && !(flags & CACHED))
             check_cached_neighbours(*this, operand, spans);
         if (allocation->log.is_open()) {
@@ -71,6 +77,23 @@ static bool reads_own_bytes(const History& history, const Access& read, bool is_
     });
 }
 
+struct Extent {
+    Address low = ~0ull, high = 0;
+    int64_t bytes = 0;
+};
+
+static Extent extent_of(std::span<const Conflict> conflicts) {
+    Extent extent;
+    for (const Conflict& conflict : conflicts)
+        for (int i = 0; i < PAGE / 64; ++i)
+            if (const uint64_t word = conflict.bytes.words[i]) {
+                extent.low = std::min(extent.low, conflict.page + 64 * i + __builtin_ctzll(word));
+                extent.high = std::max(extent.high, conflict.page + 64 * i + 64 - __builtin_clzll(word));
+                extent.bytes += __builtin_popcountll(word);
+            }
+    return extent;
+}
+
 void Step::judge(int operand, const Access& access, std::span<const Conflict> conflicts) {
     const Access earlier = std::ranges::max(conflicts, {}, [](const Conflict& c) { return c.earlier.seq; }).earlier;
     Launch& launch = core.launch;
@@ -78,23 +101,22 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
     if (access.flags & earlier.flags & ATOMIC) return;
 
     const char* rule = "race.pipes";
-    bool equal_values_pass = false;
+    bool equal_values_pass = false, is_in_doubt = false;
+    const Access& read = writes ? earlier : access;
     if (earlier.core != core.id && launch.plan.tasks) {
         rule = "race.tasks";
     } else if (earlier.core != core.id) {
-        if (launch.is_polling(writes ? earlier : access))
-            return writes ? void() : launch.acquire_release(core, pipe, earlier);
-        if (launch.was_polled(earlier) || launch.has_left_cache(earlier, core, pipe)) return;
-        if (const Access& read = writes ? earlier : access;
-            !(writes && wrote) && read.pipe == PIPE_S && launch.loop_around(read.site) == Loop::SPINS) {
-            const Access& write = writes ? access : earlier;
-            return core.device.findings.add("cache.poll", read.site, write.site, read.core,
-                                            {{"other_core", +write.core}});
-        }
+        Polling& polling = launch.polling;
+        is_in_doubt = writes != wrote && (read.pipe == PIPE_S || read.flags & UNCACHED);
+        const bool polls = is_in_doubt && !writes && polling.try_acquire(core, read, earlier, extent_of(conflicts).low);
+        has_polled |= polls;
+        if (is_in_doubt && (polls || writes) && polling.sites.contains(read.site)) return;
+        if (!polls && (polling.was_polled(earlier) || launch.has_left_cache(earlier, core, pipe))) return;
         if (writes != wrote && !((access.flags | earlier.flags) & ATOMIC) &&
-            reads_own_bytes(core.device.history, writes ? earlier : access, !writes, conflicts))
+            reads_own_bytes(core.device.history, read, !writes, conflicts))
             return;
-        rule = launch.was_stored_before(earlier, core, pipe) ? "cache.dirty" : "race.cores";
+        if (is_in_doubt && !writes && !polls) polling.hide(core, pipe, conflicts);
+        rule = !polls && launch.was_stored_before(earlier, core, pipe) ? "cache.dirty" : "race.cores";
         equal_values_pass = true;
     } else if (earlier.pipe == PIPE_S) {
         if (!wrote || (!(earlier.flags & (DIRTY | UNSEEN)) && is_auto_synced())) return;
@@ -111,15 +133,7 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
     }
     if (std::ranges::count(raced_with_, earlier.site)) return;
 
-    Address low = ~0ull, high = 0;
-    int64_t bytes = 0;
-    for (const Conflict& conflict : conflicts)
-        for (int i = 0; i < PAGE / 64; ++i)
-            if (const uint64_t word = conflict.bytes.words[i]) {
-                low = std::min(low, conflict.page + 64 * i + __builtin_ctzll(word));
-                high = std::max(high, conflict.page + 64 * i + 64 - __builtin_clzll(word));
-                bytes += __builtin_popcountll(word);
-            }
+    const auto [low, high, bytes] = extent_of(conflicts);
     Facts facts = describe(operand, {{"low", low - origin(operand)},
                                      {"high", high - origin(operand)},
                                      {"bytes", bytes},
@@ -129,7 +143,10 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
                                      {"other_core", +earlier.core}});
     if (!(equal_values_pass && writes && wrote) || ((access.flags | earlier.flags) & ATOMIC)) {
         std::shift_right(raced_with_.begin(), raced_with_.end(), 1);
-        return core.report(rule, site, facts, raced_with_[0] = earlier.site);
+        raced_with_[0] = earlier.site;
+        if (is_in_doubt)
+            return launch.polling.add({rule, site, earlier.site, read.site, core.id, low, std::move(facts)});
+        return core.report(rule, site, facts, earlier.site);
     }
     SuspectWrite& suspect =
         core.suspects.emplace_back(SuspectWrite{{rule, site, earlier.site, std::move(facts), low, high}});

@@ -42,6 +42,7 @@ public:
     const Registers& registers;
     int signature = -1;
     uint8_t access_flags = 0;
+    bool has_polled = false;
     int64_t result = 0;
     int64_t* answers = nullptr;
     Work work;
@@ -80,6 +81,7 @@ private:
 
     void touch(int operand, Spans spans, bool writes);
     bool check_local_bounds(int operand, Address low, Address high, bool writes);
+    void note_footprint(const Tensor& tensor, Spans spans, bool writes);
     void hide(Memory memory, Address low, Address high);
     void wait_for_buffer(Buffer& buffer, bool writes);
     void check_races(int operand, Spans spans, bool writes, int64_t size);

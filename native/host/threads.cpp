@@ -35,9 +35,13 @@ void around_fork(void (*before)(), void (*in_parent)(), void (*in_child)()) {
 }
 
 size_t thread_stack_size() {
-    pthread_attr_t attributes;
-    size_t size = 0;
-    pthread_attr_init(&attributes), pthread_attr_getstacksize(&attributes, &size), pthread_attr_destroy(&attributes);
+    static const size_t size = [] {
+        pthread_attr_t attributes;
+        size_t found = 0;
+        pthread_attr_init(&attributes), pthread_attr_getstacksize(&attributes, &found),
+            pthread_attr_destroy(&attributes);
+        return found;
+    }();
     return size;
 }
 

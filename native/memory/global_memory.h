@@ -23,6 +23,7 @@ struct Allocation {
     Address start, end, zone_start, zone_end;
     uint32_t site, free_site = 0;
     bool freed = false, in_launch = false, has_cached_stores = false;
+    bool is_workspace = false, was_read_last = false;
     Use reads, writes;
     FootprintsByKind footprints;
     ReadLog log;

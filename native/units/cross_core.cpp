@@ -42,6 +42,7 @@ void arrive(Core& core, int mode, int flag, int pipe, uint32_t site) {
     if (own.size() == rendezvous.gates.size()) rendezvous.gates.push_back(0);
     SharedClock clock = core.publish_to_cores(pipe, rendezvous.gates[own.size()]);
     own.push_back(clock), rendezvous.site = site;
+    if (mode == 0) launch.barrier_site = site;
     if (std::ssize(rendezvous.arrivals) < members) return;
     const uint32_t gate = rendezvous.gates.front();
     rendezvous.gates.pop_front();
@@ -117,6 +118,7 @@ void Launch::await(Core& core, const SignalKey& key, int64_t count, int64_t wait
         const auto found = signals.find(key);
         return found != signals.end() && found->second.count >= count;
     };
+    if (rule == "deadlock.barrier") barrier_site = site;
     wait(core, arrived, rule, site, {{"needed", count}});
     Signal& signal = signals[key];
     core.acquire(PIPE_S, signal.clock, signal.gate);

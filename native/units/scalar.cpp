@@ -56,8 +56,9 @@ void check_load(Step& step, CacheLine& line, Address start, uint64_t bytes) {
     Core& core = step.core;
     const uint64_t changed = changed_bytes(line, start), stale = (changed | line.foreign_bytes) & bytes & ~line.dirty;
     if (!stale) return;
-    const auto is_poll = [&](uint32_t site) { return core.launch.is_polling({0, site, core.id, PIPE_S, MAY_POLL}); };
-    const bool polls = step.access_flags & MAY_POLL && is_poll(step.site) && is_poll(line.fetch_site);
+    const Polling& polling = core.launch.polling;
+    const bool polls = step.has_polled || (step.access_flags & UNCACHED && polling.may_poll(core, step.site) &&
+                                           polling.may_poll(core, line.fetch_site));
     const Access write = last_write(core, start, stale);
     const bool is_own_store = write.core == core.id && write.pipe == PIPE_S;
     // While that write is still unordered, the load is reported as a race.
@@ -109,7 +110,7 @@ void write_back(Core& core, Address address, const CacheLine& line, bool at_exit
         uint32_t& time = core.launch.store_times[core_and_site(core.id, line.store_site)];
         time = std::max(time, line.store_time);
     }
-    core.launch.note_release(core, PIPE_S, line.store_site);
+    core.launch.polling.note_release(core, PIPE_S, line.store_site);
     ++core.launch.global_version;
 }
 
@@ -142,7 +143,7 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
     if (is_cached && writes) step.access_flags |= CACHED | DIRTY;
     if (is_global && !writes && core.device.memory.find(tensor.address)) {
         const bool uncached = !is_cached || is_first_load(core, tensor.address);
-        if (uncached) step.access_flags |= MAY_POLL;
+        if (uncached) step.access_flags |= UNCACHED;
         core.note_small_read(tensor.address, step.site, uncached);
     }
 
@@ -261,7 +262,7 @@ void store_bits(Core& core, const Operand& element, uint8_t value, uint8_t kept,
 void* reference_element(Core& core, const Operand& element, void* frame) {
     const Address address = resolve(core, element).address;
     if (element.memory == Memory::UB && core.info.is_cube) return at(core.staging());
-    if (!arena.holds(address))
+    if (!arena.is_on_a_device(address))
         return at(element_address(core, Op::GetValue, element, size_of(element), false, Route::TENSOR, frame));
     std::shift_right(core.references.begin(), core.references.end(), 1);
     core.references[0] = element;
@@ -275,6 +276,8 @@ void raw_access(Core& core, Address address, int64_t size, bool writes, void* fr
             element_address(core, writes ? Op::SetValue : Op::GetValue, element, size, writes, Route::TENSOR, frame);
         return;
     }
+    if (!arena.is_on_a_device(address))
+        core.fail("bounds.host_memory", sites.capture(-1, frame, core.stack_top), {{"writes", writes}});
     Operand operand{address, 0, 0, Memory::GM, DType::u8};
     if (!arena.is_global(address)) {
         const uint64_t offset = address - core.info.base, window = offset / MEMORY_WINDOW;

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from ascsim.errors import Error, InvalidInput, KernelError, Unsupported
 
 if TYPE_CHECKING:
-    from ascsim.api import load_kernel, load_operator, run, simulate
+    from ascsim.api import load_kernel, load_operator, run, simulate, workspace
     from ascsim.device.session import FindingsError, FindingWarning
     from ascsim.report import Finding, Launch, Location, Report, Site
 
@@ -29,11 +29,12 @@ __all__ = [
     "load_operator",
     "run",
     "simulate",
+    "workspace",
 ]
 
 # Imported at first use, since every command and every child process passes through here.
 _HOMES = {
-    **dict.fromkeys(("load_kernel", "load_operator", "run", "simulate"), "api"),
+    **dict.fromkeys(("load_kernel", "load_operator", "run", "simulate", "workspace"), "api"),
     **dict.fromkeys(("FindingsError", "FindingWarning"), "device.session"),
     **dict.fromkeys(("Finding", "Launch", "Location", "Report", "Site"), "report"),
 }

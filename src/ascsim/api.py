@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from ascsim.device import session
 from ascsim.device.options import Options
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ascsim.toolchain.loading import CompiledKernel
 
 AnyPath = str | os.PathLike[str]
+Array = TypeVar("Array")
 MAX_TIMEOUT = 10**6
 
 
@@ -92,6 +93,14 @@ def simulate(
     options = outer.options._replace(**{name: bool(value) for name, value in given.items() if value is not None})
     is_strict = outer.strict if strict is None else strict
     return session.entered(session.Session(str(soc) if soc else outer.soc, options, is_strict))
+
+
+def workspace(array: Array) -> Array:
+    """Declares that kernels may leave unwritten bytes in this array or tensor, and returns it."""
+    from ascsim.kernel.arguments import declare_workspace
+
+    declare_workspace(array)
+    return array
 
 
 def load_kernel(

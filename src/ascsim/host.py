@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 libc = ctypes.CDLL(None)
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_RTLD_DI_LINKMAP = 2
 _exit_handlers: list[object] = []
 
 
@@ -87,3 +88,17 @@ def create_shared_file() -> tuple[int, SharedFile]:
     """Also gives the owner's descriptor."""
     found = os.fstat(descriptor := os.memfd_create("ascsim"))
     return descriptor, SharedFile(f"/proc/{os.getpid()}/fd/{descriptor}", found.st_dev, found.st_ino)
+
+
+def load_image(image: bytes) -> ctypes.CDLL:
+    """The descriptor stays open, so that addr2line can read the module by its path."""
+    descriptor, file = create_shared_file()
+    with open(descriptor, "wb", closefd=False) as stream:
+        stream.write(image)
+    return ctypes.CDLL(file.path, os.RTLD_LAZY)
+
+
+def load_address(module: ctypes.CDLL) -> int:
+    link_map = ctypes.POINTER(ctypes.c_uint64)()
+    libc.dlinfo(ctypes.c_void_p(module._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
+    return int(link_map[0])

@@ -93,8 +93,14 @@ def test_broken_kernel_passes_with_the_default_options(scenario, check):
 
 
 def test_every_rule_has_a_scenario():
-    # tests/library, tests/matmul, tests/graph and tests/test_devices.py have the kernels for these.
-    elsewhere = ("library.", "deadlock.matmul_", "race.tasks", "unsupported.address_space")
+    # tests/library, tests/matmul, tests/graph, tests/python and tests/test_devices.py have the kernels for these.
+    elsewhere = (
+        "library.",
+        "deadlock.matmul_",
+        "race.tasks",
+        "uninitialized.intermediate",
+        "unsupported.address_space",
+    )
     rules = {rule for rule in RULES if not rule.startswith(elsewhere)}
     assert {mark.rule for scenario in SCENARIOS for mark in scenario.marks} == rules
 

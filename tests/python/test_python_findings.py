@@ -242,16 +242,26 @@ def test_a_hand_written_semaphore_is_no_race():
     assert (y[16], report.findings) == (7, [])
 
 
-@pytest.mark.parametrize("name", ["workspace", "rows"])
-def test_unwritten_lanes_may_go_to_a_workspace(name):
+@pytest.mark.parametrize(
+    ("use", "severities"), [("none", ["error"]), ("declared", []), ("barrier", []), ("read back", ["warning"])]
+)
+def test_unwritten_lanes_may_go_to_what_is_used_or_declared_as_a_workspace(use, severities):
     @asc.jit
-    def kernel(workspace, rows):
-        asc.duplicate(local(), 1.0, 10)
+    def kernel(workspace):
+        if use == "barrier":
+            asc.sync_all(asc.GlobalTensor(workspace + 64), asc.LocalTensor(asc.int32, asc.TPosition.VECCALC, 512, 8))
+        tile = local().reinterpret_cast(asc.int32)
+        asc.duplicate(tile, 1, 10)
         order(Event.V_MTE3)
-        asc.data_copy(asc.GlobalTensor(workspace if name == "workspace" else rows), local(), 64)
+        asc.data_copy(asc.GlobalTensor(workspace), tile, 64)
+        if use == "read back":
+            order(Event.MTE3_MTE2)
+            asc.data_copy(tile, asc.GlobalTensor(workspace), 64)
 
-    arrays = {"workspace": np.zeros(64, np.float32), "rows": np.zeros(64, np.float32)}
+    array = np.zeros(128, np.int32)
     with ascsim.simulate() as report:
-        kernel[1](**arrays)
-    assert [finding.kind for finding in report.findings] == ["uninitialized"] * (name == "rows")
-    assert (arrays[name][:10] == 1).all()
+        kernel[1](ascsim.workspace(array) if use == "declared" else array)
+    assert [(finding.kind, finding.severity) for finding in report.findings] == [
+        ("uninitialized", severity) for severity in severities
+    ]
+    assert (array[:10] == 1).all()

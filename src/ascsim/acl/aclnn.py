@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ascsim.acl import memory as acl_memory
+from ascsim.acl import copies
 from ascsim.bridge.entries import KernelEntry
 from ascsim.bridge.host_calls import AclError, put, text_at, words_at
 from ascsim.bridge.runtime import Runtime
@@ -229,9 +229,7 @@ def _launch(runtime: Runtime, executor: _Executor, workspace: int, stream: int) 
     for slot in call.output_slots:
         if slot.parameter.initial_values and (values := empty(slot.tensor)).size:
             values[...] = slot.parameter.initial_values[call.column]
-            acl_memory.copy_later(
-                runtime, tensors[slot], values.nbytes, upload(values.tobytes()), values.nbytes, 0, stream
-            )
+            copies.copy_later(runtime, tensors[slot], values.nbytes, upload(values.tobytes()), values.nbytes, 0, stream)
     computed = [slot for slot in call.output_slots if slot.parameter.is_shape_computed]
     shapes = np.zeros((len(computed), compiled.SHAPE_WORDS), np.uint64)
     memory = compiled.Memory(tensors, workspace, upload(shapes.tobytes()) if computed else 0, upload)

@@ -1,11 +1,15 @@
 """Start-up, devices, contexts and errors."""
 
+import contextlib
 import ctypes
-from typing import NamedTuple
+import json
+import os
+from pathlib import Path
 
-from ascsim.bridge.host_calls import ERRORS, AclError, declare, host_function, put
+from ascsim.bridge.host_calls import ERRORS, AclError, declare, host_function, put, required, text_at
 from ascsim.bridge.runtime import Runtime
-from ascsim.device.server import DEVICES, server
+from ascsim.device.contexts import Context, contexts
+from ascsim.device.server import DEVICES
 from ascsim.elements import BY_ACL_CODE
 
 _TYPES = ", ".join(f"ACL_{entry.vendor_name} = {code}" for code, entry in BY_ACL_CODE.items())
@@ -35,21 +39,21 @@ enum aclrtLastErrLevel { ACL_RT_THREAD_LEVEL };
 )
 
 
-class Context(NamedTuple):
-    device_id: int
-
-
 @host_function("aclError aclInit(const char* configPath)")
 def initialize(runtime: Runtime, config: int) -> None:
     if runtime.is_initialized:
         raise AclError("REPEAT_INITIALIZE", "it has been called already")
     runtime.is_initialized = True
+    # The file's other settings are for dumps and profiles.
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        settings = json.loads(Path(os.fsdecode(text_at(config))).read_bytes()) if config else {}
+        contexts.implicit_device = _check_id(int(settings["defaultDevice"]["default_device"]))
 
 
 @host_function("aclError aclFinalize()")
 def finalize(runtime: Runtime) -> None:
     runtime.is_initialized = False
-    runtime.streams.wait_for_all()
+    contexts.wait_for_all()
 
 
 def _check_id(device_id: int) -> int:
@@ -60,21 +64,49 @@ def _check_id(device_id: int) -> int:
 
 @host_function("aclError aclrtSetDevice(int32_t deviceId)")
 def set_device(runtime: Runtime, device_id: int) -> None:
-    server.current, runtime.has_device = _check_id(device_id), True
-    runtime.context = runtime.handle_for(Context(device_id))
+    contexts.set_device(_check_id(device_id))
 
 
 @host_function("aclError aclrtResetDevice(int32_t deviceId)")
+def reset_device(runtime: Runtime, device_id: int, force: bool = False) -> None:
+    if not contexts.reset_device(_check_id(device_id), force, runtime.site):
+        raise AclError("RT_CONTEXT_RELEASE_ERROR", f"device {device_id} is reset more often than it was set")
+
+
 @host_function("aclError aclrtResetDeviceForce(int32_t deviceId)")
-def reset_device(runtime: Runtime, device_id: int) -> None:
-    _check_id(device_id)
-    runtime.streams.wait_for_all()
+def force_reset(runtime: Runtime, device_id: int) -> None:
+    reset_device(runtime, device_id, force=True)
 
 
 @host_function("aclError aclrtGetDevice(int32_t* deviceId)")
 def get_device(runtime: Runtime, device_id: int) -> None:
-    runtime.require_device()
-    put(device_id, server.current, ctypes.c_int32)
+    put(device_id, runtime.context.device.number, ctypes.c_int32)
+
+
+def _check_peer(device_id: int, peer_id: int) -> int:
+    if _check_id(device_id) == _check_id(peer_id):
+        raise AclError("INVALID_PARAM", f"device {device_id} cannot be its own peer")
+    return peer_id
+
+
+@host_function("aclError aclrtDeviceCanAccessPeer(int32_t* canAccessPeer, int32_t deviceId, int32_t peerDeviceId)")
+def can_access_peer(runtime: Runtime, result: int, device_id: int, peer_id: int) -> None:
+    _check_peer(device_id, peer_id)
+    put(result, 1, ctypes.c_int32)
+
+
+@host_function("aclError aclrtDeviceEnablePeerAccess(int32_t peerDeviceId, uint32_t flags)")
+def enable_peer(runtime: Runtime, peer_id: int, flags: int) -> None:
+    if flags:
+        raise AclError("FEATURE_UNSUPPORTED", "the flags are reserved, and must be 0")
+    device = runtime.context.device
+    device.set_peers(device.peers | {_check_peer(device.number, peer_id)})
+
+
+@host_function("aclError aclrtDeviceDisablePeerAccess(int32_t peerDeviceId)")
+def disable_peer(runtime: Runtime, peer_id: int) -> None:
+    device = runtime.context.device
+    device.set_peers(device.peers - {_check_peer(device.number, peer_id)})
 
 
 @host_function("aclError aclrtGetDeviceCount(uint32_t* count)")
@@ -89,25 +121,37 @@ def get_run_mode(runtime: Runtime, mode: int) -> None:
 
 @host_function("aclError aclrtCreateContext(aclrtContext* context, int32_t deviceId)")
 def create_context(runtime: Runtime, context: int, device_id: int) -> None:
-    set_device(runtime, device_id)
-    put(context, runtime.context)
+    put(required(context), runtime.lasting_handle(contexts.create(_check_id(device_id))))
+
+
+def _live_context(runtime: Runtime, handle: int) -> Context:
+    context = runtime.resolve(required(handle), Context)
+    if not context.is_live:
+        raise AclError("RT_CONTEXT_NULL", "the context has been destroyed, or its device reset")
+    return context
 
 
 @host_function("aclError aclrtDestroyContext(aclrtContext context)")
-def destroy_context(runtime: Runtime, context: int) -> None:
-    runtime.resolve(context, Context, release=True)
-    runtime.streams.wait_for_all()
+def destroy_context(runtime: Runtime, handle: int) -> None:
+    context = _live_context(runtime, handle)
+    if contexts.is_default(context):
+        raise AclError("RT_CONTEXT_NULL", "a device's default context ends only with aclrtResetDevice")
+    contexts.destroy(context, runtime.site)
 
 
 @host_function("aclError aclrtSetCurrentContext(aclrtContext context)")
 def set_context(runtime: Runtime, context: int) -> None:
-    server.current, runtime.context = runtime.resolve(context, Context).device_id, context
+    contexts.choose(_live_context(runtime, context))
 
 
 @host_function("aclError aclrtGetCurrentContext(aclrtContext* context)")
 def get_context(runtime: Runtime, context: int) -> None:
-    runtime.require_device()
-    put(context, runtime.context)
+    put(context, runtime.lasting_handle(runtime.context))
+
+
+@host_function("aclError aclrtCtxGetCurrentDefaultStream(aclrtStream* stream)")
+def get_default_stream(runtime: Runtime, stream: int) -> None:
+    put(stream, runtime.lasting_handle(runtime.context.default_stream))
 
 
 @host_function("aclError aclrtPeekAtLastError(aclrtLastErrLevel level)")

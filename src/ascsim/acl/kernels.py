@@ -6,10 +6,11 @@ import os
 import weakref
 from typing import NamedTuple
 
+from ascsim import host
 from ascsim.bridge.entries import KernelCall, KernelEntry
 from ascsim.bridge.host_calls import AclError, declare, host_function, put, required, text_at
 from ascsim.bridge.runtime import Runtime
-from ascsim.device.device import Kernel, Use
+from ascsim.device.device import Done, Kernel
 from ascsim.errors import Unsupported
 
 declare(
@@ -36,13 +37,7 @@ class Function(NamedTuple):
     entry: KernelEntry
 
 
-@functools.cache
-def _load(image: bytes) -> ctypes.CDLL:
-    # The descriptor stays open, so that addr2line can read the module by this path.
-    descriptor = os.memfd_create("ascsim")
-    with open(descriptor, "wb", closefd=False) as file:
-        file.write(image)
-    return ctypes.CDLL(f"/proc/{os.getpid()}/fd/{descriptor}", os.RTLD_LAZY)
+_load = functools.cache(host.load_image)
 
 
 @host_function("void register_twin(const char* key, void* run)", header="")
@@ -69,20 +64,20 @@ def launch(runtime: Runtime, address: int) -> None:
         call.run,
         run_on_cube,
         schedule_mode=call.schedule_mode,
+        closure_size=call.closure_size,
     )
 
-    def work() -> list[Use]:
-        return runtime.device.launch(kernel, blocks, closure, workspace, site)
+    def work() -> Done:
+        return stream.device.launch(kernel, blocks, closure, workspace, site)
 
     # A captured launch keeps its arguments for as long as the capture lives.
     weakref.finalize(work, ctypes.CFUNCTYPE(None, ctypes.c_void_p)(call.destroy), closure)
     try:
-        runtime.require_device()
         stream = runtime.stream(call.stream)
     except AclError as error:
         # `<<<>>>` returns no error code, so the program could not notice.
         runtime.end("failed", f"{name} cannot be launched: {error}")
-    runtime.streams.submit(stream, name, work)
+    stream.submit(name, work)
 
 
 @host_function(

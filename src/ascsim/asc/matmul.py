@@ -222,6 +222,7 @@ def register_matmul(pipe: TPipe, workspace: GlobalAddress, matmul: Matmul, tilin
         raise InvalidInput("register_matmul takes the TPipe, a workspace argument, the Matmul and perhaps its tiling")
     running = core.current()
     running.workspace = workspace
+    kernel_calls.mark_workspace(int(workspace))
     if product.register([(matmul, None if tiling is None else _plain(tiling))]):
         raise core.Return
     running.exit_actions.append(links.own_line().close)

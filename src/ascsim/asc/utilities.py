@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from ascsim.engine import kernel_calls
+from ascsim import host
 from ascsim.kernel import core, functions
 from ascsim.kernel.scalars import Scalar, int1, int32
 from ascsim.kernel.translation import Translator
@@ -55,6 +55,6 @@ def in_order_with_print(dump: Callable[..., None]) -> Callable[..., None]:
     def flushing(*arguments: Any, **keywords: Any) -> None:
         sys.stdout.flush()
         dump(*arguments, **keywords)
-        kernel_calls.flush_c_output()
+        host.flush_c_output()
 
     return flushing

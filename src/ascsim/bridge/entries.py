@@ -11,7 +11,7 @@ from ascsim.cxx.symbols import entry_symbol
 @shared(
     """const char* name; int64_t type, declared, auto_sync, schedule_mode; void* workspace;
     const void* twin_begin; const void* twin_end; const char* twin_key;
-    int64_t blocks; void* stream; void* closure; Action run, destroy""",
+    int64_t blocks; void* stream; void* closure; size_t closure_size; Action run, destroy""",
     Action=ctypes.c_uint64,
 )
 class KernelCall(ctypes.Structure):

@@ -5,13 +5,14 @@ import itertools
 import os
 from collections.abc import Callable
 from contextvars import ContextVar
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 from ascsim.bridge.host_calls import AclError
+from ascsim.device.contexts import Context, Stream, contexts
 from ascsim.device.device import Device
 from ascsim.device.server import server
-from ascsim.device.streams import Stream, Streams
-from ascsim.engine.native import engine, libc
+from ascsim.engine.native import engine
+from ascsim.host import flush_c_output
 from ascsim.platform import Platform
 
 Kind = TypeVar("Kind")
@@ -23,22 +24,32 @@ failures_wanted: ContextVar[list[tuple[str, str]] | None] = ContextVar("failures
 
 class Runtime:
     def __init__(self) -> None:
-        self.streams = Streams()
         self.site = 0  # of the exclusive call that is running
         self.is_initialized = False
-        self.has_device = False
-        self.context = 0
-        self.last_error: AclError | None = None
         self.cube_twins: dict[bytes, int] = {}
         # Each is called as the program ends, with why it failed, or None.
         self.exit_actions: list[Callable[[str | None], None]] = []
         self._handles: dict[int, Any] = {}
         self._texts: dict[bytes, ctypes.Array[ctypes.c_char]] = {}
-        self._platforms: dict[Platform, int] = {}
+        self._lasting_handles: dict[object, int] = {}
 
     @property
     def device(self) -> Device:
-        return server.device()
+        return contexts.device()
+
+    @property
+    def context(self) -> Context:
+        if context := contexts.current():
+            return context
+        raise AclError("RT_CONTEXT_NULL", "this thread has no current context; call aclrtSetDevice first")
+
+    @property
+    def last_error(self) -> AclError | None:
+        return cast(AclError | None, contexts.thread.last_error)
+
+    @last_error.setter
+    def last_error(self, error: AclError | None) -> None:
+        contexts.thread.last_error = error
 
     def end(self, status: str, message: str) -> NoReturn:
         """For a call that the caller cannot be allowed to get past. It ends a program, or else the launch or call."""
@@ -48,7 +59,7 @@ class Runtime:
             server.run.findings.end(status, message, self.site)
         if server.runs_program:
             self.run_exit_actions(message)
-            libc.fflush(None)
+            flush_c_output()
             os._exit(1)
         if engine.in_kernel():
             engine.stop_launch()
@@ -71,28 +82,42 @@ class Runtime:
             del self._handles[handle]
         return target
 
+    def lasting_handle(self, target: object) -> int:
+        """The same one each time."""
+        if target not in self._lasting_handles:
+            self._lasting_handles[target] = self.handle_for(target)
+        return self._lasting_handles[target]
+
     def platform_handle(self, platform: Platform | None) -> int:
-        platform = platform or server.platform()
-        if platform not in self._platforms:
-            self._platforms[platform] = self.handle_for(platform)
-        return self._platforms[platform]
+        return self.lasting_handle(platform or server.platform())
 
     def platform(self, handle: int) -> Platform:
         """Null, or the address of a program's own PlatFormInfos, stands for the simulated chip."""
         target = self._handles.get(handle)
         return target if isinstance(target, Platform) else self.device.platform
 
+    def any_stream(self, handle: int) -> Stream:
+        """A stream of another context can only be waited for."""
+        stream = self.resolve(handle, Stream) if handle else self.context.default_stream
+        if not stream.context.is_live:
+            raise AclError("RT_CONTEXT_NULL", "the stream has ended with its context")
+        return stream
+
     def stream(self, handle: int) -> Stream:
-        return self.resolve(handle, Stream) if handle else self.streams.default
+        context, stream = self.context, self.any_stream(handle)
+        if stream.context is not context:
+            whose = "another context" if stream.device is context.device else f"device {stream.device.number}"
+            raise AclError("RT_STREAM_CONTEXT", f"the stream belongs to {whose}, and not to this thread's context")
+        return stream
 
     def lasting_text(self, text: bytes) -> int:
         """The address of a C string that is never freed."""
         return ctypes.addressof(self._texts.setdefault(text, ctypes.create_string_buffer(text)))
 
-    def require_device(self) -> None:
-        if server.runs_program and not self.has_device:
-            raise AclError("RT_CONTEXT_NULL", "there is no current context; call aclrtSetDevice first")
-
-    def require_health(self) -> None:
-        if self.device.is_stopped:
-            raise AclError("RT_AICORE_EXCEPTION", "a kernel was stopped")
+    def drop(self, op: str, code: str, cause: str, remedy: str, other_site: int = 0) -> NoReturn:
+        """Refuses work without which a program that ignores the code would go on to wrong values."""
+        error = AclError(code, cause)
+        if server.run.options.check:
+            facts = {"op": op, "code": error.code, "cause": cause, "remedy": remedy}
+            server.run.findings.add("call.refused", self.site, other_site, **facts)
+        raise error

@@ -5,17 +5,16 @@ import dataclasses
 import os
 from typing import Any, NamedTuple
 
-from ascsim.device import guard, launch_scope
+from ascsim.device import guard, launch_scope, session
 from ascsim.device.options import Options
 from ascsim.device.run import Run
 from ascsim.engine import limits, routines
 from ascsim.engine.native import engine
 from ascsim.errors import InvalidInput, Unsupported
-from ascsim.findings import locations, polling
 from ascsim.findings.collecting import Findings, Sink
-from ascsim.findings.wording import Running, lines_of
+from ascsim.findings.rules import RULES
+from ascsim.findings.wording import Running
 from ascsim.isa import ARCHS
-from ascsim.isa.arch import Arch
 from ascsim.platform import Platform
 from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
 from ascsim.platform.chip import number
@@ -29,26 +28,54 @@ MAX_LOCAL_MEMORY = 2 << 20
 DEFAULT_MEMORY = 64 << 30  # for a chip whose file gives none
 
 
-class Use(NamedTuple):
-    """The stretch of one allocation that some work read or wrote."""
+Uses: Any = engine.Uses  # the exact bytes that some work reads and writes
+
+
+class Barrier(NamedTuple):
+    """Of a kernel whose blocks wait for each other."""
+
+    cores: tuple[int, int]  # cube and vector
+    site: int
+
+
+class Done(NamedTuple):
+    """What a stream must know of a task."""
+
+    uses: Any
+    barrier: Barrier | None = None
+
+
+class Fault(NamedTuple):
+    is_vector_kernel: bool
+    is_hang: bool = False
+
+
+class Written(NamedTuple):
+    """The stretch of one allocation that a launch wrote."""
 
     allocation: int
     low: int
     high: int
-    writes: bool
     site: int
+    is_workspace: bool  # the kernel has given it to a call that takes one
+    was_read_last: bool
 
 
 class Allocation(NamedTuple):
     start: int
     end: int
+    limit: int  # the end of its padding
     site: int
     freed: bool
     free_site: int
-    device: int
+    device: int  # or -1
 
-    def facts(self, low: int, high: int) -> dict[str, int]:
-        span = {"low": low - self.start, "high": high - self.start}
+    @property
+    def is_pinned(self) -> bool:
+        return self.device < 0
+
+    def facts(self, low: int, high: int) -> dict[str, Any]:
+        span = {"low": low - self.start, "high": high - self.start, "is_pinned": self.is_pinned}
         return {**span, "start": 0, "length": self.end - self.start, "origin": self.site}
 
 
@@ -61,16 +88,18 @@ class Kernel(NamedTuple):
     run_on_cube: int
     tasks: Tasks | None = None  # of a graph, one for each block
     schedule_mode: int = 0  # 1 if it starts only once all its cores are free
+    closure_size: int = 0
 
 
-def allocation_at(address: int) -> Allocation | None:
+def any_allocation_at(address: int) -> Allocation | None:
+    """Of device memory, or of pinned host memory."""
     found = engine.find_allocation(address)
     return Allocation(*found) if found else None
 
 
-def _loop_around(arch: Arch, site: int) -> int:
-    op, frames = engine.site(site)[:2]
-    return int(polling.loop_around(lines_of(site), arch.instructions[op].name, locations.user_module(frames)))
+def allocation_at(address: int) -> Allocation | None:
+    found = any_allocation_at(address)
+    return None if found and found.is_pinned else found
 
 
 def _instruction_set() -> int:
@@ -85,16 +114,30 @@ class Device:
     def __init__(self, number: int, run: Run) -> None:
         self.number, self.run = number, run
         self._native = engine.device(number)
-        self._native.connect(
-            routines.run, lambda *facts: self.findings.first(*facts), lambda site: _loop_around(self.run.arch, site)
-        )
-        # As on the chip, nothing more runs once a kernel has been stopped.
-        self.is_stopped = False
+        self._native.connect(routines.run, lambda *facts: self.findings.first(*facts))
+        self._fault: tuple[Fault, object] | None = None  # with the session in which it happened
+        self.cores = (0, 0)  # cube and vector
+        self.peers: frozenset[int] = frozenset()
+        self.reset_sites: set[int] = set()
         self.allocated = 0
         self.time_us = 0.0  # the predicted time of all launches so far, which is what events record
         self._live: set[int] = set()
         self._configured: tuple[Platform, Options] | None = None
-        self.last_uses: list[Use] = []  # of its latest launch
+        self.written: list[Written] = []  # by its latest launch
+
+    @property
+    def fault(self) -> Fault | None:
+        """In a Python process it ends with the session in which it happened."""
+        return self._fault[0] if self._fault and self._fault[1] is session.current() else None
+
+    @fault.setter
+    def fault(self, fault: Fault | None) -> None:
+        self._fault = (fault, session.current()) if fault else None
+
+    @property
+    def is_stopped(self) -> bool:
+        """As on the chip, nothing more runs once a kernel has been stopped."""
+        return self.fault is not None
 
     @property
     def platform(self) -> Platform:
@@ -141,19 +184,18 @@ class Device:
         self._native.configure(cube, vector, [0, *sizes], legal, check, pedantic, _instruction_set())
         self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector})
         self._timing.configure(self._native, self.options.timing)
-        self._configured = self.platform, self.options
+        self._configured, self.cores = (self.platform, self.options), (cube, vector)
 
-    def launch(self, kernel: Kernel, blocks: int, closure: int, workspace: int, site: int) -> list[Use]:
+    def launch(self, kernel: Kernel, blocks: int, closure: int, workspace: int, site: int) -> Done:
         if self._configured != (self.platform, self.options):
             self._configure()
+        kind = self.run.arch.kernel_types[kernel.type]
         if not 1 <= blocks <= limits.BLOCKS and not kernel.tasks:
             self.findings.add("parameter.blocks", site, value=blocks, at_caller=True)
-            self.is_stopped = True
+            self.fault = Fault(not kind.cube_cores)
         if self.is_stopped:
-            return []
-        self.findings.running = Running(
-            kernel.name, self.run.arch.kernel_types[kernel.type], blocks, bool(kernel.tasks)
-        )
+            return Done(Uses())
+        self.findings.running = Running(kernel.name, kind, blocks, bool(kernel.tasks))
         auto_sync = kernel.auto_sync and self.options.auto_sync
         is_compiled = kernel.run_on_vector != engine.RUN_PYTHON
         with guard.kernel(kernel.name, self.findings) if is_compiled else contextlib.nullcontext():
@@ -163,6 +205,7 @@ class Device:
                 auto_sync,
                 blocks,
                 closure,
+                kernel.closure_size,
                 kernel.run_on_vector,
                 kernel.run_on_cube,
                 workspace,
@@ -170,20 +213,27 @@ class Device:
                 kernel.tasks.for_engine() if kernel.tasks else ((), (), ()),
             )
         self.findings.running = None
-        librarys_own = launch_scope.end(self._native)
+        uses = result["uses"]
+        for address in launch_scope.end(self._native):
+            uses.drop(address)
         for counted in result["counts"]:
             self.findings.count(*counted)
-        self.is_stopped = result["stopped"]
+        if result["stopped"]:
+            self.fault = Fault(
+                not kind.cube_cores, any(RULES[rule].kind == "deadlock" for rule, *_ in result["counts"])
+            )
         launch = Launch(kernel.name, result["cores"], result["instructions"], result["checker_bytes"])
-        launch.type, launch.blocks, launch.start_us = self.run.arch.kernel_types[kernel.type].name, blocks, self.time_us
+        launch.type, launch.blocks, launch.start_us = kind.name, blocks, self.time_us
         if kernel.tasks:
             kernel.tasks.describe(launch, self.platform)
         profile = self._predict(launch, result["recording"], site, kernel.tasks) if result["recording"] else {}
         if self.options.timing and not self.is_stopped and not result["recording"]:
             self.sink({"note": limits.untimed(kernel.name)})
         self.sink({"launch": dataclasses.asdict(launch), **profile})
-        self.last_uses = [Use(*use) for use in result["uses"] if use[0] not in librarys_own]
-        return self.last_uses
+        self.written = [Written(*entry) for entry in result["written"]]
+        if not result["barrier_site"] or blocks == 1 or kernel.schedule_mode == 1:
+            return Done(uses)
+        return Done(uses, Barrier((blocks * kind.cube_cores, blocks * kind.vector_cores), site))
 
     def _predict(self, launch: Launch, recording: object, site: int, tasks: Tasks | None) -> dict[str, Any]:
         """Fills in the launch's times. Returns its profile as part of a record, if one is wanted."""
@@ -199,10 +249,10 @@ class Device:
         self.time_us += task_us
         return {"profile": profile.to_json()} if profile else {}
 
-    def allocate(self, size: int, site: int, padding: int = 0) -> int:
+    def allocate(self, size: int, site: int, padding: int = 0, is_tight: bool = False) -> int:
         """Returns 0 when the chip's memory is full. `padding` is what the allocator leaves after the bytes."""
         has_room = self.allocated + size <= self.memory_size and len(self._live) < limits.ALLOCATIONS
-        address: int = self._native.allocate(size, site, padding) if has_room else 0
+        address: int = self._native.allocate(size, site, padding, is_tight) if has_room else 0
         if address:
             self.allocated += size
             self._live.add(address)
@@ -220,21 +270,20 @@ class Device:
         self._live.discard(allocation.start)
         self._native.free(allocation.start, site)
 
-    def check_host_access(self, address: int, size: int, writes: bool, site: int, op: str) -> list[Use] | None:
-        """What a copy or fill by the host would use of device memory, or None if it must not go ahead."""
-        allocation = allocation_at(address)
-        if not allocation:
-            return []
-        facts: dict[str, Any] = allocation.facts(address, address + size) | {"writes": writes, "op": op}
-        if allocation.freed:
-            self.findings.add("lifetime.global", site, allocation.free_site, **facts)
-        elif address < allocation.start or address + size > -(-allocation.end // 32) * 32 + 32:
-            self.findings.add("bounds.host", site, **facts)
-        else:
-            return [Use(allocation.start, address, address + size, writes, site)]
-        return None
+    def set_peers(self, peers: frozenset[int]) -> None:
+        self.peers = peers
+        self._native.set_peers(sorted(peers))
 
-    def copy(self, dst: int, src: int, size: int, site: int) -> None:
+    def reset(self, site: int) -> None:
+        self.report_leaks()
+        for allocation in filter(None, map(allocation_at, sorted(self._live))):
+            self.free(allocation, site)
+        self.reset_sites.add(site)
+        self.set_peers(frozenset())
+        self._native.reset_cores()
+        self.fault = None
+
+    def copy(self, dst: int, src: int, size: int, site: int, may_be_workspace: bool = False) -> None:
         """What reaches the host is the program's output, and must be initialised."""
         allocation = allocation_at(src)
         if allocation and not allocation_at(dst) and self.options.check and not self.is_stopped:
@@ -242,6 +291,7 @@ class Device:
                 facts = allocation.facts(allocation.start + first, allocation.start + last) | {"bytes": count}
                 if store:
                     rule = "uninitialized.filler" if is_filler else "uninitialized.output"
+                    rule = "uninitialized.intermediate" if may_be_workspace and not is_filler else rule
                     self.findings.add(rule, store, site, operand=0, **facts)
                 else:
                     self.findings.add("uninitialized.unwritten", site, **facts)

@@ -10,7 +10,7 @@ _allocations: list[int] = []
 
 
 def allocate(size: int, site: int) -> int:
-    address: int = engine.running_device().allocate(size, site, 0)
+    address: int = engine.running_device().allocate(size, site, 0, False)
     if not address:
         raise InvalidInput("this launch has too many blocks for the GM that the library needs")
     _allocations.append(address)

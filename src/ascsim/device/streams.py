@@ -1,86 +1,101 @@
-"""Streams and events. Work runs at once, in the order given; clocks then tell what a real device could reorder."""
+"""Streams. Work runs at once, in the order given; clocks then tell what a real device could reorder.
 
+The engine keeps the bytes that each task has used until the host has waited for it. All of the host's threads count as
+one.
+"""
+
+import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ascsim.device.device import Use, allocation_at
-from ascsim.device.server import server
+from ascsim.device.device import Barrier, Device, Done, Uses, any_allocation_at
+from ascsim.device.run import Run
+from ascsim.engine.native import engine
 
-Work = Callable[[], list[Use]]
-# For each stream, how many of its tasks are known to have finished.
-Clock = dict["Stream", int]
-# Enough to hold every pending use of real programs; beyond it the oldest are taken as finished.
-MAX_PENDING = 64
+Work = Callable[[], Done]
+# For each stream, how many of its tasks come before some work. Those that the host has waited for may be left out.
+Clock = dict["Queue", int]
 
-
-@dataclass(eq=False)
-class Capture:
-    """Work that was recorded instead of run, with a name for each task."""
-
-    tasks: list[tuple[str, Work]] = field(default_factory=list)
-    streams: list["Stream"] = field(default_factory=list)
+_numbers = itertools.count()
 
 
-@dataclass(eq=False)
-class Stream:
-    clock: Clock = field(default_factory=dict)
-    capture: Capture | None = None
+class _BarrierTask(NamedTuple):
+    stream: "Queue"
+    clock: Clock
+    barrier: Barrier
+
+    def is_before(self, clock: Clock) -> bool:
+        return self.clock[self.stream] <= max(self.stream.finished, clock.get(self.stream, 0))
 
 
-@dataclass(eq=False)
-class Event:
-    clock: Clock = field(default_factory=dict)
-    capture: Capture | None = None
-    time_us: float | None = None
+# Kernels with a barrier among their blocks that may still be running: a stream's latest of each size.
+_barrier_tasks: dict["Queue", dict[tuple[int, int], _BarrierTask]] = {}
 
 
-def join(clock: Clock, other: Clock) -> None:
-    for stream, count in other.items():
-        clock[stream] = max(clock.get(stream, 0), count)
+class Queue:
+    """Tasks that run in order: a stream's, or those of a branch of a capture."""
+
+    def __init__(self, device: Device) -> None:
+        self.device, self.number = device, next(_numbers)
+        self.clock: Clock = {self: 0}
+        self.finished = 0  # how many of its tasks the host has waited for
+
+    @property
+    def tasks(self) -> int:
+        return self.clock[self]
+
+    def follow(self, clock: Clock) -> None:
+        """Its next task comes after these."""
+        joined = {stream: max(self.clock.get(stream, 0), clock.get(stream, 0)) for stream in self.clock | clock}
+        self.clock = {stream: count for stream, count in joined.items() if count > stream.finished or stream is self}
+
+    def run(self, work: Work) -> None:
+        uses, barrier = work()
+        self.clock[self] += 1
+        if self.device.options.check and not self.device.is_stopped:
+            _report(self.device.run, "race.streams", uses, self.clock)
+            uses.leave_pending(self.number, self.tasks)
+            if barrier:
+                self._check_room(_BarrierTask(self, dict(self.clock), barrier))
+
+    def _check_room(self, task: _BarrierTask) -> None:
+        """Kernels that run side by side can each be given some of their cores, and wait for ever for the rest."""
+        together = [task]
+        others = [
+            other
+            for stream, tasks in _barrier_tasks.items()
+            if stream.device is self.device
+            for other in tasks.values()
+        ]
+        for other in sorted(others, key=lambda other: other.barrier.cores, reverse=True):
+            if not any(other.is_before(each.clock) or each.is_before(other.clock) for each in together):
+                together.append(other)
+        for unit, kind in enumerate(("cube", "vector")):
+            sites = [each.barrier.site for each in together if each.barrier.cores[unit]]
+            wanted, size = sum(each.barrier.cores[unit] for each in together), self.device.cores[unit]
+            if task.barrier.cores[unit] and len(sites) > 1 and wanted > size:
+                self.device.findings.add("deadlock.streams", *sites[:2], wanted=wanted, size=size, unit=kind)
+                break
+        _barrier_tasks.setdefault(self, {})[task.barrier.cores] = task
 
 
-class Streams:
-    def __init__(self) -> None:
-        self.default = Stream()
-        self._host: Clock = {}
-        self._busy: set[Stream] = set()
-        # By allocation: the latest task of each stream to make each use.
-        self._pending: dict[int, dict[tuple[Stream, Use], int]] = {}
+def _report(run: Run, rule: str, uses: Uses, clock: Clock) -> None:
+    before = {stream.number: count for stream, count in clock.items()}
+    for start, low, high, site, earlier_site, writes, wrote in uses.clashes(before):
+        if allocation := any_allocation_at(start):
+            run.findings.add(rule, site, earlier_site, **allocation.facts(low, high), writes=writes, wrote=wrote)
 
-    def submit(self, stream: Stream, name: str, work: Work) -> None:
-        if stream.capture:
-            stream.capture.tasks.append((name, work))
-            return
-        join(stream.clock, self._host)
-        task = stream.clock[stream] = stream.clock.get(stream, 0) + 1
-        self._busy.add(stream)
-        uses = work()
-        self._check(uses, stream.clock, "race.streams")
-        for use in uses:
-            pending = self._pending.setdefault(use.allocation, {})
-            pending.pop((stream, use), None)
-            pending[stream, use] = task
-            if len(pending) > MAX_PENDING:
-                del pending[next(iter(pending))]
 
-    def check_host(self, uses: list[Use], rule: str = "race.host") -> None:
-        self._check(uses, self._host, rule)
+def check_host(run: Run, uses: Uses, rule: str = "race.host") -> None:
+    """For what the host does itself, at once."""
+    if run.options.check:
+        _report(run, rule, uses, {})
 
-    def _check(self, uses: list[Use], clock: Clock, rule: str) -> None:
-        for use in uses if server.run.options.check and not server.device().is_stopped else ():
-            for (stream, earlier), task in self._pending.get(use.allocation, {}).items():
-                low, high = max(use.low, earlier.low), min(use.high, earlier.high)
-                allocation = low < high and task > clock.get(stream, 0) and allocation_at(use.allocation)
-                if allocation and (use.writes or earlier.writes):
-                    facts = allocation.facts(low, high) | {"writes": use.writes, "wrote": earlier.writes}
-                    server.run.findings.add(rule, use.site, earlier.site, **facts)
 
-    def wait_for(self, clock: Clock) -> None:
-        join(self._host, clock)
-        self._busy = {stream for stream in self._busy if stream.clock[stream] > self._host.get(stream, 0)}
-        if not self._busy:
-            self._pending.clear()
-
-    def wait_for_all(self) -> None:
-        for stream in list(self._busy):
-            self.wait_for(stream.clock)
+def wait_for(clock: Clock) -> None:
+    for stream, count in clock.items():
+        if count > stream.finished:
+            stream.finished = count
+            engine.finish_tasks(stream.number, count)
+            if all(task.is_before({}) for task in _barrier_tasks.get(stream, {}).values()):
+                _barrier_tasks.pop(stream, None)

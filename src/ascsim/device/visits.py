@@ -8,13 +8,15 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ascsim.device import session
+from ascsim.device.contexts import contexts
 from ascsim.device.device import Device, Kernel, allocation_at
 from ascsim.device.server import server
-from ascsim.engine.kernel_calls import flush_c_output, write
+from ascsim.engine.kernel_calls import write
 from ascsim.engine.native import engine
 from ascsim.errors import Error, InvalidInput, Unsupported, error_for, status_of
 from ascsim.findings import locations, python_sites
 from ascsim.findings.wording import lines_of
+from ascsim.host import flush_c_output
 from ascsim.report import Report, Site
 from ascsim.timing.tasks import Tasks
 
@@ -136,9 +138,9 @@ class Visit:
         write(address, data)
         return address
 
-    def download(self, target: int, source: int, size: int) -> None:
+    def download(self, target: int, source: int, size: int, may_be_workspace: bool = False) -> None:
         if size and not self._device.is_stopped:
-            self._device.copy(target, source, size, self._site)
+            self._device.copy(target, source, size, self._site, may_be_workspace)
 
     def copy_in(self, regions: Sequence[HostBytes]) -> None:
         for region in regions:
@@ -146,7 +148,7 @@ class Visit:
 
     def copy_out(self, regions: Sequence[HostBytes]) -> None:
         """All that the kernel wrote or, after an error, nothing."""
-        written = {use.allocation: use for use in self._device.last_uses if use.writes and not self._device.is_stopped}
+        written = {use.allocation: use for use in self._device.written if not self._device.is_stopped}
         placed = [(region, start) for region, start in zip(regions, self.addresses, strict=False) if region.comes_out]
         outputs = [(region, written[start]) for region, start in placed if start in written and region.goes_in]
         for region, use in outputs:
@@ -155,8 +157,11 @@ class Visit:
                 return
         for region, use in outputs:
             low, high = max(use.low - use.allocation, 0), min(use.high - use.allocation, region.size)
-            download = engine.copy if region.is_workspace else self.download
-            download(region.address + low, use.allocation + low, max(high - low, 0))
+            stretch = region.address + low, use.allocation + low, max(high - low, 0)
+            if region.is_workspace or use.is_workspace:
+                engine.copy(*stretch)
+            else:
+                self.download(*stretch, use.was_read_last)
         for region, start in placed:
             self.download(region.address, start, region.size * (not region.goes_in))
 
@@ -175,18 +180,17 @@ def visit(regions: Sequence[HostBytes]) -> Iterator[Visit]:
     with server.turn() as report:
         if not report:
             raise InvalidInput("a kernel cannot be launched from Python inside a call of the acl runtime")
-        device = server.device()
-        # Each launch reports its own fault, so that the next can run.
-        device.is_stopped, device.last_uses = False, []
-        launch = Visit(device, report, engine.python_site())
-        try:
-            launch.copy_in(regions)
-            yield launch
-            launch.copy_out(regions)
-        finally:
-            launch.release()
-            exception, status, device.is_stopped = launch.exception, report.status, False
-            session.record(report)
+        with contexts.visit() as device:
+            device.written = []
+            launch = Visit(device, report, engine.python_site())
+            try:
+                launch.copy_in(regions)
+                yield launch
+                launch.copy_out(regions)
+            finally:
+                launch.release()
+                exception, status = launch.exception, report.status
+                session.record(report)
     if exception and not isinstance(exception, Exception):
         raise exception
     if report.message:

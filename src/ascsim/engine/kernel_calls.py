@@ -5,14 +5,14 @@ import sys
 from types import FrameType
 from typing import NoReturn
 
-from ascsim.engine.native import engine, libc
+from ascsim.engine.native import engine
 from ascsim.errors import InvalidInput
 
 # What a Python kernel calls: see native/bindings/python_kernels.cpp.
 load, store = engine.load, engine.store
 core_info, in_kernel, current_site = engine.core_info, engine.in_kernel, engine.python_site
 spend, cores_of_block, memory_size = engine.spend, engine.cores_of_block, engine.memory_size
-call_back, report, spoil = engine.call_back, engine.report, engine.spoil
+call_back, report, spoil, mark_workspace = engine.call_back, engine.report, engine.spoil, engine.mark_workspace
 
 
 def _refuse_host_call() -> NoReturn:
@@ -20,10 +20,6 @@ def _refuse_host_call() -> NoReturn:
 
 
 engine.on_call_outside_kernel(_refuse_host_call)
-
-
-def flush_c_output() -> None:
-    libc.fflush(None)
 
 
 def running_frame() -> FrameType | None:

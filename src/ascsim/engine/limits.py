@@ -5,6 +5,7 @@ from ascsim.report import Finding
 BLOCKS = 65535  # of a launch, as on the chip
 # Allocations lie far apart in 1 TiB of addresses, so that an overrun lands in no other.
 DEVICE_MEMORY = 256 << 30
+PINNED_MEMORY = 256 << 30  # in one allocation
 ALLOCATIONS = 100_000
 FINDINGS = 2000
 # Past this a launch goes on without a prediction, rather than fill the host's memory.

@@ -30,4 +30,3 @@ if cpp.version(DEFAULT_ARCH) != engine.TABLE_VERSION:
 
 # Users' modules find the engine's entry with dlsym.
 ctypes.CDLL(engine.__file__, ctypes.RTLD_GLOBAL)
-libc = ctypes.CDLL(None)

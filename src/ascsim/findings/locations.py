@@ -3,7 +3,6 @@
 import bisect
 import functools
 import itertools
-import json
 import os
 import re
 import subprocess
@@ -18,10 +17,7 @@ from ascsim.report import Location, Site, source
 MAX_CALLERS = 4
 # Modules that hold user code carry this string, so that libc and Python are never searched for lines.
 MODULE_MARK = b"ascsim_connect"
-# Starts the note that toolchain/conditionals.py leaves in a module.
-LEFT_OUT_MARK = "ascsim_left_out:"
 _OWN_HEADERS = re.compile(r"/ascsim-[0-9a-f]{16}/|/include/c\+\+/|^/usr/(include|lib)/")
-_NOT_CODE = re.compile(r"""//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""", re.DOTALL)
 
 
 @functools.cache
@@ -56,43 +52,6 @@ def user_lines(frames: Iterable[tuple[bytes, int]]) -> list[Location]:
 def site_at(lines: list[Location], label: str = "") -> list[Site]:
     """A list of one, or of none if the code has no line information."""
     return [Site(line.file, line.line, label, lines[1 : 1 + MAX_CALLERS]) for line in lines[:1]]
-
-
-def only_code(text: str) -> list[str]:
-    """Its lines without comments and literals."""
-    return _NOT_CODE.sub(lambda match: "\n" * match[0].count("\n"), text).split("\n")
-
-
-@functools.cache
-def _left_out(module: bytes) -> dict[str, set[int]]:
-    """The lines of each file that the module was built without."""
-    files: dict[str, set[int]] = {}
-    for note in re.findall(rf"{LEFT_OUT_MARK}(\w+)".encode(), Path(os.fsdecode(module)).read_bytes()):
-        for file, lines in json.loads(bytes.fromhex(note.decode())).items():
-            files[shorten(file)] = files.get(shorten(file), set(lines)) & set(lines)
-    return files
-
-
-@functools.cache
-def code_lines(file: str, module: bytes = b"") -> list[str]:
-    """The file's code: with a `module`, only what went into that."""
-    left_out = _left_out(module).get(file, ()) if module else ()
-    lines = only_code("\n".join(source.lines(str(paths.started_in / file))))
-    return ["" if number in left_out else line for number, line in enumerate(lines, 1)]
-
-
-def user_module(frames: Iterable[tuple[bytes, int]]) -> bytes:
-    return next((module for module, _ in frames if _holds_user_code(module)), b"")
-
-
-def closing(text: str, start: int) -> int:
-    """Just past the bracket that closes the one at `start`."""
-    depth = 0
-    for bracket in re.compile(r"[(\[{]|([)\]}])").finditer(text, start):
-        depth += -1 if bracket[1] else 1
-        if not depth:
-            return bracket.end()
-    return len(text)
 
 
 @functools.lru_cache(maxsize=16)

@@ -57,15 +57,15 @@ def user_lines(frames: Iterable[tuple[CodeType, int]]) -> list[Location]:
 
 
 @functools.lru_cache(maxsize=16)
-def _calls_and_loops(text: str) -> list[ast.Call | ast.While]:
+def _calls(text: str) -> list[ast.Call]:
     try:
-        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call | ast.While)]
+        return [node for node in ast.walk(ast.parse(text)) if isinstance(node, ast.Call)]
     except SyntaxError:  # the file has changed since it was imported
         return []
 
 
-def _around(location: Location) -> Iterator[ast.Call | ast.While]:
-    nodes = _calls_and_loops("".join(linecache.getlines(_FILES[location.file])))
+def _around(location: Location) -> Iterator[ast.Call]:
+    nodes = _calls("".join(linecache.getlines(_FILES[location.file])))
     return (node for node in nodes if node.lineno <= location.line <= (node.end_lineno or 0))
 
 
@@ -82,14 +82,10 @@ def call_at(location: Location, names: Iterable[str]) -> tuple[str, str, list[st
     """As `locations.call_at`. Only positional arguments are known."""
     wanted = {python_names.spelled(name): name for name in names}
     for node in _around(location):
-        if isinstance(node, ast.Call) and (name := wanted.get(ast.unparse(node.func).rpartition(".")[2])):
+        if name := wanted.get(ast.unparse(node.func).rpartition(".")[2]):
             owner = _tensor_name(getattr(node.func, "value", node)) if name in ("GetValue", "SetValue") else ""
             return name, owner, [_tensor_name(argument) for argument in node.args]
     return None
-
-
-def while_loops_around(location: Location) -> list[str]:
-    return [ast.unparse(node) for node in _around(location) if isinstance(node, ast.While)]
 
 
 def reworded(finding: Finding) -> Finding:

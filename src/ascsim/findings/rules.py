@@ -46,11 +46,14 @@ _rules(
         + _TWO_ACCESSES,
         "race.same_pipe": "two {pipe} instructions on {name} may overlap: a pipe starts them in order, but can finish "
         f"them in any order | {_BARRIER} | {_TWO_ACCESSES}",
-        "race.free": "device memory is freed before the stream has finished {other_verbing} it | "
+        "race.free": "{kind_of_memory} is freed before the stream has finished {other_verbing} it | "
         "{between}, add\naclrtSynchronizeStream(stream); | freed here | {other_verb}s {range}",
-        "race.host": "the host may {verb} device memory before the stream has finished {other_verbing} it | "
+        "race.host": "the host may {verb} {kind_of_memory} before the stream has finished {other_verbing} it | "
         "{between}, add\naclrtSynchronizeStream(stream); | "
         "nothing has waited for the stream | {other_verb}s {range}",
+        "race.streams": "work on two streams uses the same bytes of {kind_of_memory}, and nothing orders it | "
+        "record an event on the first stream, and make the second wait for it with aclrtStreamWaitEvent | "
+        "{verb}s {range} | {other_verb}s the same bytes",
     },
 )
 _rules(
@@ -61,9 +64,6 @@ _rules(
         f"done in time | {_BARRIER} | {_TWO_ACCESSES}",
         "race.scalar_store": "{pipe} may {verb} {name} before the scalar store to it has landed | "
         f"{{order_pipes}} | {_TWO_ACCESSES}",
-        "race.streams": "work on two streams uses the same stretch of memory, and nothing orders it | "
-        "record an event on the first stream, and make the second wait for it with aclrtStreamWaitEvent | "
-        "{verb}s within {range} | {other_verb}s within the same bytes",
     },
 )
 _rules(
@@ -99,6 +99,9 @@ _rules(
         "cache.poll": "this loop waits for another core through the data cache, so it may never see the new value | "
         f"read the word with ReadGmByPassDCache, or in the loop, add\n{_CLEAN} | "
         "{core} loads it again and again | {other_core} writes it",
+        "cache.unseen_store": "this loop waits for a store that never leaves the data cache of {other_core} | "
+        f"after the store on {{other_line}}, add\n{_CLEAN} | "
+        "{core} reads it again and again | {other_core} stores it, and then waits itself",
         "cache.shared_line": "two cores store to one 64-byte cache line, and each writes the whole line back | "
         "put each core's values 64 bytes apart, or store them with DataCopyPad | "
         "{core} stores to the line at GM byte {address:#x} | {other_core} stores to the same line",
@@ -122,12 +125,17 @@ _rules(
         "bounds.buffer_write": f"{{op}} writes {{overrun}} of {{name}} | {_SHORTEN}, or enlarge the buffer | {_ACCESS}",
         "bounds.global": "{op} {verb}s {overrun} of the allocation behind {name} | "
         f"shorten the last tile, using DataCopyPad for a ragged length, or allocate more | {_ACCESS}",
-        "bounds.host": "{op} {verb}s {overrun} of a device allocation | check the size of this call | " + _ACCESS,
+        "bounds.host": "{op} {verb}s {overrun} of an allocation of {kind_of_memory} | check the size of this call | "
+        + _ACCESS,
         "bounds.wild": "{op} {verb}s {name} at {address:#x}, which is not device memory | "
         "call SetGlobalBuffer first, with memory from aclrtMalloc; a kernel cannot use host pointers",
         "bounds.pointer": "the kernel follows a wild pointer, to {address:#x} | "
         "check how this pointer is computed; a kernel can use memory from aclrtMalloc and its own buffers. "
         "A huge local array or endless recursion ends the same way",
+        "bounds.host_memory": "the kernel {verb}s the host's memory through a pointer | "
+        "copy the data to memory from aclrtMalloc, or pass a struct by value",
+        "bounds.other_device": "{op} {verb}s {name} in the memory of device {other_device}, and runs on device "
+        "{device} | allocate it on this device, or call aclrtDeviceEnablePeerAccess",
         "bounds.host_pointer": "host code {verb}s device memory through a pointer | copy it with aclrtMemcpy",
         "buffer.too_long": "{op} asks for {wanted} bytes at offset {offset} of a buffer of {length} | "
         "ask for less, or enlarge the buffer in InitBuffer",
@@ -180,6 +188,10 @@ _rules(
         "uninitialized.filler": "a short result is copied out with {bytes} bytes after it that were never written | "
         "store only the result, with DataCopyPad | stores uninitialised values in {range} | "
         "the host copies them back here",
+        "uninitialized.intermediate": "{bytes} bytes of an argument come from memory that was never written; the "
+        "kernel reads it back, so it may be a workspace | if it is one, pass it through ascsim.workspace(array); if "
+        "not, write every element before it is stored | stores uninitialised values in {range} | "
+        "the host copies them back here",
         "uninitialized.atomic": "this atomic {op} builds on bytes of {name} that were never written | "
         "clear the destination first, with aclrtMemset or with InitOutput and SyncAll | updates {range}",
         "uninitialized.scalar": "{op} reads an element of {name} that was never written | write it first | "
@@ -196,8 +208,9 @@ _rules(
     "use-after-free",
     "error",
     {
-        "lifetime.global": "{op} {verb}s device memory that has been freed | free it after its last use | | freed here",
-        "lifetime.double_free": "this device memory has been freed already | free it once | | first freed here",
+        "lifetime.global": "{op} {verb}s {kind_of_memory} that has been freed | free it after its last use | | "
+        "freed here",
+        "lifetime.double_free": "this {kind_of_memory} has been freed already | free it once | | first freed here",
     },
 )
 _rules(
@@ -260,6 +273,16 @@ _rules(
         "make another core write it, and read it past the data cache{waves} | {core} polls GM byte {address:#x}",
     },
     group="hang",
+)
+_rules(
+    "deadlock",
+    "warning",
+    {
+        "deadlock.streams": "kernels with a barrier may run side by side, each holding cores that the other waits for: "
+        "they need {wanted} {unit} cores at once, and the chip has {size} | "
+        "declare them __schedmode__(1), or order the streams with an event | launched here | "
+        "and here, on another stream"
+    },
 )
 _rules(
     "unpaired-event",
@@ -351,6 +374,7 @@ _rules(
         "make hSize * wSize at most 4095 and a multiple of 32 bytes; a plain tile has 16-bit elements",
         "parameter.workspace": "the workspace of {op} does not start out as zeros | clear it before the launch",
         "parameter.blocks": "a launch has {value} blocks, outside 1 to 65535 | check how the block count is computed",
+        "call.refused": "{op} does nothing and returns {code}: {cause} | {remedy} | | the capture began here",
         "flag.id": "event id {id} is outside 0 to 7, and the hardware keeps only its low 3 bits | use an id up to 7",
     },
 )

@@ -210,7 +210,10 @@ class Wording:
         return str((*self._arch.memory_names, "no memory")[self._facts.get(fact, 0)])
 
     def memory(self) -> str:
-        return self._memory("memory")
+        return "host" if self._facts.get("is_pinned") else self._memory("memory")
+
+    def kind_of_memory(self) -> str:
+        return "pinned host memory" if self._facts.get("is_pinned") else "device memory"
 
     def src(self) -> str:
         return self._memory("src")

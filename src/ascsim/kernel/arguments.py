@@ -1,7 +1,7 @@
 """A launch's arrays: NumPy's and torch's, as stretches of host memory that the device gets a copy of."""
 
-import re
 import sys
+import weakref
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -28,6 +28,17 @@ class TensorList(tuple[Any, ...]):
 
 # An optional tensor that is left out, which a Python kernel sees as None.
 ABSENT = object()
+
+
+_workspaces: set[int] = set()
+
+
+def declare_workspace(array: Any) -> None:
+    if not is_array(array):
+        raise InvalidInput(f"a workspace is a NumPy array or a torch tensor, not {type(array).__name__}")
+    if id(array) not in _workspaces:
+        _workspaces.add(id(array))
+        weakref.finalize(array, _workspaces.discard, id(array))
 
 
 def is_array(value: Any) -> bool:
@@ -73,7 +84,7 @@ def _describe(name: str, array: Any, is_padded: bool) -> _Array:
     refusal = fault and f"the kernel writes to `{name}`, which {fault}; no argument was changed"
     travels = not isinstance(array, Blank), not isinstance(array, Scratch)
     padding = _padding(array) if is_padded else 0
-    is_workspace = bool(re.search(r"work_?space|(^|_)ws(_|$)", name, re.IGNORECASE))
+    is_workspace = id(array) in _workspaces
     return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal, padding, *travels, is_workspace), plain)
 
 

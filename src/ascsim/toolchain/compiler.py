@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascsim.errors import InvalidInput
-from ascsim.toolchain import conditionals, diagnostics, processes, rewrite
+from ascsim.toolchain import diagnostics, processes, rewrite
 from ascsim.toolchain.home import digest, home, quoted
 
 MAX_SOURCE_BYTES = 64 << 20
@@ -93,7 +93,7 @@ def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> s
         "-o",
         scratch / "in.ii",
     )
-    return conditionals.noted((scratch / "in.ii").read_bytes().decode("latin-1"))
+    return (scratch / "in.ii").read_bytes().decode("latin-1")
 
 
 def _compile_text(text: str, settings: Settings, scratch: Path) -> Path:

@@ -30,7 +30,10 @@ _LIBRARIES = (
     "tiling_api unified_dlog cust_opapi exe_graph graph metadef opp_registry rt2_registry"
 )
 _SUPPORT_FLAGS = "-std=gnu++17 -O2 -fPIC -fno-omit-frame-pointer -fno-optimize-sibling-calls -c".split()
-_WRAPPED_CALLS = "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset,--wrap=__assert_fail"
+# See support.cpp.
+_WRAPPED = (
+    "memcpy memmove memset memcmp read write pread pwrite fread fwrite _ZNSi4readEPcl _ZNSo5writeEPKcl __assert_fail"
+)
 
 
 def cache_folder() -> Path:
@@ -132,6 +135,7 @@ class Home:
                 "-ftrack-macro-expansion=0",
                 "-Wno-narrowing",
                 "-fno-gnu-unique",
+                "-fno-tree-loop-im",  # or a spin on a plain pointer would load it only once
             ]
         return flags
 
@@ -142,7 +146,7 @@ class Home:
         return [
             "-shared",
             str(support),
-            _WRAPPED_CALLS,
+            *(f"-Wl,--wrap={name}" for name in _WRAPPED.split()),
             "-Wl,-Bsymbolic-functions",
             *entry,
             f"-L{self.path / 'lib64'}",

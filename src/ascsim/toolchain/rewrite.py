@@ -222,8 +222,6 @@ def rewrite(
     for index, word in enumerate(source.words):
         if word == "<<<" and source.words[index - 1] != "operator":
             source.rewrite_launch(index)
-    # The vendor's compiler inserts no synchronisation around the C API's pointers.
-    auto_sync &= "asc_init" not in source.words or "LocalTensor" in source.words
     launcher = "offer_twin" if is_twin else "launch_with_twin" if twin else "launch"
     for kernel in kernels:
         is_declared = bool(kernel.type)

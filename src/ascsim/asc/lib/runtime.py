@@ -5,7 +5,8 @@ from typing import Any
 
 from ascsim.asc import missing
 from ascsim.device import session
-from ascsim.device.server import DEVICES, server
+from ascsim.device.contexts import contexts
+from ascsim.device.server import DEVICES
 from ascsim.errors import InvalidInput
 
 _CHIPS = "B1 B2 B2C B3 B4 B4-1 _9362 _9372 _9381 _9382 _9391 _9392"
@@ -58,13 +59,13 @@ def device_count() -> int:
 
 
 def current_device() -> int:
-    return server.current
+    return contexts.device().number
 
 
 def set_device(device_id: int) -> None:
     if device_id not in range(DEVICES):
         raise InvalidInput(f"there is no device {device_id}; ascsim simulates devices 0 to {DEVICES - 1}")
-    server.current = device_id
+    contexts.set_device(device_id)
 
 
 def current_stream(device_id: int | None = None) -> Stream:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ascsim.engine.native import libc
 from ascsim.engine.routines.step import Step, values_of
+from ascsim.host import libc
 from ascsim.isa import sync
 from ascsim.isa.dav2201 import ARCH
 

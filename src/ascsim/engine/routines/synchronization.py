@@ -21,6 +21,7 @@ def _use_workspaces(step: Step, offset: int, size: int, needs_zeros: bool = True
     """Checks the bytes of GM that the real call would poll, and returns their address."""
     address = step.operand("gmWorkspace").address + offset
     step.check_bounds("gmWorkspace", offset, size)
+    engine.mark_workspace(address)
     if needs_zeros and engine.undefined_bytes(address, size):
         step.report("uninitialized.workspace", "gmWorkspace")
     elif needs_zeros and any(memoryview(ctypes.string_at(address, size)).cast("i")[:: BLOCK // 4]):

@@ -5,6 +5,7 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from ascsim.engine import kernel_calls
 from ascsim.engine.issuing import Operand
 from ascsim.errors import InvalidInput
 from ascsim.isa.dav2201 import ARCH
@@ -103,6 +104,7 @@ class Settings:
 
     def set_workspace(self, addr: Any, size: Number = None) -> None:
         address = addr.address if isinstance(addr, GlobalTensor | GlobalAddress) else operator.index(addr)
+        kernel_calls.mark_workspace(address)
         self._workspace = Operand(address, Memory.GM, self._types.c.dtype.index)
 
     def set_user_def_info(self, tiling_ptr: Any) -> None:

@@ -15,16 +15,14 @@ from ascsim.bridge.structs import shared
 from ascsim.cxx.symbols import qualified_name
 from ascsim.device import guard
 from ascsim.elements import TYPE_NAMES
-from ascsim.engine import kernel_calls
-from ascsim.engine.native import libc
 from ascsim.errors import InvalidInput
+from ascsim.host import flush_c_output, libc, load_address
 from ascsim.operators.hostcode import declarations, keys, layouts
 from ascsim.operators.hostcode.contexts import Marshalled, MarshalledSlots, MarshalledTiling
 from ascsim.operators.hostcode.host_calls import logged_errors
 from ascsim.tiling import KernelRunContext, TilingContext, TilingError
 
 _STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
-_RTLD_DI_LINKMAP = 2
 
 
 @shared("Marker type; size_t size", Marker=ctypes.c_uint64)
@@ -74,9 +72,7 @@ class HostLibrary:
             self.operators = declarations.defined_in(declarations.NODES[first:])
         self._entry = ctypes.cast(self._module.ascsim_call, ctypes.c_void_p).value or 0
         self._module.ascsim_tiling_class.restype = ctypes.POINTER(TilingClass)
-        link_map = ctypes.POINTER(ctypes.c_uint64)()
-        ctypes.CDLL(None).dlinfo(ctypes.c_void_p(self._module._handle), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
-        self._base = link_map[0]
+        self._base = load_address(self._module)
 
     def layout(self, marker: int) -> layouts.Layout:
         return layouts.marked_by(self.path, marker - self._base)
@@ -94,7 +90,7 @@ class HostLibrary:
             status = guard.call(what, self._entry, (function, context.address, ctypes.addressof(outcome)), errors)
         finally:
             logged_errors.reset(token)
-            kernel_calls.flush_c_output()
+            flush_c_output()
         log = "".join(f"\n  {line}" for line in errors)
         if outcome.exception:
             return f"{what} threw {outcome.exception.decode(errors='replace')}{log}", outcome

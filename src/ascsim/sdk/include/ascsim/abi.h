@@ -8,7 +8,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t ABI_VERSION = 3;
+constexpr uint64_t ABI_VERSION = 4;
 
 struct Operand {
     uint64_t address; // a host address in GM, an offset in any other memory
@@ -65,14 +65,30 @@ struct Argument {
     int64_t is_result, word, size, extra;
 };
 
+struct Stretch {
+    uint64_t start, size;
+    bool holds(uint64_t address) const { return address - start < size; }
+};
+
+// Which of compiled code's own loads and stores go to the engine: those in `watched`, but for two kinds.
+struct Watch {
+    Stretch watched;
+    Stretch quiet[4];
+    // Pinned memory has a byte for each granule, whose two bits say whether loads and stores go there.
+    Stretch pinned;
+    const uint8_t* checked;
+};
+constexpr uint64_t PINNED_GRANULE = 2 << 20;
+
 struct Api {
-    uint64_t arena_base, arena_size;
+    const Watch* watch;
     // Instructions that answer with more than one number overwrite `params`.
     int64_t (*issue)(Op op, const Operand* operands, int64_t* params);
     uint64_t (*load)(Operand element);
     void (*store)(Operand element, uint64_t value);
     void* (*reference)(Operand element);
-    void (*raw_access)(const void* address, size_t size, int is_write);
+    // With `shares_memory`, the host and the device may use each other's.
+    void (*raw_access)(const void* address, size_t size, int is_write, int shares_memory);
     int64_t (*host_call)(const char* name, const Argument* arguments, int count);
     CoreInfo* (*core)(); // null outside a kernel
     Windows* windows;

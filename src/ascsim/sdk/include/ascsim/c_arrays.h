@@ -9,33 +9,38 @@
 
 namespace ascsim {
 
-// The arrays that the running core has declared, by the place of their declaration, in order of address.
-ASCSIM_API std::vector<std::pair<const void*, View>>& ub_arrays() {
-    thread_local std::vector<std::pair<const void*, View>> arrays;
+// One declaration. It is not on the heap, which a kernel may not use.
+struct UbArray {
+    View view;
+    uint64_t run; // the core that last declared it
+    const UbArray* before;
+};
+
+// The last that the running core has declared, which has the highest address.
+ASCSIM_API const UbArray*& last_ub_array() {
+    thread_local const UbArray* last = nullptr;
     thread_local uint64_t run = 0;
-    if (std::exchange(run, cores_run) != cores_run) arrays.clear();
-    return arrays;
+    if (run != cores_run) run = cores_run, last = nullptr;
+    return last;
 }
 
 // As on the chip, each declaration has its own bytes for the whole kernel.
 template <class Array, class Place> ASCSIM_API Array& ub_array(Place) {
-    static char place;
-    auto& arrays = ub_arrays();
-    uint64_t address = 0;
-    for (const auto& [declaration, view] : arrays) {
-        if (declaration == &place) return *reinterpret_cast<Array*>(core().base + address);
-        address += view.length;
+    thread_local UbArray own{};
+    if (own.run != cores_run) {
+        const UbArray*& last = last_ub_array();
+        const uint64_t address = last ? last->view.place.address + last->view.length : 0;
+        const Answer answer = control(Op::LocalTensor, Memory::UB, address, sizeof(Array), true);
+        own = {view_of(answer, AscendC::TPosition::VECCALC, Memory::UB), cores_run, last}, last = &own;
     }
-    const Answer answer = control(Op::LocalTensor, Memory::UB, address, sizeof(Array), true);
-    arrays.emplace_back(&place, view_of(answer, AscendC::TPosition::VECCALC, Memory::UB));
-    return *reinterpret_cast<Array*>(core().base + address);
+    return *reinterpret_cast<Array*>(core().base + own.view.place.address);
 }
 
 // A pointer into one of those arrays is checked against its ends.
 template <class T> ASCSIM_API Operand c_operand(const T* pointer) {
     Operand operand = pointer_operand(static_cast<const std::conditional_t<std::is_void_v<T>, uint8_t, T>*>(pointer));
-    for (const auto& [declaration, view] : ub_arrays())
-        if (operand.memory == Memory::UB && operand.address - view.place.address < view.length)
+    for (const UbArray* array = last_ub_array(); array; array = array->before)
+        if (const View& view = array->view; operand.memory == Memory::UB && operand.address - view.place.address < view.length)
             operand.buffer = view.place.buffer, operand.lease = view.place.lease;
     return operand;
 }

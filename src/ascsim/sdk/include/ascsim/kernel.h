@@ -74,7 +74,8 @@ template <class Body> ASCSIM_API void launch(KernelCall call, Body body) {
     if (configuration.workspace) call.workspace = configuration.workspace;
     if (configuration.schedule_mode) call.schedule_mode = configuration.schedule_mode;
     if (configuration.type >= 0 && !call.declared) call.type = configuration.type;
-    call.closure = new Closure<Body>{configuration.parameter_base, body}, call.run = run_body<Body>;
+    call.closure = new Closure<Body>{configuration.parameter_base, body}, call.closure_size = sizeof(Closure<Body>);
+    call.run = run_body<Body>;
     call.destroy = [](void* closure) { delete static_cast<Closure<Body>*>(closure); };
     call_host("acl.kernels:launch", &call);
 }

@@ -9,12 +9,17 @@
 namespace {
 
 const ascsim::Api* engine;
-uint64_t arena_base, arena_size;
+const ascsim::Watch nothing{}, *watch = &nothing;
 
-__attribute__((always_inline)) inline void see(const volatile void* address, size_t size, bool writes) {
-    if (__builtin_expect(uint64_t(address) - arena_base < arena_size, 0) && size &&
-        (!ascsim::is_cpu_debugging || engine->core()))
-        engine->raw_access((const void*)address, size, writes);
+__attribute__((always_inline)) inline void see(const volatile void* pointer, size_t size, bool writes) {
+    const uint64_t address = uint64_t(pointer);
+    if (__builtin_expect(!watch->watched.holds(address), 1) || !size) return;
+    for (const ascsim::Stretch& quiet : watch->quiet)
+        if (quiet.holds(address)) return;
+    if (watch->pinned.holds(address) &&
+        !(watch->checked[(address - watch->pinned.start) / ascsim::PINNED_GRANULE] >> writes & 1))
+        return;
+    engine->raw_access((const void*)address, size, writes, ascsim::is_cpu_debugging);
 }
 
 } // namespace
@@ -22,7 +27,7 @@ __attribute__((always_inline)) inline void see(const volatile void* address, siz
 // Before an executable has started Python there is no engine, and nothing to watch.
 HOOK void __tsan_init() {
     if (!ascsim::find_engine()) return;
-    engine = &ascsim::api(), arena_base = engine->arena_base, arena_size = engine->arena_size;
+    engine = &ascsim::api(), watch = engine->watch;
 }
 
 #define ACCESSES(prefix, size)                                                                                         \
@@ -86,6 +91,22 @@ HOOK void* __wrap_memcpy(void*, const void*, size_t) __attribute__((alias("__wra
 HOOK void* __tsan_memcpy(void*, const void*, size_t) __attribute__((alias("__wrap_memmove")));
 HOOK void* __tsan_memmove(void*, const void*, size_t) __attribute__((alias("__wrap_memmove")));
 HOOK void* __tsan_memset(void*, int, size_t) __attribute__((alias("__wrap_memset")));
+
+// Programs hand pinned memory straight to these.
+#define SEEING(result, name, parameters, arguments, ...)                                                               \
+    extern "C" result __real_##name parameters;                                                                        \
+    HOOK result __wrap_##name parameters { return __VA_ARGS__, __real_##name arguments; }
+SEEING(int, memcmp, (const void* a, const void* b, size_t n), (a, b, n), see(a, n, false), see(b, n, false))
+SEEING(ssize_t, read, (int file, void* data, size_t n), (file, data, n), see(data, n, true))
+SEEING(ssize_t, write, (int file, const void* data, size_t n), (file, data, n), see(data, n, false))
+SEEING(ssize_t, pread, (int file, void* data, size_t n, off_t at), (file, data, n, at), see(data, n, true))
+SEEING(ssize_t, pwrite, (int file, const void* data, size_t n, off_t at), (file, data, n, at), see(data, n, false))
+SEEING(size_t, fread, (void* data, size_t size, size_t n, FILE* file), (data, size, n, file), see(data, size* n, true))
+SEEING(size_t, fwrite, (const void* data, size_t size, size_t n, FILE* file), (data, size, n, file),
+       see(data, size* n, false))
+// istream::read and ostream::write.
+SEEING(void*, _ZNSi4readEPcl, (void* stream, char* data, long n), (stream, data, n), see(data, n, true))
+SEEING(void*, _ZNSo5writeEPKcl, (void* stream, const char* data, long n), (stream, data, n), see(data, n, false))
 
 // <cassert> brings back the C library's assert, which in a kernel must end only the kernel.
 extern "C" void __real___assert_fail(const char*, const char*, unsigned, const char*);

@@ -1,0 +1,78 @@
+#include "cores/launch.h"
+
+namespace ascsim {
+
+// A loop with a fixed count is taken for a poll only if it ends just where it is first shown a new value. These are
+// primes, which such counts seldom are.
+constexpr int64_t IDLE_READS = 37, BUSY_READS = 1009, ROUNDS_TO_LEAVE = 2;
+// This many rounds, with nothing else able to run, are taken as for ever.
+constexpr int64_t UNCACHED_BUDGET = 1 << 20, CACHED_BUDGET = 1 << 25;
+constexpr int MAX_WEIGHT = 16;
+
+void Core::note_small_read(Address address, uint32_t site, bool uncached) {
+    if (spin && calls - spin->last_call > spin->gap) end_spin();
+    if (!spin && !begin_spin(address, site)) return;
+    spin->first_rounds.try_emplace(site, spin->round);
+    if (uncached) spin->uncached_round = spin->round;
+    if (address != spin->address || site != spin->site) return;
+    spin->last_call = calls, ++spin->round;
+    // Through the cache, a long loop of real work may well read one word each time round.
+    if (const int64_t now = progress + (spin->reaches_memory() ? 0 : instructions);
+        std::exchange(spin->progress, now) != now)
+        spin->idle_since = spin->round;
+    if (spin->round >= spin->next_yield) let_others_run();
+}
+
+bool Core::begin_spin(Address address, uint32_t site) {
+    Reread& entry = rereads[(address * 0x9E3779B97F4A7C15 + site * 0xC2B2AE3D27D4EB4F) >> 58];
+    if (entry.address != address || entry.site != site) {
+        // A scan over many words must not push out the one entry that would reach the threshold.
+        if (--entry.weight <= 0) entry = {address, site, 2, calls, progress};
+        return false;
+    }
+    const int64_t gap = calls - std::exchange(entry.last_call, calls);
+    entry.weight = std::min(entry.weight + 2, MAX_WEIGHT), entry.all.add(gap);
+    std::exchange(entry.progress, progress) == progress ? entry.idle.add(gap) : void(entry.idle = {});
+    if (entry.idle.reads < IDLE_READS && entry.all.reads < BUSY_READS) return false;
+    const Reread::Streak& streak = entry.idle.reads < IDLE_READS ? entry.all : entry.idle;
+    spin = Spin{address, site, streak.longest_gap, calls, progress, patience - streak.reads};
+    entry = {};
+    ++launch.polling.spinning[site];
+    return true;
+}
+
+void Core::let_others_run() {
+    Polling& polling = launch.polling;
+    const bool uncached = spin->reaches_memory();
+    const int64_t budget = uncached ? UNCACHED_BUDGET : CACHED_BUDGET;
+    if (spin->round - spin->idle_since >= budget) polling.exhausted_sites.insert(spin->site);
+    if (!polling.exhausted_sites.contains(spin->site)) {
+        const bool has_news = launch.yield(*this);
+        patience = has_news && uncached ? IDLE_READS : std::min(std::max(patience, IDLE_READS) * 4, budget / 2);
+    } else if (const Access store = spin->unwritten; store.site && !std::exchange(spin->sees_unwritten, true)) {
+        report("cache.unseen_store", spin->site, {{"other_core", +store.core}}, store.site);
+        polling.exhausted_sites.clear(), patience = IDLE_READS, spin->idle_since = spin->round;
+    } else {
+        const uint64_t version = launch.global_version;
+        launch.wait(*this, [&] { return launch.global_version != version; }, "deadlock.polling", spin->site,
+                    {{"address", spin->address - device.memory.find(spin->address)->start}, {"uncached", uncached}});
+        polling.exhausted_sites.clear(), patience = IDLE_READS, spin->idle_since = spin->round;
+    }
+    spin->next_yield = spin->round + patience;
+}
+
+void Core::end_spin() {
+    Polling& polling = launch.polling;
+    if (--polling.spinning[spin->site] == 0) polling.spinning.erase(spin->site);
+    // A stopped launch has cut it short.
+    if (spin->round - spin->news_round <= ROUNDS_TO_LEAVE || launch.stopped) {
+        for (const auto& [site, round] : spin->first_rounds)
+            if (spin->includes(site)) polling.sites.insert(site);
+        if (const Access write = spin->unreachable; write.site)
+            report("cache.poll", spin->cached_site, {{"other_core", +write.core}}, write.site);
+        patience = 0;
+    }
+    spin.reset();
+}
+
+} // namespace ascsim

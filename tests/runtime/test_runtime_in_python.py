@@ -1,0 +1,75 @@
+"""Compiled host code in a Python process."""
+
+import ctypes
+import sys
+from pathlib import Path
+
+import numpy as np
+
+import ascsim
+from ascsim.device.contexts import contexts
+
+WRITE, ADD = 1, 2
+RACE = """
+import ctypes
+
+def test_race():
+    library = ctypes.CDLL({path!r})
+    library.make.restype = ctypes.c_void_p
+    memory, stream = (ctypes.c_void_p(library.make(ord(what), ctypes.c_size_t(64))) for what in "ds")
+    library.launch(stream, memory, 1, 1, 1, 1, 0)
+    library.copy(ctypes.create_string_buffer(4), memory, 4)
+
+if __name__ == "__main__":
+    test_race()
+"""
+
+
+def first_word(call, memory):
+    word = ctypes.c_int32()
+    assert (call("wait_for_all"), call("copy", ctypes.addressof(word), memory, 4)) == (0, 0)
+    return word.value
+
+
+def test_memory_outlives_launches_and_sessions(call):
+    memory = call("make", ord("d"), 64)
+    for _ in range(3):
+        with ascsim.simulate() as report:
+            call("launch", 0, memory, ADD, 1, 1, 1, 0)
+        assert (len(report.launches), report.findings) == (1, [])
+    assert first_word(call, memory) == 3
+
+
+def test_a_fault_lasts_until_the_session_ends(call):
+    memory = call("make", ord("d"), 64)
+    with ascsim.simulate() as report:
+        call("launch", 0, 64, WRITE, 1, 1, 1, 0)
+        call("launch", 0, memory, ADD, 1, 1, 1, 0)
+        assert call("wait_for_all") == 507035
+    assert [finding.kind for finding in report.findings] == ["out-of-bounds"]
+    with ascsim.simulate():
+        call("launch", 0, memory, ADD, 1, 1, 1, 0)
+        assert first_word(call, memory) == 1
+
+
+def test_a_loaded_kernel_leaves_the_streams_as_they_were(call):
+    kernel = ascsim.load_kernel(Path(__file__).with_name("library.asc"))
+    memory, array = call("make", ord("d"), 64), np.zeros(8, np.int32)
+    with ascsim.simulate() as report:
+        call("launch", 0, memory, WRITE, 1, 1, 1, 0)
+        live = list(contexts.live)
+        for _ in range(3):
+            kernel[1](array, ADD, 1, 1, 1, False)
+        assert (array[0], report.findings, contexts.live) == (3, [], live)
+        call("copy", array.ctypes.data, memory, 4)
+    assert [finding.kind for finding in report.findings] == ["race"]
+    assert call("wait_for_all") == 0
+
+
+def test_findings_reach_the_verdicts_of_run_and_pytest(workspace, library_path):
+    workspace.write("test_race.py", RACE.format(path=str(library_path)))
+    outcome = workspace.run("test_race.py")
+    assert (outcome.code, outcome.kinds) == (1, ["race"])
+    outcome = workspace.call(sys.executable, "-m", "pytest", "--ascsim", "-q", "test_race.py")
+    assert outcome.code == 1
+    assert "the host may read device memory" in outcome.out
