@@ -100,7 +100,7 @@ struct Core {
 
     std::array<Reread, 64> rereads{};
     std::optional<Spin> spin;
-    int64_t calls = 0, patience = 0;
+    int64_t calls = 0, small_reads = 0, patience = 0;
     int64_t progress = 1; // rises with each write to GM, but for one to the same place again
     Address last_written = 0;
     uint32_t signals_sent = 0;

@@ -2,6 +2,8 @@
 
 namespace ascsim {
 
+constexpr int64_t MAX_HIDDEN_READS = 1 << 18;
+
 bool Polling::may_poll(const Core& core, uint32_t site) const {
     return sites.contains(site) || spinning.contains(site) || (core.spin && core.spin->includes(site));
 }
@@ -10,7 +12,7 @@ bool Polling::try_acquire(Core& core, const Access& read, const Access& write, A
     Spin* const spin = core.spin && core.spin->includes(read.site) ? &*core.spin : nullptr;
     if (!(read.flags & UNCACHED)) {
         // On the chip this loop may never end. Here it goes on, and is reported.
-        if (!spin || spin->round < 2048 || spin->reaches_memory()) return false;
+        if (!spin || spin->round < Spin::ROUNDS_BETWEEN_CLEANS || spin->reaches_memory()) return false;
         spin->unreachable = write, spin->cached_site = read.site;
     } else if (!may_poll(core, read.site) && !shown_words_.contains(word)) {
         return false;
@@ -32,9 +34,12 @@ bool Polling::try_acquire(Core& core, const Access& read, const Access& write, A
     return true;
 }
 
-void Polling::hide(Core& core, int pipe, std::span<const Conflict> conflicts) const {
-    const auto is_known = [&](const Access& write) {
-        return write.core == core.id || write.happened_before(core.id, core.known[pipe], nullptr);
+void Polling::hide(Core& core, const Access& read, const Access& write, std::span<const Conflict> conflicts) {
+    // A wait that is never seen as a spin must still end.
+    const bool is_waited_for = core.spin && core.spin->unwritten.site == write.site;
+    if (!is_waited_for && ++hidden_reads_[core_and_site(core.id, read.site)] > MAX_HIDDEN_READS) return;
+    const auto is_known = [&](const Access& earlier) {
+        return earlier.core == core.id || earlier.happened_before(core.id, core.known[read.pipe], nullptr);
     };
     for (const Conflict& conflict : conflicts)
         if (const uint8_t* old = old_bytes.page(conflict.page, is_known))

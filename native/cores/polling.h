@@ -36,7 +36,7 @@ public:
     // For a read that nothing orders after `write`. If it is a poll, the reading pipe is then ordered after that.
     bool try_acquire(Core& core, const Access& read, const Access& write, Address word);
     // Gives the reader the old bytes, until its next call.
-    void hide(Core& core, int pipe, std::span<const Conflict> conflicts) const;
+    void hide(Core& core, const Access& read, const Access& write, std::span<const Conflict> conflicts);
     void note_release(Core& core, int pipe, uint32_t site);
     bool was_polled(const Access& write) const;
 
@@ -47,6 +47,7 @@ public:
 private:
     std::unordered_map<uint64_t, Clock> releases_;         // by core and site: the clock of the latest small write
     std::unordered_map<uint64_t, uint32_t> polled_writes_; // by core and site: the latest that a poll has seen
+    std::unordered_map<uint64_t, int64_t> hidden_reads_;   // by core and site
     std::unordered_set<Address> shown_words_, polled_words_;
     std::vector<Doubt> doubts_;
     std::map<std::tuple<uint32_t, uint32_t, uint32_t, Address>, size_t> doubt_numbers_;

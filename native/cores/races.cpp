@@ -115,7 +115,7 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
         if (writes != wrote && !((access.flags | earlier.flags) & ATOMIC) &&
             reads_own_bytes(core.device.history, read, !writes, conflicts))
             return;
-        if (is_in_doubt && !writes && !polls) polling.hide(core, pipe, conflicts);
+        if (is_in_doubt && !writes && !polls) polling.hide(core, read, earlier, conflicts);
         rule = !polls && launch.was_stored_before(earlier, core, pipe) ? "cache.dirty" : "race.cores";
         equal_values_pass = true;
     } else if (earlier.pipe == PIPE_S) {

@@ -7,10 +7,16 @@ namespace ascsim {
 constexpr int64_t IDLE_READS = 37, BUSY_READS = 1009, ROUNDS_TO_LEAVE = 2;
 // This many rounds, with nothing else able to run, are taken as for ever.
 constexpr int64_t UNCACHED_BUDGET = 1 << 20, CACHED_BUDGET = 1 << 25;
+constexpr int64_t LAST_PATIENCE = 2048, LONGEST_TURN = 1 << 22;
 constexpr int MAX_WEIGHT = 16;
 
+static bool has_fresh_news(const Spin& spin) { return spin.round - spin.news_round <= ROUNDS_TO_LEAVE; }
+
 void Core::note_small_read(Address address, uint32_t site, bool uncached) {
-    if (spin && calls - spin->last_call > spin->gap) end_spin();
+    if (const int64_t gap = spin ? calls - spin->last_call : 0; spin && gap > spin->gap)
+        address == spin->address&& site == spin->site && !has_fresh_news(*spin) ? void(spin->gap = gap) : end_spin();
+    // A wait of any other shape must not keep its writer from running.
+    if (++small_reads % LONGEST_TURN == 0) launch.yield(*this);
     if (!spin && !begin_spin(address, site)) return;
     spin->first_rounds.try_emplace(site, spin->round);
     if (uncached) spin->uncached_round = spin->round;
@@ -48,7 +54,9 @@ void Core::let_others_run() {
     if (spin->round - spin->idle_since >= budget) polling.exhausted_sites.insert(spin->site);
     if (!polling.exhausted_sites.contains(spin->site)) {
         const bool has_news = launch.yield(*this);
-        patience = has_news && uncached ? IDLE_READS : std::min(std::max(patience, IDLE_READS) * 4, budget / 2);
+        patience = has_news && uncached       ? IDLE_READS
+                   : patience < LAST_PATIENCE ? std::max(patience, IDLE_READS) * 4
+                                              : budget;
     } else if (const Access store = spin->unwritten; store.site && !std::exchange(spin->sees_unwritten, true)) {
         report("cache.unseen_store", spin->site, {{"other_core", +store.core}}, store.site);
         polling.exhausted_sites.clear(), patience = IDLE_READS, spin->idle_since = spin->round;
@@ -58,20 +66,20 @@ void Core::let_others_run() {
                     {{"address", spin->address - device.memory.find(spin->address)->start}, {"uncached", uncached}});
         polling.exhausted_sites.clear(), patience = IDLE_READS, spin->idle_since = spin->round;
     }
-    spin->next_yield = spin->round + patience;
+    spin->next_yield = spin->round + patience, spin->last_call = calls;
 }
 
 void Core::end_spin() {
     Polling& polling = launch.polling;
     if (--polling.spinning[spin->site] == 0) polling.spinning.erase(spin->site);
     // A stopped launch has cut it short.
-    if (spin->round - spin->news_round <= ROUNDS_TO_LEAVE || launch.stopped) {
+    if (has_fresh_news(*spin) || launch.stopped) {
         for (const auto& [site, round] : spin->first_rounds)
             if (spin->includes(site)) polling.sites.insert(site);
         if (const Access write = spin->unreachable; write.site)
             report("cache.poll", spin->cached_site, {{"other_core", +write.core}}, write.site);
-        patience = 0;
     }
+    patience = has_fresh_news(*spin) ? 0 : std::min(patience, LAST_PATIENCE);
     spin.reset();
 }
 

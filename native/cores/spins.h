@@ -40,7 +40,8 @@ struct Spin {
         return read_site == site || (first != first_rounds.end() && first->second < round);
     }
     // A loop may clean the cache only now and then.
-    bool reaches_memory() const { return round - uncached_round < 2048; }
+    static constexpr int64_t ROUNDS_BETWEEN_CLEANS = 2048;
+    bool reaches_memory() const { return round - uncached_round < ROUNDS_BETWEEN_CLEANS; }
 };
 
 } // namespace ascsim

@@ -20,7 +20,7 @@ from ascsim.runner.log import Log
 # A wild pointer is worded on the signal stack, where AddressSanitizer's vfork would clear terabytes of shadow memory.
 subprocess._USE_VFORK = False
 
-TIME_LIMIT = 120
+TIME_LIMIT = 40
 
 
 def serve():

@@ -93,7 +93,7 @@ def test_broken_kernel_passes_with_the_default_options(scenario, check):
 
 
 def test_every_rule_has_a_scenario():
-    # tests/library, tests/matmul, tests/graph, tests/python and tests/test_devices.py have the kernels for these.
+    # Other folders have the kernels for these.
     elsewhere = (
         "library.",
         "deadlock.matmul_",

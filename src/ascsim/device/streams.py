@@ -74,7 +74,9 @@ class Queue:
             sites = [each.barrier.site for each in together if each.barrier.cores[unit]]
             wanted, size = sum(each.barrier.cores[unit] for each in together), self.device.cores[unit]
             if task.barrier.cores[unit] and len(sites) > 1 and wanted > size:
-                self.device.findings.add("deadlock.streams", *sites[:2], wanted=wanted, size=size, unit=kind)
+                self.device.findings.add(
+                    "deadlock.streams", *sites[:2], wanted=wanted, size=size, unit=kind, at_caller=True
+                )
                 break
         _barrier_tasks.setdefault(self, {})[task.barrier.cores] = task
 

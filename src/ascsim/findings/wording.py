@@ -61,7 +61,7 @@ class Wording:
         self._arch, self._dtypes = legal.arch, list(legal.arch.dtypes.values())
         self._lines, self._other_lines = lines_of(site), lines_of(other_site)
         if "at_caller" in facts:  # the innermost line is the head of the kernel
-            self._lines = self._lines[1:] or self._lines
+            self._lines, self._other_lines = (lines[1:] or lines for lines in (self._lines, self._other_lines))
         opcode = engine.site(site)[0]
         self._entry = self._arch.instructions[opcode] if opcode >= 0 else None
         self._library_call = python_sites.library_call(engine.python_frames(site))

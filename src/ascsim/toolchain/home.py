@@ -125,6 +125,7 @@ class Home:
             "-w",
         ]
         flags += ["-ffp-contract=off", "-fsanitize=thread", "-U__SANITIZE_THREAD__"]
+        flags += [f"-fno-builtin-{name}" for name in ("memcpy", "memmove", "memset")]  # so that support.cpp sees them
         flags += [f"-D{macro}" for macro in self.arch.macros]
         if self.is_clang:
             flags += ["-fno-sanitize-thread-func-entry-exit", "-fno-optimize-sibling-calls", "-Wno-c++11-narrowing"]
