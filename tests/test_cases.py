@@ -21,6 +21,7 @@ def test_fault_is_found_at_a_marked_line(case):
     kinds = lines[0].removeprefix("// expect: ").split("|")
     marked = {(case.name, number) for number, line in enumerate(lines, 1) if "// <- here" in line}
     report = run(Request([case], defines=["FAULT"]))
-    found = {(Path(f.sites[0].file).name, f.sites[0].line) for f in report.findings if f.kind in kinds}
+    places = [place for f in report.findings if f.kind in kinds for place in (f.sites[0], *f.sites[0].callers)]
+    found = {(Path(place.file).name, place.line) for place in places}
     assert found & marked
     assert report.status != "ok"

@@ -1,4 +1,4 @@
-"""The engine's side of TPipe, queues, pools and tensors. Their C++ classes are in toolchain/include/ascsim/."""
+"""The engine's side of TPipe, queues, pools and tensors. Their C++ classes are in sdk/include/ascsim/."""
 
 from ascsim.isa.model import Family, native
 

@@ -114,7 +114,7 @@ STANDARD_NAMES = (
     *"tuple tuple_size tuple_element make_tuple forward_as_tuple tie get".split(),
 )
 
-# Written by hand in toolchain/include/ascsim/.
+# Written by hand in sdk/include/ascsim/.
 UTILITIES = (
     "half bfloat16_t int4b_t float16_t float32_t TPosition QuePosition Hardware HardEvent TEventID TQueConfig "
     "FixpipeConfig IsResetLoad3dConfig IsSameType Conditional PrimT SupportType Std DivCeil ConstCeil AlignUp "
