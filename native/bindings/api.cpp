@@ -81,7 +81,7 @@ void api_raw_access(const void* pointer, size_t size, int is_write, int shares_m
     if (arena.is_on_a_device(address)) {
         if (!shares_memory) call_host("acl.memory:device_memory_on_host", args, 3, frame);
     } else if (arena.holds(address) && HostSide::locked()->is_wrong(address, size, is_write)) {
-        if (HostSide::locked()->is_first_report(Sites::walk(-1, frame, host::stack_top())))
+        if (HostSide::locked()->is_worth_reporting(Sites::walk(-1, frame, host::stack_top())))
             call_host("acl.memory:pinned_memory_misused", args, 3, frame);
     }
 }

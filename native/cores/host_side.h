@@ -1,7 +1,6 @@
 // What the host and the devices share: pinned memory, and the work of streams that the host has not waited for.
 #pragma once
 #include <mutex>
-#include <set>
 
 #include "checker/findings.h"
 #include "checker/pending.h"
@@ -27,8 +26,11 @@ public:
     void free(Address start, uint32_t site);
     // Whether a load or store by the host finds pinned memory freed, or in use by a stream.
     bool is_wrong(Address address, uint64_t size, bool writes);
-    // So that a loop calls Python once, and not for each element.
-    bool is_first_report(const Site& site) { return reported_.insert(site.frames).second; }
+    // A long loop must not call Python for each element.
+    bool is_worth_reporting(const Site& site) {
+        const uint64_t count = ++reported_[site.frames];
+        return count <= 256 || count % 4096 == 0;
+    }
     // See Watch in abi.h.
     const uint8_t* checked_granules() const { return checked_; }
 
@@ -37,7 +39,7 @@ private:
     void refresh(Address allocation);
 
     uint8_t* const checked_;
-    std::set<decltype(Site::frames)> reported_;
+    std::map<decltype(Site::frames), uint64_t> reported_;
 };
 
 } // namespace ascsim

@@ -124,7 +124,7 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
     } else if (pipe == PIPE_S) {
         if (is_auto_synced() && !(access.flags & UNSEEN)) return void(core.acquire(PIPE_S, core.publish(earlier.pipe)));
     } else if (earlier.pipe == pipe) {
-        if (pipe == PIPE_V && is_auto_synced()) return void(core.known[pipe].own[pipe] = seq_ - 1);
+        if (pipe == PIPE_V && is_auto_synced() && !((access.flags | earlier.flags) & UNSEEN)) return void(core.known[pipe].own[pipe] = seq_ - 1);
         // The manual puts a barrier between loading Fixpipe's table and using it, and the vendor's samples do without.
         const bool reads_table = operands[operand].memory == Memory::FB && !writes;
         const bool is_minor = pipe == PIPE_V ? writes : seq_ - earlier.seq > QUEUE_DEPTH || reads_table;

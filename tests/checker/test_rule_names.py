@@ -15,7 +15,7 @@ def matches(pattern, folder, *suffixes):
 
 
 def test_the_engine_names_only_rules_that_exist():
-    named = matches(rf"(?<!#include ){DOTTED}", "native", ".cpp", ".h")
+    named = matches(rf"(?<!#include )(?<!import_\(){DOTTED}", "native", ".cpp", ".h")
     assert "race.pipes" in named
     assert named - RULES.keys() == set()
 

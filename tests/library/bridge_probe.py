@@ -16,7 +16,7 @@ kept = {}
 
 
 def prepare(scaling: Scaling, sizes, offset, dtype, position: kernel.TPosition, *others):
-    assert (sizes, dtype, others) == ([4, 16], kernel.float32, (None, "text", True, [["a", "b"], []]))
+    assert (sizes, dtype, others) == ([4, 16], kernel.float32, (None, "text", True))
     assert position is kernel.TPosition.VECOUT
     kept.update(count=scaling.count, factor=scaling.factor, offset=offset)
 

@@ -11,7 +11,7 @@ from ascsim import asc
 from ascsim.library.vector.api import ENTRIES
 from ascsim.sdk import vector_headers
 
-SOURCE = Path(__file__).with_name("vector_headers.asc")
+SOURCE = Path(__file__).with_name("declarations.asc")
 
 
 def test_a_program_with_host_helpers_and_kernel_calls(workspace):

@@ -68,7 +68,7 @@ def test_a_loaded_kernel_leaves_the_streams_as_they_were(call):
 
 def test_findings_reach_the_verdicts_of_run_and_pytest(workspace, library_path):
     workspace.write("test_race.py", RACE.format(path=str(library_path)))
-    outcome = workspace.run("test_race.py")
+    outcome = workspace.ascsim("run", "test_race.py", "--report", "report.json")
     assert (outcome.code, outcome.kinds) == (1, ["race"])
     outcome = workspace.call(sys.executable, "-m", "pytest", "--ascsim", "-q", "test_race.py")
     assert outcome.code == 1

@@ -38,7 +38,7 @@ int main() {
     auto device = std::make_shared<harness::Device>();
     harness::Buffer<int32_t> first(3), second(6);
     from_macro<<<3, nullptr, device->stream>>>(first.Bytes(), Tiling{100, 5});
-    std::thread([&] { mixed<int32_t, (3 > 2)><<<2, 0, device->stream>>>(second.Data()); }).join();
+    std::thread([&] { aclrtSetDevice(0), mixed<int32_t, (3 > 2)><<<2, 0, device->stream>>>(second.Data()); }).join();
     greet<<<1>>>();
     aclrtSynchronizeDevice();
     return harness::Verify(first, {100, 110, 120}) + harness::Verify(second, {1, 1, 0, 1, 10, 11});
@@ -206,7 +206,7 @@ def test_the_headers_outlive_a_change_to_ascsim_that_leaves_their_text_alone(tmp
     before = home.home()
     (tmp_path / "any_module.py").touch()
     monkeypatch.setattr(home, "_PACKAGE", tmp_path)
-    after = home.Home()
+    after = home.Home(before.arch)
     try:
         assert after.toolkit != before.toolkit
         assert after.path == before.path
