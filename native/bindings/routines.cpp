@@ -60,8 +60,7 @@ void store(Step& step, int operand, int64_t offset, int64_t stride,
 Operand operand_of(Step& step, int operand, bool as_given) {
     const Tensor& tensor = step[operand];
     const bool is_global = tensor.memory == Memory::GM;
-    uint16_t lease = step.core.buffers.all.at(tensor.buffer).lease;
-    if (as_given) lease = is_global ? tensor.bypasses_l2 * BYPASS_L2 : lease - tensor.was_freed;
+    const uint16_t lease = as_given ? tensor.lease : step.core.buffers.all.at(tensor.buffer).lease;
     return {tensor.address - (is_global ? 0 : step.origin(operand)), tensor.buffer, lease, tensor.memory, tensor.dtype};
 }
 

@@ -118,7 +118,14 @@ bool Step::check_local_bounds(int operand, Address low, Address high, bool write
     if (!writes && !core.unread_races.empty()) core.report_unread_races(low, high);
     if (writes) written_low_ = std::min(written_low_, low), written_high_ = std::max(written_high_, high);
     if (!tensor.buffer) return false;
-    if (tensor.was_freed) report("lifetime.freed", operand, {{"writes", writes}}, buffer.free_site);
+    if (tensor.was_freed) {
+        const bool is_refilled = buffer.was_filled_after(tensor.lease);
+        report(is_refilled ? "lifetime.refilled" : "lifetime.freed", operand, {{"writes", writes}},
+               is_refilled ? buffer.alloc_site : buffer.free_site);
+    } else if (writes) {
+        buffer.filled_lease = tensor.lease;
+    }
+    if (buffer.displaced_site) report("queue.displaced", operand, {{"writes", writes}}, buffer.displaced_site);
     const Address end = base + buffer.start + buffer.length;
     wait_for_buffer(buffer, writes);
     if (low >= base + buffer.start && high <= end) return false;

@@ -22,7 +22,9 @@ struct Flag {
     int balance = 0, raised = 0;
     uint32_t set_site = 0;
     bool holds_pipe = false;
-    Clock clock;
+    bool is_shared = false; // with an id above 7 that a TPipe has handed out
+    Clock clock;            // of the oldest set that has executed
+    std::vector<Clock> later_clocks;
 };
 
 // An instruction that stands behind a wait whose set has not been issued yet.
@@ -78,6 +80,7 @@ struct Core {
     Flag flags[PIPE_COUNT][PIPE_COUNT][EVENT_IDS];
     std::deque<HeldWork> held[PIPE_COUNT];
     unsigned held_pipes = 0;
+    bool has_shared_flags = false;
 
     // One unit flag for each 1024-byte tile of L0C, with the clock of its last change.
     struct UnitFlag {
@@ -139,6 +142,7 @@ struct Core {
     void wait_flag(int source, int target, int id, uint32_t site);
     void barrier(int pipe, uint32_t site);
     void require_moving(unsigned pipes, uint32_t site);
+    void report_shared_flags(uint32_t barrier_site);
     void release_held();
     void finish();
 

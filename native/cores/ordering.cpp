@@ -5,6 +5,8 @@ namespace ascsim {
 
 // A program that keeps issuing behind a wait would stall the scalar unit long before this on the chip.
 constexpr size_t MAX_HELD = 1 << 16;
+// Of one flag, with no wait between. A kernel that reaches this has had an error at its second.
+constexpr size_t MAX_KEPT_SETS = 64;
 
 Clock Core::publish(int pipe) {
     return {replaced(known[pipe].own, pipe, pipe == PIPE_S ? issued[pipe]++ : issued[pipe]), known[pipe].others};
@@ -90,14 +92,23 @@ static void note_use(Core& core, uint32_t site, bool useful) {
 
 void Core::set_flag(int source, int target, int id, uint32_t site) {
     if (source == target || !has_pipe(source) || !has_pipe(target)) return;
-    Flag& flag = flags[source][target][id];
+    Flag& flag = flags[source][target][id % EVENT_IDS];
+    flag.is_shared = (id >= EVENT_IDS && buffers.has_run_out_of_ids) || (flag.is_shared && flag.balance > 0);
+    has_shared_flags |= flag.is_shared;
     const auto is_by_hand = [](uint32_t site) { return Op(sites[site].op) == Op::SetFlag; };
-    if (flag.balance++ > 0)
+    if (flag.balance++ > 0 && !flag.is_shared)
         report(is_by_hand(site) == is_by_hand(flag.set_site) ? "flag.set_twice" : "flag.id_in_use", site,
                {{"source", source}, {"target", target}, {"id", id}}, flag.set_site);
     flag.set_site = site;
     submit(source, site, [this, &flag, source] {
-        flag.raised++ ? void(flag.clock.join(publish(source))) : void(flag.clock = publish(source));
+        // Each wait takes one set, so a second set must not lend its order to the first wait.
+        if (flag.raised++ == 0) {
+            flag.clock = publish(source);
+        } else if (flag.later_clocks.size() < MAX_KEPT_SETS) {
+            flag.later_clocks.push_back(publish(source));
+        } else {
+            flag.later_clocks.back() = publish(source);
+        }
         return true;
     });
 }
@@ -105,20 +116,33 @@ void Core::set_flag(int source, int target, int id, uint32_t site) {
 void Core::wait_flag(int source, int target, int id, uint32_t site) {
     if (source == target) return barrier(source, site);
     if (!has_pipe(source) || !has_pipe(target)) return;
-    Flag& flag = flags[source][target][id];
+    Flag& flag = flags[source][target][id % EVENT_IDS];
     --flag.balance;
     submit(target, site, [this, &flag, target, site] {
         flag.holds_pipe = !flag.raised;
         if (flag.holds_pipe) return false;
         --flag.raised;
         note_use(*this, site, acquire(target, flag.clock));
+        if (!flag.later_clocks.empty())
+            flag.clock = std::move(flag.later_clocks.front()), flag.later_clocks.erase(flag.later_clocks.begin());
         return true;
     });
+}
+
+// The manual's own example of a hang: a flag that is set twice, and then PIPE_ALL.
+void Core::report_shared_flags(uint32_t barrier_site) {
+    for (int source = 0; source < PIPE_COUNT; ++source)
+        for (int target = 0; target < PIPE_COUNT; ++target)
+            for (int id = 0; id < EVENT_IDS; ++id)
+                if (const Flag& flag = flags[source][target][id]; flag.is_shared && flag.balance > 1)
+                    report("flag.shared_at_barrier", barrier_site, {{"source", source}, {"target", target}, {"id", id}},
+                           flag.set_site);
 }
 
 void Core::barrier(int pipe, uint32_t site) {
     if (pipe == PIPE_ALL) {
         require_moving(~0u, site);
+        if (has_shared_flags) report_shared_flags(site);
         bool useful = false;
         for (int other = PIPE_S + 1; other < PIPE_COUNT; ++other) useful |= known[PIPE_S].join(publish(other));
         acquire(PIPE_S, publish(PIPE_S));
@@ -152,10 +176,14 @@ void Core::finish() {
         if (buffer.is_queued && buffer.state != AscendC::TBufState::FREE) report("leak.tensor", buffer.alloc_site);
 }
 
+int checked_event_id(Step& step, int64_t id) {
+    if (uint64_t(id) < (step.core.buffers.has_run_out_of_ids ? 64 : EVENT_IDS)) return id;
+    return step.report("flag.id", -1, {{"id", id}}), id & (EVENT_IDS - 1);
+}
+
 template <class Params> static int event_id(Step& step, const Params& p) {
     if (uint64_t(p.source) >= PIPE_COUNT || uint64_t(p.target) >= PIPE_COUNT) step.fail("parameter.pipe", -1);
-    if (p.eventID < 0 || p.eventID >= EVENT_IDS) step.report("flag.id", -1, {{"id", p.eventID}});
-    return p.eventID & (EVENT_IDS - 1);
+    return checked_event_id(step, p.eventID);
 }
 
 bool run_set_flag(Step& step, const set_flag_params& p) {

@@ -10,6 +10,7 @@ struct Tensor {
     DType dtype;
     uint32_t buffer;
     bool was_freed, bypasses_l2;
+    uint16_t lease;
     Allocation* allocation;
 
     int bits() const { return bits_of(dtype); }
@@ -25,6 +26,7 @@ inline Tensor resolve(Core& core, const Operand& operand) {
             buffer,
             buffer && !core.buffers.all[buffer].is_leased(operand.lease),
             operand.lease == BYPASS_L2,
+            operand.lease,
             nullptr};
 }
 
@@ -97,6 +99,8 @@ private:
 // Checks an instruction against the table and runs it in its turn.
 int64_t issue(Core& core, Op op, uint32_t site, const Operand* operands, int64_t* params);
 void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits);
+// From 0 to 63. The hardware keeps only the low 3 bits.
+int checked_event_id(Step& step, int64_t id);
 // Select keeps a few bytes of its own near the end of UB.
 void note_select_scratch(Step& step);
 

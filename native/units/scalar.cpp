@@ -181,7 +181,7 @@ void open_window(Core& core, Operand element, const Buffer& buffer, bool writes)
 Address quick_address(Core& core, const Operand& element, bool writes) {
     if (element.memory != Memory::UB || core.info.is_cube || element.buffer - 1 >= core.buffers.all.size() - 1)
         return 0;
-    const Buffer& buffer = core.buffers.all[element.buffer];
+    Buffer& buffer = core.buffers.all[element.buffer];
     const uint64_t size = bits_of(element.dtype) / 8;
     const Address address = core.info.base + element.address;
     if (element.address - buffer.start >= uint64_t(buffer.length) || address >= core.touched[int(Memory::UB)] ||
@@ -189,7 +189,7 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
         return 0;
     const Counts& known = core.known[PIPE_S].own;
     if (core.chip.check) {
-        if (!buffer.is_leased(element.lease) || core.scratch_site || !core.suspects.empty() ||
+        if (!buffer.is_leased(element.lease) || buffer.displaced_site || core.scratch_site || !core.suspects.empty() ||
             !core.unread_races.empty() || core.held_pipes)
             return 0;
         if (writes ? !core.launch.plan.auto_sync : !all_defined(address, size)) return 0;
@@ -200,7 +200,7 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
             if (std::max(buffer.last_write[pipe], writes ? buffer.last_read[pipe] : 0) > known[pipe]) return 0;
         if (!core.device.history.is_settled(address, writes, known)) return 0;
     }
-    if (writes) set_defined_bits(address, size, ~0ull);
+    if (writes) set_defined_bits(address, size, ~0ull), buffer.filled_lease = element.lease;
     if (core.record) core.record->scalar_cycles += core.device.pricing.rates.access_cycles;
     // Where no window can be opened, the attempts must not cost more than they could save.
     if (++core.quick_accesses > Core::QUICK_ACCESSES_BEFORE_A_WINDOW && address % 64 == 0)

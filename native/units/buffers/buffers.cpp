@@ -7,10 +7,13 @@ namespace {
 using State = AscendC::TBufState;
 
 int take_id(Step& step, int source, int target, bool keep = true) {
-    uint8_t& taken = step.core.buffers.taken_ids[source][target];
-    if (taken == 0xFF) step.fail("capacity.event_ids", -1, {{"source", source}, {"target", target}});
-    const int id = __builtin_ctz(~unsigned(taken));
-    if (keep) taken |= 1 << id;
+    uint64_t& taken = step.core.buffers.taken_ids[source][target];
+    const int id = std::min(std::countr_one(taken), 63);
+    if (id >= EVENT_IDS) {
+        step.report("capacity.event_ids", -1, {{"source", source}, {"target", target}});
+        step.core.buffers.has_run_out_of_ids = true;
+    }
+    if (keep) taken |= 1ull << id;
     return id;
 }
 
@@ -22,7 +25,7 @@ int set_new_flag(Step& step, int source, int target) {
 
 void wait_and_return_id(Step& step, int source, int target, int& id) {
     step.core.wait_flag(source, target, id, step.site);
-    step.core.buffers.taken_ids[source][target] &= ~(1 << std::exchange(id, -1));
+    step.core.buffers.taken_ids[source][target] &= ~(1ull << std::exchange(id, -1));
 }
 
 void wait_for_free_flags(Step& step, const Queue& queue) {
@@ -53,32 +56,63 @@ Queue& queue_of(Step& step, int64_t id) {
     return queues[id];
 }
 
+bool is_from_a_queue(Step& step, int64_t index) {
+    const std::vector<Buffer>& all = step.core.buffers.all;
+    return index > 0 && index < std::ssize(all) && all[index].is_queued;
+}
+
+// Another queue's tensor has a state too, so the call can go on with it.
 Buffer& member_of(Step& step, const Queue& queue, int64_t index) {
-    if (std::ranges::find(queue.buffers, index) == queue.buffers.end()) step.fail("queue.foreign_tensor", -1);
+    if (std::ranges::find(queue.buffers, index) == queue.buffers.end()) {
+        if (!is_from_a_queue(step, index) || queue.depth == 0) step.fail("queue.foreign_tensor", -1);
+        step.report("queue.foreign_tensor", -1);
+    }
     return step.core.buffers.all[index];
+}
+
+uint32_t pool_number(const Buffers& buffers, int64_t id) {
+    return id || buffers.live_pipes.empty() ? id : buffers.live_pipes.back();
 }
 
 Pool& pool_of(Step& step, int64_t id) {
     Buffers& buffers = step.core.buffers;
     if (id < 0 || id >= std::ssize(buffers.pools)) step.fail("queue.no_pool", -1);
-    if (id == 0 && !buffers.pipe_site) step.fail("queue.no_pipe", -1);
-    return buffers.pools[id];
+    Pool& pool = buffers.pools[pool_number(buffers, id)];
+    if (!pool.pipe) step.fail("queue.no_pipe", -1);
+    if (pool.pipe_site && !pool.is_live) step.report("queue.no_pipe", -1);
+    return pool;
 }
 
-int64_t carve(Step& step, int64_t pool_id, Memory memory, int64_t length, bool from_top = false) {
-    Pool& pool = pool_of(step, pool_id);
+// What does not fit is still handed out, as on the chip. The launch stops only if it is used outside the memory.
+int64_t carve(Step& step, Pool& pool, Memory memory, int64_t length, bool from_top = false) {
     int64_t& top = step.core.buffers.taken_from_top_of_l1;
     int64_t& used = pool.used[int(memory)];
-    const int64_t size = pool_id ? pool.length : step.core.chip.memory_sizes[int(memory)];
-    const int64_t taken = used + (!pool_id && memory == Memory::L1 ? top : 0);
+    const bool in_pool = !pool.pipe_site;
+    const int64_t size = in_pool ? pool.length : step.core.chip.memory_sizes[int(memory)];
+    const int64_t taken = used + (!in_pool && memory == Memory::L1 ? top : 0);
     // The vector cores of a block share its L1, and each gets a TSCM buffer of its own.
     const int64_t own_offset = length * step.core.info.sub_block;
     if (from_top) length *= step.core.info.ratio;
-    if (taken + length > size)
-        step.fail(
-            "capacity.memory", -1,
-            {{"memory", int(memory)}, {"wanted", length}, {"taken", taken}, {"size", size}, {"in_pool", pool_id != 0}});
+    if (taken + length > size) {
+        const Facts facts{
+            {"memory", int(memory)}, {"wanted", length}, {"taken", taken}, {"size", size}, {"in_pool", in_pool}};
+        if (from_top) step.fail("capacity.memory", -1, facts);
+        if (taken <= size) step.report("capacity.memory", -1, facts);
+    }
     return from_top ? size - (top += length) + own_offset : pool.start + std::exchange(used, used + length);
+}
+
+// Each TPipe hands out the same memory, from its start.
+void displace_other_pipes(Step& step, const Buffer& buffer, uint32_t pipe) {
+    Buffers& buffers = step.core.buffers;
+    for (const uint32_t id : buffers.live_queues) {
+        if (buffers.pools[buffers.queues[id].pool].pipe == pipe) continue;
+        for (const uint32_t index : buffers.queues[id].buffers)
+            if (Buffer& other = buffers.all[index]; other.memory == buffer.memory &&
+                                                    other.start < buffer.start + buffer.length &&
+                                                    buffer.start < other.start + other.length)
+                other.displaced_site = step.site;
+    }
 }
 
 // An object that is initialised again after a Reset gets its old record back, so that loops add none.
@@ -99,48 +133,59 @@ void take_cube_ids(Step& step) {
 
 bool run_open_pipe(Step& step, const open_pipe_params&) {
     Buffers& buffers = step.core.buffers;
-    // Each TPipe hands out the same memory and ids, so an earlier one is harmless only while it has taken none.
-    const bool is_taken =
-        step.core.info.is_cube || buffers.idle_pipe_site || std::ranges::any_of(buffers.pools[0].used, std::identity());
-    if (buffers.pipe_site && is_taken) step.fail("queue.second_pipe", -1, {}, buffers.pipe_site);
-    if (buffers.pipe_site) step.report("queue.idle_pipe", -1, {}, buffers.pipe_site);
-    buffers.idle_pipe_site = std::exchange(buffers.pipe_site, step.site);
+    if (!buffers.live_pipes.empty())
+        step.report("queue.second_pipe", -1, {}, buffers.pools[buffers.live_pipes.back()].pipe_site);
+    const auto is_spare = [](const Pool& pool) { return pool.pipe_site && !pool.is_live; };
+    step.result = renew(buffers.pools, std::ranges::find_if(buffers.pools, is_spare) - buffers.pools.begin(), {});
+    buffers.pools[step.result].pipe = step.result, buffers.pools[step.result].pipe_site = step.site;
+    buffers.live_pipes.push_back(step.result);
+    std::memset(buffers.taken_ids, 0, sizeof buffers.taken_ids);
     take_cube_ids(step);
     return true;
 }
 
+// Answers with the number of TPipe objects that are still live.
 bool run_reset_pool(Step& step, const reset_pool_params& p) {
     Buffers& buffers = step.core.buffers;
     Pool& pool = pool_of(step, p.pool);
     std::erase_if(buffers.live_queues, [&](uint32_t id) {
         Queue& queue = buffers.queues[id];
-        if (p.pool && queue.pool != p.pool) return false;
+        if (pool.pipe_site ? buffers.pools[queue.pool].pipe != pool.pipe : queue.pool != p.pool) return false;
         wait_for_free_flags(step, queue);
         queue.is_live = false;
         return true;
     });
-    std::ranges::fill(pool.used, 0), pool.buffers = 0;
-    if (p.pool) return true;
+    const PoolReset how = PoolReset(p.how);
+    if (how == PoolReset::RESET) std::ranges::fill(pool.used, 0), pool.buffers = 0;
+    if (!pool.pipe_site) return true;
 
-    for (int id = 0; id < CUBE_RESERVED_IDS; ++id) step.core.wait_flag(PIPE_M, PIPE_MTE1, id, step.site);
-    std::memset(buffers.taken_ids, 0, sizeof buffers.taken_ids);
+    for (int id = 0; id < CUBE_RESERVED_IDS && pool.is_live; ++id)
+        step.core.wait_flag(PIPE_M, PIPE_MTE1, id, step.site);
+    // Queues take their ids from the current TPipe, whichever gave them their memory.
+    if (pool.pipe == pool_number(buffers, 0)) std::memset(buffers.taken_ids, 0, sizeof buffers.taken_ids);
     buffers.taken_from_top_of_l1 = 0;
-    for (Pool& child : buffers.pools) child.is_live = false;
-    if (PoolReset(p.how) == PoolReset::RESET) return take_cube_ids(step), true;
-    if (PoolReset(p.how) == PoolReset::DESTROY) step.core.barrier(PIPE_ALL, step.site);
-    buffers.pipe_site = std::exchange(buffers.idle_pipe_site, 0);
+    for (Pool& child : buffers.pools) child.is_live &= child.pipe != pool.pipe || child.pipe_site;
+    if (how == PoolReset::RESET) {
+        if (pool.is_live) take_cube_ids(step);
+        return true;
+    }
+    if (how == PoolReset::DESTROY) step.core.barrier(PIPE_ALL, step.site);
+    pool.is_live = false, std::erase(buffers.live_pipes, pool.pipe);
+    step.result = buffers.live_pipes.size();
     return true;
 }
 
 bool run_create_pool(Step& step, const create_pool_params& p) {
     Pool pool{0, round_up(p.length, 32), int(p.maxBuffers)};
+    Pool& parent = pool_of(step, p.parent);
+    pool.pipe = parent.pipe;
     if (p.shared) {
         const Pool& shared = pool_of(step, p.shared);
         if (pool.length > shared.length)
-            step.fail("capacity.shared_pool", -1, {{"wanted", pool.length}, {"size", shared.length}});
+            step.report("capacity.shared_pool", -1, {{"wanted", pool.length}, {"size", shared.length}});
         pool.start = shared.start;
     } else {
-        pool.start = carve(step, p.parent, Memory(p.memory), pool.length);
+        pool.start = carve(step, parent, Memory(p.memory), pool.length);
     }
     step.result = renew(step.core.buffers.pools, p.previous, pool);
     step.answers[0] = pool.start;
@@ -149,9 +194,9 @@ bool run_create_pool(Step& step, const create_pool_params& p) {
 
 bool run_create_queue(Step& step, const create_queue_params& p) {
     if (Memory(p.memory) == Memory::GM || Memory(p.memory) == Memory::NONE) step.fail("unsupported.queue", -1);
-    step.result =
-        renew(step.core.buffers.queues, p.previous,
-              {uint32_t(p.pool), Memory(p.memory), int(p.source), int(p.target), int(p.depth), bool(p.isPlain), true});
+    // Its first buffer tells its pool.
+    step.result = renew(step.core.buffers.queues, p.previous,
+                        {0, Memory(p.memory), int(p.source), int(p.target), int(p.depth), bool(p.isPlain), true});
     step.core.buffers.live_queues.push_back(step.result);
     return true;
 }
@@ -161,13 +206,12 @@ bool run_add_buffer(Step& step, const add_buffer_params& p) {
     if (p.queue <= 0 || p.queue >= std::ssize(buffers.queues)) step.fail("queue.no_buffer", -1);
     Queue& queue = buffers.queues[p.queue];
     Pool& pool = pool_of(step, p.pool);
-    queue.pool = p.pool;
-    if (++pool.buffers > pool.max_buffers)
-        step.fail("capacity.buffers", -1, {{"limit", pool.max_buffers}, {"in_pool", p.pool != 0}});
+    queue.pool = pool_number(buffers, p.pool);
+    if (pool.buffers++ == pool.max_buffers) step.report("capacity.buffers", -1, {{"limit", pool.max_buffers}});
     const int64_t length = round_up(p.length, 32);
-    const int64_t start = p.address >= 0 ? p.address : carve(step, p.pool, queue.memory, length, p.fromTop);
-    if (const int64_t size = step.core.chip.memory_sizes[int(queue.memory)]; start + length > size)
-        step.fail(
+    const int64_t start = p.address >= 0 ? p.address : carve(step, pool, queue.memory, length, p.fromTop);
+    if (const int64_t size = step.core.chip.memory_sizes[int(queue.memory)]; p.address >= 0 && start + length > size)
+        step.report(
             "capacity.memory", -1,
             {{"memory", int(queue.memory)}, {"wanted", length}, {"taken", start}, {"size", size}, {"in_pool", 0}});
 
@@ -175,11 +219,13 @@ bool run_add_buffer(Step& step, const add_buffer_params& p) {
     // Empty buffers can share an address, and still need a state each.
     if (!length) index = buffers.all.size(), buffers.all.push_back({queue.memory, start, length, step.site});
     Buffer& buffer = buffers.all[index];
-    buffer.is_queued = !queue.is_plain, buffer.state = State::FREE, buffer.ready_id = buffer.free_id = -1;
+    buffer.is_queued = !queue.is_plain, buffer.state = State::FREE, buffer.free_id = -1;
+    if (buffers.live_pipes.size() > 1) displace_other_pipes(step, buffer, pool.pipe);
+    buffer.queue = p.queue, buffer.displaced_site = 0;
     queue.buffers.push_back(index);
     // An in-place queue holds both of a buffer's ids for good, and the buffer starts out offered.
     if (buffer.is_queued && queue.depth == 0) {
-        buffer.ready_id = take_id(step, queue.source, queue.target);
+        buffer.kept_ready_id = take_id(step, queue.source, queue.target);
         buffer.free_id = set_new_flag(step, queue.target, queue.source);
         buffer.kept_free_id = buffer.free_id;
     }
@@ -188,9 +234,10 @@ bool run_add_buffer(Step& step, const add_buffer_params& p) {
 
 bool run_static_buffer(Step& step, const static_buffer_params& p) {
     if (Memory(p.memory) == Memory::GM) step.fail("operand.position", -1);
-    if (const int64_t size = step.core.chip.memory_sizes[p.memory]; p.isAllocator && p.address + p.length > size)
-        step.fail("capacity.memory", -1,
-                  {{"memory", p.memory}, {"wanted", p.length}, {"taken", p.address}, {"size", size}, {"in_pool", 0}});
+    if (const int64_t size = step.core.chip.memory_sizes[p.memory];
+        p.isAllocator && p.address <= size && p.address + p.length > size)
+        step.report("capacity.memory", -1,
+                    {{"memory", p.memory}, {"wanted", p.length}, {"taken", p.address}, {"size", size}, {"in_pool", 0}});
     const uint32_t index = declare(step, Memory(p.memory), p.address, round_up(p.length, 32));
     step.core.buffers.all[index].is_placed = !p.isAllocator;
     return answer(step, index);
@@ -205,7 +252,7 @@ bool run_spare_buffer(Step& step, const spare_buffer_params& p) {
 bool run_get_buffer(Step& step, const get_buffer_params& p) {
     const uint32_t index = queue_of(step, p.queue).buffers[0];
     const Buffer& buffer = step.core.buffers.all[index];
-    if (p.elementBits < 4) step.fail("buffer.packed_type", -1, {{"bits", p.elementBits}});
+    if (p.elementBits < 4) step.report("buffer.packed_type", -1, {{"bits", p.elementBits}});
     const auto facts = [&] {
         return Facts{{"offset", p.offset}, {"wanted", p.length}, {"length", buffer.length}, {"origin", buffer.site}};
     };
@@ -237,11 +284,14 @@ bool run_alloc_tensor(Step& step, const alloc_tensor_params& p) {
 }
 
 bool run_free_tensor(Step& step, const free_tensor_params& p) {
-    Queue& queue = queue_of(step, p.queue);
-    Buffer& buffer = member_of(step, queue, p.buffer);
+    const Queue& named = queue_of(step, p.queue);
+    if (!is_from_a_queue(step, p.buffer)) return step.report("queue.foreign_tensor", -1), true;
+    Buffer& buffer = member_of(step, named, p.buffer);
     if (buffer.state == State::FREE) return step.report("queue.double_free", -1, {}, buffer.free_site), true;
+    const uint32_t owner = std::ranges::count(named.buffers, p.buffer) ? p.queue : buffer.queue;
+    Queue& queue = step.core.buffers.queues[owner];
     // A pool's queues stay usable after its Reset.
-    if (!std::exchange(queue.is_live, true)) step.core.buffers.live_queues.push_back(p.queue);
+    if (!std::exchange(queue.is_live, true)) step.core.buffers.live_queues.push_back(owner);
     if (queue.depth == 0) {
         step.core.set_flag(queue.target, queue.source, buffer.free_id = buffer.kept_free_id, step.site);
     } else {
@@ -254,35 +304,36 @@ bool run_free_tensor(Step& step, const free_tensor_params& p) {
 bool run_enqueue(Step& step, const enqueue_params& p) {
     Queue& queue = queue_of(step, p.queue);
     Buffer& buffer = member_of(step, queue, p.buffer);
-    if (buffer.state == State::FREE) step.fail("queue.enqueue_free", -1, {}, buffer.free_site);
-    buffer.ready_source = p.source, buffer.ready_target = p.target;
-    if (queue.depth == 0) return step.core.set_flag(p.source, p.target, buffer.ready_id, step.site), true;
-    if (buffer.state == State::ENQUE) step.fail("queue.enqueue_twice", -1, {}, buffer.enqueue_site);
-    if (std::ssize(queue.enqueued) >= queue.depth)
-        step.fail("queue.full", -1, {{"depth", queue.depth}},
-                  queue.enqueued.empty() ? 0 : step.core.buffers.all[queue.enqueued.front()].enqueue_site);
-    buffer.ready_id = set_new_flag(step, p.source, p.target), buffer.state = State::ENQUE,
-    buffer.enqueue_site = step.site;
-    queue.enqueued.push_back(p.buffer);
+    if (buffer.state == State::FREE) step.report("queue.enqueue_free", -1, {}, buffer.free_site);
+    if (queue.depth == 0) return step.core.set_flag(p.source, p.target, buffer.kept_ready_id, step.site), true;
+    if (buffer.state == State::ENQUE) {
+        step.report("queue.enqueue_twice", -1, {}, buffer.enqueue_site);
+    } else if (std::ssize(queue.enqueued) >= queue.depth) {
+        step.report("queue.full", -1, {{"depth", queue.depth}},
+                    queue.enqueued.empty() ? 0 : step.core.buffers.all[queue.enqueued.front().buffer].enqueue_site);
+    }
+    queue.enqueued.push_back(
+        {uint32_t(p.buffer), int(p.source), int(p.target), set_new_flag(step, p.source, p.target)});
+    buffer.state = State::ENQUE, buffer.enqueue_site = step.site;
     return true;
 }
 
 bool run_dequeue(Step& step, const dequeue_params& p) {
     Queue& queue = queue_of(step, p.queue);
     if (queue.depth == 0) {
-        step.core.wait_flag(p.source, p.target, member_of(step, queue, p.buffer).ready_id, step.site);
+        step.core.wait_flag(p.source, p.target, member_of(step, queue, p.buffer).kept_ready_id, step.site);
         return answer(step, p.buffer);
     }
     if (queue.enqueued.empty()) step.fail("queue.empty", -1);
-    const uint32_t index = queue.enqueued.front();
+    Enqueued first = queue.enqueued.front();
     queue.enqueued.erase(queue.enqueued.begin());
-    Buffer& buffer = step.core.buffers.all[index];
-    if (buffer.ready_id < 0 || buffer.state == State::FREE) step.fail("queue.dequeue_free", -1, {}, buffer.free_site);
-    if (buffer.ready_source != p.source || buffer.ready_target != p.target)
-        step.fail("queue.positions", -1, {}, buffer.enqueue_site);
-    wait_and_return_id(step, p.source, p.target, buffer.ready_id);
+    Buffer& buffer = step.core.buffers.all[first.buffer];
+    if (buffer.state == State::FREE) step.report("queue.dequeue_free", -1, {}, buffer.free_site);
+    if (first.source != p.source || first.target != p.target)
+        step.report("queue.positions", -1, {}, buffer.enqueue_site);
+    wait_and_return_id(step, first.source, first.target, first.id);
     buffer.state = State::DEQUE;
-    return answer(step, index);
+    return answer(step, first.buffer);
 }
 
 bool run_free_events(Step& step, const free_events_params& p) {
@@ -310,8 +361,7 @@ bool run_user_tag(Step& step, const user_tag_params& p) {
 
 bool run_event_id(Step& step, const event_id_params& p) {
     if (EventRequest(p.request) == EventRequest::RELEASE) {
-        if (p.id < 0 || p.id >= EVENT_IDS) step.report("flag.id", -1, {{"id", p.id}});
-        step.core.buffers.taken_ids[p.source][p.target] &= ~(1 << (p.id & (EVENT_IDS - 1)));
+        step.core.buffers.taken_ids[p.source][p.target] &= ~(1ull << checked_event_id(step, p.id));
     } else {
         step.result = take_id(step, p.source, p.target, EventRequest(p.request) == EventRequest::ALLOC);
     }

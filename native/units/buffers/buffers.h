@@ -19,11 +19,22 @@ struct Buffer {
     bool is_queued = false;
     AscendC::TBufState state = AscendC::TBufState::FREE;
     uint16_t lease = 0;
+    uint16_t filled_lease = 0; // the latest under which it was written
+    uint32_t queue = 0;
     uint32_t alloc_site = 0, enqueue_site = 0, free_site = 0;
-    // The flags that EnQue and FreeTensor have set and that are still to be waited for; -1 if none.
-    int ready_id = -1, ready_source = 0, ready_target = 0, free_id = -1, kept_free_id = -1;
+    uint32_t displaced_site = 0; // where another live TPipe has handed out the same bytes
+    // The flag that FreeTensor has set and that is still to be waited for; -1 if none.
+    int free_id = -1;
+    int kept_ready_id = -1, kept_free_id = -1; // in an in-place queue
 
     bool is_leased(uint16_t given) const { return !is_queued || (given == lease && state != AscendC::TBufState::FREE); }
+    bool was_filled_after(uint16_t given) const { return int16_t(filled_lease - given) > 0; }
+};
+
+// A buffer in its queue, with the flag that EnQue has set.
+struct Enqueued {
+    uint32_t buffer;
+    int source, target, id;
 };
 
 struct Queue {
@@ -33,15 +44,17 @@ struct Queue {
     bool is_plain = false, is_live = false;
     size_t cursor = 0;
     std::vector<uint32_t> buffers;
-    std::vector<uint32_t> enqueued;
+    std::vector<Enqueued> enqueued;
 };
 
-// Pool 0 is the TPipe, which spans every memory.
+// A TPipe, which spans every memory, or a pool carved out of one. Calls name the current TPipe as pool 0.
 struct Pool {
     int64_t start = 0, length = 0;
     int max_buffers = 64, buffers = 0;
     int64_t used[MEMORY_COUNT] = {};
     bool is_live = true;
+    uint32_t pipe = 0;      // the TPipe that it is, or that it comes from
+    uint32_t pipe_site = 0; // only a TPipe has one
 };
 
 struct Buffers {
@@ -51,11 +64,12 @@ struct Buffers {
     std::deque<Pool> pools{1};
     // Declarations in a loop come back to the same record: (memory, start, length, site).
     std::map<std::array<int64_t, 4>, uint32_t> declared;
-    uint8_t taken_ids[PIPE_COUNT][PIPE_COUNT] = {};
+    // As in the vendor's TPipe, ids go on past those that the hardware has.
+    uint64_t taken_ids[PIPE_COUNT][PIPE_COUNT] = {};
+    bool has_run_out_of_ids = false;
     int64_t taken_from_top_of_l1 = 0;
-    bool relays_copies = false;  // another core fills L1 for this one
-    uint32_t pipe_site = 0;      // of the live TPipe
-    uint32_t idle_pipe_site = 0; // of one without buffers, which that one hides
+    bool relays_copies = false;       // another core fills L1 for this one
+    std::vector<uint32_t> live_pipes; // the last is the current one, which GetTPipePtr gives
 };
 
 } // namespace ascsim

@@ -95,7 +95,7 @@ class LibraryFunction(Function):
             return super().__call__(runtime, arguments)
         has_pipe, workspace = engine.kernel_setup()
         with core.borrowed() as running:
-            running.pipe = _PIPE if has_pipe else None
+            running.pipes = [_PIPE] if has_pipe else []
             running.workspace = GlobalAddress(workspace, scalars.uint8) if workspace else None
             return super().__call__(runtime, arguments)
 

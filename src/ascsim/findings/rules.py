@@ -210,6 +210,8 @@ _rules(
     {
         "lifetime.global": "{op} {verb}s {kind_of_memory} that has been freed | free it after its last use | | "
         "freed here",
+        "lifetime.refilled": "{op} {verb}s {name} after it was freed, and its buffer holds another tensor's values "
+        "now | move FreeTensor after the last use | | the buffer is handed out again here",
         "lifetime.double_free": "this {kind_of_memory} has been freed already | free it once | | first freed here",
     },
 )
@@ -232,10 +234,16 @@ _rules(
         "capacity.shared_pool": "a pool of {wanted} bytes cannot share one of {size} | make it no larger",
         "capacity.buffers": "this is one buffer more than the limit of {limit} | "
         "merge buffers and slice them; a TBufPool takes its limit as bufIDSize, up to 16",
-        "capacity.event_ids": "all 8 ids of the event {event} are in use | "
-        "hold fewer buffers of one position at once, or call ReleaseEventID",
         "capacity.counter": "cross-core flag {id} can be set a 16th time before it is waited for, and its counter "
         "holds 15 | make the setter wait for the other core at least every 15 sets",
+    },
+)
+_rules(
+    "capacity",
+    "warning",
+    {
+        "capacity.event_ids": "all 8 ids of the event {event} are in use, so this one shares a flag with another | "
+        "hold fewer buffers of one position at once, or call ReleaseEventID",
     },
 )
 _rules(
@@ -294,6 +302,8 @@ _rules(
         "wait between | take the id from the TPipe, with\n"
         "auto id = GetTPipePtr()->AllocEventID<HardEvent::{event}>(); | "
         "set again here | first set here",
+        "flag.shared_at_barrier": "this barrier can hang: with more than 8 ids of {event} in use, flag {id} is set "
+        "twice | hold fewer buffers of one position at once | waits for every pipe | set for the second time here",
         "flag.left_in_queue": "a tensor is still in its queue when the kernel ends, so its {event} flag stays set and "
         "would release a wait of the next kernel | call DeQue for every EnQue, on every path | enqueued here",
         "flag.left_set": "flag {id} of {event} is still set when the kernel ends, and would release a wait of the "
@@ -316,8 +326,8 @@ _rules(
     "queue-misuse",
     "warning",
     {
-        "queue.idle_pipe": "a core has two TPipe objects at once, which is harmless only while the first has no "
-        "buffers | remove the first, or share it | | the first"
+        "queue.second_pipe": "a core has two TPipe objects at once, which is harmless only while they take turns | "
+        "share one, or Destroy the first before making the second | | the first"
     },
 )
 _rules(
@@ -327,7 +337,8 @@ _rules(
         "queue.no_buffer": "{op} is called on a queue or buffer that has no memory | call InitBuffer for it first",
         "queue.no_pool": "this pool has no memory | call InitBufPool for it first",
         "queue.no_pipe": "{op} is called with no live TPipe | construct a TPipe first, and keep it until the end",
-        "queue.second_pipe": "a core has two TPipe objects at once | share one, or Destroy the first | | the first",
+        "queue.displaced": "{op} {verb}s {name}, whose bytes another TPipe has handed out too | "
+        "take all buffers from one TPipe | | handed out again here",
         "queue.foreign_tensor": "{op} is given a tensor that is not from this queue | use the queue that allocated it",
         "queue.double_free": "this tensor has been freed already | free it once | | first freed here",
         "queue.enqueue_free": "EnQue is given a tensor that has been freed | free it after DeQue | | freed here",

@@ -188,13 +188,12 @@ class TPipe(_Pool):
 
     def init(self) -> None:
         running = core.current()
-        if running.pipe is self:
+        if self in running.pipes:
             self.reset()
             return
         # LocalTensorAuto may have opened one already.
-        if not isinstance(running.pipe, _ImplicitPipe):
-            issue(Op.TPipe)
-        running.pipe = self
+        self._id = running.pipes.pop()._id if isinstance(running.pipe, _ImplicitPipe) else issue(Op.TPipe)
+        running.pipes.append(self)
         functions.PUBLIC["init_soc_state"]()
 
     def reset(self) -> None:
@@ -203,10 +202,10 @@ class TPipe(_Pool):
 
     def destroy(self) -> None:
         running = core.current()
-        if running.pipe is self:
-            running.pipe = None
+        if self in running.pipes:
+            running.pipes.remove(self)
             running.auto_buffers.clear()
-            issue(Op.Reset, how=_Reset.DESTROY)
+            issue(Op.Reset, pool=self._id, how=_Reset.DESTROY)
 
     def alloc_event_id(self, event: Any = HardEvent.V_S) -> Scalar:
         return int32(_request_id(event, _Request.ALLOC))
@@ -220,8 +219,8 @@ class TPipe(_Pool):
 
 class _ImplicitPipe(TPipe):
     def __init__(self) -> None:
-        issue(Op.TPipe)
-        core.current().pipe = self
+        self._id = issue(Op.TPipe)
+        core.current().pipes.append(self)
 
 
 def pop_stack_buffer(dtype: DataType, position: Any = TPosition.VECCALC) -> LocalTensor:

@@ -17,7 +17,7 @@ Op = SimpleNamespace(**{name: index for index, name in enumerate(cpp.opcode_name
 class Core:
     def __init__(self) -> None:
         self.block, self.blocks, self.sub_block, self.ratio, self.is_cube, self.base = kernel_calls.core_info()
-        self.pipe: Any = None
+        self.pipes: list[Any] = []  # each live TPipe, oldest first
         self.workspace: Any = None
         # Inserted synchronisation and the library's recorder put their own in these places.
         self.issue: Callable[..., int] = issuing.issue
@@ -32,6 +32,10 @@ class Core:
         self.addressed_dtype: Any = None  # of the last local tensor whose address was taken
         self.is_matmul_cube_only = False
         self.exit_actions: list[Callable[[], None]] = []
+
+    @property
+    def pipe(self) -> Any:
+        return self.pipes[-1] if self.pipes else None
 
 
 class Return(BaseException):

@@ -76,7 +76,7 @@ def launch(
             for action in running.exit_actions:
                 action()
             # As its destructor does in C++.
-            if running.pipe:
+            while running.pipe:
                 running.pipe.destroy()
         finally:
             core.finish()

@@ -53,7 +53,7 @@ struct QueueBase {
     }
 };
 
-// A TPipe, which is pool 0, or a pool carved out of another.
+// A TPipe, or a pool carved out of another.
 struct PoolBase {
     int64_t id_;
     Memory memory_ = Memory::NONE;
@@ -176,7 +176,7 @@ public:
 
     ASCSIM_API void Init() {
         if (std::exchange(is_live_, true)) return Reset();
-        ascsim::control(ascsim::Op::TPipe);
+        id_ = ascsim::control(ascsim::Op::TPipe).result;
         InitSocState();
         ascsim::core().pipe = this;
     }
@@ -193,7 +193,9 @@ private:
             .result;
     }
     ASCSIM_API void close(ascsim::PoolReset how) {
-        if (std::exchange(is_live_, false)) ascsim::control(ascsim::Op::Reset, 0, how), ascsim::core().pipe = nullptr;
+        if (!std::exchange(is_live_, false)) return;
+        const bool was_last = !ascsim::control(ascsim::Op::Reset, id_, how).result;
+        if (was_last) ascsim::core().pipe = nullptr;
     }
     bool is_live_ = false;
 };
