@@ -2,14 +2,18 @@
 
 import contextlib
 import ctypes
+import fcntl
+import functools
 import os
 import signal
+import struct
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 libc = ctypes.CDLL(None)
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _RTLD_DI_LINKMAP = 2
+_HAS_A_GAP = 0o600
 _exit_handlers: list[object] = []
 
 
@@ -33,6 +37,23 @@ def on_exit(action: Callable[[int], None]) -> None:
     """C's `exit` calls it with the status, after all that is registered later."""
     _exit_handlers.append(ctypes.CFUNCTYPE(None, ctypes.c_int, ctypes.c_void_p)(lambda status, _: action(status)))
     libc.on_exit(_exit_handlers[-1], None)
+
+
+def lock_bytes(descriptor: int, how: str, start: int, count: int = 1, *, wait: bool = True) -> bool:
+    """`how` is shared, sole or none. The lock is the open file's, so it also keeps out this process's other threads."""
+    kind = {"shared": fcntl.F_RDLCK, "sole": fcntl.F_WRLCK, "none": fcntl.F_UNLCK}[how]
+    request = struct.pack("hhqqi4x", kind, os.SEEK_SET, start, count, 0)
+    try:
+        fcntl.fcntl(descriptor, fcntl.F_OFD_SETLKW if wait else fcntl.F_OFD_SETLK, request)
+    except BlockingIOError:
+        return False
+    return True
+
+
+@functools.cache
+def boot_id() -> bytes:
+    with open("/proc/sys/kernel/random/boot_id", "rb") as file:
+        return file.read()
 
 
 def _process_file(pid: int, name: str) -> bytes:
@@ -77,11 +98,20 @@ class SharedFile(NamedTuple):
         return (found.st_dev, found.st_ino) == (self.device, self.inode)
 
     def append(self, data: bytes) -> bool:
-        """In one piece, whoever else is writing. Returns whether the file is still there."""
-        if is_there := self.exists():
+        """In one piece, whoever else is writing. Fails if the file is gone or cannot grow."""
+        if not self.exists():
+            return False
+        try:
             with open(os.open(self.path, os.O_WRONLY | os.O_APPEND), "wb") as file:
                 file.write(data)
-        return is_there
+        except OSError:
+            os.chmod(self.path, _HAS_A_GAP)  # which takes no room
+            return False
+        return True
+
+    def has_a_gap(self) -> bool:
+        """Whether something could not be appended."""
+        return os.stat(self.path).st_mode & 0o777 == _HAS_A_GAP
 
 
 def create_shared_file() -> tuple[int, SharedFile]:

@@ -196,7 +196,7 @@ def test_two_runs_share_a_new_cache(workspace):
     command = ["env", f"ASCSIM_CACHE={workspace.path}/new cache", *workspace.command, "run", "race.asc", "-DFIXED"]
     runs = [subprocess.Popen(command, cwd=workspace.path, stderr=subprocess.PIPE) for _ in range(2)]
     assert [(b"ascsim: no findings" in run.communicate()[1], run.returncode) for run in runs] == [(True, 0)] * 2
-    [built] = (workspace.path / "new cache").glob("*/built/*.o")
+    [built] = (workspace.path / "new cache").glob("*/object-*/out.o")
     before = built.stat().st_mtime_ns
     assert workspace.call(*command).code == 0
     assert built.stat().st_mtime_ns == before
@@ -207,12 +207,9 @@ def test_the_headers_outlive_a_change_to_ascsim_that_leaves_their_text_alone(tmp
     (tmp_path / "any_module.py").touch()
     monkeypatch.setattr(home, "_PACKAGE", tmp_path)
     after = home.Home(before.arch)
-    try:
-        assert after.toolkit != before.toolkit
-        assert after.path == before.path
-        assert (after.toolkit / "include").samefile(before.include)
-    finally:
-        shutil.rmtree(after.toolkit)
+    assert after.toolkit != before.toolkit
+    assert after.path == before.path
+    assert (after.toolkit / "include").samefile(before.include)
 
 
 def test_a_missing_compiler_is_named(workspace):

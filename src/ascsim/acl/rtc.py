@@ -8,8 +8,7 @@ from pathlib import Path
 from ascsim.bridge.host_calls import AclError, declare, host_function, put, required, text_at, words_at
 from ascsim.bridge.runtime import Runtime
 from ascsim.errors import InvalidInput
-from ascsim.toolchain import compiler, driver, rewrite
-from ascsim.toolchain.home import digest, home
+from ascsim.toolchain import cache, compiler, driver, rewrite
 
 _HEADER = "acl/acl_rt_compile.h"
 declare(_HEADER, "typedef void* aclrtcProg;")
@@ -45,13 +44,7 @@ def add_name(runtime: Runtime, program: int, expression: int) -> None:
 
 def _write(files: dict[str, bytes]) -> Path:
     """The sources stay in the cache, since findings quote them."""
-    folder = home().path.parent / "rtc" / digest(*files, *files.values())
-    with compiler.scratch_folder() as scratch:
-        for name, text in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / "file").write_bytes(text)
-            (scratch / "file").replace(folder / name)
-    return folder
+    return cache.written("rtc", files)
 
 
 def _build(program: Program, options: list[str]) -> bytes:

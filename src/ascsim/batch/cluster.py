@@ -14,6 +14,7 @@ from ascsim.batch.jobs import Task
 from ascsim.batch.results import Result, limits_of
 from ascsim.errors import Error, InvalidInput
 from ascsim.report import Report
+from ascsim.toolchain import cache
 
 # What is sent ahead of the results: enough to keep a large cluster busy, and little enough for the scheduler to hold.
 MAX_PENDING_JOBS, MAX_PENDING_BYTES = 4096, 512 << 20
@@ -23,8 +24,8 @@ def work(version: str, settings: str, checksum: str, archive: bytes) -> str:
     """On a worker. Returns the result as JSON, with the paths that the client knows."""
     if version != (own := importlib.metadata.version("ascsim")):
         raise Error(f"it has ascsim {own}, and this machine has {version}")
-    root = str(inputs.unpack(checksum, archive))
-    with contextlib.closing(local.Pool(1)) as pool:
+    with cache.holding(), contextlib.closing(local.Pool(1)) as pool:
+        root = str(inputs.unpack(checksum, archive))
         [result] = pool.run([Task(**json.loads(settings)).moved(lambda path: root + path)])
     return json.dumps(result.to_json()).replace(json.dumps(root)[1:-1], "")
 

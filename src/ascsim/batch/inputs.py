@@ -8,14 +8,14 @@ import os
 import pickle
 import re
 import stat
-import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ascsim.batch.jobs import Task
 from ascsim.errors import InvalidInput
-from ascsim.toolchain.home import cache_folder, digest
+from ascsim.toolchain import cache
+from ascsim.toolchain.cache import digest
 
 MAX_FILES = 100_000
 MAX_SENT_BYTES = 256 << 20
@@ -138,17 +138,13 @@ class Inputs:
 
 def unpack(checksum: str, archive: bytes) -> Path:
     """The same files always land in the same place, where the compiler's cache knows them."""
-    root = cache_folder() / "received" / checksum
-    if not root.exists():
-        root.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=root.parent) as scratch:
-            (filled := Path(scratch, "files")).mkdir()
-            for path, mode, content in pickle.loads(archive):
-                target = filled / path.lstrip("/")
-                (target if stat.S_ISDIR(mode) else target.parent).mkdir(parents=True, exist_ok=True)
-                if not stat.S_ISDIR(mode):
-                    target.write_bytes(content)
-                    target.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
-            with contextlib.suppress(OSError):  # another job was quicker
-                filled.rename(root)
-    return root
+
+    def fill(root: Path) -> None:
+        for path, mode, content in pickle.loads(archive):
+            target = root / path.lstrip("/")
+            (target if stat.S_ISDIR(mode) else target.parent).mkdir(parents=True, exist_ok=True)
+            if not stat.S_ISDIR(mode):
+                target.write_bytes(content)
+                target.chmod(0o755 if mode & stat.S_IXUSR else 0o644)
+
+    return cache.entry("received", [checksum], fill)

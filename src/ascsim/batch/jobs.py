@@ -12,6 +12,7 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ascsim import sizes
 from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC, select
 
@@ -144,10 +145,7 @@ def _defines(given: object) -> list[str]:
 
 def _bytes(size: object) -> int:
     text = str(_expect("memory", size, int | str, "a size such as 512M or 4G"))
-    match = re.fullmatch(r"(\d{1,15}(?:\.\d+)?) ?([KMGT]?)I?B?", text.strip().upper())
-    if not match:
-        raise InvalidInput(f"memory must be a size such as 512M or 4G, not {size!r}")
-    count = int(float(match[1]) * (1 << 10 * " KMGT".index(match[2] or " ")))
+    count = sizes.parse("memory", text)
     if not MIN_MEMORY <= count < 1 << 50:
         raise InvalidInput(f"memory must be at least 64M and under 1024T, and {text} is {count} bytes")
     return count

@@ -30,8 +30,8 @@ from ascsim.errors import Error
 from ascsim.findings import paths
 from ascsim.report import Report
 from ascsim.runner import program
-from ascsim.toolchain import processes
-from ascsim.toolchain.home import cache_folder, home
+from ascsim.toolchain import cache, processes
+from ascsim.toolchain.home import home
 
 KEPT_OUTPUT = 16 << 10  # at each end of each stream
 MAX_FILE_BYTES = 16 << 30
@@ -241,7 +241,7 @@ def _run(task: Task) -> Result:
 
 def _serve() -> None:
     host.adopt_orphans()
-    os.environ.update({"ASCSIM_CACHE": str(cache_folder()), processes.IN_GROUP: "1"})
+    os.environ.update({"ASCSIM_CACHE": str(cache.folder()), processes.IN_GROUP: "1"})
     os.environ.setdefault("ASCSIM_THREADS", "1")  # the other CPUs have jobs of their own
     for line in sys.stdin:
         try:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -71,6 +72,14 @@ class Destination:
                 return
             partial = self._file.with_name(f".ascsim-{os.getpid()}.partial")
             try:
+                # With the mode of the file that it replaces, before it has anything to show.
+                partial.touch()
+                if self._file.exists():
+                    old = self._file.stat()
+                    with contextlib.suppress(OSError):  # only root can give a file away
+                        os.chown(partial, -1, old.st_gid)
+                        os.chown(partial, old.st_uid, -1)
+                    shutil.copymode(self._file, partial)
                 fill(partial)
                 partial.replace(self._file)
             finally:

@@ -8,18 +8,26 @@ import shlex
 import sys
 from pathlib import Path
 
-from ascsim.cli import main
-from ascsim.device import shared_run
-from ascsim.runner import child
+from ascsim import cli
+from ascsim.cli.exits import guarded
+from ascsim.errors import InvalidInput
+
+
+def _start() -> int | None:
+    from ascsim.device import shared_run
+    from ascsim.runner import child
+
+    path, *arguments = sys.argv[1:]
+    try:
+        options = shlex.split(os.environ.get("ASCSIM_OPTIONS", ""))
+    except ValueError as error:
+        raise InvalidInput(f"ASCSIM_OPTIONS cannot be read: {error}") from None
+    if not options and (run := shared_run.current()):
+        return child.carry_out(run, "program", path, [Path(path).stem, *arguments])
+    sys.argv[1:] = ["run", path, *options, "--", *arguments]
+    cli.run_command()
+    return None
+
 
 if __name__ == "__main__":
-    _path, *_arguments = sys.argv[1:]
-    try:
-        _options = shlex.split(os.environ.get("ASCSIM_OPTIONS", ""))
-    except ValueError as _error:
-        print(f"ascsim: invalid: ASCSIM_OPTIONS cannot be read: {_error}", file=sys.stderr)
-        sys.exit(2)
-    if not _options and (_run := shared_run.current()):
-        sys.exit(child.carry_out(_run, "program", _path, [Path(_path).stem, *_arguments]))
-    sys.argv[1:] = ["run", _path, *_options, "--", *_arguments]
-    main()
+    guarded(_start)

@@ -1,4 +1,4 @@
-"""The commands that only tell: soc, explain, api and env."""
+"""The commands that run no program: soc, explain, api, env and cache."""
 
 import difflib
 import json
@@ -92,3 +92,21 @@ def env() -> None:
     from ascsim.toolchain.home import home
 
     print(*(f"export {name}={shlex.quote(value)}" for name, value in home().settings().items()), sep="\n")
+
+
+def cache(
+    action: Annotated[str, typer.Argument(metavar="[clear]", help="Remove all that no run is using.")] = "",
+) -> None:
+    """Show the cache of compiled headers and programs, or clear it."""
+    from ascsim.toolchain import cache
+
+    if action not in ("", "clear"):
+        raise InvalidInput(f"unknown action {action!r}; use `ascsim cache` or `ascsim cache clear`")
+    limit = cache.limit()
+    if action:
+        cache.clear()
+    entries, size = cache.usage()
+    in_use = ", which runs are using" if action and entries else ""
+    print(
+        f"{cache.folder()}: {size / 2**20:,.1f} MiB of at most {limit / 2**20:,.0f} MiB, in {entries:,} entries{in_use}"
+    )

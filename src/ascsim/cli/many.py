@@ -15,7 +15,7 @@ from rich.text import Text
 
 from ascsim.batch import Result
 from ascsim.cli.destination import Destination
-from ascsim.cli.outcome import INTERRUPTED
+from ascsim.cli.exits import INTERRUPTED
 from ascsim.report import EXIT_CODES
 
 Files = Annotated[

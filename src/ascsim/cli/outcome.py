@@ -6,12 +6,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from ascsim.cli.destination import Destination
+from ascsim.cli.exits import INTERRUPTED
 from ascsim.errors import InvalidInput
 from ascsim.platform import chip
 from ascsim.report import Report, terminal
 from ascsim.runner import program
-
-INTERRUPTED = 130
 
 # The renderings are imported when they are asked for, so that a plain run does not wait for them.
 

@@ -33,7 +33,7 @@ class SharedRun(NamedTuple):
         return cls(owner, host.SharedFile(*log), soc, Options(*options), *others)
 
     def send(self, *records: dict[str, Any]) -> None:
-        """See findings/records.py. A worker that has outlived its run ends here."""
+        """See findings/records.py. A worker that has outlived its run, or cannot be heard, ends here."""
         global _announced
         if _announced != (self.log, pid := os.getpid()):
             _announced, records = (self.log, pid), ({"process": [pid, host.start_time(pid)]}, *records)

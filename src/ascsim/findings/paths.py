@@ -1,9 +1,16 @@
 """How findings name a file."""
 
 import os
+import re
 from pathlib import Path
 
 started_in = Path.cwd()
+# A pattern for the folders of the cache that hold our own headers and sources.
+OWN_FOLDER = "/ascsim-[0-9a-f]{16}/"
+
+
+def is_own(text: str) -> bool:
+    return bool(re.search(OWN_FOLDER, text))
 
 
 def shorten(file: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -50,6 +51,9 @@ def save(graph: Contents, path: str | os.PathLike[str]) -> None:
     partial = target.with_name(f".ascsim-{os.getpid()}.partial")
     try:
         try:
+            partial.touch()
+            if target.exists():
+                shutil.copymode(target, partial)
             partial.write_text(json.dumps(to_json(graph), separators=(",", ":")) + "\n", encoding="utf-8")
             partial.replace(target)
         finally:

@@ -13,6 +13,8 @@ from ascsim.device.shared_run import SharedRun
 from ascsim.findings.records import Reader
 from ascsim.platform import chip
 
+_NO_ROOM = "the temporary file for the run's findings cannot grow; raise `ulimit -f` or `ulimit -n`, or free memory"
+
 
 class Log:
     def __init__(self, soc: str | None, options: Options, is_of_tests: bool = False) -> None:
@@ -24,6 +26,8 @@ class Log:
 
     def read(self, reader: Reader) -> None:
         """The records that have come since the last call."""
+        if self.run.log.has_a_gap():
+            reader.take({"status": "invalid", "message": _NO_ROOM, "sites": []})
         for line in self._file:
             if not line.endswith(b"\n"):
                 self._file.seek(-len(line), os.SEEK_CUR)

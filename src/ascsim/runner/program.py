@@ -16,7 +16,7 @@ from ascsim.findings.records import Reader
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Report
 from ascsim.runner.log import Log
-from ascsim.toolchain import compiler, launchers, processes
+from ascsim.toolchain import cache, compiler, launchers, processes
 from ascsim.toolchain.driver import SOURCE_SUFFIXES
 
 # How long a program has to say where it is, before it is killed.
@@ -70,6 +70,8 @@ def _build(request: Request) -> Path:
             raise InvalidInput(f"cannot read {first}: {'permission denied' if first.exists() else 'no such file'}")
         return first
     if len(request.paths) == 1 and _is_linked_by_us(first):
+        if request.defines or request.includes or request.operators:
+            raise InvalidInput(f"{first} is built already, so -D, -I and --op cannot take effect; give its sources")
         return first
     for folder in request.includes:
         if not folder.is_dir():
@@ -154,7 +156,8 @@ def run(request: Request) -> Report:
     report = Report(request.soc)
     try:
         report.soc = select(request.soc).name
-        _execute(request, report)
+        with cache.holding():
+            _execute(request, report)
     except (Error, OSError) as error:
         report.status, report.message = "unsupported" if isinstance(error, Unsupported) else "invalid", str(error)
     except KeyboardInterrupt:

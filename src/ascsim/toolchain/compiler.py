@@ -1,40 +1,31 @@
 """Compiling and linking, through a cache that is keyed by content."""
 
-import contextlib
-import os
-import re
-import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ascsim.errors import InvalidInput
-from ascsim.toolchain import diagnostics, processes, rewrite
-from ascsim.toolchain.home import digest, home, quoted
+from ascsim.toolchain import cache, diagnostics, macros, processes, rewrite
+from ascsim.toolchain.home import home, quoted
 
 MAX_SOURCE_BYTES = 64 << 20
 DEBUG_FLAGS = ("-O0", "-g")
 
 
 class Settings(NamedTuple):
-    defines: Sequence[str] = ()  # NAME or NAME=VALUE
+    defines: Sequence[str] = ()  # the user's, as NAME or NAME=VALUE. A source that overrides one is refused
     preprocessor_flags: Sequence[str] = ()
     code_flags: Sequence[str] = ()  # these come after ours, and so override them
     auto_sync: bool = True
     has_launchers: bool = False  # each plain kernel gets an entry, for ACLRT_LAUNCH_KERNEL
+    build_defines: Sequence[str] = ()  # those of a project's build, which a source may override, as on the chip
 
 
 class Compiled(NamedTuple):
     object: Path
     kernels: list[rewrite.Kernel]
     files: set[str]  # the user's files that went into it
-
-
-@contextlib.contextmanager
-def scratch_folder() -> Iterator[Path]:
-    """Inside the cache, so that a finished file can be moved into place in one step."""
-    with tempfile.TemporaryDirectory(prefix="work-", dir=home().path) as folder:
-        yield Path(folder)
+    warnings: list[str]
 
 
 def run(scratch: Path, *arguments: str | Path) -> None:
@@ -43,39 +34,12 @@ def run(scratch: Path, *arguments: str | Path) -> None:
         raise diagnostics.error_for(output)
 
 
-def cached(name: str) -> Path:
-    (home().path / "built").mkdir(exist_ok=True)
-    return home().path / "built" / name
-
-
-def _macro(define: str) -> str:
-    name, has_value, value = define.partition("=")
-    if not re.fullmatch(r"[A-Za-z_]\w*(\([\w\s,.]*\))?", name) or re.search(r"[\r\n]|\\$", value):
-        raise InvalidInput(f"-D takes NAME or NAME=VALUE on one line, not {define!r}")
-    return f"#define {name} {value if has_value else 1}\n"
-
-
-def stored(path: Path, data: bytes) -> Path:
-    """Writes a file of the cache that is named after its content."""
-    if not path.exists():
-        with scratch_folder() as scratch:
-            (scratch / "file").write_bytes(data)
-            (scratch / "file").replace(path)
-    return path
-
-
-def macro_file(defines: Sequence[str]) -> Path:
-    """The user's macros come after the precompiled header, so that they can neither spoil nor invalidate it."""
-    macros = "".join(map(_macro, defines))
-    return stored(cached(f"{digest(macros)}.h"), os.fsencode(macros))
-
-
 def _depends_on_core(text: bytes) -> bool:
-    names = (macro.partition("=")[0] for macros in home().arch.core_macros.values() for macro in macros)
+    names = (macro.partition("=")[0] for group in home().arch.core_macros.values() for macro in group)
     return any(name.encode() in text for name in names)
 
 
-def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> str:
+def _preprocess(source: Path, settings: Settings, core: str, scratch: Path, *options: str) -> str:
     precompiled = [] if home().is_clang or settings.code_flags else ["-fpch-preprocess"]
     # g++ would put the working directory in the text, and so build a source anew for each folder that runs it.
     placeless = [] if home().is_clang else ["-fno-working-directory"]
@@ -86,7 +50,8 @@ def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> s
         "-include",
         home().include / "ascsim/prelude.h",
         "-include",
-        macro_file((*home().arch.core_macros[core], *settings.defines)),
+        macros.file_of((*home().arch.core_macros[core], *settings.build_defines, *settings.defines)),
+        *options,
         "-E",
         "-xc++",
         source,
@@ -97,12 +62,13 @@ def _preprocess(source: Path, settings: Settings, core: str, scratch: Path) -> s
 
 
 def _compile_text(text: str, settings: Settings, scratch: Path) -> Path:
-    target = cached(f"{digest(text.encode('latin-1'), *settings.code_flags)}.o")
-    if not target.exists():
+    def build(folder: Path) -> None:
         (scratch / "out.ii").write_bytes(text.encode("latin-1"))
-        run(scratch, *home().code_flags(), *settings.code_flags, "-c", scratch / "out.ii", "-o", scratch / "out.o")
-        (scratch / "out.o").replace(target)
-    return target
+        run(scratch, *home().code_flags(), *settings.code_flags, "-c", scratch / "out.ii", "-o", folder / "out.o")
+
+    # The text does not show what the assembler reads.
+    get = cache.fresh if ".incbin" in text else cache.entry
+    return get("object", (home().path, text.encode("latin-1"), *settings.code_flags), build) / "out.o"
 
 
 def check_readable(source: Path) -> None:
@@ -121,20 +87,25 @@ def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str]
     """`adapt` may change the preprocessed text."""
     check_readable(source)
     source = source.absolute()
-    with scratch_folder() as scratch:
+    with cache.scratch_folder() as scratch:
         text = adapt(_preprocess(source, settings, "vector", scratch))
-        files = {
-            file for name in rewrite.user_files(text) if os.path.isfile(file := os.fsdecode(name.encode("latin-1")))
-        }
-        if any(_depends_on_core(Path(file).read_bytes()) for file in files):
+        files = macros.files_in(text)
+        cores = ["vector", *["cube"] * any(_depends_on_core(Path(file).read_bytes()) for file in files)]
+
+        def with_directives() -> str:
+            return "".join(_preprocess(source, settings, core, scratch, "-dD") for core in cores)
+
+        macros.check_kept(settings.defines, files, with_directives)
+        warnings = list(macros.overridden(settings.build_defines, files, with_directives))
+        if "cube" in cores:
             result = _with_twin(text, adapt(_preprocess(source, settings, "cube", scratch)), settings, scratch)
         else:
             result = rewrite.rewrite(text, home().arch, auto_sync=settings.auto_sync)
         plain = [kernel.name for kernel in result.kernels if kernel.is_plain_function and settings.has_launchers]
-        names = {define.partition("=")[0] for define in settings.defines}
+        names = {define.partition("=")[0] for define in (*settings.build_defines, *settings.defines)}
         workspace_from_end = ("HAVE_WORKSPACE" in names) * (1 + ("HAVE_TILING" in names))
         entries = "".join(rewrite.entry(name, name, workspace_from_end) for name in plain)
-        return Compiled(_compile_text(result.text + entries, settings, scratch), result.kernels, files)
+        return Compiled(_compile_text(result.text + entries, settings, scratch), result.kernels, files, warnings)
 
 
 def _with_twin(text: str, text_for_cube: str, settings: Settings, scratch: Path) -> rewrite.Rewritten:
@@ -147,14 +118,15 @@ def _with_twin(text: str, text_for_cube: str, settings: Settings, scratch: Path)
 
 
 def link_to(target: Path, inputs: Sequence[str | Path], *, is_executable: bool) -> None:
-    with scratch_folder() as scratch:
+    with cache.scratch_folder() as scratch:
         run(scratch, *inputs, *home().link_flags(is_executable=is_executable), "-o", target)
 
 
 def link(objects: Sequence[Path], *, is_executable: bool, flags: Sequence[str] = ()) -> Path:
-    target = cached(f"{digest(*objects, *flags, *home().link_flags(is_executable=is_executable))}.so")
-    if not target.exists():
-        with scratch_folder() as scratch:
-            link_to(scratch / "out.so", [*objects, *flags], is_executable=is_executable)
-            (scratch / "out.so").replace(target)
-    return target
+    def build(folder: Path) -> None:
+        link_to(folder / "out.so", [*objects, *flags], is_executable=is_executable)
+
+    # An object of `cache.fresh` has the same path with other contents.
+    contents = (path.read_bytes() for path in objects)
+    key: list[cache.Part] = [*contents, *flags, *home().link_flags(is_executable=is_executable)]
+    return cache.entry("module", key, build) / "out.so"

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.findings import paths
 from ascsim.toolchain.home import home
 
 MAX_LINES = 60
@@ -41,7 +42,7 @@ def _tidy(output: str) -> str:
     kept, is_ours = [], False
     for line in output.replace(f"{Path.cwd()}/", "").splitlines():
         if not re.match(r"\s", line):
-            is_ours = "/ascsim-" in line and not re.search(r"error|undefined|static assert", line)
+            is_ours = paths.is_own(line) and not re.search(r"error|undefined|static assert", line)
         if not is_ours:
             kept.append(re.sub(r"(/[^/:]+)*/ascsim-[0-9a-f]{16}/(include/)?", "", line))
     return "\n".join(kept[:MAX_LINES] + [f"... and {len(kept) - MAX_LINES} more lines"] * (len(kept) > MAX_LINES))

@@ -1,8 +1,11 @@
 """`bisheng`: the vendor compiler's command line, for CMake and for users' own scripts."""
 
+import os
 import re
+import shlex
 import shutil
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput, Unsupported
@@ -18,6 +21,16 @@ _IGNORED = re.compile(
 )
 
 
+def _expanded(arguments: list[str]) -> Iterator[str]:
+    for argument in arguments:
+        if argument.startswith("@"):
+            yield from shlex.split(os.fsdecode(Path(argument[1:]).read_bytes()))
+        elif argument.startswith("-Wp,"):
+            yield from (part for part in argument.split(",") if part.startswith(("-D", "-U", "-I")))
+        else:
+            yield argument
+
+
 class Command:
     def __init__(self, arguments: list[str]) -> None:
         self.sources: list[Path] = []
@@ -27,7 +40,8 @@ class Command:
         defines: list[str] = []
         preprocessor: list[str] = []
         code: list[str] = []
-        remaining = iter(arguments)
+        asked: list[str] = []
+        remaining = iter(_expanded(arguments))
         for argument in remaining:
             option = next((name for name in _WITH_VALUE if argument.startswith(name)), "")
             value = self.values[option] = option and (argument.removeprefix(option) or next(remaining, ""))
@@ -43,6 +57,8 @@ class Command:
             elif argument.startswith(("--npu-arch=", "--cce-aicore-arch=")):
                 if not argument.partition("=")[2].startswith(home().arch.build_names):
                     raise Unsupported(f"{argument} is not simulated; kernels run for {home().arch.name}")
+            elif argument.startswith("--ascsim-define="):
+                asked.append(argument.partition("=")[2])
             elif argument == "--ascsim-debug":
                 code += compiler.DEBUG_FLAGS
             elif argument.startswith("-std=") and not _IGNORED.match(argument):
@@ -53,7 +69,9 @@ class Command:
             elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared", "--ascsim-launchers")):
                 self.link_inputs.append(argument)
         auto_sync = not self.switches & {"--cce-auto-sync=off", "--cce-auto-sync=false"}
-        self.settings = compiler.Settings(defines, preprocessor, code, auto_sync, "--ascsim-launchers" in self.switches)
+        self.settings = compiler.Settings(
+            asked, preprocessor, code, auto_sync, "--ascsim-launchers" in self.switches, defines
+        )
 
 
 def _for_make(path: str) -> str:
@@ -68,6 +86,8 @@ def run(arguments: list[str]) -> None:
     if not command.link_inputs:
         raise InvalidInput("no input files")
     compiled = {source: compiler.compile_source(source, command.settings) for source in command.sources}
+    for warning in dict.fromkeys(warning for result in compiled.values() for warning in result.warnings):
+        print(f"ascsim: warning: {warning}", file=sys.stderr)
     if not command.switches & {"-c", "-dc"}:
         inputs = [compiled[item].object if isinstance(item, Path) else item for item in command.link_inputs]
         compiler.link_to(

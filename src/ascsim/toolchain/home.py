@@ -5,23 +5,20 @@ compiler, so it outlives a change that leaves the headers alone. The rest is key
 """
 
 import functools
-import hashlib
 import json
 import os
 import re
 import shlex
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import platformdirs
-
 from ascsim.errors import InvalidInput
+from ascsim.findings import paths
 from ascsim.isa import DEFAULT_ARCH
 from ascsim.isa.arch import Arch
-from ascsim.toolchain import processes
+from ascsim.toolchain import cache, processes
 
 _PACKAGE = Path(__file__).parent.parent
 # Programs link these by name. Their functions are all in the headers, so the archives are empty.
@@ -34,18 +31,6 @@ _SUPPORT_FLAGS = "-std=gnu++17 -O2 -fPIC -fno-omit-frame-pointer -fno-optimize-s
 _WRAPPED = (
     "memcpy memmove memset memcmp read write pread pwrite fread fwrite _ZNSi4readEPcl _ZNSo5writeEPKcl __assert_fail"
 )
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("ASCSIM_CACHE") or platformdirs.user_cache_path("ascsim")).absolute()
-
-
-def digest(*parts: bytes | str | os.PathLike[str]) -> str:
-    hashed = hashlib.sha256()
-    for part in parts:
-        data = part if isinstance(part, bytes) else os.fsencode(part)
-        hashed.update(len(data).to_bytes(8) + data)
-    return hashed.hexdigest()[:16]
 
 
 def quoted(text: str | os.PathLike[str]) -> str:
@@ -87,24 +72,18 @@ class Home:
         if not shutil.which("addr2line"):
             raise InvalidInput("addr2line is not installed; ascsim needs binutils to find source lines")
         binary = os.stat(self.compiler[0])
-        self._identity = (*self.compiler, f"{binary.st_mtime_ns} {binary.st_size}", str(cache_folder()), arch.name)
-        self.toolkit = cache_folder() / f"ascsim-{digest(*self._identity, sys.executable, _package_stamp())}"
-        self._marker = self.toolkit / "built.json"
-        try:
-            if not self._recall():
-                self._build()
-        except OSError as error:
-            raise InvalidInput(
-                f"cannot use the cache: {error}; set ASCSIM_CACHE to a folder that you can write"
-            ) from None
+        self._identity = (*self.compiler, f"{binary.st_mtime_ns} {binary.st_size}", str(cache.folder()), arch.name)
+        key = (*self._identity, sys.executable, _package_stamp())
+        self.toolkit = cache.entry(cache.OWN, key, self._build_toolkit, is_lasting=True)
+        built = json.loads((self.toolkit / "built.json").read_bytes())
+        self.is_clang: bool = built["is_clang"]
+        # The headers and the libraries. It is a part of the key of all that is compiled against them.
+        self.path = cache.entry(cache.OWN, [built["key"]], self._build_headers, is_lasting=True)
+        self._start = cache.entry("start", (self.path, sys.executable), self._build_start, is_lasting=True) / "start.o"
 
     @property
     def include(self) -> Path:
         return self.path / "include"
-
-    @property
-    def _start(self) -> Path:
-        return self.path / f"lib64/start-{digest(sys.executable)}.o"
 
     def simulated_names(self) -> set[str]:
         return set((self.toolkit / "names.txt").read_text().split())
@@ -159,61 +138,44 @@ class Home:
         """The environment under which a project's own commands use ascsim."""
 
         def first_in(variable: str, folder: Path) -> str:
-            others = (entry for entry in os.environ.get(variable, "").split(":") if entry and "/ascsim-" not in entry)
-            return ":".join([str(folder), *others])
+            entries = os.environ[variable].split(":") if os.environ.get(variable) else []
+            # Only what an earlier `ascsim env` has put there goes.
+            earlier = re.compile(rf".*/{re.escape(cache.store().name)}{paths.OWN_FOLDER}{folder.name}")
+            return ":".join([str(folder), *(entry for entry in entries if not earlier.fullmatch(entry))])
 
         return {
             "ASCEND_HOME_PATH": str(self.toolkit),
-            "ASCEND_OPP_PATH": str(self.path.parent / "opp"),
+            "ASCEND_OPP_PATH": str(cache.folder() / "opp"),
             "CMAKE_TOOLCHAIN_FILE": str(self.toolkit / "cmake/toolchain.cmake"),
             "CMAKE_PREFIX_PATH": first_in("CMAKE_PREFIX_PATH", self.toolkit / "cmake"),
             "PATH": first_in("PATH", self.toolkit / "bin"),
         }
 
     def _run(self, *arguments: str | Path) -> str:
-        succeeded, output = processes.capture([*self.compiler, *arguments])
+        with cache.scratch_folder() as scratch:
+            succeeded, output = processes.capture([*self.compiler, *arguments], {"TMPDIR": str(scratch)})
         if not succeeded:
             raise InvalidInput(
                 f"{self.compiler[0]} cannot build ascsim's headers; it needs g++ 11 or clang++ 14 or later\n{output}"
             )
         return output
 
-    def _recall(self) -> bool:
-        if not self._marker.exists():
-            return False
-        built = json.loads(self._marker.read_bytes())
-        self.is_clang: bool = built["is_clang"]
-        # The headers, the libraries, and everything that is compiled against them.
-        self.path: Path = cache_folder() / built["path"]
-        return self._start.exists()
+    def _build_toolkit(self, toolkit: Path) -> None:
+        self.toolkit, generated = toolkit, toolkit / "generated"
+        self.is_clang = "__clang__" in self._run("-dM", "-E", "-xc++", os.devnull)
+        request = (str(self.arch.number), toolkit, generated)
+        succeeded, output = processes.capture([sys.executable, "-P", "-m", "ascsim.sdk", *request])
+        if not succeeded:
+            raise InvalidInput(f"ascsim's headers were not written: {output.strip().rpartition(os.linesep)[2]}")
+        recipe = (*self._identity, *self._language_flags(), *_SUPPORT_FLAGS, _LIBRARIES)
+        key = cache.digest(*recipe, *_contents(str(generated)))
+        self.path = cache.entry(cache.OWN, [key], self._build_headers, is_lasting=True)
+        self._build_driver()
+        (toolkit / "built.json").write_text(json.dumps({"is_clang": self.is_clang, "key": key}))
 
-    def _build(self) -> None:
-        import filelock
-
-        self.toolkit.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(self.toolkit / "lock"), tempfile.TemporaryDirectory(dir=self.toolkit) as folder:
-            if self._recall():
-                return
-            self.is_clang = "__clang__" in self._run("-dM", "-E", "-xc++", os.devnull)
-            request = (str(self.arch.number), self.toolkit, folder)
-            succeeded, output = processes.capture([sys.executable, "-P", "-m", "ascsim.sdk", *request])
-            if not succeeded:
-                raise OSError(f"the headers were not written\n{output}")
-            recipe = (*self._identity, *self._language_flags(), *_SUPPORT_FLAGS, _LIBRARIES)
-            self.path = cache_folder() / f"ascsim-{digest(*recipe, *_contents(folder))}"
-            self.path.mkdir(exist_ok=True)
-            with filelock.FileLock(self.path / "lock"):
-                self._build_headers(Path(folder))
-                self._build_start(Path(folder))
-            self._build_driver()
-            # Each marker is written last and in one step, so that an interrupted build is simply done again.
-            Path(folder, "marker").write_text(json.dumps({"is_clang": self.is_clang, "path": self.path.name}))
-            Path(folder, "marker").replace(self._marker)
-
-    def _build_headers(self, generated: Path) -> None:
-        if (self.path / "finished").exists():
-            return
-        shutil.copytree(generated, self.include, dirs_exist_ok=True)
+    def _build_headers(self, folder: Path) -> None:
+        self.path = folder
+        shutil.copytree(self.toolkit / "generated", self.include)
         (self.path / "lib64").mkdir(exist_ok=True)
         for name in _LIBRARIES.split():
             (self.path / f"lib64/lib{name}.a").write_bytes(b"!<arch>\n")
@@ -221,27 +183,22 @@ class Home:
         if not self.is_clang:
             prelude = self.include / "ascsim/prelude.h"
             self._run(*self.code_flags(), "-xc++-header", prelude, "-o", f"{prelude}.gch")
-        (self.path / "finished").touch()
 
     def _build_support(self, target: Path, *macros: str) -> None:
         self._run(*_SUPPORT_FLAGS, *macros, "-isystem", self.include, self.include / "ascsim/support.cpp", "-o", target)
 
-    def _build_start(self, scratch: Path) -> None:
-        if self._start.exists():
-            return
+    def _build_start(self, folder: Path) -> None:
         loader = re.search(r'-dynamic-linker"? "?([^\s"]+)', self._run("-###", "-xc++", os.devnull))
         if not loader:
             raise InvalidInput(f"{self.compiler[0]} does not build dynamic Linux programs")
         macros = (f"-DASCSIM_LOADER={quoted(loader[1])}", f"-DASCSIM_PYTHON={quoted(sys.executable)}")
-        self._build_support(scratch / "start.o", *macros)
-        (scratch / "start.o").replace(self._start)
+        self._build_support(folder / "start.o", *macros)
 
     def _build_driver(self) -> None:
         for name in ("include", "lib64"):
-            if not (self.toolkit / name).is_symlink():
-                (self.toolkit / name).symlink_to(Path("..", self.path.name, name))
+            (self.toolkit / name).symlink_to(Path("..", self.path.name, name))
         (self.toolkit / "bin").mkdir(exist_ok=True)
-        settings = f"CXX={shlex.quote(' '.join(self.compiler))} ASCSIM_CACHE={shlex.quote(str(self.path.parent))}"
+        settings = f"CXX={shlex.quote(' '.join(self.compiler))} ASCSIM_CACHE={shlex.quote(str(cache.folder()))}"
         driver = [sys.executable, "-P", "-m", "ascsim.toolchain.driver"]
         for name, command in (("bisheng", driver), ("ascsim-package", processes.child("package"))):
             tool = self.toolkit / "bin" / name

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ascsim.errors import InvalidInput
-from ascsim.toolchain import compiler, diagnostics, processes
-from ascsim.toolchain.home import digest, home
+from ascsim.toolchain import cache, compiler, diagnostics, processes
 
 _HEADER = b'#pragma once\n#include "ascsim/launchers.h"\nASCSIM_LAUNCHER(%s)\n'
 
@@ -17,17 +16,16 @@ def launch_headers(sources: Sequence[Path]) -> list[Path]:
         compiler.check_readable(source)
     found = (re.findall(rb"aclrtlaunch_(\w+)\.h", source.read_bytes()) for source in sources)
     names = sorted({name for names in found for name in names})
-    folder = home().path / f"launchers-{digest(_HEADER, *names)}"
-    for name in names:
-        folder.mkdir(exist_ok=True)
-        compiler.stored(folder / f"aclrtlaunch_{name.decode()}.h", _HEADER % name)
-    return [folder] if names else []
+    headers = {f"aclrtlaunch_{name.decode()}.h": _HEADER % name for name in names}
+    return [cache.written(cache.OWN, headers)] if names else []
 
 
 def aclnn_headers(project: Path) -> Path:
     """Finding the operators runs their host code, so it is done in another process."""
-    folder = home().toolkit / f"aclnn-{digest(project.resolve())}"
-    succeeded, output = processes.capture([*processes.child("package"), folder, project])
-    if not succeeded:
-        raise diagnostics.worded_error(output) or InvalidInput(f"the host code of {project} crashes as it is loaded")
-    return folder
+    with cache.scratch_folder() as folder:
+        succeeded, output = processes.capture([*processes.child("package"), folder, project])
+        if not succeeded:
+            raise diagnostics.worded_error(output) or InvalidInput(
+                f"the host code of {project} crashes as it is loaded"
+            )
+        return cache.written(cache.OWN, {file.name: file.read_bytes() for file in sorted(folder.iterdir())})

@@ -19,8 +19,7 @@ from ascsim.kernel.arguments import Arrays, is_array
 from ascsim.kernel.launching import block_count
 from ascsim.kernel.scalars import DataType
 from ascsim.kernel.structs import Struct
-from ascsim.toolchain import compiler, rewrite
-from ascsim.toolchain.home import digest, home
+from ascsim.toolchain import cache, compiler, rewrite
 
 _DTYPES = list(scalars.BY_CPP_NAME.values())
 
@@ -124,7 +123,7 @@ def load(source: Path, name: str | None, defines: Sequence[str], includes: Seque
     if re.search(r'["\n]', str(source.absolute())):
         raise InvalidInput(f"a kernel cannot be loaded from {source}, since its path has a quote or a line break")
     text = os.fsencode(f'#include "{source.absolute()}"{rewrite.entry(name)}')
-    wrapper = compiler.stored(home().path / f"load-{digest(text)}.asc", text)
+    wrapper = cache.own_file("load.asc", text)
     module = compiler.link([compiler.compile_source(wrapper, settings).object], is_executable=False)
     try:
         return CompiledKernel(name, KernelEntry.find(ctypes.CDLL(str(module)), name), kernels[bare_name].parameters)

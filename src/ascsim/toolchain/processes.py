@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -10,9 +11,15 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ascsim.device.shared_run import CHILD
+from ascsim.errors import InvalidInput
 
 # Set below the first process that we start, whose group takes in all the rest.
 IN_GROUP = "ASCSIM_IN_PROCESS_GROUP"
+_SHORTAGES = {
+    "No space left on device|Disk quota exceeded": "disk space; make room for the cache, or move it with ASCSIM_CACHE",
+    "File size limit exceeded|File too large": "room for a file; raise `ulimit -f`",
+    "out of memory allocating|ERROR: out of memory|memory exhausted": "memory; free some, or raise `ulimit -v`",
+}
 
 Command = Sequence[str | os.PathLike[str]]
 
@@ -33,6 +40,7 @@ def started(command: Command, env: dict[str, str] | None = None, **options: Any)
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL) if leads_group else process.kill()
+            process.wait()  # Popen does not after Ctrl-C, and the caller may be about to remove its files
 
 
 def capture(command: Command, env: dict[str, str] | None = None) -> tuple[bool, str]:
@@ -41,4 +49,9 @@ def capture(command: Command, env: dict[str, str] | None = None) -> tuple[bool, 
     # Diagnostics are searched for names, so they must be in English.
     with started(command, {"LC_ALL": "C", **(env or {})}, **streams) as process:
         output = process.communicate()[0]
-    return process.returncode == 0, output.decode(errors="replace")
+    text = output.decode(errors="replace")
+    for pattern, cause in _SHORTAGES.items() if process.returncode else ():
+        # Not in a quoted line of the user's.
+        if re.search(rf'^[^\s"][^"\n]*({pattern})', text, re.MULTILINE):
+            raise InvalidInput(f"the build ran out of {cause}")
+    return process.returncode == 0, text

@@ -27,7 +27,7 @@ def log_error(message: str) -> None:
 
 
 def log(level: int, path: str, line: int, text: bytes) -> None:
-    place = "" if "/ascsim-" in path else f"{paths.shorten(path)}:{line}: "
+    place = "" if paths.is_own(path) else f"{paths.shorten(path)}:{line}: "
     message = place + text.decode(errors="replace").strip()
     if _LEVELS[level] == "error":
         log_error(message)

@@ -5,10 +5,8 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import filelock
-
-from ascsim.toolchain import compiler
-from ascsim.toolchain.home import digest, home
+from ascsim.toolchain import cache, compiler, macros
+from ascsim.toolchain.home import home
 
 _FLAGS = "-std=gnu++17 -O0 -g -gdwarf-4 -fPIC -w -fvisibility=hidden -ffunction-sections -Wno-narrowing".split()
 _CLANG_FLAGS = "-gdwarf-aranges -fstandalone-debug -Wno-c++11-narrowing -Wno-non-pod-varargs".split()
@@ -28,34 +26,40 @@ def _flags() -> list[str]:
 
 def _prelude() -> Path:
     """Precompiled only when an operator is first built, since most programs have no use for it."""
-    prelude = compiler.stored(compiler.cached(f"{digest(*_flags())}.h"), b'#include "ascsim/host/prelude.h"\n')
-    precompiled = Path(f"{prelude}.gch")
-    if not home().is_clang and not precompiled.exists():
-        with filelock.FileLock(home().path / "lock"), compiler.scratch_folder() as scratch:
-            if not precompiled.exists():
-                compiler.run(scratch, *_flags(), "-xc++-header", prelude, "-o", scratch / "out.gch")
-                (scratch / "out.gch").replace(precompiled)
-    return prelude
+
+    def precompile(folder: Path) -> None:
+        (folder / "prelude.h").write_text('#include "ascsim/host/prelude.h"\n')
+        if not home().is_clang:
+            with cache.scratch_folder() as scratch:
+                compiler.run(scratch, *_flags(), "-xc++-header", folder / "prelude.h", "-o", folder / "prelude.h.gch")
+
+    return cache.entry(cache.OWN, _flags(), precompile) / "prelude.h"
 
 
-def _compile(source: Path, flags: Sequence[str | Path]) -> Path:
+def _compile(source: Path, flags: Sequence[str | Path], defines: Sequence[str] = ()) -> Path:
     compiler.check_readable(source)
-    with compiler.scratch_folder() as scratch:
+    with cache.scratch_folder() as scratch:
         precompiled = [] if home().is_clang else ["-fpch-preprocess", "-fno-working-directory"]
-        compiler.run(scratch, *_flags(), *precompiled, *flags, "-E", "-xc++", source, "-o", scratch / "in.ii")
-        text = (scratch / "in.ii").read_bytes()
-        target = compiler.cached(f"{digest(text, *_flags())}.o")
-        if not target.exists():
-            compiler.run(scratch, *_flags(), "-c", scratch / "in.ii", "-o", scratch / "out.o")
-            (scratch / "out.o").replace(target)
-    return target
+
+        def preprocess(name: str, *options: str) -> str:
+            compiler.run(
+                scratch, *_flags(), *precompiled, *flags, *options, "-E", "-xc++", source, "-o", scratch / name
+            )
+            return (scratch / name).read_bytes().decode("latin-1")
+
+        def compile_into(folder: Path) -> None:
+            compiler.run(scratch, *_flags(), "-c", scratch / "in.ii", "-o", folder / "out.o")
+
+        text = preprocess("in.ii")
+        macros.check_kept(defines, macros.files_in(text) if defines else (), lambda: preprocess("macros.ii", "-dD"))
+        return cache.entry("object", (text.encode("latin-1"), *_flags()), compile_into) / "out.o"
 
 
 def build(sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Path], left_out: Sequence[str]) -> Path:
     """`left_out` are the symbols of functions for other chips."""
     head: list[str | Path] = ["-include", _prelude()]
-    flags = [*head, "-include", compiler.macro_file(defines), *(f"-I{folder.absolute()}" for folder in includes)]
-    jobs = [(source, flags) for source in sources] + [(home().include / "ascsim/host/entry.cpp", head)]
+    flags = [*head, "-include", macros.file_of(defines), *(f"-I{folder.absolute()}" for folder in includes)]
+    jobs = [(source, flags, defines) for source in sources] + [(home().include / "ascsim/host/entry.cpp", head, ())]
     with ThreadPoolExecutor(min(_MAX_JOBS, os.cpu_count() or 1)) as pool:
         objects = list(pool.map(lambda job: _compile(*job), jobs))
     stand_ins = [f"-Wl,--defsym={symbol}=ascsim_other_chip" for symbol in left_out]

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ascsim.findings import paths
+
 # DWARF's encodings, as NumPy's kinds.
 _KINDS = {2: "b", 4: "f", 5: "i", 6: "i", 7: "u", 8: "u"}
 _RECORDS = ("DW_TAG_structure_type", "DW_TAG_class_type", "DW_TAG_union_type")
@@ -29,7 +31,7 @@ def _value(entry: Any, attribute: str, default: Any = None) -> Any:
 def _is_users(entry: Any) -> bool:
     header = entry.dwarfinfo.line_program_for_CU(entry.cu).header
     folder = header["file_entry"][_value(entry, "decl_file", 1) - 1].dir_index
-    return not folder or b"/ascsim-" not in header["include_directory"][folder - 1]
+    return not folder or not paths.is_own(f"{os.fsdecode(header['include_directory'][folder - 1])}/")
 
 
 def _members(entry: Any) -> Iterator[tuple[str, int, Layout]]:

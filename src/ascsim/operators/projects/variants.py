@@ -17,8 +17,7 @@ from ascsim.operators.hostcode.host import HostLibrary
 from ascsim.operators.projects import entries
 from ascsim.operators.projects.project import Project
 from ascsim.tiling.formats import FORMATS
-from ascsim.toolchain import compiler
-from ascsim.toolchain.home import cache_folder, digest, home
+from ascsim.toolchain import cache, compiler
 
 _WRAPPER = """#include "ascsim/graph_enums.h"
 #include "ascsim/graph_macros.h"
@@ -50,14 +49,13 @@ def _with_mode(defines: list[str], modes: str) -> list[str]:
 
 def _installed(neighbours: dict[str, Path]) -> Path:
     """Installed kernels lie side by side, and include one another as ../<operator>/<file>."""
-    tree = cache_folder() / "operators" / digest(*neighbours, *neighbours.values())
-    (tree / "top/inner").mkdir(parents=True, exist_ok=True)
-    for name, folder in neighbours.items():
-        try:
+
+    def link(tree: Path) -> None:
+        (tree / "top/inner").mkdir(parents=True)
+        for name, folder in neighbours.items():
             (tree / name).symlink_to(folder)
-        except FileExistsError:
-            continue
-    return tree
+
+    return cache.entry("operators", [*neighbours, *neighbours.values()], link)
 
 
 class Variants:
@@ -75,6 +73,7 @@ class Variants:
         if re.search(r'["\n]', str(self._source)):
             raise InvalidInput(f"a kernel cannot be built from {self._source}: its path has a quote or a line break")
         self._defines, self._neighbours = _with_mode([*own_defines, *defines], modes), project.neighbours
+        self._asked = defines
         self._includes = [*includes, project.kernel_folder, *project.host_includes[1:]]
         self._built: dict[tuple[object, ...], ctypes.CDLL] = {}
 
@@ -100,9 +99,11 @@ class Variants:
 
         # The key is no part of this file, so that a kernel which ignores it is built once.
         text = f'{_WRAPPER}#define TILING_KEY_VAR ASCSIM_KEY\n{entries.STRUCTS_MARK}\n#include "{self._source}"\n'
-        wrapper = compiler.stored(home().path / f"operator-{digest(text)}.asc", os.fsencode(text))
+        wrapper = cache.own_file("operator.asc", os.fsencode(text))
         flags = [f"-I{folder.absolute()}" for folder in (*self._includes, tree / "top", tree / "top/inner")]
-        settings = compiler.Settings([*macros, f"ASCSIM_KEY={key}UL", *self._defines], flags, (), self._auto_sync)
+        settings = compiler.Settings(
+            self._asked, flags, (), self._auto_sync, build_defines=[*macros, f"ASCSIM_KEY={key}UL", *self._defines]
+        )
         module = compiler.link([compiler.compile_source(wrapper, settings, adapt).object], is_executable=False)
         try:
             with dispatch.host_code():

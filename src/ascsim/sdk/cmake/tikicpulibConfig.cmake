@@ -1,6 +1,6 @@
 # find_package(tikicpulib): kernels are ordinary C++ sources there, so ascsim's driver compiles all of those.
 include("${CMAKE_CURRENT_LIST_DIR}/toolchain.cmake")
-set(CMAKE_CXX_COMPILE_OBJECT "\"${ASCSIM_HOME}/bin/bisheng\" <DEFINES> <INCLUDES> <FLAGS> -o <OBJECT> -c <SOURCE>")
+set(CMAKE_CXX_COMPILE_OBJECT "\"${ASCSIM_HOME}/bin/bisheng\" <DEFINES> <INCLUDES> <FLAGS> ${ASCSIM_ASC_FLAGS} -o <OBJECT> -c <SOURCE>")
 foreach(chip 910B 910b 910B1 910B2 910B2C 910B3 910B4 910B4-1 910_93 910_9362 910_9372 910_9381 910_9382 910_9391 910_9392)
     foreach(target tikicpulib::Ascend${chip} tikicpulib::ascend${chip})
         if(NOT TARGET ${target})
