@@ -77,10 +77,12 @@ def _kernel(body: asc.ConstExpr, a, b, c, bias, extra, workspace):
     body(a, b, c, bias, extra, workspace)
 
 
-def launch(body, a, b, c, bias=None, extra=None, *, blocks=1, mixed=False, ratio=2):
+def launch(body, a, b, c, bias=None, extra=None, *, blocks=1, mixed=False, ratio=2, workspace=0):
     """Runs `body(a, b, c, bias, extra, workspace)` on every core, and returns the report."""
     nothing = np.zeros(1, np.uint8)
-    arrays = (a, b, c, *(nothing.copy() if array is None else array for array in (bias, extra)), nothing)
+    space = np.zeros((workspace or 16 << 20) if mixed else 1, np.uint8)
+    ascsim.workspace(space)
+    arrays = (a, b, c, *(nothing.copy() if array is None else array for array in (bias, extra)), space)
     mix = KernelType.MIX_AIC_1_2 if ratio == 2 else KernelType.MIX_AIC_1_1
     with ascsim.simulate() as report:
         _kernel[blocks](body, *arrays, kernel_type=mix if mixed else KernelType.AIC_ONLY, matmul_cube_only=not mixed)

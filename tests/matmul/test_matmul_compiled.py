@@ -38,4 +38,4 @@ def test_an_option_that_is_not_simulated_exits_3(workspace):
 def test_an_impossible_tiling_returns_minus_one_and_says_why(workspace):
     outcome = run(workspace, "impossible")
     assert outcome.out == "-1 -1 0 0 0 0\n"
-    assert "baseM is 64, more than the 48 of singleCoreM" in outcome.err
+    assert "baseM is 64, more than the 48 of M" in outcome.err

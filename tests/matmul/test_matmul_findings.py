@@ -6,7 +6,22 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from matmul_cases import FLOAT, HALF, NZ, TSCM, VECIN, buffer, copy_out, host_tiling, kind, launch, order, tensor
+from matmul_cases import (
+    FLOAT,
+    GM,
+    HALF,
+    ND,
+    NZ,
+    TSCM,
+    VECIN,
+    buffer,
+    copy_out,
+    host_tiling,
+    kind,
+    launch,
+    order,
+    tensor,
+)
 
 import ascsim
 from ascsim import asc
@@ -156,6 +171,57 @@ def l1_refilled_too_soon(a, b, c, extra, workspace, broken):
     asc.data_copy(held, tensor(b), 1024)  # <- here
 
 
+def transposed_against_its_type(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace, types=(HALF, kind("float16", GM, ND, not broken), FLOAT))
+    matmul.set_tensor_b(tensor(b), True)  # <- here
+
+
+def scalar_b(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace)
+    matmul.set_tensor_b(1.0 if broken else tensor(b))  # <- here
+
+
+def second_product_without_a_matrix(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace)
+    matmul.iterate_all(tensor(c))
+    if not broken:
+        matmul.set_tensor_a(tensor(a))
+    matmul.iterate_all(tensor(extra))  # <- here
+
+
+def preload_without_all_of_k(a, b, c, extra, workspace, broken):
+    tiling = changed(base_k=16, step_k_a=2 - broken, depth_a1=2, step_k_b=2, depth_b1=2)
+    _, matmul = ready(a, b, workspace, tiling, matmul_config=asc.adv.get_mdl_config(do_mte2_preload=1))
+    matmul.iterate_all(tensor(c))  # <- here
+
+
+def outer_product_along_k(a, b, c, extra, workspace, broken):
+    config = dataclasses.replace(asc.adv.get_mdl_config(), schedule_type=1, iterate_order=0)
+    _, matmul = ready(a, b, workspace, changed(base_k=16 if broken else 32), matmul_config=config)
+    matmul.iterate_all(tensor(c))  # <- here
+
+
+def shared_l0_is_halved(a, b, c, extra, workspace, broken):
+    config = dataclasses.replace(asc.adv.get_normal_config(), is_a2b2_shared=broken)
+    _, matmul = ready(a, b, workspace, changed(base_m=256, base_k=128, db_l0b=1), matmul_config=config)
+    matmul.iterate_all(tensor(c))  # <- here
+
+
+def call_that_is_compiled_out(a, b, c, extra, workspace, broken):
+    config = dataclasses.replace(asc.adv.get_normal_config(), enable_set_tail=not broken)
+    ready(a, b, workspace, matmul_config=config)[1].set_tail(8)  # <- here
+
+
+def rest_of_the_tensor_is_fetched_too(a, b, c, extra, workspace, broken):
+    pipe, matmul = ready(a, b, workspace, types=(HALF, HALF, IN_UB))
+    block = buffer(pipe, asc.float32, 2048)
+    asc.duplicate(block, 1.0, 2048)
+    block.set_size(2048 if broken else 1024)
+    matmul.iterate_all(block)
+    block.set_size(2048)
+    copy_out(tensor(c), block, 2048)
+
+
 ONE_PAIR = {"mixed": True, "ratio": 1}
 CASES = [
     (tail_not_set, "out-of-bounds", {}),
@@ -176,6 +242,14 @@ CASES = [
     (tscm_buffer_meets_the_tiling, "capacity", ONE_PAIR),
     (types_differ, "unsupported-dtype", {}),
     (l1_refilled_too_soon, "race", {}),
+    (transposed_against_its_type, "bad-parameter", {}),
+    (scalar_b, "bad-parameter", {}),
+    (second_product_without_a_matrix, "bad-parameter", {}),
+    (second_product_without_a_matrix, "bad-parameter", ONE_PAIR),
+    (preload_without_all_of_k, "bad-parameter", {}),
+    (outer_product_along_k, "bad-parameter", {}),
+    (shared_l0_is_halved, "capacity", {}),
+    (call_that_is_compiled_out, "bad-parameter", ONE_PAIR),
 ]
 
 
@@ -203,14 +277,79 @@ def test_a_finding_uses_pythons_names():
 
 
 @pytest.mark.parametrize(
-    ("steps", "words"), [({"step_m": 2}, "step_m 2 and step_k_a 1"), ({"step_k_a": 2, "step_k_b": 3}, "3 parts")]
+    ("steps", "words"),
+    [
+        ({"step_m": 2, "depth_a1": 2}, "step_m 2 and step_k_a 1"),
+        ({"depth_a1": 3}, "depth_a1 is 3"),
+    ],
 )
 def test_steps_that_only_mdl_forbids_get_a_warning(steps, words):
-    tiling = changed(**{"single_core_k": 96, "base_k": 16, "step_k_a": 1, "step_k_b": 1, **steps})
+    tiling = changed(**{"base_k": 16, "step_k_a": 1, "step_k_b": 1, "depth_b1": 1, **steps})
 
     def case(a, b, c, extra, workspace, is_mdl):
-        ready(a, b, workspace, tiling, matmul_config=asc.adv.get_mdl_config() if is_mdl else None)
+        _, matmul = ready(a, b, workspace, tiling, matmul_config=asc.adv.get_mdl_config() if is_mdl else None)
+        matmul.iterate_all(tensor(c))
 
     assert run(case, False).findings == []
     [finding] = run(case, True).findings
     assert finding.severity == "warning" and words in finding.message
+
+
+def other_object_not_ended(a, b, c, extra, workspace, broken):
+    first, second = ready(a, b, workspace)[1], asc.adv.Matmul(HALF, HALF, FLOAT)
+    second.init(TILING)
+    for _ in first.iterate():
+        first.get_tensor_c(tensor(c))
+    if not broken:
+        first.end()
+    second.set_tensor_a(tensor(a))
+    second.set_tensor_b(tensor(b))
+    second.iterate_all(tensor(extra))
+
+
+def tail_before_the_shape(a, b, c, extra, workspace, broken):
+    pipe, matmul = asc.TPipe(), asc.adv.Matmul(HALF, HALF, FLOAT)
+    asc.adv.register_matmul(pipe, workspace, matmul, TILING)
+    matmul.set_tail(8 if broken else SIZE)
+    matmul.set_org_shape(SIZE, SIZE, SIZE)
+
+
+def transposition_not_repeated(a, b, c, extra, workspace, broken):
+    _, matmul = ready(a, b, workspace, types=(HALF, kind("float16", GM, ND, True), FLOAT))
+    for turn, target in enumerate((c, extra)):
+        matmul.set_tensor_a(tensor(a))
+        if not (broken and turn):
+            matmul.set_tensor_b(tensor(b), True)
+        matmul.iterate_all(tensor(target))
+
+
+@pytest.mark.parametrize(
+    ("case", "options", "words"),
+    [
+        (other_object_not_ended, {}, "has not been ended"),
+        (other_object_not_ended, ONE_PAIR, "has not been ended"),
+        (tail_before_the_shape, ONE_PAIR, "set_org_shape undoes the set_tail"),
+        (transposition_not_repeated, ONE_PAIR, "B is no longer transposed"),
+    ],
+)
+def test_calls_in_a_doubtful_order_get_a_warning(case, options, words):
+    assert run(case, False, **options).findings == []
+    [finding] = run(case, True, **options).findings
+    assert finding.severity == "warning" and words in finding.message
+
+
+def test_a_fetch_into_ub_spoils_the_rest_of_its_tensor():
+    assert run(rest_of_the_tensor_is_fetched_too, False, **ONE_PAIR).findings == []
+    assert [found.kind for found in run(rest_of_the_tensor_is_fetched_too, True, **ONE_PAIR).errors] == [
+        "uninitialized"
+    ]
+
+
+@pytest.mark.parametrize(("result", "needed"), [(FLOAT, 844_928), (IN_UB, 852_096)])
+def test_the_system_workspace_must_hold_what_the_vendor_puts_there(result, needed):
+    def case(a, b, c, extra, workspace, _):
+        pipe, matmul = ready(a, b, workspace, types=(HALF, HALF, result))
+        matmul.iterate_all(tensor(c) if result is FLOAT else buffer(pipe, asc.float32, 1024))
+
+    assert run(case, False, workspace=needed, **ONE_PAIR).findings == []
+    assert [found.kind for found in run(case, False, workspace=needed - 64, **ONE_PAIR).errors] == ["capacity"]

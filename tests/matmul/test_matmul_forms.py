@@ -46,6 +46,7 @@ def test_blocks_reach_ub_in_the_tilings_order(rng, form, traverse):
     a, b, c = small(rng, 2 * m, k), small(rng, k, n), np.zeros((2, m * n), np.float32)
     types = (HALF, HALF, kind("float32", VECIN))
     tiling = host_tiling(m, n, k, *types, set_fix_split=(16, 32, 32), set_traverse=[traverse])
+    tiling.step_m = tiling.step_n = 1
     corners = [(row, column) for column in (0, 32) for row in (0, 16, 32)]
     corners = corners if traverse == 1 else sorted(corners)
 
@@ -131,7 +132,7 @@ def test_a_in_l1(rng, source):
 def test_split_k_adds_up_atomically(rng):
     m, n, k = 20, 30, 1000
     a, b, c = small(rng, m, k), small(rng, k, n), np.zeros((m, n), np.float32)
-    tiling = host_tiling(m, n, k, HALF, HALF, FLOAT, None, 8, enable_multi_core_split_k=[True], set_single_shape=(m, n))
+    tiling = host_tiling(m, n, k, HALF, HALF, FLOAT, None, 8, set_single_shape=(m, n, 128))
     part = tiling.single_core_k
 
     def body(a, b, c, _, extra, workspace):
@@ -261,6 +262,7 @@ def test_two_objects_with_different_tilings_take_turns(rng):
             matmul.set_tensor_a(tensor(a))
             matmul.set_tensor_b(tensor(b))
             matmul.iterate_all(tensor(c)[index * 4096 :])
+            matmul.end()
 
     assert_clean(launch(body, *halves(a, b), c))
     np.testing.assert_array_equal(c, [a @ b] * 4)
@@ -283,6 +285,7 @@ AXES = {
 )
 def test_batches(rng, layout, groups, form):
     m, n, k, (of_a, of_b, of_c) = 20, 24, 36, groups
+    layout = Layout.BNGS1S2 if layout == Layout.NORMAL and form.startswith("rounds") else layout
     rounds = 2 if form.startswith("rounds") else 1
     a, b, bias = small(rng, rounds, of_a, m, k), small(rng, rounds, of_b, n, k), small(rng, rounds, of_c, 1, n)
     products = a.repeat(4 // of_a, 1) @ b.repeat(4 // of_b, 1).swapaxes(2, 3)
@@ -381,3 +384,55 @@ def test_rows_too_far_apart_for_one_copy_need_intrinsics_check(rng):
     body = plain(tiling, (HALF, HALF, FLOAT), matmul_config=asc.adv.get_normal_config(intrinsics_limit=True))
     assert_clean(launch(body, *halves(a, b), c))
     np.testing.assert_array_equal(c, a[:, :48] @ b)
+
+
+@pytest.mark.parametrize(
+    ("steps", "in_tiling", "in_config", "order"),
+    [
+        ((1, 2), 0, 2, "00 01 10 11 20 21 02 12 22"),
+        ((2, 1), 1, 2, "00 10 01 11 02 12 20 21 22"),
+        ((2, 1), 0, 2, "00 10 20 01 11 21 02 12 22"),
+        ((1, 2), 0, 1, "00 01 02 10 11 12 20 21 22"),
+    ],
+)
+def test_iterate_goes_through_the_steps_in_the_configs_order_or_else_the_tilings(
+    rng, steps, in_tiling, in_config, order
+):
+    a, b, c = small(rng, 48, 40), small(rng, 40, 48), np.zeros((9, 16, 16), np.float32)
+    tiling = host_tiling(48, 48, 40, HALF, HALF, FLOAT, set_fix_split=(16, 16, 16))
+    (tiling.step_m, tiling.step_n), tiling.iterate_order, tiling.step_k_a, tiling.step_k_b = steps, in_tiling, 1, 1
+
+    def in_turn(matmul, c, *_):
+        return [matmul.get_tensor_c(c[count * 256 :], en_sequential_write=True) for count in matmul.iterate()]
+
+    config = asc.adv.get_normal_config(iterate_order=in_config)
+    assert_clean(launch(plain(tiling, (HALF, HALF, FLOAT), in_turn, matmul_config=config), *halves(a, b), c))
+    blocks = (a @ b).reshape(3, 16, 3, 16)
+    np.testing.assert_array_equal(c, [blocks[int(row), :, int(column)] for row, column in order.split()])
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_in_mixed_mode_a_bias_lasts_for_one_product(rng, mixed):
+    a, b, bias, c = small(rng, 16, 16), small(rng, 16, 16), small(rng, 16), np.zeros((2, 16, 16), np.float32)
+    types = (HALF, HALF, FLOAT, FLOAT)
+
+    def body(a, b, c, bias, _, workspace):
+        _, matmul = registered(workspace, host_tiling(16, 16, 16, *types), *types)
+        matmul.set_bias(tensor(bias))
+        for index in range(2):
+            matmul.set_tensor_a(tensor(a))
+            matmul.set_tensor_b(tensor(b))
+            matmul.iterate_all(tensor(c)[index * 256 :])
+
+    assert_clean(launch(body, *halves(a, b), c, stored(bias, "float32"), mixed=mixed, ratio=1))
+    np.testing.assert_array_equal(c, [a @ b + bias, a @ b + bias * (not mixed)])
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_only_mixed_mode_packs_the_blocks_of_iterate_all(rng, mixed):
+    a, b, c = small(rng, 16, 16), small(rng, 16, 32), np.zeros(512, np.float32)
+    tiling = host_tiling(16, 32, 16, HALF, HALF, FLOAT, set_fix_split=(16, 16))
+    body = plain(tiling, (HALF, HALF, FLOAT), lambda matmul, c, *_: [matmul.iterate_all(c, en_sequential_write=True)])
+    report = launch(body, *halves(a, b), c, mixed=mixed, ratio=1)
+    assert [finding.severity for finding in report.findings] == ["warning"] * (not mixed)
+    np.testing.assert_array_equal(c, ((a @ b).reshape(16, 2, 16).swapaxes(0, 1) if mixed else a @ b).ravel())

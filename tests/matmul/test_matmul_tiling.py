@@ -63,13 +63,15 @@ def test_the_callers_limits_on_a_cores_shape_hold():
     ("setter", "arguments", "reason"),
     [
         ("set_fix_split", (256, 256), "needs 262144 bytes of L0C, which has 131072"),
-        ("set_fix_split", (1024, 16), "baseM is 1024, more than the 512 of singleCoreM"),
-        ("set_fix_split", (24, 16), "baseM is 24, which is not a whole number of fractals"),
-        ("set_buffer_space", (512,), "bytes of L1, which has 512"),
+        ("set_fix_split", (1024, 16), "baseM is 1024, more than the 256 of M that one core gets"),
+        ("set_fix_split", (512, 16), "baseM is 512, more than the 256 of M that one core gets"),
+        ("set_fix_split", (512,), "baseM is 512"),
+        ("set_fix_split", (128, 128, 256), "needs 131072 bytes of L0A"),
+        ("set_buffer_space", (-1, 4096), "a free baseN is at least 128"),
+        ("set_buffer_space", (512,), "bytes of L1, and that has 512"),
+        ("set_matmul_config_params", (1, False, host.ScheduleType.OUTER_PRODUCT), "K to be one base block"),
+        ("set_batch_num", (2,), "2 batches of A and B need 4194304 bytes of L1"),
         ("set_shape", (512, 0, 512), "N is 0"),
-        ("set_single_shape", (600,), "singleCoreM is 600, more than the 512 of M"),
-        ("set_single_shape", (64,), "needs more than the 2 cores"),
-        ("set_single_range", (16,), "SetSingleRange"),
         ("set_b_type", (host.TPosition.GM, ND, host.DataType.DT_INT8), "A is float32 and B is int8"),
         ("set_a_type", (host.TPosition.GM, ND, host.DataType.DT_HIFLOAT8), "DT_HIFLOAT8"),
     ],
@@ -82,3 +84,21 @@ def test_an_impossible_tiling_returns_minus_one_and_says_why(capsys, setter, arg
     assert search.get_tiling(tiling) == -1
     assert reason in capsys.readouterr().err
     assert tiling.base_m == 0 and search.get_core_num() is None
+
+
+@pytest.mark.parametrize(
+    ("calls", "expected"),
+    [
+        ({"set_single_shape": (600,)}, (2, 600, 512, 512)),
+        ({"set_single_shape": (64,)}, (2, 64, 512, 512)),
+        ({"set_single_shape": (-1, 512)}, (2, 512, 512, 512)),
+        ({"set_fix_split": (24, 16)}, None),
+        ({"set_single_range": (16,)}, None),
+        ({"set_buffer_space": (1 << 20, 512)}, None),
+        ({"set_buffer_space": (-1, -1, 0)}, None),
+    ],
+)
+def test_what_the_vendors_search_lets_pass_gives_a_tiling(calls, expected):
+    t = host_tiling(512, 512, 512, HALF, HALF, kind("float32", VECIN), None, 2, **calls)
+    assert t.base_m % 16 == 0 < t.base_m
+    assert expected in (None, (t.used_core_num, t.single_core_m, t.single_core_n, t.single_core_k))

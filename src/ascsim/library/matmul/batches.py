@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from ascsim.engine import kernel_calls
+from ascsim.kernel.enums import Memory
+from ascsim.library import calls
 from ascsim.library.matmul.jobs import Job, Matrix, Target
 from ascsim.library.matmul.rules import Types, misuse
-from ascsim.library.matmul.vocabulary import LayoutMode, round_up
+from ascsim.library.matmul.vocabulary import ENUMS, LayoutMode, block_bytes, round_up
 
 
 class Layout(NamedTuple):
@@ -43,6 +46,16 @@ def _input_layout(job: Job, mode: Any, name: str, matrix: Matrix, extent: int, s
     return layout._replace(stride=stride) if stride else layout
 
 
+def _check_l1(job: Job, counts: tuple[int, int]) -> None:
+    """Unless the batchMode says otherwise, the vendor's Matmul loads all of a call's batches at once."""
+    sides = zip((job.a, job.b), (job.m, job.n), counts, strict=True)
+    needed = sum(count * block_bytes(size, job.k, job.dtype.bitwidth, one.k_is_inner) for one, size, count in sides)
+    room = kernel_calls.memory_size(Memory.L1)
+    if job.config.batch_mode == ENUMS["BatchMode"].BATCH_LESS_THAN_L1 and needed > room:
+        message = f"the batches of A and B need {needed} bytes of L1, which has {room}"
+        calls.report("capacity", message, "take fewer in one call, or set the MatmulConfig's batchMode")
+
+
 class Batches:
     """One call's batches of A and of B. `rounds` such calls follow one another in IterateNBatch."""
 
@@ -54,6 +67,7 @@ class Batches:
         if min(counts) <= 0 or max(counts) % min(counts):
             misuse(f"A has {counts[0]} batches and B {counts[1]}", "make one a multiple of the other, and both above 0")
         self._job, self._counts, tiling = job, counts, job.tiling
+        _check_l1(job, counts)
         self._a = _input_layout(job, LayoutMode(types.a.layout), "a", job.a, job.m, strides[0])
         self._b = _input_layout(job, LayoutMode(types.b.layout), "b", job.b, job.n, strides[1])
         columns = round_up(job.n, job.column_unit)

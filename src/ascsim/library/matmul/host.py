@@ -11,7 +11,7 @@ from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.kernel import scalars
 from ascsim.kernel.structs import Struct
-from ascsim.library.matmul import search
+from ascsim.library.matmul import acceptance, search
 from ascsim.library.matmul.search import Axis, Impossible, Problem, Side
 from ascsim.library.matmul.vocabulary import HOST_ENUMS, TILING_FIELDS, TYPE_RULES, Tiling, ceil_div, enums
 from ascsim.platform import Platform
@@ -27,12 +27,12 @@ _DTYPES = {DataType(TYPES[dtype.name].matmul_code): dtype for dtype in (*TYPE_RU
 _DTYPES[DataType.DT_BFLOAT16] = scalars.bfloat16
 _IN_UB = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 _LENGTHS = {
-    **dict.fromkeys(("a", "b", "c", "bias", "org", "space"), 4),
+    **dict.fromkeys(("a", "b", "c", "bias", "org"), 4),
     **dict.fromkeys(("shape", "single", "base", "align", "counts"), 3),
     **dict.fromkeys(("memories", "single_range", "chosen"), 6),
     "layouts": 15,
 }
-_FLAGS = "cores batch has_bias traverse schedule has_scales splits_k is_sparse".split()
+_FLAGS = "cores batch has_bias traverse schedule has_scales splits_k is_sparse is_norm is_plain_batch".split()
 
 
 @shared(f"int32_t {', '.join([*(f'{name}[{length}]' for name, length in _LENGTHS.items()), *_FLAGS])}")
@@ -124,7 +124,7 @@ class MatmulApiTilingBase:
         return self._set_layout(2, b, s, n, g, d)
 
     def set_batch_info_for_normal(self, batch_a: int, batch_b: int, m: int, n: int, k: int) -> int:
-        batch = max(batch_a, batch_b)
+        batch, self._state.is_plain_batch = max(batch_a, batch_b), True
         return (
             self.set_a_layout(batch_a, m, 1, 1, k)
             or self.set_b_layout(batch_b, n, 1, 1, k)
@@ -145,14 +145,25 @@ class MatmulApiTilingBase:
     def set_fix_split(self, base_m_in: int = -1, base_n_in: int = -1, base_k_in: int = -1) -> int:
         if 0 in (base_m_in, base_n_in, base_k_in):
             return _refuse("SetFixSplit got 0; -1 leaves a size to the search")
-        return _store(self._state.base, base_m_in, base_n_in, base_k_in)
+        state = self._state
+        units = (16, 16, 256 // _DTYPES.get(state.a[2], scalars.float32).bitwidth)
+        # The sizes before a bad one are kept, and GetTiling goes on without the rest.
+        for axis, (size, unit) in enumerate(zip((base_m_in, base_n_in, base_k_in), units, strict=True)):
+            if size != -1 and size % unit:
+                return _refuse(f"SetFixSplit ignores base{'MNK'[axis]} {size}, which is not a multiple of {unit}")
+            if size != -1 and _store(state.base, *state.base[:axis], size):
+                return FAILED
+        return OK
 
     def set_buffer_space(self, l1_size: int = -1, l0_c_size: int = -1, ub_size: int = -1, bt_size: int = -1) -> int:
         sizes = (l1_size, l0_c_size, ub_size, bt_size)
         if min(sizes) < -1:
             return _refuse(f"SetBufferSpace got a size of {min(sizes)}; -1 stands for the whole memory")
-        # One more than the size, so that 0 is a new object's "all of it".
-        return _store(self._state.space, *(size + 1 for size in sizes))
+        for name, size, room in zip(MEMORIES, sizes, self._state.memories, strict=False):
+            if size > room:
+                return _refuse(f"SetBufferSpace changes nothing, since {size} bytes of {name} are more than {room}")
+        rooms = zip(sizes, self._state.memories, strict=False)
+        return _store(self._state.memories, *(room if size == -1 else size // 32 * 32 for size, room in rooms))
 
     def set_traverse(self, traverse: Any) -> int:
         self._state.traverse = traverse
@@ -171,7 +182,7 @@ class MatmulApiTilingBase:
         given = keywords.get("config_params", arguments[0] if arguments else None)
         params = given if isinstance(given, MatmulConfigParams) else MatmulConfigParams(*arguments, **keywords)
         self._state.schedule = params.schedule_type
-        self._state.traverse = params.traverse or self._state.traverse
+        self._state.traverse, self._state.is_norm = params.traverse, params.mm_config_type == 0
 
     def set_sparse(self, is_sparce_in: bool = False) -> int:
         """A sparse B and its indices fit where the dense one would, so the tiling is the same."""
@@ -214,14 +225,15 @@ class MatmulApiTilingBase:
         # A matrix that the kernel holds on the chip is whole on every core.
         splits = (state.a[0] == TPosition.GM, state.b[0] == TPosition.GM, bool(state.splits_k))
         sizes = [size if size > 0 else whole for size, whole in zip(state.shape, state.org, strict=False)]
-        axes = []
+        # Once one side of a core's shape is given, the others are not split.
+        has_single, axes = max(state.single) > 0, []
         for index, name in enumerate("MNK"):
             given = (state.single, state.base, state.align, state.single_range[3:], state.single_range)
             single, base, align, least, most = (max(values[index], 0) for values in given)
-            axes.append(Axis(name, sizes[index], single, base, units[index], align, least, most, splits[index]))
-        l1, l0c, ub, table = (
-            min(limit - 1, size) if limit else size for limit, size in zip(state.space, state.memories, strict=False)
-        )
+            single = single or sizes[index] * has_single
+            reach = 32 if name == "N" and dtype.bitwidth <= 8 else 16
+            axes.append(Axis(name, sizes[index], single, base, units[index], align, least, most, splits[index], reach))
+        l1, l0c, ub, table = state.memories[:4]
         bias_bytes = _dtype("the bias", state.bias[2]).sizeof() if state.has_bias else 0
         return Problem(
             *(axes[0], axes[1], axes[2], a, b),
@@ -233,6 +245,9 @@ class MatmulApiTilingBase:
             ub_result_bytes=result.sizeof() if state.c[0] in _IN_UB else 0,
             n_first=state.traverse == MatrixTraverse.FIRSTN,
             three_by_three=state.schedule == ScheduleType.N_BUFFER_33,
+            has_shape=max(state.shape[:2]) > 0,
+            needs_whole_k=state.schedule == ScheduleType.OUTER_PRODUCT and bool(state.batch or not state.is_norm),
+            held_batches=0 if state.is_plain_batch else state.batch,
             l1=l1,
             l0a=state.memories[4],
             l0b=state.memories[5],
@@ -246,6 +261,7 @@ class MatmulApiTilingBase:
         state = self._state
         try:
             problem = self._problem()
+            acceptance.check(problem)
             tiling = search.search(problem)
         except Impossible as reason:
             _refuse(reason)
@@ -284,7 +300,8 @@ class MultiCoreMatmulTiling(MatmulApiTilingBase):
         return OK
 
     def set_single_shape(self, single_m_in: int = -1, single_n_in: int = -1, single_k_in: int = -1) -> int:
-        return _store(self._state.single, single_m_in, single_n_in, single_k_in)
+        sizes = zip((single_m_in, single_n_in, single_k_in), self._state.single, strict=True)
+        return _store(self._state.single, *(new if new > 0 else old for new, old in sizes))
 
     def set_single_range(
         self, max_m: int = -1, max_n: int = -1, max_k: int = -1, min_m: int = -1, min_n: int = -1, min_k: int = -1
@@ -302,7 +319,7 @@ class MultiCoreMatmulTiling(MatmulApiTilingBase):
 
     def get_core_num(self) -> tuple[int, ...] | None:
         m, n, k = self._state.counts
-        return (m * n * k, m, n) if m else None
+        return (max(self._state.cores, 1) if max(self._state.single) > 0 else m * n * k, m, n) if m else None
 
 
 class BatchMatmulTiling(MatmulApiTilingBase):

@@ -12,22 +12,23 @@ from ascsim.engine import kernel_calls
 from ascsim.engine.issuing import Operand
 from ascsim.errors import Unsupported
 from ascsim.isa.dav2201 import ARCH
-from ascsim.kernel import core
 from ascsim.kernel.enums import Memory, memory_of
 from ascsim.kernel.scalars import Number
 from ascsim.kernel.tensors import GlobalAddress, GlobalTensor
 from ascsim.library import calls
 from ascsim.library.calls import named
-from ascsim.library.matmul import links, rules
+from ascsim.library.matmul import fitness, links, rules, workspace
 from ascsim.library.matmul.batches import Batches
 from ascsim.library.matmul.cube import Cube, l0c_bytes
 from ascsim.library.matmul.jobs import Job, Matrix, Target, Tile
 from ascsim.library.matmul.links import Line, Server, Ticket, Work
 from ascsim.library.matmul.rules import Types, misuse
-from ascsim.library.matmul.settings import Callback, Settings, place_of
-from ascsim.library.matmul.vocabulary import ENUMS, Policy, ceil_div, round_up
+from ascsim.library.matmul.sequencing import Sequencing
+from ascsim.library.matmul.settings import Callback, place_of
+from ascsim.library.matmul.vocabulary import ENUMS, CubeFormat, LayoutMode, Policy, ceil_div, round_up
 
 MAX_OBJECTS = 4
+IterateMode, IterateOrder = ENUMS["IterateMode"], ENUMS["IterateOrder"]
 
 
 class Role(enum.Enum):
@@ -39,10 +40,11 @@ class Role(enum.Enum):
 def tiles_of(job: Job, policy: Any, *, is_order_free: bool = False) -> list[Tile]:
     """In the order of Iterate or, where no one can tell, the one that makes most of L1."""
     rows, columns, steps = job.counts
-    tiling, n_first = job.tiling, job.tiling.iterate_order == 1
+    tiling, fixed = job.tiling, job.config.iterate_order
+    n_first = (tiling.iterate_order if fixed == IterateOrder.UNDEF else fixed) == IterateOrder.ORDER_N
     inner, outer = (columns, rows) if n_first else (rows, columns)
     step, step_k = (tiling.step_m, tiling.step_k_a) if n_first else (tiling.step_n, tiling.step_k_b)
-    group = max(step, 1) if is_order_free and step_k >= steps else 1
+    group = 1 if is_order_free and step_k < steps else max(step, 1)
     order = (
         (far, near) if n_first else (near, far)
         for first in range(0, outer, group)
@@ -60,7 +62,7 @@ def _in_turn(works: Sequence[Work]) -> Work:
     return lambda cube: [work(cube) for work in works]
 
 
-class Product(Settings):
+class Product(Sequencing):
     def __init__(
         self,
         types: Types,
@@ -73,7 +75,8 @@ class Product(Settings):
     ) -> None:
         rules.check_options(config)
         rules.check_types(types)
-        self._policy, self.is_cube_only = policy, is_cube_only
+        fitness.check_types(config, types, policy)
+        self.is_cube_only = is_cube_only
         self.is_dual = bool(config.enable_mix_dual_master) and not is_cube_only
         if not kernel_calls.cores_of_block()[0]:
             misuse("Matmul needs a cube core, and this kernel has none", "declare it __cube__ or __mix__(1, 2)")
@@ -83,7 +86,7 @@ class Product(Settings):
             self._role = Role.IDLES if is_cube_only else Role.ASKS
         self._awaited: collections.deque[Ticket] = collections.deque()
         self._last: tuple[Job, Tile] | None = None  # what L0C holds
-        super().__init__(types, config, constant, callbacks)
+        super().__init__(types, config, constant, callbacks, policy, self._role is Role.ASKS and not self.is_dual)
 
     def _restart(self) -> None:
         self._round: tuple[Job, collections.deque[Tile]] | None = None
@@ -112,6 +115,7 @@ class Product(Settings):
         if self._role is Role.IDLES:
             return
         self._adopt(tiling)
+        self._sent_single = self._single
         a, b, c, bias = self._types
         tiling, blocks = self._tiling, self._block_bytes(not a.is_trans, bool(b.is_trans))
         depths = (tiling.depth_a1, tiling.depth_b1)
@@ -130,7 +134,10 @@ class Product(Settings):
             misuse("a cube core has no UB, and this Matmul runs on one alone", "use GM, or mixed mode")
         if self._role is Role.WORKS:
             return place
-        return self._line().export(place, length, dtype) if place.memory == Memory.UB else links.as_cube_sees(place)
+        if place.memory != Memory.UB:
+            return links.as_cube_sees(place)
+        workspace.check_for_data(length)
+        return self._line().export(place, length, dtype)
 
     def _delivered(self, job: Job, batches: Batches | None = None, rounds: int = 1) -> Job:
         """With its operands where the cube core can read them."""
@@ -156,10 +163,6 @@ class Product(Settings):
             bias=job.bias and self._reachable(job.bias, biases * job.n * job.bias_dtype.sizeof(), job.bias_dtype),
         )
 
-    def _reads_ub(self) -> bool:
-        places = (*(given[0] for given in self._inputs if given), self._bias)
-        return any(place and place.memory == Memory.UB for place in places)
-
     def _target(self, tensor: Any, job: Job, atomic: Number, is_packed: Any) -> tuple[Target, Operand | None]:
         """Where the cube core is to write, and the place in UB that it stands for, if any."""
         place, atomic = place_of(tensor, "C", job.result), operator.index(atomic)
@@ -172,6 +175,7 @@ class Product(Settings):
         pitch = 0 if is_packed else self._pitch(job, place.memory)
         if place.memory != Memory.UB or self._role is Role.WORKS:
             return Target(self._reachable(place, 0, job.result), pitch, atomic), None
+        workspace.check_for_data(tensor.length)
         return Target(self._line().mirror(place.address, job.result, is_result=True), pitch), place
 
     def _fetch(self, place: Operand, source: Operand, rows: Sequence[int], *, waits: bool) -> None:
@@ -180,6 +184,11 @@ class Product(Settings):
         self._line().fetch(place, source, *rows)
         if waits:
             calls.order("MTE2_V")
+
+    def _spoil_rest(self, tensor: Any, length: int) -> None:
+        """The vendor fetches as many bytes as the tensor has, however few the result has."""
+        if tensor.length > length and self._types.c.format != CubeFormat.ND_ALIGN:
+            kernel_calls.spoil(tensor.operand.moved(length), tensor.length - length)
 
     @staticmethod
     def _rows(job: Job, m: int, n: int, pitch: int) -> tuple[int, int, int]:
@@ -196,10 +205,12 @@ class Product(Settings):
             return False
         self._refuse_in_dual_mode("Iterate")
         is_first = self._round is None
+        if self._policy == Policy.NBuffer33MatmulPolicy:
+            misuse("NBuffer33MatmulPolicy has no Iterate", "use IterateAll")
         if self._round is None:
-            job = self._delivered(self._job())
+            job = self._delivered(self._begin("Iterate", IterateMode.ITERATE_MODE_NORMAL, stays_open=bool(sync)))
             self._round = job, collections.deque(tiles_of(job, self._policy))
-        elif self._has_changed:
+        elif self._has_changed and not self._is_remote:
             self._round = self._delivered(self._job()), self._round[1]
         job, tiles = self._round
         if not tiles:
@@ -219,21 +230,21 @@ class Product(Settings):
         work = functools.partial(
             Cube.multiply, job=job, tile=self._last[1], accumulates=bool(en_partial_sum), into=into
         )
-        self._do(work, holds=True, reads_ub=self._reads_ub())
+        self._do(work, holds=True, reads_ub=self._reads_ub)
         return True
 
     def _own_workspace(self, call: str) -> Operand:
         return self._workspace or misuse(f"{call} keeps its results in a workspace", "call SetWorkspace first")
 
     def _compute_ahead(self, job: Job, tiles: list[Tile]) -> None:
-        workspace = self._own_workspace("an asynchronous Iterate")
+        space = self._own_workspace("an asynchronous Iterate")
         lengths = [job.result_bytes(tile) for tile in tiles]
-        places = [workspace.moved(offset) for offset in itertools.accumulate(lengths[:-1], initial=0)]
+        places = [space.moved(offset) for offset in itertools.accumulate(lengths[:-1], initial=0)]
         works = (
             functools.partial(Cube.compute, jobs=[job], tiles=[tile], target=Target(place, 0))
             for tile, place in zip(tiles, places, strict=True)
         )
-        tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub())
+        tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub)
         self._results.extend(zip(tickets, places, ((length, 1, 0) for length in lengths), strict=True))
 
     def _take_result(self, tensor: Any, sync: Any) -> GlobalTensor | None:
@@ -261,6 +272,7 @@ class Product(Settings):
     ) -> GlobalTensor | None:
         if self._role is Role.IDLES:
             return GlobalTensor() if tensor is None else None
+        self._require_switch("GetTensorC", "enableGetTensorC", self._config.enable_get_tensor_c)
         if self._results:
             if optional_tensor is not None:
                 raise Unsupported("an asynchronous GetTensorC to both GM and UB is not simulated yet")
@@ -283,6 +295,8 @@ class Product(Settings):
                 offset = job.offset(tile, target.pitch) if target.pitch else 0
                 shape = self._rows(job, rows, columns, target.pitch) if target.pitch else (job.result_bytes(tile),)
                 self._fetch(place.moved(offset), target.place.moved(offset), shape, waits=bool(sync))
+                if not target.pitch:
+                    self._spoil_rest(tensors[-1], shape[0])
         return None
 
     def async_get_tensor_c(self, c: Any) -> None:
@@ -296,7 +310,7 @@ class Product(Settings):
     def _finish(self, work: Work, sync: Any, is_awaited: Any, *, is_joint: bool = False) -> None:
         """For the calls that compute a whole result."""
         self._round = self._last = None
-        options = {"is_joint": is_joint, "reads_ub": self._reads_ub()}
+        options = {"is_joint": is_joint, "reads_ub": self._reads_ub}
         if self._role is Role.WORKS:
             Server().serve(work) if self.is_dual else work(links.own_cube())
         elif sync:
@@ -320,7 +334,11 @@ class Product(Settings):
         is_joint = self.is_dual or (self._types.a.ib_share and self._types.b.ib_share)
         if fake_msg or (self.is_dual and self._role is Role.ASKS):
             return self._finish(_in_turn([]), sync, wait_iterate_all, is_joint=is_joint)
-        job = self._delivered(self._job())
+        job = self._delivered(self._begin("IterateAll", IterateMode.ITERATE_MODE_ALL))
+        if en_sequential_write and not self._is_remote and self._policy != Policy.NBuffer33MatmulPolicy:
+            message = "on a cube core that runs the kernel itself, IterateAll ignores enSequentialWrite"
+            calls.report("bad-parameter", message, "leave it out, or use Iterate and GetTensorC", "warning")
+            en_sequential_write = False
         if job.config.is_partial_output:
             misuse("isPartialOutput gives a result for each step along K", "use Iterate and GetTensorC")
         target, place = self._target(tensor, job, en_atomic, en_sequential_write)
@@ -332,6 +350,7 @@ class Product(Settings):
         if place:
             length, count, _ = self._rows(job, job.m, round_up(job.n, job.column_unit), target.pitch)
             self._fetch(place, target.place, (length * count,), waits=True)
+            self._spoil_rest(tensor, length * count)
 
     @named("WaitIterateAll")
     def wait_iterate_all(self) -> None:
@@ -382,7 +401,8 @@ class Product(Settings):
         if self._role is Role.IDLES:
             return
         self._refuse_in_dual_mode("IterateBatch")
-        job, counts = self._job(), self._batches if batch_a is None else (batch_a, batch_b)
+        job = self._begin("IterateBatch", IterateMode.ITERATE_MODE_BATCH)
+        counts = self._batches if batch_a is None else (batch_a, batch_b)
         batches = self._batches_of(job, counts, (matrix_stride_a, matrix_stride_b), en_sequential_write)
         target, place = self._target(tensor, job, en_atomic, False)
         [work] = self._batch_works(target, job, batches, 1, en_partial_sum)
@@ -408,15 +428,18 @@ class Product(Settings):
         self._refuse_in_dual_mode("IterateNBatch")
         if not self._config.is_n_batch:
             misuse("IterateNBatch needs isNBatch", "set it in the MatmulConfig")
-        job, workspace, rounds = self._job(), self._own_workspace("IterateNBatch"), operator.index(batch_loop)
+        if LayoutMode.NORMAL in (given.layout for given in self._types[:3]):
+            misuse("IterateNBatch has no LayoutMode::NORMAL", "use IterateBatch, or another layout")
+        job = self._begin("IterateNBatch", IterateMode.ITERATE_MODE_N_BATCH)
+        space, rounds = self._own_workspace("IterateNBatch"), operator.index(batch_loop)
         batches = self._batches_of(job, (batch_a, batch_b), (matrix_stride_a, matrix_stride_b), en_sequential_write)
-        works = self._batch_works(Target(workspace, 0), job, batches, rounds)
+        works = self._batch_works(Target(space, 0), job, batches, rounds)
         tickets: Sequence[Ticket | None] = [None] * rounds
         if sync or wait_iterate_batch or self._role is Role.WORKS:
             self._finish(_in_turn(works), sync, wait_iterate_batch)
         else:
-            tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub())
-        places = (workspace.moved(batches.result_offset(number)) for number in range(rounds))
+            tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub)
+        places = (space.moved(batches.result_offset(number)) for number in range(rounds))
         self._results = collections.deque(zip(tickets, places, itertools.repeat(batches.result_rows()), strict=False))
 
     @named("GetBatchTensorC")
@@ -432,11 +455,13 @@ class Product(Settings):
         values = {"hf32": bool(enable_hf32), "hf32_ties_to_zero": operator.index(trans_mode) == 1}
         works = [functools.partial(Cube.set_register, name=name, value=value) for name, value in values.items()]
         self._do(_in_turn(works), holds=None)
+        self._send_alone("SetHF32")
 
     @named("End")
     def end(self) -> None:
         self._restart()
         self._last = None
+        self._note_end()
         if self._role is Role.WORKS or links.own_line().is_open:
             self._do(Cube.end)
 
@@ -452,9 +477,8 @@ def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
         fix = "define ASCENDC_CUBE_ONLY before including lib/matmul_intf.h, or in Python set matmul_cube_only"
         misuse("Matmul is in mixed mode, and this kernel has no vector core to ask for the work", fix)
     if not first.is_cube_only and not is_cube:
-        if not core.current().workspace:
-            message = "in mixed mode Matmul's requests go through the system workspace, and this kernel has none"
-            calls.report("bad-parameter", message, "mark a parameter __kfc_workspace__, with 16 MiB", "warning")
+        if not first.is_dual:
+            workspace.check_for_messages()
         links.own_line().open()
     for product, tiling in pairs:
         if tiling or product.has_whole_tiling():

@@ -12,7 +12,7 @@ from ascsim.library import calls
 from ascsim.library.matmul.cube import is_quantized
 from ascsim.library.matmul.feeding import MAX_STRIDE
 from ascsim.library.matmul.jobs import Job
-from ascsim.library.matmul.vocabulary import CONFIG_FIELDS, TILING_FIELDS, TYPE_RULES, CubeFormat, LayoutMode, ceil_div
+from ascsim.library.matmul.vocabulary import CONFIG_FIELDS, TILING_FIELDS, TYPE_RULES, CubeFormat, LayoutMode
 
 # Of C on one core, or along K. A 65536 x 65536 result in blocks of 32 x 32 has this many.
 MAX_BLOCKS = 1 << 22
@@ -75,24 +75,6 @@ def check_tiling(tiling: Any, types: Types) -> None:
             calls.fail("misaligned", message, f"make it a multiple of {unit}")
 
 
-def check_steps(tiling: Any) -> None:
-    """What MDL demands on top. The lowering here copes without, so only this tells the user."""
-    steps, rounds = ceil_div(tiling.single_core_k, tiling.base_k), []
-    for name, step, k_name, step_k in (
-        ("stepM", tiling.step_m, "stepKa", tiling.step_k_a),
-        ("stepN", tiling.step_n, "stepKb", tiling.step_k_b),
-    ):
-        rounds.append(ceil_div(steps, max(step_k, 1)))
-        if min(step, step_k) <= 0 or (step > 1 and step_k < steps):
-            message = f"MDL cannot work with {name} {step} and {k_name} {step_k}, where K has {steps} base blocks"
-            calls.report("bad-parameter", message, f"make both positive, and {name} 1 unless K fits whole", "warning")
-    if min(rounds) and max(rounds) % min(rounds):
-        message = f"with MDL, A would be loaded in {rounds[0]} parts along K and B in {rounds[1]}"
-        calls.report(
-            "bad-parameter", message, "choose stepKa and stepKb so that one count divides the other", "warning"
-        )
-
-
 def _check_room(memory: str, needed: int, tiling: Any) -> None:
     if needed > (room := kernel_calls.memory_size(Memory[memory])):
         block = f"{tiling.base_m} x {tiling.base_n} x {tiling.base_k}"
@@ -107,20 +89,23 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
     if max(job.counts[0] * job.counts[1], job.counts[2]) > MAX_BLOCKS:
         message = f"Matmul's shape on this core is {job.m} x {job.n} x {job.k}, over {MAX_BLOCKS} base blocks"
         misuse(message, "check how the tail is computed")
-    _check_room("L0A", l0_bytes[0] * max(tiling.db_l0a, 1), tiling)
-    _check_room("L0B", l0_bytes[1] * max(tiling.db_l0b, 1), tiling)
+    is_halved = tiling.db_l0a == tiling.db_l0b == 2 or job.config.is_a2b2_shared or tiling.share_mode == 1
+    _check_room("L0A", l0_bytes[0] * (1 + is_halved), tiling)
+    _check_room("L0B", l0_bytes[1] * (1 + is_halved), tiling)
     if job.bias:
         _check_room("BT", tiling.base_n * 4, tiling)
         if job.bias_dtype not in (legal := TYPE_RULES[job.dtype].biases):
             message = f"Matmul cannot add a {job.bias_dtype} bias to a product of {job.dtype}"
             calls.fail("unsupported-dtype", message, f"make the bias {' or '.join(map(str, legal))}")
+        if job.config.is_partial_output:
+            misuse("isPartialOutput takes no bias", "add the bias after the partial results are summed")
         if not tiling.is_bias:
             message = "a bias is set, but the tiling's isBias is 0"
             calls.report("bad-parameter", message, "call EnableBias(true) before GetTiling")
     if job.scales and not is_quantized(job.sums, job.result):
         misuse(f"scales are set, but {job.result} from {job.dtype} is not quantised", "leave SetQuantVector out")
     for name, matrix, declared, base in (("A", job.a, types.a, tiling.base_m), ("B", job.b, types.b, tiling.base_n)):
-        if bits != 16 and matrix.k_is_inner != (declared.is_trans == (name == "B")):
+        if bits != 16 and declared.is_trans and matrix.k_is_inner == (name == "A"):
             message = f"{name} is a {job.dtype} matrix whose transposition differs from its MatmulType's"
             calls.report("bad-parameter", message, "give the type, the tiling and the call the same", "warning")
         if matrix.copy or matrix.constant is not None:
@@ -140,6 +125,14 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
         misuse("a sparse B must be int8, transposed and in GM", "store it as N x K/2")
     if job.b.indices and tiling.base_k % 64:
         calls.fail("misaligned", f"baseK is {tiling.base_k} with a sparse B", "make it a multiple of 64")
+
+
+def check_transposition(name: str, declared: MatmulType) -> None:
+    if not declared.is_trans:
+        message = f"{name} is given as transposed, and its MatmulType does not allow that"
+        calls.report("bad-parameter", message, "set ISTRANS, the MatmulType's fourth parameter")
+    elif declared.format == CubeFormat.VECTOR:
+        misuse(f"{name} is a VECTOR, which cannot be transposed", "leave the transposition out")
 
 
 def check_position(name: str, declared: MatmulType, memory: int) -> None:

@@ -1,5 +1,6 @@
 """The tiling search: the split among cores, the base block, and what stays in L1."""
 
+import contextlib
 import dataclasses
 import itertools
 import math
@@ -32,6 +33,7 @@ class Axis(NamedTuple):
     least: int = 0
     most: int = 0
     splits: bool = True
+    fixed_unit: int = 16  # a fixed base may reach the next multiple of this past the core's length
 
 
 class Side(NamedTuple):
@@ -54,12 +56,16 @@ class Problem(NamedTuple):
     ub_result_bytes: int  # of an element of C, if it goes to UB
     n_first: bool
     three_by_three: bool
+    has_shape: bool  # from SetShape, and not only from SetOrgShape
+    needs_whole_k: bool  # in one base block
+    held_batches: int  # that must fit in L1 together
     l1: int
     l0a: int
     l0b: int
     l0c: int
     ub: int
     bias_table: int
+    counts_resident: bool = True  # whether what the kernel holds in L1 is taken off `l1`
 
 
 class Shape(NamedTuple):
@@ -85,7 +91,7 @@ def _singles(axis: Axis, cores: int) -> list[int]:
 def _bases(axis: Axis, single: int) -> list[int]:
     whole = round_up(single, axis.unit)
     if axis.base:
-        return [axis.base] if axis.base <= whole else []
+        return [axis.base] if axis.base <= round_up(single, axis.fixed_unit) else []
     return sorted({min(whole, size) for size in (16, 32, 64, 128, MAX_BASE) if size >= axis.unit}, reverse=True)
 
 
@@ -100,7 +106,7 @@ def _blocks(problem: Problem, base: Shape) -> tuple[int, int]:
 def _l1_room(problem: Problem, single: Shape, base_n: int) -> int:
     sides = ((problem.a, single.m), (problem.b, single.n))
     held = sum(block_bytes(size, single.k, problem.bits, side.k_is_inner) for side, size in sides if side.is_resident)
-    return problem.l1 - held - round_up(base_n * problem.column_bytes, 64)
+    return problem.l1 - held * problem.counts_resident - round_up(base_n * problem.column_bytes, 64)
 
 
 def _misfit(problem: Problem, single: Shape, base: Shape, buffers: int) -> str:
@@ -127,6 +133,8 @@ def _with_base_k(problem: Problem, single: Shape, base_m: int, base_n: int) -> S
     axis, reason = problem.k, ""
     whole = round_up(single.k, axis.unit)
     depths = [axis.base] if axis.base else sorted({min(whole, axis.unit << n) for n in range(7)}, reverse=True)
+    if problem.three_by_three and not axis.base:
+        depths = [round_up(ceil_div(single.k, parts), axis.unit) for parts in (1, 2, 3)]
     for buffers, depth in itertools.product((2, 1), depths):
         base = Shape(base_m, base_n, depth)
         if not (reason := _misfit(problem, single, base, buffers)):
@@ -146,7 +154,10 @@ def _base(problem: Problem, single: Shape) -> tuple[float, Shape]:
     for axis, length in zip(problem[:2], single, strict=False):
         if not _bases(axis, length):
             raise Impossible(f"base{axis.name} is {axis.base}, more than the {length} of singleCore{axis.name}")
-    pairs = itertools.product(_bases(problem.m, single.m), _bases(problem.n, single.n))
+    heights = _bases(problem.m, single.m)
+    if problem.three_by_three and not problem.m.base:
+        heights = [round_up(ceil_div(single.m, parts), problem.m.unit) for parts in (1, 2, 3)]
+    pairs = itertools.product(heights, _bases(problem.n, single.n))
 
     def rank(pair: tuple[int, int]) -> tuple[float, int]:
         is_ragged = any(length > base and length % base for length, base in zip(single, pair, strict=False))
@@ -161,6 +172,8 @@ def _base(problem: Problem, single: Shape) -> tuple[float, Shape]:
             reason = base
         elif problem.three_by_three and (single.m > 3 * base.m or single.k > 3 * base.k):
             reason = "N_BUFFER_33 needs a core's part of A to be at most 3 x 3 base blocks"
+        elif problem.needs_whole_k and single.k > base.k:
+            raise Impossible(f"OUTER_PRODUCT needs K to be one base block, and it is {single.k} with baseK {base.k}")
         else:
             return rank(pair)[0], base
     raise Impossible(reason)
@@ -222,6 +235,8 @@ def _stays(problem: Problem, single: Shape, base: Shape) -> tuple[Stay, Stay]:
     inner, outer = (counts.n, counts.m) if problem.n_first else (counts.m, counts.n)
     whole, panel = Stay(inner, counts.k, 1), Stay(1, counts.k, 1)
     streams = [Stay(1, step, 2) for step in (8, 4, 2, 1) if step < counts.k]
+    if problem.three_by_three:
+        return Stay(counts.m, counts.k, 1), Stay(1, counts.k, 1)
     options = [
         (whole, Stay(outer, counts.k, 1)),
         (whole, Stay(1, counts.k, 2)),
@@ -236,20 +251,27 @@ def _stays(problem: Problem, single: Shape, base: Shape) -> tuple[Stay, Stay]:
     return next((a, b) for a, b in pairs if a.depth * sizes[0] + b.depth * sizes[1] <= room)
 
 
-def _check(axis: Axis) -> None:
-    if axis.size <= 0:
-        raise Impossible(f"{axis.name} is {axis.size}; give the shape with SetShape or SetOrgShape")
-    if axis.single > axis.size:
-        raise Impossible(f"singleCore{axis.name} is {axis.single}, more than the {axis.size} of {axis.name}")
-    if axis.base % min(axis.unit, 16 if axis.name != "K" else 8):
-        raise Impossible(f"base{axis.name} is {axis.base}, which is not a whole number of fractals")
+def _relaxed(problem: Problem) -> Iterator[Problem]:
+    """The problem, and then without each of the wishes that never make the vendor's search fail."""
+    yield problem
+    yield (problem := problem._replace(k=problem.k._replace(base=0)))
+    m, n, k = (axis._replace(least=0, most=0, align=0) for axis in problem[:3])
+    yield (problem := problem._replace(m=m, n=n, k=k))
+    yield (problem := problem._replace(ub_result_bytes=0))
+    yield problem._replace(counts_resident=False, bias_table=1 << 30 if n.base else problem.bias_table)
+
+
+def _first_possible(problem: Problem) -> tuple[Problem, Shape, Shape]:
+    *stricter, loosest = dict.fromkeys(_relaxed(problem))
+    for attempt in stricter:
+        with contextlib.suppress(Impossible):
+            return attempt, *_split(attempt)
+    return loosest, *_split(loosest)
 
 
 def search(problem: Problem) -> Any:
     """The fields of a Tiling that are a matter of choice."""
-    for axis in problem[:3]:
-        _check(axis)
-    single, base = _split(problem)
+    problem, single, base = _first_possible(problem)
     counts, (a, b), (stay_a, stay_b) = (
         core_counts(problem, single),
         _blocks(problem, base),
@@ -258,8 +280,9 @@ def search(problem: Problem) -> Any:
     result_bytes = base.m * base.n * 4
     db_l0c = 2 if 2 * result_bytes <= problem.l0c else 1
     l1 = stay_a.depth * a * (not problem.a.is_resident) + stay_b.depth * b * (not problem.b.is_resident)
+    cores = problem.cores if problem.m.single else min(counts.m * counts.n * counts.k, problem.cores)
     return dataclasses.replace(
-        Tiling(min(counts.m * counts.n * counts.k, problem.cores), 0, 0, 0, 0, *single, *base),
+        Tiling(cores, 0, 0, 0, 0, *single, *base),
         depth_a1=stay_a.depth,
         depth_b1=stay_b.depth,
         step_m=stay_a.step,

@@ -47,6 +47,7 @@ class Settings:
         self._has_own_whole = False
         self._batches = (0, 0)
         self._has_changed = False  # the bias or the scales, since the last job was made
+        self._is_fresh = True  # whether a matrix has been set since the last product began
         self._restart()
 
     def _restart(self) -> None:
@@ -60,9 +61,7 @@ class Settings:
         fixed = {name: getattr(self._constant, name, -1) for name in TILING_FIELDS}
         tiling = dataclasses.replace(tiling or Tiling(), **{name: size for name, size in fixed.items() if size != -1})
         rules.check_tiling(tiling, self._types)
-        if self._config.do_multi_data_load:
-            rules.check_steps(tiling)
-        self._tiling, self._has_own_whole = tiling, False
+        self._tiling, self._has_own_whole, self._is_fresh = tiling, False, True
         self._single = [tiling.single_core_m, tiling.single_core_n, tiling.single_core_k]
         self._whole = [tiling.m, tiling.n, tiling.k_a, tiling.k_b, 0]
         self._batches = (tiling.batch_num, tiling.batch_num)
@@ -73,9 +72,14 @@ class Settings:
         if isinstance(value, Tensor):
             place = place_of(value, name, declared.dtype)
             rules.check_position(name, declared, place.memory)
+            if transpose:
+                rules.check_transposition(name, declared)
             self._inputs[index] = place, bool(transpose), None
+        elif index:
+            misuse("the chip's Matmul takes no scalar for B, though the manual shows one", "pass a tensor")
         else:
             self._inputs[index] = Operand(0, Memory.GM, declared.dtype.index), False, declared.dtype(value).bits()
+        self._is_fresh = True
         self._restart()
 
     def set_tensor_a(self, tensor: Any = None, transpose: Any = False, *, scalar: Number = None) -> None:

@@ -1,5 +1,7 @@
 // The host's Matmul tiling classes. Their logic is in library/matmul/host.py, and only their state is here.
 #pragma once
+#include <algorithm>
+
 #include "ascsim/cube_tiling.h"
 #include "ascsim/matmul_tiling_types.h"
 #include "ascsim/shared_structs.h"
@@ -162,7 +164,9 @@ public:
 } // namespace matmul_tiling
 
 inline int32_t MatmulGetTmpBufSize(const TCubeTiling& tiling, matmul_tiling::SysTilingTempBufSize& sizes) {
-    return sizes = {tiling.shareUbSize, tiling.shareL1Size, tiling.shareL0CSize}, 0;
+    sizes = {std::max({sizes.ubSize, tiling.shareUbSize, 2 * tiling.transLength}),
+             std::max(sizes.l1Size, tiling.shareL1Size), std::max(sizes.l0cSize, tiling.shareL0CSize)};
+    return 0;
 }
 inline constexpr auto &MatmulGetTmpBufSizeV2 = MatmulGetTmpBufSize, &MultiCoreMatmulGetTmpBufSize = MatmulGetTmpBufSize,
                       &MultiCoreMatmulGetTmpBufSizeV2 = MatmulGetTmpBufSize,
