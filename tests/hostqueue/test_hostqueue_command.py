@@ -60,8 +60,8 @@ def test_remove_spares_open_queues_unless_forced(start, queue_dir):
     with HostQueue.create("open") as queue:
         with pytest.raises(ascsim.Error, match="--force"):
             run("remove", "a", "open")
-        assert run("remove", "a") == "removed a\n"
-        assert run("remove", "--unused") == "removed b\n"
+        assert run("remove", "a") == "removed a\nwarning: a still had messages: 1\n"
+        assert run("remove", "--unused") == "removed b\nwarning: b still had messages: 1\n"
         assert run("remove", "open", "--force") == "removed open\n"
         assert not list(queue_dir.iterdir())
         with pytest.raises(QueueClosed):

@@ -125,8 +125,8 @@ def test_a_consumer_killed_at_a_random_moment(seed, start):
         consumer.join()
         assert consumer.exitcode == -signal.SIGKILL
         rest = read_until(QueueEmpty, queue, 0)
-    # Only the message that the consumer held may be gone.
-    assert rest in (list(range(handled.value, sent)), list(range(handled.value + 1, sent)))
+    # Only the message that the consumer held may come twice.
+    assert rest in (list(range(handled.value, sent)), list(range(handled.value - 1, sent)))
 
 
 def strike_at(step, blow):
@@ -180,7 +180,7 @@ def test_a_consumer_killed_at_every_line_of_get(start):
     for queue in each_death(start, HostQueue.get, HostQueue.get):
         queue.put(batch(3))
         queue.put(batch(4))
-        assert read_until(QueueEmpty, queue, 0) in ([1, 3, 4], [3, 4])
+        assert read_until(QueueEmpty, queue, 0) in ([0, 1, 3, 4], [1, 3, 4])
 
 
 def test_ctrl_c_leaves_the_queue_usable_by_all(start):
@@ -239,7 +239,7 @@ def test_a_death_is_no_error_while_another_does_the_job(start):
         survivor.end()
         with pytest.raises(QueueFull):
             survivor.put([5], 0)
-        assert list(queue) == [[4]]
+        assert list(queue) == [[3], [4]]
         with pytest.raises(QueueEmpty):
             queue.get(0)
 

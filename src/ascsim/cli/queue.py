@@ -30,6 +30,12 @@ def _print(table: Table) -> None:
     Console(markup=False, emoji=False, highlight=False, width=2000).print(table)
 
 
+def _say_removed(queue: listing.QueueStatus) -> None:
+    typer.echo(f"removed {_shown(queue.name)}")
+    if queue.queued:
+        typer.echo(f"warning: {_shown(queue.name)} still had messages: {queue.queued}", err=True)
+
+
 def _readable_queues() -> list[listing.QueueStatus]:
     queues, errors = listing.all_statuses()
     for error in errors:
@@ -104,7 +110,7 @@ def remove(
             )
     for queue in named:
         listing.remove(queue)
-        typer.echo(f"removed {_shown(queue.name)}")
+        _say_removed(queue)
     for queue in _readable_queues() if unused else []:
         if listing.remove_unused(queue):
-            typer.echo(f"removed {_shown(queue.name)}")
+            _say_removed(queue)

@@ -15,6 +15,7 @@ from ascsim.hostqueue.errors import (
     QueueExists,
     QueueFull,
     QueueNotFound,
+    QueueWarning,
     SourceFailed,
 )
 from ascsim.hostqueue.head import decode_head, encode_head
@@ -39,6 +40,7 @@ __all__ = [
     "QueueExists",
     "QueueFull",
     "QueueNotFound",
+    "QueueWarning",
     "SourceFailed",
     "decode",
     "decode_head",

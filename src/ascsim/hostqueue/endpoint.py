@@ -2,6 +2,7 @@
 
 Payloads are copied outside the mutex, in blocks that the handle holds. A sender keeps a spare block for its next
 message and a reader frees its last block when it takes the next, so that a message costs each side one lock.
+Until then that batch is in the reader's hand, and goes back into the queue if the reader dies.
 """
 
 import contextlib
@@ -16,8 +17,8 @@ import numpy as np
 from ascsim.errors import InvalidInput
 from ascsim.hostqueue import files, linux, seats, wire
 from ascsim.hostqueue import layout as at
-from ascsim.hostqueue.errors import MessageTooLarge, PeerDied, QueueClosed, QueueEmpty, QueueError, QueueFull
-from ascsim.hostqueue.head import END_FLAG, KINDS, Kind, encode_head
+from ascsim.hostqueue.errors import MessageTooLarge, PeerDied, QueueClosed, QueueEmpty, QueueError, QueueFull, warn
+from ascsim.hostqueue.head import END_FLAG, KINDS, PREFIX_BYTES, Kind, encode_head
 from ascsim.hostqueue.segment import DeadlinePassed, Segment
 from ascsim.hostqueue.tensors import Array
 
@@ -33,6 +34,12 @@ def deadline_after(timeout: float) -> float:
     return time.monotonic() + float(timeout)
 
 
+def warn_of_dropped(segment: Segment, event: str) -> None:
+    if count := segment.undelivered():
+        what = f"{count} undelivered batch{' is' if count == 1 else 'es are'}"
+        warn(f"{what} dropped: the queue {segment.name!r} was {event}")
+
+
 class Endpoint:
     def __init__(self, segment: Segment) -> None:
         self.segment = segment
@@ -45,9 +52,10 @@ class Endpoint:
         self._token = self._seat.token
         self.is_owner = self._token == at.OWNER_TOKEN
         self._producing = self._seat.word + at.PRODUCING
-        self._consuming = False
+        self.is_consuming = False
         self._spares: list[int] = []
         self._finished_blocks: list[int] = []
+        self._in_hand: dict[int, int] = {}  # each thread's last batch
         self._may_wait = True
         # The threads that know of the latest ending. A threading.local would forget a C++ thread after each call.
         self._told: dict[int, set[int]] = {}
@@ -80,7 +88,7 @@ class Endpoint:
 
     def drain(self, timeout: float | None) -> None:
         try:
-            self._wait_to_write(self._has_fewer_than, 1, None if timeout is None else deadline_after(timeout))
+            self._wait_to_write(self._is_drained, 0, None if timeout is None else deadline_after(timeout))
         except DeadlinePassed:
             raise QueueFull(f"the queue {self.segment.name!r} still holds unread messages") from None
 
@@ -136,10 +144,22 @@ class Endpoint:
                 )
         raise failure
 
+    def _put_down(self) -> None:
+        if block := self._in_hand.pop(threading.get_ident(), 0):
+            self.segment.words[block + at.IN_HAND] = 0
+
+    def _free_finished(self) -> None:
+        finished = self._finished_blocks
+        # Other threads may append meanwhile.
+        for index in range(len(finished) - 1, -1, -1):
+            if self.segment.words[finished[index] + at.IN_HAND] != self._token:
+                self.segment.free(finished.pop(index))
+
     def _allocate(self, request: tuple[int, bool]) -> int:
         size_class, trim = request
-        while self._finished_blocks:
-            self.segment.free(self._finished_blocks.pop())
+        if trim:
+            self._put_down()
+        self._free_finished()
         if trim:
             seats.reap(self.segment)
             self.segment.trim()
@@ -181,12 +201,14 @@ class Endpoint:
             or (last_producer and not abnormal and control[at.COUNT] >= self._depth)
         ):
             return _NO_ROOM
+        if last_producer:
+            seats.reap(segment)
+            segment.words[block + at.DEAD_PID], control[at.CUT_SHORT_BY] = control[at.CUT_SHORT_BY], 0
         if abnormal or last_producer:
             self._append(block)
         else:
             segment.free(block)
         if last_producer:
-            seats.reap(segment)
             cause = self.cause(block)
             segment.control_bytes[at.CAUSE_OFFSET : at.CAUSE_OFFSET + len(cause)] = cause
             control[at.ENDING_CAUSE_BYTES] = len(cause)
@@ -200,46 +222,100 @@ class Endpoint:
     def _has_fewer_than(self, count: int) -> int:
         return self.control[at.COUNT] < count
 
+    def _is_drained(self, _: int) -> int | PeerDied:
+        seats.reap(self.segment)
+        return self._loss() or not self.control[at.COUNT]
+
+    def _loss(self) -> PeerDied | None:
+        """For the first who asks."""
+        trans_id, self.control[at.LOST_TRANS_ID] = self.control[at.LOST_TRANS_ID], 0
+        if not trans_id:
+            return None
+        return PeerDied(
+            f"a consumer of the queue {self.segment.name!r}, process {self.control[at.LOST_HOLDER]}, died or failed "
+            f"holding message {trans_id}, which cannot be delivered again"
+        )
+
     def receive(self, timeout: float | None) -> int | wire.Message:
         """The block of the next message, to be passed to `finish` or `lend`, or an ending that another reader took."""
         deadline = None if timeout is None else deadline_after(timeout)
         try:
-            if not self._consuming:
+            if not self.is_consuming:
                 self.segment.locked(self._start_consuming, None, deadline)
-            taken: int | wire.Message = self.segment.locked(self._take, None, deadline) or self._wait(
+            taken: int | wire.Message | PeerDied = self.segment.locked(self._take, None, deadline) or self._wait(
                 self._take, None, at.READERS_WAIT, deadline
             )
         except DeadlinePassed:
             raise QueueEmpty(f"the queue {self.segment.name!r} is empty") from None
         if self.control[at.WRITERS_WAIT]:
             self.segment.wake(at.WRITERS_WAIT)
+        if isinstance(taken, PeerDied):
+            raise taken
+        if self.segment.is_abandoned:
+            self._refuse_clean_end(taken)
+        if isinstance(taken, int) and self.segment.words[taken + at.DEAD_PID]:
+            self._tell_of_death(taken)
         return taken
+
+    def _refuse_clean_end(self, taken: int | wire.Message) -> None:
+        if self.segment.words[taken + at.END_FLAG] if isinstance(taken, int) else taken.kind == "end_of_sequence":
+            self._finished_blocks += [taken] if isinstance(taken, int) else []
+            raise PeerDied(
+                f"this sequence of the queue {self.segment.name!r} was left by its owner, process "
+                f"{self.control[at.OWNER_PID]}, which had died before this handle attached"
+            )
+
+    def _tell_of_death(self, block: int) -> None:
+        words, name = self.segment.words, self.segment.name
+        who = f"process {words[block + at.DEAD_PID]}, which died or failed"
+        if not self.segment.is_ending(block):
+            warn(f"message {words[block + at.TRANS_ID]} of the queue {name!r} is delivered again: it was held by {who}")
+        elif words[block + at.END_FLAG]:
+            warn(f"the sequence that ends here in the queue {name!r} lacks the rest of the batches of {who}")
 
     def _start_consuming(self, _: None) -> None:
         seats.reap(self.segment)
         self.control[at.LOST_CONSUMER] = 0
         self.control[self._seat.word + at.CONSUMING] = 1
-        self._consuming = True
+        self.is_consuming = True
 
-    def _take(self, _: None) -> int | wire.Message:
+    def _take(self, _: None) -> int | wire.Message | PeerDied:
         segment, control = self.segment, self.control
-        while self._finished_blocks:
-            segment.free(self._finished_blocks.pop())
         if self.closed:
             return _NOTHING
+        self._put_down()
+        self._free_finished()
+        is_ending = segment.is_ending(control[at.FIRST]) if control[at.COUNT] else self._is_to_be_told()
+        if is_ending:
+            seats.reap(segment)  # a dead reader's batch comes first
+            is_ending = not control[at.COUNT] or segment.is_ending(control[at.FIRST])
+        if control[at.LOST_TRANS_ID] and (loss := self._loss()):
+            return loss
         if control[at.COUNT]:
-            block = segment.dequeue(self._token)
-            if not control[at.COUNT] and control[at.ENDING_TRANS_ID] == control[at.LAST_TRANS_ID]:
-                self._mark_told(control[at.ENDING_TRANS_ID])
-            return block
+            block = control[at.FIRST]
+            if is_ending:
+                control[at.TAKEN_ENDING_ID] = segment.words[block + at.TRANS_ID]
+                if control[at.COUNT] == 1 and control[at.ENDING_TRANS_ID] == control[at.LAST_TRANS_ID]:
+                    self._mark_told(control[at.ENDING_TRANS_ID])
+            else:
+                segment.words[block + at.IN_HAND] = self._token
+                self._in_hand[threading.get_ident()] = block
+            return segment.dequeue(self._token)
+        return self._latest_ending() if is_ending else _NOTHING
+
+    def _is_to_be_told(self) -> bool:
+        control = self.control
         trans_id = control[at.ENDING_TRANS_ID]
-        if (
+        return not (
             trans_id != control[at.LAST_TRANS_ID]
             or not trans_id
             or threading.get_native_id() in self._told.get(trans_id, ())
             or (not control[at.DESTROYED] and self._others_are(at.PRODUCING, at.MID_SEQUENCE))
-        ):
-            return _NOTHING
+        )
+
+    def _latest_ending(self) -> wire.Message:
+        segment, control = self.segment, self.control
+        trans_id = control[at.ENDING_TRANS_ID]
         self._mark_told(trans_id)
         kind = KINDS[control[at.ENDING_KIND]]
         cause = segment.control_bytes[at.CAUSE_OFFSET : at.CAUSE_OFFSET + control[at.ENDING_CAUSE_BYTES]]
@@ -252,7 +328,7 @@ class Endpoint:
         """The offsets of a block's items, without the prefix."""
         start = 8 * block + at.PAYLOAD_OFFSET
         end = start + self.segment.words[block + at.PAYLOAD_BYTES]
-        return start + wire.PREFIX_BYTES if self.heterogeneous else start, end
+        return start + PREFIX_BYTES if self.heterogeneous else start, end
 
     def head(self, block: int) -> bytes:
         return self.segment.memory[8 * block + at.HEAD_OFFSET : 8 * block + at.PAYLOAD_OFFSET]
@@ -286,7 +362,7 @@ class Endpoint:
         self.segment.wake(at.READERS_WAIT)
         self.segment.wake(at.WRITERS_WAIT)
 
-    def _wait_to_write(self, attempt: Callable[[int], int], argument: int, deadline: float | None) -> None:
+    def _wait_to_write(self, attempt: Callable[[int], object], argument: int, deadline: float | None) -> None:
         self._wait(attempt, argument, at.WRITERS_WAIT, deadline)
 
     def _wait(self, attempt: Callable[[Any], Any], argument: object, futex: int, deadline: float | None) -> Any:
@@ -295,6 +371,8 @@ class Endpoint:
 
         def attempt_or_enlist(check_peers: bool) -> Any:
             # Peers are checked under the same lock as the attempt, so their last messages come before their death.
+            if check_peers:
+                seats.reap(segment)
             result = attempt(argument) or self._obstacle(futex, check_peers)
             if not result:
                 self.control[futex] = 1
@@ -326,7 +404,6 @@ class Endpoint:
             return QueueClosed(f"the queue {segment.name!r} was destroyed")
         if not check_peers:
             return None
-        seats.reap(segment)
         if self._others_are(at.PRODUCING, at.MID_SEQUENCE) if reading else self._others_are(at.CONSUMING, 1):
             return None
         role, lost = ("producer", control[at.LOST_PRODUCER]) if reading else ("consumer", control[at.LOST_CONSUMER])
@@ -339,7 +416,7 @@ class Endpoint:
             seat != self._seat.word and self.control[seat + field] == state for seat in seats.open_seats(self.segment)
         )
 
-    def close(self, failure: str | None) -> None:
+    def close(self, failure: str | None, *, is_quiet: bool = False) -> None:
         """Leaves the queue, telling the other side of a failure. Without one it takes no lock, as finalizers need."""
         if self.closed:
             return
@@ -347,10 +424,12 @@ class Endpoint:
         if failure is not None:
             self._report(failure)
         self.closed = True
-        control[self._seat.word + at.LEFT] = 1
+        control[self._seat.word + at.LEFT] = at.CLOSED if failure is None else at.FAILED
         if self.is_owner or not (seats.owner_is_alive(segment) or seats.open_seats(segment)):
             segment.destroy()
         self.stop_waiting()
+        if control[at.DESTROYED] and not is_quiet and not seats.may_be_read(segment):
+            warn_of_dropped(segment, "closed with no reader left; call drain() before the owner closes")
 
     def _report(self, failure: str) -> None:
         control = self.control
@@ -366,5 +445,5 @@ class Endpoint:
                 self.segment.locked(abort, self._fill_ending("abnormal", failure, deadline), deadline)
         if control[self._producing] != at.BETWEEN_SEQUENCES:
             seats.record_loss(self.segment, self._seat.word)
-        elif self._consuming:
+        elif self.is_consuming:
             control[at.LOST_CONSUMER] = control[self._seat.word + at.PID]

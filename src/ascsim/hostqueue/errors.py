@@ -1,6 +1,9 @@
 """What can go wrong with a message or a queue."""
 
 import queue
+import sys
+import warnings
+from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput
 
@@ -51,3 +54,15 @@ class MessageTooLarge(QueueError):
 
 class OutOfSharedMemory(QueueError):
     """The file system that holds the queues has no room left."""
+
+
+class QueueWarning(UserWarning):
+    """Messages were dropped, are delivered again, or come from a process that died."""
+
+
+def warn(message: str) -> None:
+    """At the caller's own line, and each time: `warnings.warn` would show a repeated loss only once."""
+    frame, package = sys._getframe(), f"{Path(__file__).parent}/"
+    while frame.f_back and frame.f_code.co_filename.startswith(package):
+        frame = frame.f_back
+    warnings.warn_explicit(message, QueueWarning, frame.f_code.co_filename, frame.f_lineno)

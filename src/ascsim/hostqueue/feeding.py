@@ -47,7 +47,7 @@ class Feeder:
         except BaseException as error:
             if not (self._cancelled and isinstance(error, QueueClosed)):
                 self._error, failure = error, describe(error)
-        endpoint.close(failure)
+        endpoint.close(failure, is_quiet=True)
         self._endpoint = None
 
     @property
@@ -71,6 +71,6 @@ class Feeder:
     def _stop(self, cause: str) -> None:
         if endpoint := self._endpoint:
             self._cancelled = True
-            endpoint.close(cause)
+            endpoint.close(cause, is_quiet=True)
             if self._thread is not threading.current_thread():
                 self._thread.join(_CANCEL_SECONDS)

@@ -9,6 +9,7 @@ from ascsim.hostqueue.errors import MalformedMessage
 Kind = Literal["data", "end_of_sequence", "abnormal"]
 KINDS: tuple[Kind, ...] = ("data", "end_of_sequence", "abnormal")
 
+PREFIX_BYTES = 1024  # of a heterogeneous payload
 HEAD_BYTES = 256
 END_FLAG_OFFSET = 128
 END_FLAG = 0x5A

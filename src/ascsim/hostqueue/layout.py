@@ -2,7 +2,7 @@
 
 from ascsim.hostqueue import head
 
-# Change the last byte with any change to this file, so that other versions refuse the queue instead of misreading it.
+# Queues with this mark must always open. So a new word goes where they have 0, and 0 must mean what they meant.
 MAGIC = int.from_bytes(b"ascsimq1", "little")
 
 # Set once.
@@ -22,6 +22,12 @@ ENDED_PRODUCERS = 27
 # The pid of a process that went without closing its handle, or 0.
 LOST_PRODUCER, LOST_CONSUMER = 28, 29
 BLOCK_COUNT, SEATS_IN_USE, LAST_TOKEN, SEATS_VACATED = range(30, 34)
+# The id of the latest ending that a reader has taken. An earlier message cannot be put back.
+TAKEN_ENDING_ID = 34
+# A message that went with a dead reader, and that reader's pid, until somebody has been told.
+LOST_TRANS_ID, LOST_HOLDER = 35, 36
+# The pid of a producer that died in the middle of the current sequence, or 0.
+CUT_SHORT_BY = 37
 # One list of free blocks for each power of two.
 FREE_LISTS = 64
 SIZE_CLASSES = 64
@@ -37,12 +43,17 @@ SEAT_WORDS = 5
 TOKEN, PID, PRODUCING, CONSUMING, LEFT = range(SEAT_WORDS)
 # Values of PRODUCING, beside 0 for a handle that has never sent.
 MID_SEQUENCE, BETWEEN_SEQUENCES = 1, 2
+# Values of LEFT, beside 0 for a handle that is open or was killed.
+CLOSED, FAILED = 1, 2
 
 CONTROL_BYTES = 8 * (SEATS + MAX_SEATS * SEAT_WORDS)
 
 # A block has 2**SIZE_CLASS bytes, of which BACKED_BYTES have memory behind them. It holds these words, the private
 # head, the payload, and after an abnormal payload the cause.
 SIZE_CLASS, HOLDER, NEXT, BACKED_BYTES, PAYLOAD_BYTES, CAUSE_BYTES = range(6)
+# IN_HAND equals HOLDER while a reader may still be working on the batch. DEAD_PID is that of a reader that died with
+# this batch in hand or, on an ending, of a producer that died in its sequence.
+IN_HAND, DEAD_PID = 6, 7
 HEAD_OFFSET = 64
 END_FLAG = (HEAD_OFFSET + head.END_FLAG_OFFSET) // 8
 TRANS_ID = (HEAD_OFFSET + head.TRANS_ID_OFFSET) // 8

@@ -13,8 +13,8 @@ from typing import Any, Self
 from ascsim.errors import InvalidInput
 from ascsim.hostqueue import files, seats, wire
 from ascsim.hostqueue import layout as at
-from ascsim.hostqueue.endpoint import Endpoint, deadline_after
-from ascsim.hostqueue.errors import EndOfSequence, QueueClosed, QueueExists, QueueNotFound, SourceFailed
+from ascsim.hostqueue.endpoint import Endpoint, deadline_after, warn_of_dropped
+from ascsim.hostqueue.errors import EndOfSequence, QueueClosed, QueueExists, QueueNotFound, SourceFailed, warn
 from ascsim.hostqueue.feeding import Feeder, describe
 from ascsim.hostqueue.segment import Segment
 from ascsim.hostqueue.tensors import Array, KeyOrders, flatten
@@ -73,23 +73,32 @@ class HostQueue:
 
     @classmethod
     def attach(cls, name: str, timeout: float | None = 0) -> Self:
-        """Opens a queue, waiting up to `timeout` for someone to create it."""
+        """Opens a queue, waiting up to `timeout` for someone to create it. Only then is a dead owner's opened."""
         deadline = None if timeout is None else deadline_after(timeout)
         while True:
+            is_late = deadline is not None and time.monotonic() >= deadline
             try:
                 segment = Segment.open(files.path_of(name), name)
-                if segment.control[at.COUNT] or seats.owner_is_alive(segment):
+                if seats.owner_is_alive(segment):
+                    return cls(segment)
+                if is_late and segment.control[at.COUNT]:
+                    segment.is_abandoned = True
+                    owner = segment.control[at.OWNER_PID]
+                    warn(f"the queue {name!r} holds what an earlier run has left: its owner, process {owner}, is dead")
                     return cls(segment)
                 raise QueueNotFound(f"the queue {name!r} is empty and its owner is dead; create it anew")
             except QueueNotFound:
-                if deadline is not None and time.monotonic() >= deadline:
+                if is_late:
                     raise
             time.sleep(_ATTACH_POLL_SECONDS)
 
     @staticmethod
     def destroy(name: str) -> None:
         """Frees the name, whoever owns it. Open handles can read what is queued, and then get QueueClosed."""
-        Segment.open(files.path_of(name), name).destroy()
+        segment = Segment.open(files.path_of(name), name)
+        segment.destroy()
+        if not seats.open_seats(segment):
+            warn_of_dropped(segment, "destroyed")
 
     def _join(self) -> Endpoint:
         """This process's endpoint. A forked child takes a seat of its own on first use."""
@@ -215,6 +224,8 @@ def _claim_name(segment: Segment) -> None:
             if seats.owner_is_alive(earlier) and not earlier.control[at.DESTROYED]:
                 raise QueueExists(f"the queue {name!r} exists, and belongs to process {earlier.control[at.OWNER_PID]}")
             files.unpublish(earlier.fd, earlier.path)
+            if not seats.open_seats(earlier):
+                warn_of_dropped(earlier, "created anew after its owner died")
     except OSError as error:
         raise files.storage_error(error, segment.path.parent, f"naming the queue {name!r}") from error
 
@@ -239,11 +250,13 @@ def _message(endpoint: Endpoint, block: int, copy: bool) -> Message:
 def _leave(endpoint: Endpoint, feeders: list[Feeder], error: BaseException | None) -> None:
     orderly = isinstance(error, GeneratorExit) or (isinstance(error, SystemExit) and not error.code)
     failure = None if error is None or orderly else describe(error)
+    # A reader that stops its own feed early knows that it has.
+    is_quiet = endpoint.is_consuming and not all(feeder.done for feeder in feeders)
     try:
         for feeder in feeders:
             feeder._stop(failure or "its handle was closed before the feed was over; call wait() on the feeder first")
     finally:
-        endpoint.close(failure)
+        endpoint.close(failure, is_quiet=is_quiet)
 
 
 def _leave_at_exit(endpoint: Endpoint, feeders: list[Feeder]) -> None:

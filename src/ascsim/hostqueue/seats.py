@@ -58,6 +58,12 @@ def open_seats(segment: Segment) -> list[int]:
     ]
 
 
+def may_be_read(segment: Segment) -> bool:
+    """A handle that has not sent may be there to read."""
+    control = segment.control
+    return any(control[seat + at.CONSUMING] or not control[seat + at.PRODUCING] for seat in open_seats(segment))
+
+
 def reap(segment: Segment) -> None:
     """Vacates the seats of handles that are gone, and records those that went without closing. Needs the mutex."""
     control = segment.control
@@ -65,6 +71,8 @@ def reap(segment: Segment) -> None:
         if not linux.is_byte_held(segment.fd, control[seat + at.TOKEN]):
             if not control[seat + at.LEFT]:
                 record_loss(segment, seat)
+            if control[seat + at.CONSUMING] and control[seat + at.LEFT] != at.CLOSED:
+                segment.take_back(control[seat + at.TOKEN], control[seat + at.PID])
             control[at.SEATS_VACATED] += 1
             control[seat + at.TOKEN] = 0
 
@@ -73,6 +81,8 @@ def record_loss(segment: Segment, seat: int) -> None:
     """A handle that had neither sent nor read may have been meant for either."""
     control = segment.control
     producing, consuming = control[seat + at.PRODUCING], control[seat + at.CONSUMING]
+    if producing == at.MID_SEQUENCE:
+        control[at.CUT_SHORT_BY] = control[seat + at.PID]
     if producing or not consuming:
         control[at.LOST_PRODUCER] = control[seat + at.PID]
     if consuming or not producing:

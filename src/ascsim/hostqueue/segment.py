@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Self, TypeVar
 
-from ascsim.hostqueue import files, linux
+from ascsim.hostqueue import files, head, linux
 from ascsim.hostqueue import layout as at
 from ascsim.hostqueue.errors import QueueError
 
@@ -40,6 +40,7 @@ class Segment:
         linux.check_machine()
         self.fd = fd
         self.path = path
+        self.is_abandoned = False  # its owner was dead when it was attached to
         weakref.finalize(self, os.close, fd).atexit = False
 
     @classmethod
@@ -158,7 +159,50 @@ class Segment:
         os.posix_fallocate(self.fd, 8 * block, size)
         self.words[block + at.BACKED_BYTES] = size
 
+    def _kind_word(self, payload_bytes: int) -> int:
+        """The word of a block that has the message's kind in its upper half, or 0 for a batch with no tensors."""
+        prefix = head.PREFIX_BYTES if self.control[at.HETEROGENEOUS] else 0
+        return (at.PAYLOAD_OFFSET + prefix) // 8 if payload_bytes > prefix else 0
+
+    def is_ending(self, block: int) -> bool:
+        word = self._kind_word(self.words[block + at.PAYLOAD_BYTES])
+        return bool(word and self.words[block + word] >> 32)
+
+    def undelivered(self) -> int:
+        """The batches that are queued, or that a failed reader had in hand. It is for a queue that nobody reads.
+
+        It needs neither the mutex nor the mapping, so a finalizer may call it.
+        """
+        control, count, block = self.control, 0, at.CONTROL_BYTES // 8
+        failed = {control[seat + at.TOKEN] for seat in self.seats() if control[seat + at.LEFT] != at.CLOSED}
+        while block < control[at.BLOCKS_END] and (failed or control[at.COUNT]):
+            words = memoryview(os.pread(self.fd, at.HEAD_OFFSET, 8 * block)).cast("Q")
+            if words[at.HOLDER] == at.QUEUED or (words[at.HOLDER] == words[at.IN_HAND] and words[at.HOLDER] in failed):
+                word = self._kind_word(words[at.PAYLOAD_BYTES])
+                count += not (word and any(os.pread(self.fd, 4, 8 * (block + word) + 4)))
+            block += 1 << words[at.SIZE_CLASS] - 3
+        return count + bool(control[at.LOST_TRANS_ID])
+
     # The methods below need the mutex.
+
+    def take_back(self, token: int, pid: int) -> None:
+        """Queues again, in their old places, the batches that a dead reader had in hand.
+
+        One whose sequence has ended is lost instead, and so is one that has been with two dead readers, which it may
+        be what kills.
+        """
+        control, words = self.control, self.words
+        held = [block for block in self._blocks() if words[block + at.HOLDER] == token == words[block + at.IN_HAND]]
+        for block in held:
+            if words[block + at.DEAD_PID] or words[block + at.TRANS_ID] < control[at.TAKEN_ENDING_ID]:
+                control[at.LOST_HOLDER], control[at.LOST_TRANS_ID] = pid, words[block + at.TRANS_ID]
+                words[block + at.IN_HAND] = 0
+            else:
+                words[block + at.DEAD_PID] = pid
+                words[block + at.HOLDER] = at.QUEUED
+        if held:
+            self.rebuild()
+            self.wake(at.READERS_WAIT)
 
     def reuse(self, size_class: int, token: int) -> int:
         """A free block, or 0."""
@@ -195,6 +239,7 @@ class Segment:
         words = self.words
         free_list = at.FREE_LISTS + words[block + at.SIZE_CLASS]
         words[block + at.HOLDER] = at.FREE
+        words[block + at.IN_HAND] = words[block + at.DEAD_PID] = 0
         words[block + at.NEXT] = self.control[free_list]
         self.control[free_list] = block
 

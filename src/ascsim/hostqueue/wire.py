@@ -13,10 +13,9 @@ import numpy as np
 from ascsim.elements import BY_ACL_CODE
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.hostqueue.errors import MalformedMessage
-from ascsim.hostqueue.head import KINDS, Kind, check_kind, decode_head
+from ascsim.hostqueue.head import KINDS, PREFIX_BYTES, Kind, check_kind, decode_head
 from ascsim.hostqueue.tensors import BOOL, CODES, DTYPES, NUMERIC, STRING, Array, flatten, load_dtype, to_array
 
-PREFIX_BYTES = 1024
 MAX_RANK = 128
 
 # version, kind, index, count, element type, rank, reserved, data bytes
