@@ -42,7 +42,9 @@ def op(
         str, typer.Option(metavar="F.py[:NAME]", help="Compare with this function; by default it is `reference`.")
     ] = "",
     rtol: Annotated[float | None, typer.Option(callback=_tolerance, help="The relative tolerance.")] = None,
-    atol: Annotated[float | None, typer.Option(callback=_tolerance, help="The absolute tolerance.")] = None,
+    atol: Annotated[
+        float | None, typer.Option(callback=_tolerance, help="The absolute tolerance. By default it follows the scale.")
+    ] = None,
     tiling: Annotated[bool, typer.Option("--tiling", help="Print the tiling as JSON, and run no kernel.")] = False,
     name: Annotated[str, typer.Option(metavar="TYPE", help="The operator, if the project has several.")] = "",
     defines: Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")] = None,

@@ -22,7 +22,7 @@ def _reference(text: str) -> Callable[..., Any]:
 def _expected(operator: Operator, text: str, keywords: dict[str, Any]) -> Any:
     function = _reference(text)
     try:
-        return comparison.expected_from(function, operator.definition, (), keywords)
+        return comparison.Reference(function, operator.definition, **keywords)
     except Error:
         raise
     except (Exception, SystemExit) as error:
@@ -77,6 +77,9 @@ def _run(job: dict[str, Any]) -> None:
     outcomes = comparison.compare(definition, results, expected, **job["tolerances"]) if job["reference"] else []
     for match in filter(None, outcomes):
         print(match)
+    for name, _ in comparison.named_outputs(definition, results) if outcomes else ():
+        if all(outcome.output != name for outcome in outcomes):
+            print(f"`{name}` is not compared, since the reference gives None for it")
     if not all(outcomes):
         raise KernelError("\n".join(str(outcome) for outcome in outcomes if not outcome))
     return None

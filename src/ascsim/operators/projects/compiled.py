@@ -113,7 +113,13 @@ class CompiledOperator(Operator):
         return self._functions.infer_shapes(context)
 
     def _kernel(self, call: Call, tiling: Tiling) -> KernelEntry:
-        kernel = KernelEntry.find(self._variants.get(self.definition, call.column, tiling.key), entries.NAME)
+        try:
+            module = self._variants.get(self.definition, call.column, tiling.key)
+        except InvalidInput as error:
+            # A search of shapes must not take this for the operator's refusal of one.
+            start = "" if "does not build" in str(error) else "the kernel does not build: "
+            raise InvalidInput(f"{start}{error}") from None
+        kernel = KernelEntry.find(module, entries.NAME)
         names = [entry.name for entry in (*self.definition.inputs, *self.definition.outputs)]
         names += ["the shapes"] * any(entry.is_shape_computed for entry in self.definition.outputs)
         if kernel.count != len(names) + 2:

@@ -4,12 +4,15 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from ascsim.errors import InvalidInput
 from ascsim.operators.definition import snake_case
+from ascsim.operators.projects import cmake_text
+from ascsim.operators.projects.cmake_text import Command
+from ascsim.toolchain import cmake_variables, macros
 
 _SUFFIXES = (".cpp", ".cc", ".cxx", ".asc", ".cce")
 # Hand-written aclnn layers, tests, and code for other chips.
@@ -18,21 +21,47 @@ _FOREIGN_FILE = re.compile(r"aclnn_.*|.*_(apt|arch35|regbase|aicpu|aicpu_def)|\.
 SETTINGS = "scripts/kernel/binary_config/ascendc_config.json"
 _OPTION_COMMANDS = ("add_ops_compile_options", "npu_op_kernel_options", "add_kernel_sources")
 _FAMILY = "ascend910b"
+_KERNEL_COMMANDS = (*_OPTION_COMMANDS, "npu_op_kernel_sources", "add_dependent_ops")
+# A word with an unknown variable, or a generator expression, that may stand for an option that matters.
+_UNKNOWN_OPTION = re.compile(r"(?=.*\$)(-D|--cce-auto-sync|\$(?!<)[^/]*$|\$<.*(-D|auto-sync))")
 
 
-class Command(NamedTuple):
-    name: str
-    words: list[str]
+def _applies_to(command: Command, op_type: str) -> bool:
+    chips = [word.lower() for word in command.words if re.fullmatch(r"(?i)(ascend|kirin)\w?\d\w*", word)]
+    named = command.after("OP_TYPE") or command.after("OP_NAME")
+    if command.name != "add_kernel_sources" and command.name in _OPTION_COMMANDS:
+        named = named or "".join(command.words[command.name == "npu_op_kernel_options" :][:1])
+    return (named in ("", "ALL", op_type) or "$" in named) and (not chips or _FAMILY in chips)
 
-    def after(self, keyword: str) -> str:
-        return self.words[self.words.index(keyword) + 1] if keyword in self.words[:-1] else ""
 
-    def applies_to(self, op_type: str) -> bool:
-        chips = [word.lower() for word in self.words if re.fullmatch(r"(?i)(ascend|kirin)\w?\d\w*", word)]
-        named = self.after("OP_TYPE") or self.after("OP_NAME")
-        if self.name != "add_kernel_sources" and self.name in _OPTION_COMMANDS:
-            named = named or "".join(self.words[self.name == "npu_op_kernel_options" :][:1])
-        return named in ("", "ALL", op_type) and (not chips or _FAMILY in chips)
+def _check_known(command: Command) -> None:
+    keyword = ""
+    for word in command.words:
+        keyword = word if re.fullmatch("[A-Z_]+", word) and word not in ("ALL", "ON", "OFF") else keyword
+        if keyword in ("OPTIONS", "COMPILE_OPTIONS", "AUTO_SYNC", "IMPL_MODE") and _UNKNOWN_OPTION.match(word):
+            remedy = (
+                f"give it with -D {found[1]}=VALUE" if (found := re.search(r"\$\{(\w+)\}", word)) else "write it out"
+            )
+            raise InvalidInput(f"{command.place}: the value of the kernel's option {word} is not known; {remedy}")
+
+
+def _defines_in(options: Sequence[str]) -> list[str]:
+    defines: list[str] = []
+    for flag, text in re.findall(r"(?<!\S)-([DU]) ?(\w\S*)", " ".join(options)):
+        defines = [*defines, text] if flag == "D" else [each for each in defines if macros.name_of(each) != text]
+    return defines
+
+
+def _check_one_way(commands: Sequence[Command], given: Collection[str]) -> None:
+    seen: dict[str, str] = {}
+    for command in commands:
+        for define in _defines_in(command.words):
+            name = macros.name_of(define)
+            if seen.setdefault(name, define) != define and not command.is_certain and name not in given:
+                raise InvalidInput(
+                    f"{command.place}: whether the kernel gets -D{seen[name]} or -D{define} depends on a variable "
+                    "that is not known; give that variable, or the macro, with -D"
+                )
 
 
 def sources_in(folder: Path) -> list[Path]:
@@ -43,20 +72,21 @@ def sources_in(folder: Path) -> list[Path]:
     return sorted(path for path in found if path.suffix.lower() in _SUFFIXES and not _FOREIGN_FILE.fullmatch(path.stem))
 
 
-def _commands(file: Path) -> Iterator[Command]:
-    text = re.sub(r"#.*", "", file.read_text(errors="replace")) if file.is_file() else ""
-    for name, inside in re.findall(r"(\w+)\s*\(([^()]+)\)", text):
-        yield Command(name.lower(), re.findall(r'[^\s";]+', inside))
-
-
-def _commands_of(*folders: Path) -> list[Command]:
-    return [command for folder in dict.fromkeys(folders) for command in _commands(folder / "CMakeLists.txt")]
+def _commands_of(top: Path, *below: Path, given: Mapping[str, str] | None = None) -> list[Command]:
+    """The folders below start with the variables of the top one."""
+    start = {"ASCEND_COMPUTE_UNIT": _FAMILY, "CMAKE_BUILD_TYPE": "Release", "CMAKE_SOURCE_DIR": str(top)}
+    reader = cmake_text.Reader({**start, "PROJECT_SOURCE_DIR": str(top), **(given or {})}, _KERNEL_COMMANDS)
+    commands, inherited = reader.read(top / "CMakeLists.txt"), reader.variables
+    for folder in dict.fromkeys(folder for folder in below if folder != top):
+        reader.variables = dict(inherited)
+        commands += reader.read(folder / "CMakeLists.txt")
+    return commands
 
 
 def _needed_by(kernel_folder: Path) -> set[str]:
     """The operators that this one's CMake files name, or whose kernels it includes."""
     folder, names = kernel_folder.parent, set[str]()
-    for name, words in _commands_of(folder, folder / "op_host", kernel_folder):
+    for name, words, *_ in _commands_of(folder, folder / "op_host", kernel_folder):
         if name == "add_dependent_ops" or "DEPENDENCIES" in words:
             names.update(words[words.index("DEPENDENCIES") if "DEPENDENCIES" in words else 0 :])
     for path in kernel_folder.rglob("*"):
@@ -87,7 +117,6 @@ class Project:
         if not self.host_sources:
             cause = "has no C++ source in op_host/" if folder.exists() else "does not exist"
             raise InvalidInput(f"{folder} {cause}; an operator is a folder with op_host/ and op_kernel/, or a .py file")
-        self._commands = _commands_of(folder, folder / "op_host", self.kernel_folder)
         # The repository of many operators that this one is part of, if any.
         self.root = next((parent for parent in folder.parents if (parent / "common/inc").is_dir()), None)
 
@@ -162,13 +191,18 @@ class Project:
             raise InvalidInput(f"cannot read {file}: {error}") from None
         return True, [], ""
 
-    def kernel_settings(self, op_type: str, settings: Mapping[str, str]) -> KernelSettings:
-        commands = [command for command in self._commands if command.applies_to(op_type)]
+    def kernel_settings(self, op_type: str, settings: Mapping[str, str], asked: Sequence[str] = ()) -> KernelSettings:
+        """`asked` are the user's -D, which also set CMake variables."""
+        given = dict(map(cmake_variables.split, asked))
+        everything = _commands_of(self.folder, self.folder / "op_host", self.kernel_folder, given=given)
+        commands = [command for command in everything if _applies_to(command, op_type)]
         auto_sync, options, modes = self._shared_settings(op_type)
         for command in commands:
+            if command.name in _KERNEL_COMMANDS:
+                _check_known(command)
             options += command.words if command.name in _OPTION_COMMANDS else []
-            auto_sync &= command.after("AUTO_SYNC").lower() not in ("false", "off")
+            auto_sync &= not cmake_text.is_off(command.after("AUTO_SYNC") or "ON")
             modes = command.after("IMPL_MODE") or modes
+        _check_one_way([command for command in commands if command.name in _OPTION_COMMANDS], given)
         auto_sync &= not {"--cce-auto-sync=off", "--cce-auto-sync=false"} & set(options)
-        defines = [option[2:] for option in options if re.match(r"-D\w", option) and "$" not in option]
-        return KernelSettings(self._kernel_source(op_type, settings, commands), auto_sync, defines, modes)
+        return KernelSettings(self._kernel_source(op_type, settings, commands), auto_sync, _defines_in(options), modes)

@@ -69,7 +69,8 @@ class Variants:
     ) -> None:
         self._library, self._type = library, declared.type
         self._name = declared.settings.get("opInterface.value") or snake_case(declared.type)
-        self._source, self._auto_sync, own_defines, modes = project.kernel_settings(declared.type, declared.settings)
+        settings = project.kernel_settings(declared.type, declared.settings, defines)
+        self._source, self._auto_sync, own_defines, modes = settings
         if re.search(r'["\n]', str(self._source)):
             raise InvalidInput(f"a kernel cannot be built from {self._source}: its path has a quote or a line break")
         self._defines, self._neighbours = _with_mode([*own_defines, *defines], modes), project.neighbours
