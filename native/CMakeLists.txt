@@ -55,4 +55,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 endif()
 set_source_files_properties(bindings/devices.cpp PROPERTIES COMPILE_DEFINITIONS "KERNEL_BUILDS=${KERNEL_BUILDS}")
 
-install(TARGETS _engine LIBRARY DESTINATION ascsim/engine)
+# Batches preload it into other programs, so it takes none of the engine's sanitizers, and needs no C++ runtime.
+add_library(_reads MODULE reads.cpp)
+set_target_properties(_reads PROPERTIES PREFIX "")
+target_compile_options(_reads PRIVATE -O2 -fno-exceptions -fno-sanitize=all)
+target_link_options(_reads PRIVATE -fno-sanitize=all -Wl,--as-needed)
+target_link_libraries(_reads PRIVATE ${CMAKE_DL_LIBS})
+
+install(TARGETS _engine _reads LIBRARY DESTINATION ascsim/engine)

@@ -134,3 +134,5 @@ def test_results_of_the_first_version_open(tmp_path):
     [result] = batch.read_results(tmp_path / "r")
     assert (result.status, result.summary) == ("failed", "slow")
     assert {key: getattr(result, key) for key in facts} == facts
+    [again] = batch.run([batch.Job("missing.py", name="job")], results=tmp_path / "r")
+    assert not again.resumed and [record["status"] for record in records_in(tmp_path / "r")[1:]] == ["invalid"]

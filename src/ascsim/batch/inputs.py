@@ -1,4 +1,4 @@
-"""The files that a job reads: to tell whether it has changed, and to send it to another machine."""
+"""The files that a job is expected to read: to tell whether it has changed, and to send it to another machine."""
 
 import ast
 import contextlib
@@ -13,6 +13,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ascsim.batch.jobs import Task
+from ascsim.batch.reads import Contents
 from ascsim.errors import InvalidInput
 from ascsim.toolchain import cache
 from ascsim.toolchain.cache import digest
@@ -61,6 +62,7 @@ class Inputs:
 
     def __init__(self, outputs: Iterable[Path] = ()) -> None:
         self._outputs = {os.path.abspath(path) for path in outputs}
+        self.contents = Contents(lambda path: path in self._outputs or _is_generated(path))
         self._scanned: dict[str, tuple[str, list[str]]] = {}
         self._last: tuple[object, dict[str, str]] = None, {}
 
@@ -121,7 +123,8 @@ class Inputs:
         settings = task.moved(relative)._asdict()
         # Those that are unset are left out too, so that a later version can add some.
         kept = {key: value for key, value in settings.items() if value and key not in ("timeout", "memory")}
-        return digest(json.dumps([kept, {relative(path): checksum for path, checksum in self.of(task).items()}]))
+        files = {relative(path): checksum for path, checksum in self.of(task).items()}
+        return digest(json.dumps([kept, files]), self.contents.of_ascsim)
 
     def pack(self, task: Task) -> tuple[str, bytes]:
         """A digest of the job's files, and the files: each one's full path, mode and content."""

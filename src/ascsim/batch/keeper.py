@@ -23,13 +23,14 @@ from typing import NoReturn
 import psutil
 
 from ascsim import host
+from ascsim.batch import reads
 from ascsim.batch.jobs import Task
 from ascsim.batch.results import Result, limits_of
 from ascsim.device.options import Options
 from ascsim.errors import Error
 from ascsim.findings import paths
 from ascsim.report import Report
-from ascsim.runner import program
+from ascsim.runner import noting, program
 from ascsim.toolchain import cache, processes
 from ascsim.toolchain.home import home
 
@@ -106,6 +107,8 @@ def _become_job(task: Task, folder: Path, streams: list[int]) -> NoReturn:
         os.chdir(folder / "work")
         paths.started_in = Path.cwd()
         os.environ.update(TMPDIR=str(folder / "tmp"), PWD=os.getcwd())
+        (folder / "reads").touch()
+        os.environ[noting.VARIABLE] = str(folder / "reads")
         report = _report(task)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         (folder / "report.json").write_text(json.dumps(report.to_json()))
@@ -228,6 +231,7 @@ def _run(task: Task) -> Result:
         seconds = job.watch()
         if job.is_abandoned:
             sys.exit()
+        noted = reads.noted_in(Path(folder, "reads"), Path(folder))
         try:
             report = Report.from_json(json.loads(Path(folder, "report.json").read_bytes()))
         except (OSError, ValueError):
@@ -236,7 +240,7 @@ def _run(task: Task) -> Result:
         _blame(report, job.exceeded, job.limits[job.exceeded])
     stdout, stderr = (output.text() for output in job.outputs.values())
     facts = round(seconds, 3), job.peak, stdout, stderr, job.exceeded, job.limits, socket.gethostname()
-    return Result(task.name, report, *facts)
+    return Result(task.name, report, *facts, reads=noted)
 
 
 def _serve() -> None:

@@ -2,24 +2,28 @@
 
 import contextlib
 import json
+import os
 import selectors
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
 
+from ascsim.batch import reads
 from ascsim.batch.jobs import Task
 from ascsim.batch.results import Result
 from ascsim.errors import Error
+from ascsim.runner import noting
 
 
 class _Keeper:
-    def __init__(self) -> None:
+    def __init__(self, environment: dict[str, str]) -> None:
         # In a session of its own, it outlives whatever kills us for just long enough to stop its job.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "ascsim.batch.keeper"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
+            env=environment,
         )
         assert self.process.stdin and self.process.stdout
         self.tasks, self.answers = self.process.stdin, self.process.stdout
@@ -48,6 +52,12 @@ class Pool:
     def __init__(self, size: int) -> None:
         self._size = size
         self._keepers: list[_Keeper] = []
+        self._environment = {name: value for name, value in os.environ.items() if name != noting.VARIABLE}
+        self._library = reads.library().open("rb") if reads.library().exists() else None
+        if self._library:
+            # Through our descriptor, since LD_PRELOAD cannot hold a path with a space.
+            preloaded = f"{os.environ.get('LD_PRELOAD', '')} /proc/{os.getpid()}/fd/{self._library.fileno()}"
+            self._environment["LD_PRELOAD"] = preloaded.strip()
 
     def run(self, tasks: Iterable[Task]) -> Iterator[Result]:
         """In the order in which they end."""
@@ -73,7 +83,7 @@ class Pool:
 
     def _hire(self) -> _Keeper:
         try:
-            self._keepers.append(_Keeper())
+            self._keepers.append(_Keeper(self._environment))
         except OSError as error:
             raise Error(f"cannot start worker {len(self._keepers) + 1}: {error.strerror}") from None
         return self._keepers[-1]
@@ -83,3 +93,5 @@ class Pool:
             keeper.dismiss()
         for keeper in self._keepers:
             keeper.process.wait()
+        if self._library:
+            self._library.close()

@@ -5,6 +5,7 @@ import dataclasses
 import fcntl
 import json
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,6 +17,8 @@ from ascsim.report import Report
 
 SCHEMA = 1
 MAX_OUTPUT = 256 << 20
+# In the message of a job that the machine has let down, which is no verdict on the job.
+MACHINE_TROUBLE = re.compile("the build ran out|cannot use the cache|raise `ulimit|ended without a report")
 _LINE_START = b'{"schema": '
 
 
@@ -34,7 +37,10 @@ class Result:
     exceeded: str = ""  # the key of the limit that stopped the job
     limits: dict[str, float] = field(default_factory=dict)  # `time`, `memory` and `output`
     host: str = ""
-    fingerprint: str = ""  # of its settings and its files' contents
+    fingerprint: str = ""  # of its settings and its files' contents, and of ascsim
+    path: str = ""  # the job's first
+    reads: list[str] | None = None  # see reads.py
+    reads_digest: str = ""  # of what those held, if that is known
     resumed: bool = field(default=False, compare=False)  # it was read from an earlier run's file
 
     @property

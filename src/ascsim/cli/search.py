@@ -1,16 +1,24 @@
 """`ascsim sweep` on an operator: a search of shapes and types."""
 
 import dataclasses
+import re
 import shlex
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from ascsim.batch import Job, Result, jobs, search, shapes
+from ascsim.batch.results import MACHINE_TROUBLE
 from ascsim.batch.running import Runner
 from ascsim.cli import many
 from ascsim.platform.chip import DEFAULT_SOC
 from ascsim.report import EXIT_CODES, terminal
+
+# An invalid case that says nothing of its shape: the kernel, the reference or the machine is broken.
+_NO_REFUSAL = re.compile(
+    rf"does not build|{MACHINE_TROUBLE.pattern}"
+    r"|the reference raised (Name|UnboundLocal|Attribute|Import|ModuleNotFound|Memory)Error"
+)
 
 
 class Settings(NamedTuple):
@@ -41,7 +49,7 @@ def _command(job: Job, result: Result) -> str:
 
 def _exit_code(results: Sequence[Result]) -> int:
     """An operator may refuse some shapes, but it must build, and take at least one."""
-    statuses = {r.status for r in results if r.status != "invalid" or "does not build" in r.report.message}
+    statuses = {r.status for r in results if r.status != "invalid" or _NO_REFUSAL.search(r.report.message)}
     worst = (status for status in ("findings", "failed", "invalid", "unsupported", "ok") if status in statuses)
     return EXIT_CODES[next(worst, "invalid")]
 

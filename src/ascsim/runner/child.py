@@ -12,6 +12,7 @@ from typing import Any
 from ascsim import host
 from ascsim.device import shared_run
 from ascsim.errors import Error, Unsupported
+from ascsim.runner import noting
 
 
 def carry_out(run: shared_run.SharedRun, job: str, details: Any, arguments: list[str]) -> int:
@@ -35,6 +36,7 @@ def carry_out(run: shared_run.SharedRun, job: str, details: Any, arguments: list
 
 def begin(run: shared_run.SharedRun) -> None:
     host.end_with_parent()
+    noting.start()
     shared_run.join(run)
     os.environ.update(run.environment())
     # They were for this run. A built program that is given some by this one has a run of its own.

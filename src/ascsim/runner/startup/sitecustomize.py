@@ -8,10 +8,12 @@ def _join() -> None:
     try:
         from ascsim import compat
         from ascsim.device import shared_run
+        from ascsim.runner import noting
     except (ImportError, SyntaxError):
         return  # another Python, which has no ascsim
     if shared_run.current():
         shared_run.announce()
+        noting.start()
         compat.install()
 
 
