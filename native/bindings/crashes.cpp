@@ -68,12 +68,13 @@ void on_signal(const host::Signal& signal) {
     if (const pthread_t thread = running_thread;
         signal.number == host::TIME_IS_UP && thread && thread != pthread_self())
         return host::send_signal(thread, signal.number);
+    if (current_core && std::exchange(current_core->is_dividing_by_zero, false) && signal.skip_division()) return;
     if (!core && !guarded_call && !programs_log) return signal.pass_on();
 
     Crash crash{signal.number, signal.is_stack_overflow()};
     signal.unwind(crash.site.frames);
     if (core && signal.is_bad_access() && !std::exchange(core->launch.stopped, true)) {
-        core->device.findings.add("bounds.pointer", sites.intern(crash.site), 0, core->id,
+        core->device.findings.add_stop("bounds.pointer", sites.intern(crash.site), 0, core->id,
                                   {{"address", int64_t(signal.address)}});
         _longjmp(core->exit, 1);
     }

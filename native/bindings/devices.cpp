@@ -38,7 +38,7 @@ void connect(Device& device, nb::handle on_routine, nb::handle on_finding) {
         in_python([&] {
             const nb::object named = nb::cast(NamedFacts(facts.begin(), facts.end()));
             for (const auto& [name, text] : finding.texts) named[name] = text;
-            on_finding(finding.rule, finding.site, finding.other_site, core, named);
+            on_finding(finding.rule, finding.site, finding.other_site, core, named, finding.stops);
         });
     };
 }
@@ -82,7 +82,8 @@ nb::dict launch(Device& device, int type, bool declared, bool auto_sync, int64_t
     }
     for (const Finding& finding : device.findings.take())
         counts.append(
-            nb::make_tuple(finding.rule, finding.site, finding.other_site, finding.count, finding.cores.size()));
+            nb::make_tuple(finding.rule, finding.site, finding.other_site, finding.stops, finding.count,
+ std::vector(finding.cores.begin(), finding.cores.end())));
     nb::dict result;
     result["stopped"] = launch.stopped, result["cores"] = launch.core_count(),
     result["instructions"] = launch.instructions;

@@ -120,7 +120,7 @@ void report(const char* rule, std::string message, std::string fix, bool is_fata
     Core& core = running_core();
     if (is_fatal || core.chip.check)
         core.device.findings.add(rule, site ? site : python_site(-1), 0, core.id, {},
-                                 {{"message", message}, {"fix", fix}});
+                                 {{"message", message}, {"fix", fix}}, is_fatal);
     if (is_fatal) core.launch.stopped = true, throw Stop();
 }
 

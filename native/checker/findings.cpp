@@ -54,11 +54,11 @@ uint32_t Sites::intern(const Site& site) {
 }
 
 void Findings::add(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts,
-                   const Texts& texts) {
-    auto found = seen_.find(std::tuple(site, other_site, rule));
+                   const Texts& texts, bool stops) {
+    auto found = seen_.find(std::tuple(site, other_site, stops, rule));
     if (found == seen_.end()) {
-        const Finding first{std::string(rule), site, other_site, texts};
-        found = seen_.emplace(std::tuple(site, other_site, first.rule), first).first;
+        const Finding first{std::string(rule), site, other_site, texts, stops};
+        found = seen_.emplace(std::tuple(site, other_site, stops, first.rule), first).first;
         on_first(first, core, facts);
     }
     ++found->second.count;

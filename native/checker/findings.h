@@ -44,6 +44,7 @@ struct Finding {
     std::string rule;
     uint32_t site, other_site;
     Texts texts; // for its rule's wording, beside the facts
+    bool stops;  // the launch cannot go on from it
     int64_t count = 0;
     std::set<int> cores;
 };
@@ -54,11 +55,14 @@ public:
     std::function<void(const Finding&, int core, const Facts&)> on_first;
 
     void add(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts,
-             const Texts& texts = {});
+             const Texts& texts = {}, bool stops = false);
+    void add_stop(std::string_view rule, uint32_t site, uint32_t other_site, int core, const Facts& facts) {
+        add(rule, site, other_site, core, facts, {}, true);
+    }
     std::vector<Finding> take();
 
 private:
-    std::map<std::tuple<uint32_t, uint32_t, std::string>, Finding, std::less<>> seen_;
+    std::map<std::tuple<uint32_t, uint32_t, bool, std::string>, Finding, std::less<>> seen_;
 };
 
 } // namespace ascsim

@@ -5,11 +5,11 @@
 
 namespace ascsim {
 
-// Past this many records of one line and pipe in a page, the oldest two merge under the older time. That can hide a
-// race between them and a later access, but never invents one.
-constexpr int MAX_RECORDS_OF_A_SITE = 8;
-// Enough for every pipe of every core of the chip. Only a launch in many waves reaches it.
-constexpr int MAX_RECORDS = 256;
+// Each time that a page has this many more records of one line and pipe, those that no clock tells apart are merged.
+constexpr int RECORDS_BEFORE_A_MERGE = 32;
+constexpr int RECORDS_BEFORE_PARKING = 32;
+// Cores that race are told of this many others each, or a launch of many blocks would take the square of their number.
+constexpr int CROWD = 256;
 
 void PageBytes::add(int first, int last) {
     for (int word = first / 64; word * 64 < last; ++word)
@@ -107,16 +107,37 @@ inline void History::unlink(uint32_t& link) {
 inline uint32_t History::insert(const Access& access, Given given, uint32_t next) {
     if (!free_) free_ = records_.size(), records_.emplace_back();
     const uint32_t index = std::exchange(free_, records_[free_].next);
-    records_[index] = {access, next, 0, given.blocks};
+    records_[index] = {access, next, 0, false, given.blocks};
     if (given.exact) set_exact(records_[index], *given.exact);
     return index;
 }
 
 uint32_t History::copy_of(uint32_t list) {
-    if (!list) return 0;
-    const Record record = records_[list];
-    const uint32_t rest = copy_of(record.next);
-    return insert(record.access, given_of(record), rest);
+    uint32_t first = 0;
+    for (uint32_t last = 0; list; list = records_[list].next) {
+        const Record record = records_[list];
+        const uint32_t copy = insert(record.access, given_of(record), 0);
+        records_[copy].is_parked = record.is_parked;
+        (last ? records_[last].next : first) = copy, last = copy;
+    }
+    return first;
+}
+
+void History::merge_alike(uint32_t list, const Access& access) {
+    const Horizon horizon = horizon_of(access.pipe);
+    Record* newer = nullptr;
+    for (uint32_t* link = &list; *link && !records_[*link].is_parked;) {
+        Record& record = records_[*link];
+        const Access& earlier = record.access;
+        if (earlier.same_lane(access) && earlier.site == access.site && earlier.flags == access.flags) {
+            if (newer && earlier.seq <= newer->access.seq && !horizon.parts(earlier.seq, newer->access.seq)) {
+                grow(*newer, given_of(record)), unlink(*link);
+                continue;
+            }
+            newer = &record;
+        }
+        link = &record.next;
+    }
 }
 
 // The pages all have the same lists.
@@ -137,20 +158,31 @@ void History::add_to_lists(const Access& access, PageHistory& lists, Address pag
                            std::vector<Conflict>* conflicts) {
     const bool writes = access.flags & WRITES;
     Record* twin = nullptr;
+    int of_site = 1;
 #pragma GCC unroll 2
     for (const bool in_writes : {true, false}) {
         const bool own_list = in_writes == writes;
-        int length = 0, of_site = 0;
-        Record* newer_of_site = nullptr;
-        for (uint32_t* link = in_writes ? &lists.writes : &lists.reads; *link;) {
+        // Reads never conflict with reads, nor atomics with atomics.
+        const bool passes_its_like = own_list && (!writes || access.flags & ATOMIC);
+        int length = 0, rivals = 0;
+        uint32_t parked = 0, last_parked = 0;
+        uint32_t* link = in_writes ? &lists.writes : &lists.reads;
+        while (*link) {
             Record& record = records_[*link];
             const Access& earlier = record.access;
+            if (record.is_parked && (passes_its_like || (!writes && rivals > CROWD && !has_polls))) break;
+            if (++length > RECORDS_BEFORE_PARKING && passes_its_like && (!writes || earlier.flags & ATOMIC) &&
+                has_ended[earlier.core]) {
+                const uint32_t index = std::exchange(*link, record.next);
+                record.is_parked = true, record.next = std::exchange(parked, index);
+                last_parked = last_parked ? last_parked : index;
+                continue;
+            }
             const bool same_lane = earlier.same_lane(access);
             const bool same_site =
                 own_list && same_lane && earlier.site == access.site && earlier.flags == access.flags;
-            bool drop = own_list && ++length > MAX_RECORDS;
             if (same_site && earlier.seq == access.seq) {
-                if (!drop) twin = &record;
+                twin = &record;
             } else if (record.blocks & given.blocks && (in_writes || writes || same_lane) &&
                        ((!record.exact && !given.exact) || common(record, given).blocks())) {
                 // One instruction never races with itself, and the scalar unit runs in order.
@@ -159,26 +191,27 @@ void History::add_to_lists(const Access& access, PageHistory& lists, Address pag
                 const bool conflicts_in_kind = clock && (in_writes || writes);
                 const bool ordered = in_order || (conflicts_in_kind && !(earlier.flags & DIRTY) &&
                                                   earlier.happened_before(access.core, *clock, tasks));
-                if (conflicts_in_kind && !ordered) conflicts->push_back({earlier, page, common(record, given)});
                 // Other cores' atomics pass an atomic, so it cannot stand in for the plain access before it.
-                const bool replaces = ordered ? !(access.flags & ATOMIC & ~earlier.flags) : same_lane;
-                if (writes ? replaces : own_list) shrink(record, given), drop |= !record.blocks;
-            }
-            if (!drop && same_site && &record != twin) {
-                if (++of_site > MAX_RECORDS_OF_A_SITE) {
-                    grow(*newer_of_site, given_of(record));
-                    newer_of_site->access.seq = earlier.seq;
-                    drop = true;
-                } else {
-                    newer_of_site = &record;
+                bool replaces = ordered ? !(access.flags & ATOMIC & ~earlier.flags) : same_lane;
+                if (conflicts_in_kind && !ordered && !(access.flags & earlier.flags & ATOMIC)) {
+                    conflicts->push_back({earlier, page, common(record, given)});
+                    // That is judged now, so the write can stand in for it.
+                    replaces |= earlier.core != access.core && ++rivals > CROWD;
+                }
+                if (writes ? replaces : own_list) shrink(record, given);
+                if (!record.blocks) {
+                    unlink(*link);
+                    continue;
                 }
             }
-            drop ? unlink(*link) : void(link = &record.next);
+            of_site += same_site, link = &record.next;
         }
+        if (parked) records_[last_parked].next = std::exchange(*link, parked);
     }
     if (twin) return grow(*twin, given);
     uint32_t& head = writes ? lists.writes : lists.reads;
     head = insert(access, given, head);
+    if (of_site % RECORDS_BEFORE_A_MERGE == 0 && clock) merge_alike(head, access);
 }
 
 bool History::is_settled(Address address, bool writes, const Counts& known) const {

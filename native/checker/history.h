@@ -1,9 +1,11 @@
 // The accesses that could still take part in a race, exact to the byte.
 //
 // Each 512-byte page has a list of writes and a list of reads, newest first. A new access removes what it makes
-// irrelevant, and the lists are capped, so their size depends on the memory touched and not on the instruction count.
+// irrelevant, so a pipe has at most one record in a list for each byte, however many instructions it runs. Nothing is
+// dropped or merged where a race could be lost by that.
 // Pages that have always been accessed together share their lists, so a large tile costs little more than a small one.
 #pragma once
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -59,9 +61,23 @@ struct Conflict {
     PageBytes bytes;
 };
 
+// What tells the instructions of one pipe apart. Those between which no clock can ever come are as good as one.
+struct Horizon {
+    uint32_t floor;             // a clock may have any count up to this
+    std::vector<uint32_t> cuts; // the other counts that clocks have, sorted
+
+    bool parts(uint32_t earlier, uint32_t later) const {
+        const auto cut = std::ranges::lower_bound(cuts, earlier);
+        return earlier <= floor || (cut != cuts.end() && *cut < later);
+    }
+};
+
 class History {
 public:
     TaskOrder* tasks = nullptr; // of the launch that is running, if that is a graph's
+    std::vector<bool> has_ended; // by core
+    bool has_polls = false;      // if not, every conflict of a read is a race
+    std::function<Horizon(int pipe)> horizon_of; // for the core that is running
 
     // Adds an access. With a clock, also lists the earlier accesses that it may conflict with.
     void add(const Access& access, Address base, Spans spans, const Clock* clock, std::vector<Conflict>* conflicts);
@@ -74,7 +90,7 @@ public:
     }
     void forget(Address start, Address end);
     // Drops every record. The caller has forgotten every page.
-    void clear() { records_.resize(1), exact_.resize(1), free_exact_.clear(), free_ = 0, tasks = nullptr; }
+    void clear() { records_.resize(1), exact_.resize(1), free_exact_.clear(), free_ = 0, tasks = nullptr, has_polls = false; }
     size_t size() const { return records_.size() * sizeof(Record) + exact_.size() * sizeof(PageBytes); }
 
 private:
@@ -82,7 +98,9 @@ private:
     struct Record {
         Access access;
         uint32_t next;
-        uint32_t exact; // an index into `exact_`, or 0 for all the bytes of `blocks`
+        uint32_t exact : 31; // an index into `exact_`, or 0 for all the bytes of `blocks`
+        // Reads and atomics of cores that have ended go to the end of a long list, where their like need not look.
+        uint32_t is_parked : 1;
         uint16_t blocks;
         uint16_t pages = 0; // in the first record of a page: how many share its lists
     };
@@ -106,6 +124,7 @@ private:
     uint16_t& sharers(PageHistory lists) { return records_[lists.writes ? lists.writes : lists.reads].pages; }
     void add_to_pages(const Access&, Address first, int count, Given, const Clock*, std::vector<Conflict>*);
     void add_to_lists(const Access&, PageHistory&, Address page, Given, const Clock*, std::vector<Conflict>*);
+    void merge_alike(uint32_t list, const Access& access);
     uint32_t copy_of(uint32_t list);
     uint32_t insert(const Access& access, Given given, uint32_t next);
     void unlink(uint32_t& link);

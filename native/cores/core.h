@@ -52,6 +52,7 @@ struct WriteRace {
 
 // A write that is harmless if it stores the same values as the unordered write before it.
 struct SuspectWrite : WriteRace {
+    bool has_other_inputs, is_whole_tile;
     std::vector<std::pair<Conflict, std::array<uint8_t, PAGE>>> old_pages;
 };
 
@@ -66,6 +67,7 @@ struct Core {
     std::jmp_buf exit;
     uintptr_t stack_top = 0;
     int callbacks = 0; // that the library has called and that are running
+    bool is_dividing_by_zero = false;
     Registers registers;
     decltype(ModeState::sites) register_sites{};
     uint64_t inherited = 0; // a bit for each register that an earlier kernel changed, and this one has not set
@@ -77,6 +79,7 @@ struct Core {
     // Ordering. S has no instruction count: its entry rises each time that its work so far is published.
     Counts issued{1};
     Clock known[PIPE_COUNT];
+    Counts exported{}; // the most that other cores may have been told
     Flag flags[PIPE_COUNT][PIPE_COUNT][EVENT_IDS];
     std::deque<HeldWork> held[PIPE_COUNT];
     unsigned held_pipes = 0;
@@ -96,6 +99,12 @@ struct Core {
     Buffers buffers;
     uint32_t scratch_site = 0; // a Select that overwrote live data in its scratch area
 
+    // Bytes of a Compare's result that count as written, though some of their bits come from unwritten lanes.
+    struct MixedByte {
+        uint8_t value, unknown;
+    };
+    std::map<Address, MixedByte> mixed_bytes;
+
     std::unordered_map<Address, CacheLine> cache;
     size_t cache_limit = 0;
     // The elements last handed out by operator(), whose raw accesses count as the tensor's.
@@ -110,6 +119,7 @@ struct Core {
     // Bytes of GM that hold their old values for one read, each with its real one.
     std::vector<std::pair<uint8_t*, uint8_t>> hidden_bytes;
 
+    uint64_t inputs = 0; // a hash of the places in GM that it has read
     std::vector<Conflict> conflicts;
     std::vector<SuspectWrite> suspects;
     // On the chip's own memories, which of two writes wins matters only once something reads those bytes.
@@ -136,6 +146,7 @@ struct Core {
     Clock publish(int pipe);
     // `gate` is the timing model's name for what the other cores wait for; 0 asks for a new one.
     SharedClock publish_to_cores(int pipe, uint32_t& gate);
+    Horizon horizon(int pipe) const;
     bool acquire(int pipe, const Clock& clock);
     void acquire(int pipe, const SharedClock& clock, uint32_t gate = 0);
     void set_flag(int source, int target, int id, uint32_t site);

@@ -46,6 +46,14 @@ void check_inherited_mask(Core& core, uint32_t site, MaskForm form) {
                      "leak.inherited_mask", site);
 }
 
+// A copy that is only too long or too widely strided is done as it was meant.
+void refuse_parameter(Core& core, uint32_t site, int pipe, int param, int64_t value, int64_t high) {
+    const Facts facts{{"param", param}, {"value", value}};
+    const bool is_a_size = (pipe == PIPE_MTE2 || pipe == PIPE_MTE3) && high > UINT8_MAX;
+    if (!is_a_size || value < high || value / 8 > high) core.fail("parameter.range", site, facts);
+    core.report("parameter.range", site, facts);
+}
+
 bool execute(Step& step, int64_t* params) {
     step.answers = params;
     if (!step.info.handler) {
@@ -100,8 +108,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     const int pipe = find_pipe(core, info, site, operands);
     const int signature = find_signature(core, info, site, operands, params);
     for (const auto& [param, low, high] : info.limits)
-        if (params[param] < low || params[param] > high)
-            core.fail("parameter.range", site, {{"param", param}, {"value", params[param]}});
+        if (params[param] < low || params[param] > high) refuse_parameter(core, site, pipe, param, params[param], high);
     if (info.has_mask) {
         const int lane_bits =
             info.traits & LANES16 ? 16 : std::max(operands[0].bits(), operands[info.signatures[0].types > 1].bits());
@@ -135,6 +142,12 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
 }
 
 bool run_hint(Step&, const hint_params&) { return true; }
+
+// The quotient or remainder means nothing, but the chip goes on. An x86 host is about to trap: see crashes.cpp.
+bool run_divide_by_zero(Step& step, const divide_by_zero_params&) {
+    step.report("scalar.divide_by_zero", -1);
+    return step.core.is_dividing_by_zero = true;
+}
 
 bool run_set_register(Step& step, const set_register_params& p) {
     step.core.set_register(Register(p.index), p.value, step.site);

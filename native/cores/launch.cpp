@@ -70,7 +70,7 @@ void Core::report(std::string_view rule, uint32_t site, const Facts& facts, uint
 
 void Core::fail(std::string_view rule, uint32_t site, const Facts& facts, uint32_t other_site) {
     launch.stop();
-    device.findings.add(rule, site, other_site, id, facts);
+    device.findings.add_stop(rule, site, other_site, id, facts);
     throw Stop();
 }
 
@@ -91,6 +91,8 @@ void Launch::run() {
         recording->room = std::min(room(), plan.blocks);
     }
     device.history.tasks = plan.tasks;
+    device.history.has_ended.assign(core_count(), false);
+    device.history.horizon_of = [](int pipe) { return current_core->horizon(pipe); };
     if (recording && plan.tasks) {
         recording->graph = plan.tasks->graph, recording->room = 0;
         recording->chip_cores = {chip.cube_cores, chip.vector_cores};
@@ -190,6 +192,7 @@ void Launch::settle_doubts() {
             for (const auto& [site, round] : spin->first_rounds)
                 if (spin->includes(site)) polling.sites.insert(site);
     polling.settle(device.findings);
+    scratch.settle(device.findings);
 }
 
 void Launch::report_deadlock() {
@@ -204,7 +207,7 @@ void Launch::report_deadlock() {
     for (Task& task : resident_) {
         if (task.rule.empty()) continue;
         task.facts.insert(task.facts.end(), {{"started", next_block_}, {"resident", std::ssize(resident_)}});
-        device.findings.add(task.rule, task.site, 0, task.core->id, task.facts);
+        device.findings.add_stop(task.rule, task.site, 0, task.core->id, task.facts);
     }
 }
 
@@ -278,7 +281,7 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
          ++i)
         if (const Buffer& buffer = core.buffers.all[i]; (buffer.memory != Memory::UB) == bool(core.info.is_cube))
             recording->buffers.push_back({int(buffer.memory), buffer.start, buffer.length, buffer.site});
-    instructions += core.instructions;
+    instructions += core.instructions, device.history.has_ended[core.id] = true;
     if (--unfinished_[core.info.block] == 0) unfinished_.erase(core.info.block);
     resident_.remove_if([&](const Task& other) { return &other == &task; });
     return pick();

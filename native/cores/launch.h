@@ -5,6 +5,7 @@
 
 #include "cores/core.h"
 #include "cores/polling.h"
+#include "cores/scratch.h"
 
 namespace ascsim {
 
@@ -82,6 +83,7 @@ public:
 
     uint64_t global_version = 1; // rises with each write to GM
     Polling polling;
+    SharedScratch scratch;
     // A copy that polls reads one flag, or a line for each core.
     bool could_be_flags(int64_t size) const {
         return !plan.tasks && size <= std::clamp<int64_t>(64 * core_count(), PAGE, 4096);

@@ -18,7 +18,22 @@ SharedClock Core::publish_to_cores(int pipe, uint32_t& gate) {
     ++signals_sent;
     if (record) record->add_post(pipe, clock.own, gate);
     if (pipe != PIPE_S) clock.own[PIPE_S] = issued[PIPE_S]++;
+    raise(exported, clock.own);
     return share(id, clock);
+}
+
+Horizon Core::horizon(int pipe) const {
+    Horizon horizon{exported[pipe]};
+    const auto add = [&](const Clock& clock) { horizon.cuts.push_back(clock.own[pipe]); };
+    std::ranges::for_each(known, add);
+    for (const Flag& flag : std::span(&flags[0][0][0], sizeof flags / sizeof(Flag)))
+        if (flag.raised) add(flag.clock), std::ranges::for_each(flag.later_clocks, add);
+    for (const UnitFlag& flag : unit_flags) add(flag.clock);
+    launch.polling.add_to_horizon(id, pipe, horizon);
+    // How far apart two instructions of a pipe are decides the severity of their race.
+    for (uint32_t back = 0; back <= QUEUE_DEPTH + 1 && pipe != PIPE_S; ++back) horizon.cuts.push_back(issued[pipe] - back);
+    std::ranges::sort(horizon.cuts);
+    return horizon;
 }
 
 bool Core::acquire(int pipe, const Clock& clock) {
@@ -78,7 +93,7 @@ void Core::require_moving(unsigned pipes, uint32_t site) {
     // The cause comes first. The other waits have a set, which stands behind it.
     std::ranges::stable_partition(stuck, &Stuck::lacks_set);
     for (const Stuck& wait : stuck)
-        device.findings.add(wait.facts.size() > 1 ? "deadlock.pipe" : "deadlock.unit_flag", wait.site,
+        device.findings.add_stop(wait.facts.size() > 1 ? "deadlock.pipe" : "deadlock.unit_flag", wait.site,
                             held[PIPE_S].empty() ? site : 0, id, wait.facts);
     launch.stopped = true;
     throw Stop();

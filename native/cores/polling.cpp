@@ -3,6 +3,7 @@
 namespace ascsim {
 
 constexpr int64_t MAX_HIDDEN_READS = 1 << 18;
+constexpr size_t MAX_RELEASES = 256;
 
 bool Polling::may_poll(const Core& core, uint32_t site) const {
     return sites.contains(site) || spinning.contains(site) || (core.spin && core.spin->includes(site));
@@ -25,10 +26,12 @@ bool Polling::try_acquire(Core& core, const Access& read, const Access& write, A
     if (sites.contains(read.site)) polled_words_.insert(word);
 
     const uint64_t key = core_and_site(write.core, write.site);
-    const auto found = releases_.find(key);
-    Clock clock = found != releases_.end() ? found->second : Clock{};
-    if (found == releases_.end() || write.pipe == PIPE_S)
-        clock.own[write.pipe] = std::max(clock.own[write.pipe], write.seq);
+    const std::vector<Release>& releases = releases_[write.core][write.site];
+    // A store that stays in the cache is released when its core ends.
+    const auto found = write.flags & DIRTY ? releases.end() : std::ranges::lower_bound(releases, write.seq, {}, &Release::seq);
+    Clock clock = found != releases.end() ? found->clock : releases.empty() ? Clock{} : releases.back().clock;
+    if (releases.empty() || write.pipe == PIPE_S) clock.own[write.pipe] = std::max(clock.own[write.pipe], write.seq);
+    raise(acquired_[write.core], clock.own), raise(acquired_[write.core], replaced({}, write.pipe, write.seq));
     polled_writes_[key] = std::max(polled_writes_[key], write.seq);
     core.acquire(read.pipe, share(write.core, clock));
     return true;
@@ -52,7 +55,10 @@ void Polling::hide(Core& core, const Access& read, const Access& write, std::spa
 }
 
 void Polling::note_release(Core& core, int pipe, uint32_t site) {
-    Clock& clock = releases_[core_and_site(core.id, site)] = core.publish(pipe);
+    std::vector<Release>& releases = releases_[core.id][site];
+    Release& release = releases.size() < MAX_RELEASES ? releases.emplace_back() : releases.back();
+    release.seq = core.issued[pipe];
+    Clock& clock = release.clock = core.publish(pipe);
     if (pipe == PIPE_S) return;
     clock.own[PIPE_S] = core.issued[PIPE_S]++;
     // The flag can overtake the pipe's earlier copies, unless a barrier lies between.
@@ -64,6 +70,18 @@ void Polling::note_release(Core& core, int pipe, uint32_t site) {
 bool Polling::was_polled(const Access& write) const {
     const auto found = polled_writes_.find(core_and_site(write.core, write.site));
     return write.flags & WRITES && write.pipe != PIPE_S && found != polled_writes_.end() && write.seq <= found->second;
+}
+
+void Polling::add_to_horizon(uint32_t core, int pipe, Horizon& horizon) const {
+    if (const auto found = acquired_.find(core); found != acquired_.end())
+        horizon.floor = std::max(horizon.floor, found->second[pipe]);
+    const auto found = releases_.find(core);
+    if (found == releases_.end()) return;
+    for (const auto& [site, releases] : found->second) {
+        if (!releases.empty()) horizon.cuts.push_back(releases.back().clock.own[pipe]);
+        // The one before it stands for all the others, and for the write of its own that a poll would see.
+        if (releases.size() > 1) horizon.floor = std::max(horizon.floor, releases.end()[-2].clock.own[pipe] + 1);
+    }
 }
 
 void Polling::add(Doubt doubt) {

@@ -39,13 +39,21 @@ public:
     void hide(Core& core, const Access& read, const Access& write, std::span<const Conflict> conflicts);
     void note_release(Core& core, int pipe, uint32_t site);
     bool was_polled(const Access& write) const;
+    void add_to_horizon(uint32_t core, int pipe, Horizon& horizon) const;
 
     void add(Doubt doubt);
     // Reports what is still in doubt.
     void settle(Findings& findings);
 
 private:
-    std::unordered_map<uint64_t, Clock> releases_;         // by core and site: the clock of the latest small write
+    // What a poll learns from a small write.
+    struct Release {
+        uint32_t seq;
+        Clock clock;
+    };
+    // By core, and then by site: a line's first releases, and its latest.
+    std::unordered_map<uint32_t, std::unordered_map<uint32_t, std::vector<Release>>> releases_;
+    std::unordered_map<uint32_t, Counts> acquired_;        // by core: the most that polls have learnt of it
     std::unordered_map<uint64_t, uint32_t> polled_writes_; // by core and site: the latest that a poll has seen
     std::unordered_map<uint64_t, int64_t> hidden_reads_;   // by core and site
     std::unordered_set<Address> shown_words_, polled_words_;

@@ -25,6 +25,15 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
     const uint32_t flags = (access_flags & ~(writes ? UNCACHED : 0)) | (writes ? WRITES : 0) | (is_atomic ? ATOMIC : 0);
     const Access access{seq_, site, core.id, uint32_t(pipe), flags};
     if (Allocation* allocation = tensor.allocation) {
+        if (SharedScratch& scratch = core.launch.scratch; core.launch.core_count() > 1 && !history.tasks) {
+            const Address start = tensor.address + (spans.empty() ? 0 : spans[0].offset);
+            if (writes) {
+                scratch.note_write(core, site);
+            } else {
+                const uint64_t mixed = (start + (uint64_t(size) << 44)) * 0x9E3779B97F4A7C15;
+                core.inputs += mixed ^ mixed >> 29, scratch.note_read(start, start + size, site);
+            }
+        }
         if (writes && allocation->log.is_open()) allocation->log.close(history);
         if (Launch& launch = core.launch; writes && launch.could_be_flags(size)) {
             if (size <= PAGE && !(flags & DIRTY)) launch.polling.note_release(core, pipe, site);
@@ -54,7 +63,7 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
     std::ranges::stable_sort(conflicts, {}, author);
     for (auto first = conflicts.begin(); first != conflicts.end();) {
         const auto last = std::find_if(first, conflicts.end(), [&](auto& c) { return author(c) != author(*first); });
-        judge(operand, access, {first, last});
+        judge(operand, access, size, {first, last});
         first = last;
     }
 }
@@ -94,11 +103,10 @@ static Extent extent_of(std::span<const Conflict> conflicts) {
     return extent;
 }
 
-void Step::judge(int operand, const Access& access, std::span<const Conflict> conflicts) {
+void Step::judge(int operand, const Access& access, int64_t size, std::span<const Conflict> conflicts) {
     const Access earlier = std::ranges::max(conflicts, {}, [](const Conflict& c) { return c.earlier.seq; }).earlier;
     Launch& launch = core.launch;
     const bool writes = access.flags & WRITES, wrote = earlier.flags & WRITES;
-    if (access.flags & earlier.flags & ATOMIC) return;
 
     const char* rule = "race.pipes";
     bool equal_values_pass = false, is_in_doubt = false;
@@ -114,7 +122,7 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
         if (!polls && (polling.was_polled(earlier) || launch.has_left_cache(earlier, core, pipe))) return;
         if (writes != wrote && !((access.flags | earlier.flags) & ATOMIC) &&
             reads_own_bytes(core.device.history, read, !writes, conflicts))
-            return;
+            return launch.scratch.note_racing_read(read.site, writes ? site : earlier.site);
         if (is_in_doubt && !writes && !polls) polling.hide(core, read, earlier, conflicts);
         rule = !polls && launch.was_stored_before(earlier, core, pipe) ? "cache.dirty" : "race.cores";
         equal_values_pass = true;
@@ -140,7 +148,8 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
                                      {"writes", writes},
                                      {"wrote", wrote},
                                      {"other_pipe", +earlier.pipe},
-                                     {"other_core", +earlier.core}});
+                                     {"other_core", +earlier.core},
+                                     {"has_tpipe", !core.buffers.live_pipes.empty()}});
     if (!(equal_values_pass && writes && wrote) || ((access.flags | earlier.flags) & ATOMIC)) {
         std::shift_right(raced_with_.begin(), raced_with_.end(), 1);
         raced_with_[0] = earlier.site;
@@ -148,8 +157,9 @@ void Step::judge(int operand, const Access& access, std::span<const Conflict> co
             return launch.polling.add({rule, site, earlier.site, read.site, core.id, low, std::move(facts)});
         return core.report(rule, site, facts, earlier.site);
     }
-    SuspectWrite& suspect =
-        core.suspects.emplace_back(SuspectWrite{{rule, site, earlier.site, std::move(facts), low, high}});
+    SuspectWrite& suspect = core.suspects.emplace_back(
+        SuspectWrite{{rule, site, earlier.site, std::move(facts), low, high},
+                     earlier.core != core.id && launch.scratch.have_other_inputs(access, earlier), bytes >= size && size > 32});
     for (const Conflict& conflict : conflicts)
         std::memcpy(suspect.old_pages.emplace_back(conflict, std::array<uint8_t, PAGE>()).second.data(),
                     at(conflict.page), PAGE);
@@ -179,8 +189,10 @@ void Core::judge_suspects() {
             race->low = std::min(race->low, low), race->high = std::max(race->high, high);
         } else if (changed) {
             report(suspect.rule, suspect.site, suspect.facts, suspect.other_site);
-        } else if (chip.pedantic && suspect.rule == "race.cores") {
-            report("race.equal_values", suspect.site, suspect.facts, suspect.other_site);
+            launch.scratch.note_unequal(suspect);
+        } else if (suspect.rule == "race.cores") {
+            if (suspect.has_other_inputs) launch.scratch.note_equal(suspect, id);
+            if (chip.pedantic) report("race.equal_values", suspect.site, suspect.facts, suspect.other_site);
         }
     }
 }

@@ -43,7 +43,7 @@ bool Core::begin_spin(Address address, uint32_t site) {
     const Reread::Streak& streak = entry.idle.reads < IDLE_READS ? entry.all : entry.idle;
     spin = Spin{address, site, streak.longest_gap, calls, progress, patience - streak.reads};
     entry = {};
-    ++launch.polling.spinning[site];
+    ++launch.polling.spinning[site], device.history.has_polls = true;
     return true;
 }
 

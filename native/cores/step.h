@@ -87,7 +87,7 @@ private:
     void hide(Memory memory, Address low, Address high);
     void wait_for_buffer(Buffer& buffer, bool writes);
     void check_races(int operand, Spans spans, bool writes, int64_t size);
-    void judge(int operand, const Access& access, std::span<const Conflict> conflicts);
+    void judge(int operand, const Access& access, int64_t size, std::span<const Conflict> conflicts);
     Facts describe(int operand, Facts facts) const;
 
     uint32_t seq_ = 0;

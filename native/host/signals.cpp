@@ -73,6 +73,27 @@ bool Signal::is_stack_overflow() const {
     return number == SIGSEGV && info_->si_code > 0 && address + RED_ZONE >= sp && address < known_stack_top;
 }
 
+bool Signal::skip_division() const {
+#if defined(__x86_64__)
+    if (number != SIGFPE || info_->si_code != FPE_INTDIV) return false;
+    // DIV or IDIV: prefixes, F6 or F7, a ModRM byte, and perhaps an index byte and a displacement.
+    const uint8_t* code = reinterpret_cast<const uint8_t*>(pc);
+    while (*code != 0xF6 && *code != 0xF7) ++code;
+    const bool is_wide = uintptr_t(code) > pc && (code[-1] & 0xF8) == 0x48, is_bytes = *code++ == 0xF6;
+    const int mode = *code >> 6, has_index = mode != 3 && (*code & 7) == 4, base = code[has_index] & 7;
+    code += 1 + has_index + (mode == 1 ? 1 : mode == 2 || (mode == 0 && base == 5) ? 4 : 0);
+    greg_t* registers = static_cast<ucontext_t*>(context_)->uc_mcontext.gregs;
+    // Compilers count on a 32-bit result having zeros above it.
+    const greg_t ones = is_wide ? -1 : UINT32_MAX, dividend = registers[REG_RAX];
+    registers[REG_RAX] = is_bytes ? (dividend & ~0xFFFF) | (dividend & 0xFF) << 8 | 0xFF : ones;
+    if (!is_bytes) registers[REG_RDX] = dividend & ones;
+    registers[REG_RIP] = greg_t(code);
+    return true;
+#else
+    return false; // Arm does not trap
+#endif
+}
+
 void Signal::unwind(std::span<uintptr_t> addresses) const {
     size_t size = 0;
     const auto add = [&](uintptr_t address) {

@@ -21,6 +21,9 @@ public:
 
     bool is_bad_access() const { return number == SIGSEGV || number == SIGBUS; }
     bool is_stack_overflow() const;
+    // If an integer division has trapped, has the thread go on after it, with a quotient of all ones and the dividend
+    // as the remainder.
+    bool skip_division() const;
     // Fills `addresses` with return addresses, innermost first. Those in the C library, in Python and in the engine
     // are left out.
     void unwind(std::span<uintptr_t> addresses) const;

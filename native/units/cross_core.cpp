@@ -80,8 +80,9 @@ bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
     Core& core = step.core;
     const int flag = flag_id(step, p.flagId);
     CrossCoreCounter& counter = core.launch.counters[{core.id, flag}];
+    const bool is_among_all = core.launch.rendezvous.contains({ALL_OF_A_KIND, core.info.is_cube, flag});
     core.launch.wait(core, [&] { return counter.sets > counter.waits; }, "deadlock.cross_core", step.site,
-                     {{"id", flag}, {"sets", counter.sets}});
+                     {{"id", flag}, {"sets", counter.sets}, {"among_all", is_among_all}});
     core.acquire(PIPE_S, counter.clocks.front(), counter.gates.front());
     counter.gates.pop_front();
     counter.wait_times[counter.waits++ % (COUNTER_LIMIT + 1)] = core.issued[PIPE_S];

@@ -4,11 +4,12 @@ import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ascsim.device import session
 from ascsim.device.options import Options
 from ascsim.errors import InvalidInput
+from ascsim.findings import accepting
 from ascsim.platform.chip import DEFAULT_SOC
 from ascsim.report import Report
 
@@ -26,6 +27,10 @@ def _paths(what: str, given: AnyPath | Sequence[AnyPath]) -> list[Path]:
         return [Path(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)]
     except TypeError:
         raise InvalidInput(f"{what} must be a path or a list of paths, not {given!r}") from None
+
+
+def _accepting(given: AnyPath | Sequence[AnyPath]) -> tuple[str, ...]:
+    return accepting.checked(_paths("accept", given))
 
 
 def _defines(defines: Mapping[str, object] | None) -> list[str]:
@@ -47,6 +52,7 @@ def run(
     strict: bool = False,
     pedantic: bool = False,
     timeout: float | None = None,
+    accept: AnyPath | Sequence[AnyPath] = (),
 ) -> Report:
     """As `ascsim run`, in a child process. Every outcome is a report but `invalid`, which raises InvalidInput."""
     from ascsim.runner import program
@@ -66,7 +72,7 @@ def run(
         defines=_defines(defines),
         includes=_paths("includes", includes),
         soc=str(soc),
-        options=Options(check=check, auto_sync=auto_sync, pedantic=pedantic),
+        options=Options(check=check, auto_sync=auto_sync, pedantic=pedantic, accept=_accepting(accept)),
         strict=strict,
         timeout=timeout,
     )
@@ -83,16 +89,20 @@ def simulate(
     auto_sync: bool | None = None,
     strict: bool | None = None,
     pedantic: bool | None = None,
+    accept: AnyPath | Sequence[AnyPath] = (),
 ) -> contextlib.AbstractContextManager[Report]:
     """Collects this thread's launches and findings in a report, where they would otherwise raise.
 
     A setting that is left out is that of the `simulate`, `ascsim run` or `pytest --ascsim` around this one.
+    The files of `accept` are added to theirs.
     """
     outer = session.current() or session.Session()
-    given = {"check": check, "auto_sync": auto_sync, "pedantic": pedantic}
-    options = outer.options._replace(**{name: bool(value) for name, value in given.items() if value is not None})
+    given: dict[str, Any] = {"check": check, "auto_sync": auto_sync, "pedantic": pedantic}
+    given = {name: bool(value) for name, value in given.items() if value is not None}
     is_strict = outer.strict if strict is None else strict
-    return session.entered(session.Session(str(soc) if soc else outer.soc, options, is_strict))
+    files = _accepting(accept)
+    options = outer.options._replace(**given, accept=(*outer.options.accept, *files))
+    return session.entered(session.Session(str(soc) if soc else outer.soc, options, is_strict), files * options.check)
 
 
 def workspace(array: Array) -> Array:

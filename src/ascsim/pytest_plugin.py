@@ -1,8 +1,10 @@
 """`pytest --ascsim`: runs pyasc and PyPTO tests here, and fails those with an error finding. It is off otherwise."""
 
 import contextlib
+import dataclasses
+import json
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -11,6 +13,7 @@ from ascsim.errors import Error
 
 if TYPE_CHECKING:
     from ascsim.device.session import Session
+    from ascsim.report import Finding
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -19,6 +22,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--ascsim-soc", metavar="NAME", help="The chip, whichever the tests ask for.")
     group.addoption("--ascsim-no-check", action="store_true", help="Compute values only.")
     group.addoption("--ascsim-strict", action="store_true", help="Make warning findings errors.")
+    group.addoption("--ascsim-accept", metavar="FILE", action="append", help="Accept the findings that it lists.")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -41,7 +45,7 @@ def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("ascsim"):
         _install()
         config.pluginmanager.register(_Checks(config))
-    elif any(config.getoption(f"ascsim_{name}") for name in ("soc", "no_check", "strict")):
+    elif any(config.getoption(f"ascsim_{name}") for name in ("soc", "no_check", "strict", "accept")):
         raise pytest.UsageError("the --ascsim-* options need --ascsim")
 
 
@@ -49,16 +53,20 @@ class _Checks:
     def __init__(self, config: pytest.Config) -> None:
         from ascsim.device import shared_run
         from ascsim.device.options import Options
+        from ascsim.findings import accepting
         from ascsim.platform.chip import select
         from ascsim.runner.log import Log
 
         self._soc, self._strict = config.getoption("ascsim_soc"), config.getoption("ascsim_strict")
-        self._options = Options(check=not config.getoption("ascsim_no_check"))
         try:
+            accept = accepting.checked(config.getoption("ascsim_accept") or ())
             if self._soc:
                 select(self._soc)
         except Error as error:
             raise pytest.UsageError(str(error)) from None
+        self._options = Options(check=not config.getoption("ascsim_no_check"), accept=accept)
+        self._entries = accepting.entries_of(accept * self._options.check)
+        self._accepted: dict[str, Finding] = {}  # of all the tests, by their places
         self._log = Log(self._soc, self._options, is_of_tests=True)
         self._late: list[str] = []  # what workers found after the last test
         outer, environment = shared_run.join(self._log.run), pytest.MonkeyPatch()
@@ -84,7 +92,11 @@ class _Checks:
             self._log.end_workers(reader, spared)
         self._log.read(reader)
         own.add(reader.report)
+        self._keep_accepted(own.report.findings)
         return bool(own.report.errors or reader.report.message)
+
+    def _keep_accepted(self, findings: "Iterable[Finding]") -> None:
+        self._accepted |= {repr((f.kind, f.accepted, f.sites)): f for f in findings if f.accepted}
 
     @contextlib.contextmanager
     def _checked(self) -> Iterator[None]:
@@ -118,16 +130,28 @@ class _Checks:
 
         if self._hear_workers(own := Session(self._soc, self._options, self._strict), is_last=True):
             self._late.append(described(own.report))
-        getattr(session.config, "workeroutput", {})["ascsim"] = self._late
+        accepted = json.dumps([dataclasses.asdict(finding) for finding in self._accepted.values()])
+        getattr(session.config, "workeroutput", {}).update(ascsim=self._late, ascsim_accepted=accepted)
         if self._late and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
         """A process of xdist has run its tests."""
-        self._late += getattr(node, "workeroutput", {}).get("ascsim", ())
+        from ascsim.report import Finding
+
+        output = getattr(node, "workeroutput", {})
+        self._late += output.get("ascsim", ())
+        self._keep_accepted(map(Finding.from_json, json.loads(output.get("ascsim_accepted", "[]"))))
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        from ascsim.findings import accepting
+        from ascsim.report import Report, terminal
+
+        accepted = list(self._accepted.values())
+        if (notes := accepting.unmatched(self._entries, accepted)) or accepted:
+            terminalreporter.section("accepted findings")
+            terminalreporter.line(terminal.problems(Report("", findings=accepted, notes=notes)))
         for text in self._late:
             terminalreporter.section("found in a child process, outside any test", red=True)
             terminalreporter.line(text)

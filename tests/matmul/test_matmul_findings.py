@@ -274,6 +274,7 @@ def test_an_option_that_is_not_simulated_is_named(field, name):
 def test_a_finding_uses_pythons_names():
     assert run(scale_not_set, True).errors[0].fix == "call set_quant_scalar or set_quant_vector"
     assert run(tail_not_set, True).errors[0].message.startswith("iterate_all ")
+    assert "call set_tail first" in run(tail_not_set, True).errors[0].fix
 
 
 @pytest.mark.parametrize(

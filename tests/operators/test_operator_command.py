@@ -37,8 +37,8 @@ def test_a_mismatch_is_shown_and_the_output_is_kept(workspace):
     [
         ("null", 4, "null or wild pointer", "probe_tiling.cpp"),
         pytest.param(
-            *("divide", 4, "division by zero", "probe.cpp"),
-            marks=pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 traps"),
+            *("divide", 1, "divided by zero", None),
+            marks=pytest.mark.skipif(platform.machine() != "x86_64", reason="the quotient is 0 on Arm"),
         ),
         ("overrun", 1, "out-of-bounds", None),
     ],
@@ -55,6 +55,13 @@ def test_a_crash_gives_a_report_and_spoils_no_file(workspace, fault, code, messa
 def test_a_warning_under_strict_writes_no_output(workspace):
     assert probe(workspace, "fault=short", "--strict", "-o", "y.bin").code == 1
     assert not (workspace.path / "y.bin").exists()
+
+
+def test_an_accepted_finding_lets_the_output_be_written(workspace):
+    workspace.write("known.txt", "uninitialized probe/op_kernel/*.cpp\nuninitialized operator_jobs.py\n")
+    outcome = probe(workspace, "fault=short", "--strict", "--accept", "known.txt", "-o", "y.bin")
+    assert outcome.code == 0, outcome.err
+    assert (workspace.path / "y.bin").exists()
 
 
 def test_a_reference_that_exits_is_no_success(workspace):

@@ -122,6 +122,18 @@ def test_an_overread_into_another_source_leaves_that_one_initialised():
     assert [(finding.kind, finding.severity) for finding in report.findings] == [("out-of-bounds", "warning")]
 
 
+def test_an_unused_remainder_by_zero_is_a_warning():
+    @asc.jit
+    def kernel(y, next_count):
+        first_of_next = (asc.get_block_idx() + 3) % next_count * 8 + 1
+        asc.GlobalTensor(y).set_value(0, first_of_next if next_count else 5)
+
+    y = zeros()
+    with ascsim.simulate() as report:
+        kernel[1](y, 0)
+    assert (y[0], report.status, [finding.kind for finding in report.findings]) == (5, "ok", ["bad-parameter"])
+
+
 def test_an_exception_stops_every_core_and_changes_no_argument():
     @asc.jit
     def kernel(y):

@@ -1,7 +1,6 @@
 """Kernels of a C++ source, launched from Python."""
 
 import ctypes
-import platform
 import signal
 import sys
 import threading
@@ -89,9 +88,8 @@ def test_a_bad_launch_and_then_a_good_one(ramp, change, error, message):
     check_works(ramp)
 
 
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors do not trap")
-def test_a_division_by_zero_ends_only_the_launch(ramp):
-    with pytest.raises(ascsim.KernelError, match=r"asc:6: .* an integer division by zero"):
+def test_a_division_by_zero_is_a_warning(ramp):
+    with pytest.warns(ascsim.FindingWarning, match=r"divided by zero[\s\S]*asc:6"):
         ramp[1](np.zeros(4, np.float16), Tiling(count=3, step=0.5), None, 1)
     check_works(ramp)
 

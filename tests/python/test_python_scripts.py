@@ -137,3 +137,10 @@ def test_the_pytest_plugin_fails_a_test_with_an_error_finding(workspace):
 def test_the_torch_stand_in(capfd):
     report = ascsim.run(Path(__file__).with_name("torch_program.py"))
     assert (report.status, report.findings, len(report.launches)) == ("ok", [], 4), capfd.readouterr().err
+
+
+def test_a_failed_assertion_keeps_its_line_and_its_text(workspace):
+    workspace.write("main.py", "import numpy as np\nnp.testing.assert_allclose([1], [2])\n")
+    report = ascsim.run(workspace.path / "main.py")
+    assert report.message.startswith("the script raised AssertionError: Not equal to tolerance")
+    assert [(Path(site.file).name, site.line) for site in report.sites] == [("main.py", 2)]

@@ -4,9 +4,9 @@ namespace ascsim {
 
 constexpr int64_t TILE = 1024;
 
-UnitFlags::UnitFlags(Step& step, int64_t mode, int operand, Spans spans) : step_(step), mode_(mode) {
-    if (mode == 1) step.fail("parameter.unit_flag", -1);
-    if (!mode) return;
+UnitFlags::UnitFlags(Step& step, int64_t mode, int operand, Spans spans) : step_(step), mode_(mode == 1 ? 0 : mode) {
+    if (mode == 1) step.report("parameter.unit_flag", -1);
+    if (!mode_) return;
     step.work.transfer.flags = FOLLOWS;
     std::vector<Core::UnitFlag>& flags = step.core.unit_flags;
     flags.resize(step.core.chip.memory_sizes[int(Memory::L0C)] / TILE);

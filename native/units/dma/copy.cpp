@@ -103,7 +103,7 @@ bool run_copy_pad(Step& step, const copy_pad_params& p) {
     const int size = step[0].size();
     if (p.blockLen % size) step.report("parameter.copy_length", 1, {{"wanted", p.blockLen}, {"unit", size}});
     const int64_t left = p.leftPadding * size, right = p.rightPadding * size;
-    if (left > 32 || right > 32) step.fail("parameter.padding", -1, {{"wanted", std::max(left, right)}});
+    if (left > 32 || right > 32) step.report("parameter.padding", -1, {{"wanted", std::max(left, right)}});
     const int64_t padded = round_up(left + p.blockLen + right, 32);
     if (step[0].memory == Memory::GM) {
         const Span from{0, p.blockLen, p.blockCount, padded + 32 * p.srcStride};

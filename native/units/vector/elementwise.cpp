@@ -38,7 +38,7 @@ void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_
     const Strided dst = layout(0, p.dstBlkStride, p.dstRepStride);
     const Strided src[] = {layout(1, p.src0BlkStride, p.src0RepStride), layout(2, p.src1BlkStride, p.src1RepStride)};
     if (std::min(dst.bits, src[0].bits) == 4 && ((lanes.last_mask ^ lanes.last_mask >> 1) & ~LaneBits(0) / 3))
-        step.fail("parameter.odd_count", -1);
+        step.report("parameter.odd_count", -1);
 
     const bool reads_dst = step.info.traits & READS_DST;
     bool defined = !reads_dst || dst.read(), overlaps = false, contiguous = dst.is_contiguous();
@@ -87,7 +87,7 @@ bool run_elementwise(Step& step, const elementwise_params& p) {
     const unsigned traits = step.info.traits;
     const int bits = traits & LANES16 ? 16 : std::max(step[0].bits(), step[step.info.operands.size() > 1].bits());
     if (traits & SHIFTS && uint64_t(p.scalar) > uint64_t(bits))
-        step.fail("parameter.shift", -1, {{"value", p.scalar}, {"limit", bits}});
+        step.report("parameter.shift", -1, {{"value", p.scalar}, {"limit", bits}});
     const Lanes lanes(bits, p);
     if (traits & COUNTS_REPEAT && MaskForm(p.maskForm) == MaskForm::COUNT) {
         for (int64_t repeat = 0; repeat < p.repeatTime; ++repeat) compute(step, p, lanes, repeat);

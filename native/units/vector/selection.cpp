@@ -60,12 +60,16 @@ bool run_compare(Step& step, const compare_params& p) {
         const LaneBits answer =
             active & (step[0].dtype == DType::s32 ? compare(mode, (int32_t*)values[0], (int32_t*)values[1], 64)
                                                   : compare(mode, wide[0], wide[!finds_numbers], lanes.per_repeat));
-        // Definedness is kept by the byte, so a byte of answers counts as set when any of its lanes is.
+        // Definedness is kept by the byte, so a byte of answers counts as set when any of its lanes is. Select is told of its other lanes.
         uint64_t unknown_bytes = 0;
         if (!defined) {
             const LaneBits known = active & left.defined(repeat) & (p.useScalar ? active : right.defined(repeat));
-            for (int i = 0; i < size; ++i)
-                unknown_bytes |= uint64_t(uint8_t(active >> 8 * i) && !uint8_t(known >> 8 * i)) << i;
+            for (int i = 0; i < size; ++i) {
+                const uint8_t set = known >> 8 * i, unset = (active & ~known) >> 8 * i;
+                unknown_bytes |= uint64_t(unset && !set) << i;
+                if (unset && set && !p.toRegister && step.core.chip.check)
+                    step.core.mixed_bytes[step[result].address + repeat * size + i] = {uint8_t(answer >> 8 * i), unset};
+            }
         }
         if (p.toRegister) {
             Registers& registers = step.core.registers;
@@ -141,6 +145,12 @@ bool run_select(Step& step, const select_params& p) {
                 if (in_register ? unknown_bytes >> i & 1 : !defined_bits(place + i, 1))
                     known &= ~(LaneBits(0xFF) << 8 * i);
         }
+        const auto& mixed_bytes = step.core.mixed_bytes;
+        for (auto byte = in_register ? mixed_bytes.end() : mixed_bytes.lower_bound(place);
+             byte != mixed_bytes.end() && byte->first < place + size_of(repeat); ++byte)
+            // A scalar store does not always remove the entry.
+            if (*at(byte->first) == byte->second.value)
+                known &= ~(LaneBits(byte->second.unknown) << 8 * (byte->first - place));
         dst.store(repeat, values[2], known);
     }
     if (!reuses && !p.useRegister) note_select_scratch(step);
@@ -158,16 +168,19 @@ bool run_gather(Step& step, const gather_params& p) {
     // The offset of each lane, or -1 where it is inactive or uninitialised.
     std::vector<int64_t> offsets(lanes.repeats * lanes.per_repeat, -1);
     int64_t highest = 0;
+    bool is_misaligned = false;
     for (size_t i = 0; i < offsets.size(); ++i) {
         const Address entry = step[2].address + 4 * i;
         if (!(lanes.active(i / lanes.per_repeat) >> i % lanes.per_repeat & 1) ||
             (!has_offsets && !all_defined(entry, 4)))
             continue;
         highest = std::max(highest, offsets[i] = uint32_t(*at<uint32_t>(entry) + p.srcBaseOffset));
-        if (offsets[i] % size)
-            step.fail("access.offset", 2, {{"index", i}, {"address", offsets[i]}, {"alignment", size}});
+        if (offsets[i] % size && !std::exchange(is_misaligned, true))
+            step.report("access.offset", 2, {{"index", i}, {"address", offsets[i]}, {"alignment", size}});
+        offsets[i] -= offsets[i] % size;
     }
     if (!has_offsets) step.report("uninitialized.offsets", 2);
+    highest -= highest % size;
     if (highest >= int64_t(step.core.chip.memory_sizes[int(Memory::UB)])) step.read(1, {highest, size});
     std::vector<uint8_t> used(highest / size + 1);
     for (const int64_t offset : offsets)

@@ -82,14 +82,14 @@ class Inputs:
     def of(self, task: Task) -> dict[str, str]:
         """Each file with its digest, and each folder with "". What cannot be read is left for the run to report."""
         # The jobs of a sweep all have the same files.
-        key = task.paths, task.includes, task.files, task.uses, task.soc, task.operator, task.named_files()
+        key = task.paths, task.includes, task.files, task.uses, task.accept, task.soc, task.operator, task.named_files()
         if key != self._last[0]:
             self._last = key, self._find(task)
         return self._last[1]
 
     def _find(self, task: Task) -> dict[str, str]:
         found = {folder: "" for folder in task.includes if os.path.isdir(folder)}
-        waiting = [*task.paths, *task.files, *task.uses, *[task.soc] * os.path.isabs(task.soc)]
+        waiting = [*task.paths, *task.files, *task.uses, *task.accept, *[task.soc] * os.path.isabs(task.soc)]
         waiting += task.named_files()
         folders = [os.path.dirname(task.paths[0]), *task.includes]
         if task.operator and os.path.isdir(task.paths[0]):

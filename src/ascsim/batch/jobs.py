@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from ascsim import sizes
 from ascsim.errors import InvalidInput
+from ascsim.findings import accepting
 from ascsim.platform.chip import DEFAULT_SOC, select
 
 AnyPath = str | os.PathLike[str]
@@ -25,7 +26,7 @@ MAX_TIMEOUT = 10**6
 MIN_MEMORY = 64 << 20
 DEFAULT_TIMEOUT = 300
 DEFAULT_MEMORY = "4G"
-_PATH_KEYS = ("path", "includes", "files", "uses")
+_PATH_KEYS = ("path", "includes", "files", "uses", "accept")
 # Of an operator's argument or reference: what comes before its file's path, the path, and what follows.
 _NAMED_FILE = re.compile(r"(\w+=|)(.*\.(?:npy|bin|py))((?::[^:]*)*)", re.IGNORECASE | re.DOTALL)
 
@@ -52,6 +53,7 @@ class Job:
     auto_sync: bool = True
     strict: bool = False
     pedantic: bool = False
+    accept: Paths = ()  # files of known findings
     timeout: float = DEFAULT_TIMEOUT
     memory: int | str = DEFAULT_MEMORY  # bytes, or a size such as "512M"
 
@@ -77,6 +79,7 @@ class Task(NamedTuple):
     operator: bool = False
     reference: str = ""
     tolerances: Sequence[float | None] = ()  # relative and absolute
+    accept: Sequence[str] = ()
 
     def named_files(self) -> list[str]:
         texts = [*self.args, self.reference] if self.operator else []
@@ -169,7 +172,7 @@ def _chip(soc: str) -> str:
 
 def task_of(job: Job) -> Task:
     _expect("a job", job, Job, "an ascsim.batch.Job")
-    paths, includes, files, uses = (paths_of(key, getattr(job, key)) for key in _PATH_KEYS)
+    paths, includes, files, uses, accept = (paths_of(key, getattr(job, key)) for key in _PATH_KEYS)
     if not paths or not all(paths):
         raise InvalidInput("path is empty")
     if not 0 < _expect("timeout", job.timeout, int | float, "a number of seconds") <= MAX_TIMEOUT:
@@ -185,6 +188,7 @@ def task_of(job: Job) -> Task:
     task = Task(
         *(name, paths, args, defines, includes, files, uses, target, _chip(soc)),
         *(check, auto_sync, strict, pedantic, job.timeout, _bytes(job.memory), *_operator_settings(job)),
+        accept=accepting.checked(accept),
     ).moved(os.path.abspath)
     if len({os.path.basename(file) for file in task.files}) < len(set(task.files)):
         raise InvalidInput(f"two of the files would have the same name in the job's folder: {', '.join(files)}")

@@ -80,7 +80,7 @@ def _report(task: Task) -> Report:
             shutil.copytree(file, file.name) if file.is_dir() else shutil.copy(file, file.name)
         except OSError as error:
             return Report(task.soc, "invalid", message=f"cannot copy {file}: {error.strerror or error}")
-    options = Options(check=task.check, auto_sync=task.auto_sync, pedantic=task.pedantic)
+    options = Options(check=task.check, auto_sync=task.auto_sync, pedantic=task.pedantic, accept=task.accept)
     paths, includes = list(map(Path, task.paths)), list(map(Path, task.includes))
     request = program.Request(paths, task.args, task.defines, includes, task.target, task.soc, options, task.strict)
     try:

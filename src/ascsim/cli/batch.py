@@ -12,6 +12,7 @@ from ascsim.batch import Job, Result, jobs, running
 from ascsim.cli import many, run
 from ascsim.cli.destination import Destination
 from ascsim.errors import InvalidInput
+from ascsim.findings import accepting
 from ascsim.platform.chip import DEFAULT_SOC
 
 
@@ -52,6 +53,7 @@ def batch(
     no_auto_sync: run.NoAutoSync = False,
     strict: run.Strict = False,
     pedantic: run.Pedantic = False,
+    accept: run.Accept = None,
     operator: many.IsOperator = False,
     reference: many.Reference = "",
     rtol: many.Rtol = None,
@@ -71,6 +73,7 @@ def batch(
         auto_sync=not no_auto_sync,
         strict=strict,
         pedantic=pedantic,
+        accept=accept or (),
         timeout=timeout,
         memory=memory,
         operator=operator,
@@ -79,7 +82,7 @@ def batch(
         atol=atol,
     )
     tasks = jobs.tasks_of(_jobs(paths, defaults))
-    outputs = many.checked({"results": results, "JUnit report": junit}, paths)
+    outputs = many.checked({"results": results, "JUnit report": junit}, [*paths, *map(Path, accept or ())])
     with (
         many.showing(len(tasks), results) as progress,
         running.runner(workers, scheduler, results, outputs) as runner,
@@ -91,6 +94,9 @@ def batch(
             progress.add(result)
 
         ended = runner.run(tasks, announce)
+        entries = accepting.entries_of({file: 0 for task in tasks if task.check for file in task.accept})
+        for note in accepting.unmatched(entries, [finding for result in ended for finding in result.report.findings]):
+            progress.console.print(many.printable(f"note: {note} of any job"))
     if junit:
         from ascsim.batch.junit import render
 

@@ -54,6 +54,7 @@ def op(
     no_auto_sync: run.NoAutoSync = False,
     strict: run.Strict = False,
     pedantic: run.Pedantic = False,
+    accept: run.Accept = None,
     timeout: run.Timeout = None,
     report: run.ReportFile = None,
     trace: run.TraceFile = None,
@@ -82,7 +83,7 @@ def op(
             "defines": defines or [],
             "includes": list(map(str, includes or ())),
         }
-        options = Options(not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html))
+        options = Options(not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html), accept=accept or ())
         request = Request([path], soc=soc, options=options, strict=strict, timeout=timeout, job=("operator", job))
         exit_code = carry_out(request, files, sources)
         # The job gives a file its name only when it is whole. It does not know that --strict made a warning an error.

@@ -53,9 +53,10 @@ def write_refusal(path: Path, message: str) -> None:
 def carry_out(request: program.Request, files: Mapping[str, Path | None], inputs: Iterable[Path] = ()) -> int:
     """`files` says where to write the report, trace, CSV or page, whatever the outcome."""
     destinations = [Destination(what, path) for what, path in files.items() if path]
+    sources = [*request.paths, *inputs, *map(Path, (request.soc, *request.options.accept))]
     # Before the run, so that a long one is not lost.
     for index, destination in enumerate(destinations):
-        destination.check([*request.paths, *inputs, Path(request.soc)], destinations[:index])
+        destination.check(sources, destinations[:index])
     try:
         report = program.run(request)
         exit_code = report.exit_code

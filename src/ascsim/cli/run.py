@@ -55,6 +55,9 @@ NoCheck = Annotated[bool, typer.Option("--no-check", help="Compute values only."
 NoAutoSync = Annotated[bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Make warnings errors.")]
 Pedantic = Annotated[bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")]
+Accept = Annotated[
+    list[str] | None, typer.Option(metavar="FILE", help="Accept the known findings that this file lists.")
+]
 Timeout = Annotated[
     float | None, typer.Option(metavar="SECONDS", callback=_seconds, help="Stop the program after this long.")
 ]
@@ -94,6 +97,7 @@ def run(
     no_auto_sync: NoAutoSync = False,
     strict: Strict = False,
     pedantic: Pedantic = False,
+    accept: Accept = None,
     timeout: Timeout = None,
     report: ReportFile = None,
     trace: TraceFile = None,
@@ -114,7 +118,7 @@ def run(
         if report:
             write_refusal(report, message)
         raise InvalidInput(message)
-    options = Options(not no_check, not no_auto_sync, pedantic, timing=not no_timing, timeline=bool(trace or html))
+    options = Options(not no_check, not no_auto_sync, pedantic, not no_timing, bool(trace or html), accept or ())
     arguments = context.meta["program_arguments"]
     request = Request(
         paths, arguments, defines or (), includes or (), target, soc, options, strict, timeout, gdb, operators or ()

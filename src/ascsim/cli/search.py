@@ -43,6 +43,7 @@ def _command(job: Job, result: Result) -> str:
     valued["--soc"] = None if job.soc == DEFAULT_SOC else job.soc
     valued["--timeout"] = f"{job.timeout:g}" if result.exceeded == "time" else None
     words += [str(word) for flag, value in valued.items() if value is not None for word in (flag, value)]
+    words += [word for file in jobs.paths_of("--accept", job.accept) for word in ("--accept", file)]
     flags = {"--no-check": not job.check, "--no-auto-sync": not job.auto_sync, "--strict": job.strict}
     return shlex.join(words + [flag for flag, is_on in (flags | {"--pedantic": job.pedantic}).items() if is_on])
 

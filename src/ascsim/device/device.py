@@ -191,7 +191,7 @@ class Device:
             self._configure()
         kind = self.run.arch.kernel_types[kernel.type]
         if not 1 <= blocks <= limits.BLOCKS and not kernel.tasks:
-            self.findings.add("parameter.blocks", site, value=blocks, at_caller=True)
+            self.findings.add("parameter.blocks", site, stops=True, value=blocks, at_caller=True)
             self.fault = Fault(not kind.cube_cores)
         if self.is_stopped:
             return Done(Uses())
@@ -216,8 +216,7 @@ class Device:
         uses = result["uses"]
         for address in launch_scope.end(self._native):
             uses.drop(address)
-        for counted in result["counts"]:
-            self.findings.count(*counted)
+        self.findings.count(result["counts"])
         if result["stopped"]:
             self.fault = Fault(
                 not kind.cube_cores, any(RULES[rule].kind == "deadlock" for rule, *_ in result["counts"])

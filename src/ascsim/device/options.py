@@ -1,5 +1,6 @@
 """How a run is checked."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 
@@ -9,3 +10,4 @@ class Options(NamedTuple):
     pedantic: bool = False  # also report what is harmless as it stands: leaks and needless synchronisation
     timing: bool = True
     timeline: bool = False  # give each launch a profile, for the trace and the page
+    accept: Sequence[str] = ()  # the full paths of files of accepted findings

@@ -17,4 +17,4 @@ class Run:
         self.platform, self.options, self.sink = platform, options, sink
         self.legality = _legality_of(platform)
         self.arch = self.legality.arch
-        self.findings = Findings(sink, self.legality)
+        self.findings = Findings(sink, self.legality, options.accept)

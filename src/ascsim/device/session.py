@@ -5,14 +5,14 @@ import dataclasses
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from pathlib import Path
 
 from ascsim.device import shared_run
 from ascsim.device.options import Options
 from ascsim.errors import Error
-from ascsim.findings import paths
+from ascsim.findings import accepting, paths
 from ascsim.findings.records import Reader, Record
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Report, Site
@@ -50,10 +50,11 @@ class Session:
         self._reader = Reader(self.report)
 
     def add(self, launch: Report) -> None:
+        if self.strict:
+            findings = [dataclasses.replace(finding, severity="error") for finding in launch.findings]
+            launch = dataclasses.replace(launch, findings=findings)
         self._reader.add(launch)
-        for finding in self.report.findings if self.strict else ():
-            finding.severity = "error"
-        if self.report.errors:
+        if launch.errors:
             self.report.status = "findings"
         elif launch.message and self.report.status == "ok":
             self.report.status, self.report.message, self.report.sites = launch.status, launch.message, launch.sites
@@ -115,13 +116,14 @@ def current_soc() -> str:
 
 
 @contextlib.contextmanager
-def entered(session: Session) -> Iterator[Report]:
-    """For the launches of this thread."""
+def entered(session: Session, accept: Sequence[str] = ()) -> Iterator[Report]:
+    """For the launches of this thread. The entries of `accept` that match nothing by its end are named."""
     token = _innermost.set(session)
     try:
         yield session.report
     finally:
         _innermost.reset(token)
+    session.report.notes += accepting.unmatched(accepting.entries_of(accept), session.report.findings)
 
 
 def set_for_process(session: Session | None) -> Session | None:
@@ -138,8 +140,8 @@ def record(launch: Report) -> None:
 
 
 def warn(report: Report) -> None:
-    if report.findings:
-        site = next((site for finding in report.findings for site in finding.sites), Site("<unknown>", 0))
+    if findings := [finding for finding in report.findings if not finding.accepted]:
+        site = next((site for finding in findings for site in finding.sites), Site("<unknown>", 0))
         warnings.warn_explicit(described(report), FindingWarning, site.file, site.line)
 
 
@@ -147,7 +149,7 @@ def warn_if_unheard(launch: Report) -> None:
     """For a call from compiled code, through which nothing can be raised."""
     if launch.message and (run := _listening_run()):
         run.send({"status": launch.status, "message": launch.message, "sites": launch.to_json()["sites"]})
-    if not (_own() or shared_run.current()) and (launch.findings or launch.message):
+    if not (_own() or shared_run.current()) and (launch.message or not all(f.accepted for f in launch.findings)):
         warnings.warn(described(launch), FindingWarning, stacklevel=1)
 
 

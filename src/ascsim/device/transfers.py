@@ -28,7 +28,7 @@ def uses_of(run: Run, op: str, site: int, target: Rows | None, source: Rows | No
     for rows, writes in ((target, True), (source, False)):
         if not rows or not (allocation := any_allocation_at(rows.address)):
             continue
-        facts = {**allocation.facts(rows.address, rows.end), "writes": writes, "op": op}
+        facts = {**allocation.facts(rows.address, rows.end), "writes": writes, "op": op, **rows._asdict()}
         if allocation.freed:
             run.findings.add("lifetime.global", site, allocation.free_site, **facts)
             is_sound = False

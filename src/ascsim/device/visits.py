@@ -63,7 +63,7 @@ def traceback_sites(error: BaseException) -> list[Site]:
     while link:
         frames.append((link.tb_frame.f_code, link.tb_lasti))
         link = link.tb_next
-    return locations.site_at(python_sites.user_lines(reversed(frames)), "raised here")
+    return locations.site_at(python_sites.user_lines(reversed(python_sites.without_packages(frames))), "raised here")
 
 
 class Visit:

@@ -13,7 +13,9 @@ RECORD_ENTRIES = 1 << 26
 
 
 def refusal_of(finding: Finding, kept: int) -> str:
-    """Why a new finding is left out, if it is. Warnings must not crowd out the errors."""
+    """Why a new finding is left out, if it is. None may crowd out those that are graver."""
+    if finding.accepted:
+        return f"accepted findings after the first {FINDINGS // 4:,} were left out" if kept >= FINDINGS // 4 else ""
     most = FINDINGS if finding.severity == "error" else FINDINGS // 2
     return f"{finding.severity}s after the first {most:,} findings were left out" if kept >= most else ""
 

@@ -23,6 +23,8 @@ ADDED: dict[str, str] = {}
 # Whole phrases, which go before single names.
 _PHRASES = {
     r"(\w+)<HardEvent::(\w+)>\((?:EVENT_ID)?(\d+)\);": r"asc.\1(asc.HardEvent.\2, \3)",
+    r"(\w+)<HardEvent::(\w+)>\(id\);": r"asc.\1(asc.HardEvent.\2, event_id)",
+    r"auto id = GetTPipePtr\(\)->(\w+)\W+HardEvent::(\w+).*;": r"event_id = asc.GetTPipePtr().\1(asc.HardEvent.\2)",
     r"PipeBarrier<(\w+)>\(\);": r"asc.pipe_barrier(asc.PipeID.\1)",
     r"(\w+)<T, CacheLine::(\w+)>\((.*)\);": r"asc.\1(asc.CacheLine.\2, \3)",
     r"(?m)^(\w+\(\));": r"asc.\1",

@@ -27,7 +27,7 @@ Record = dict[str, Any]
 def _identity(finding: Finding) -> Hashable:
     # A hang gains a line for each place where cores turn out to wait.
     sites = finding.sites[:1] if finding.kind == "deadlock" else finding.sites
-    return finding.kind, finding.message, finding.kernel, *((site.file, site.line) for site in sites)
+    return finding.kind, finding.message, finding.kernel, finding.accepted, *((site.file, site.line) for site in sites)
 
 
 def _where(stop: Record) -> str:
@@ -122,4 +122,4 @@ class Reader:
         kept = self._findings.setdefault(key, finding)
         self._times[key] += times
         kept.count, kept.cores = max(self._times[key], 1), max(kept.cores, finding.cores)
-        kept.sites = max(kept.sites, finding.sites, key=len)
+        kept.sites = max(finding.sites, kept.sites, key=len) if finding.kind == "deadlock" else kept.sites

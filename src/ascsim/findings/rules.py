@@ -47,9 +47,9 @@ _rules(
         "race.same_pipe": "two {pipe} instructions on {name} may overlap: a pipe starts them in order, but can finish "
         f"them in any order | {_BARRIER} | {_TWO_ACCESSES}",
         "race.free": "{kind_of_memory} is freed before the stream has finished {other_verbing} it | "
-        "{between}, add\naclrtSynchronizeStream(stream); | freed here | {other_verb}s {range}",
+        "{before}, add\naclrtSynchronizeStream(stream); | freed here | {other_verb}s {range}",
         "race.host": "the host may {verb} {kind_of_memory} before the stream has finished {other_verbing} it | "
-        "{between}, add\naclrtSynchronizeStream(stream); | "
+        "{before}, add\naclrtSynchronizeStream(stream); | "
         "nothing has waited for the stream | {other_verb}s {range}",
         "race.streams": "work on two streams uses the same bytes of {kind_of_memory}, and nothing orders it | "
         "record an event on the first stream, and make the second wait for it with aclrtStreamWaitEvent | "
@@ -82,6 +82,9 @@ _rules(
     "core-race",
     "warning",
     {
+        "race.shared_scratch": "cores with different inputs store to the same bytes of {name}, which are then read "
+        "back; their values were equal in this run | give each core its own part, at an offset from GetBlockIdx, and "
+        "test with data that differ between cores | {core} and {other_core} store to {range} | read back here",
         "race.equal_values": "two cores write the same bytes of {name}; their values were equal in this run | "
         f"make sure that they are equal for every input, or give each core its own bytes | {_TWO_CORES}",
     },
@@ -123,10 +126,9 @@ _rules(
     {
         "bounds.memory": f"{{op}} {{verb}}s outside {{memory}}, which has {{size}} bytes | {_SHORTEN} | {_ACCESS}",
         "bounds.buffer_write": f"{{op}} writes {{overrun}} of {{name}} | {_SHORTEN}, or enlarge the buffer | {_ACCESS}",
-        "bounds.global": "{op} {verb}s {overrun} of the allocation behind {name} | "
-        f"shorten the last tile, using DataCopyPad for a ragged length, or allocate more | {_ACCESS}",
-        "bounds.host": "{op} {verb}s {overrun} of an allocation of {kind_of_memory} | check the size of this call | "
-        + _ACCESS,
+        "bounds.global": f"{{op}} {{verb}}s {{overrun}} of the allocation behind {{name}} | {{shorten}} | {_ACCESS}",
+        "bounds.host": "{op} {verb}s {host_overrun} of an allocation of {kind_of_memory} | "
+        "check the size of this call | {verb}s {rows}",
         "bounds.wild": "{op} {verb}s {name} at {address:#x}, which is not device memory | "
         "call SetGlobalBuffer first, with memory from aclrtMalloc; a kernel cannot use host pointers",
         "bounds.pointer": "the kernel follows a wild pointer, to {address:#x} | "
@@ -177,6 +179,12 @@ _rules(
         "stores uninitialised values in {range} | the host copies them back here",
         "uninitialized.offsets": "{op} takes offsets from bytes of {name} that were never written | "
         "write an offset for every active lane",
+        "uninitialized.pattern": "{op} takes its pattern from bytes of {name} that were never written | "
+        "write a bit for every lane",
+        "uninitialized.workspace": "{op} needs {name} to start out as zeros, and nothing has written it | "
+        "clear it before the launch, with aclrtMemset",
+        "uninitialized.scratch": "Select has overwritten these bytes of {name} with its own data | "
+        f"leave the last 8 KiB of UB free | {_ACCESS} | keeps its scratch data there",
     },
 )
 _rules(
@@ -196,12 +204,6 @@ _rules(
         "clear the destination first, with aclrtMemset or with InitOutput and SyncAll | updates {range}",
         "uninitialized.scalar": "{op} reads an element of {name} that was never written | write it first | "
         "reads {memory} byte {address:#x}",
-        "uninitialized.pattern": "{op} takes its pattern from bytes of {name} that were never written | "
-        "write a bit for every lane",
-        "uninitialized.workspace": "{op} needs {name} to start out as zeros, and nothing has written it | "
-        "clear it before the launch, with aclrtMemset",
-        "uninitialized.scratch": "Select has overwritten these bytes of {name} with its own data | "
-        f"leave the last 8 KiB of UB free | {_ACCESS} | keeps its scratch data there",
     },
 )
 _rules(
@@ -266,19 +268,21 @@ _rules(
         "before | {pipe} waits here for the unit flags | the scalar unit waits here for that pipe",
         "deadlock.cross_core": "the kernel hangs: cores wait for cross-core flags that are never set | "
         "match each wait with a set on every path; in mode 2 both vector cores must set the flag{waves} | "
-        "{core} waits for flag {id}, {set_count}",
+        "{cores_wait} for flag {id}, {set_count}{absent_partners}",
         "deadlock.barrier": "the kernel hangs: some cores never reach a barrier | "
         "make every core call it equally often, those with no work too{waves} | "
-        "{core} waits here for {needed} cores",
+        "{cores_wait} here for {needed} cores{absent}",
         "deadlock.mailbox": "the kernel hangs: a core waits for a signal that is never sent | "
-        "match each wait with one signal, with the same block and event{waves} | {core} waits here",
+        "match each wait with one signal, with the same block and event{waves} | {cores_wait} here{absent}",
         "deadlock.matmul_request": "the kernel hangs: a cube core waits for Matmul requests that never come | "
-        "let every vector core register the Matmul before it returns, those with no work too | {core} waits here",
+        "let every vector core register the Matmul before it returns, those with no work too | "
+        "{cores_wait} here{absent_partners}",
         "deadlock.matmul_answer": "the kernel hangs: a Matmul request is never answered | "
         "let the cube core reach the registration too, and fetch each Iterate's result before waiting for another "
-        "core | {core} waits here",
+        "core | {cores_wait} here{absent_partners}",
         "deadlock.polling": "the kernel hangs: a core polls a word of GM that never changes{cached} | "
-        "make another core write it, and read it past the data cache{waves} | {core} polls GM byte {address:#x}",
+        "make another core write it, and read it past the data cache{waves} | "
+        "{cores_wait} here, and {core} polls GM byte {address:#x}{absent}",
     },
     group="hang",
 )
@@ -359,7 +363,7 @@ _rules(
         "operand.core": "{op} does not exist on a {core_kind} core, and this kernel has no other kind | "
         "declare the kernel __vector__, __cube__ or __mix__(1, 2), to match what it does",
         "operand.position": "a LocalTensor cannot lie in GM | use a GlobalTensor, or an on-chip position",
-        "parameter.range": "{parameter} of {op} is {value}, outside {limits} | split the work into several calls",
+        "parameter.range": "{parameter} of {op} is {given}, outside {limits} | {fit}",
         "parameter.negative_count": "the count of {op} is {value} | check how the tail is computed",
         "parameter.odd_count": "{op} takes int4 elements in pairs | make the count or mask even",
         "parameter.shift": "{op} shifts by {value}, outside 0 to {limit} | stay within the type's width",
@@ -395,6 +399,8 @@ _rules(
     {
         "parameter.copy_count": "DataCopy moves whole {unit}-byte blocks, so it drops the last {dropped} of these "
         "{wanted} bytes | use DataCopyPad, which moves any number of bytes",
+        "scalar.divide_by_zero": "an integer is divided by zero, so the result means nothing; that is harmless only if "
+        "it is never used | test the divisor first",
         "parameter.compare_count": "{op} takes whole repeats of {limit} elements, and skips the rest of these {value} "
         "| round the count up to {limit}",
         "parameter.mask": "the mask is {value}, but a repeat has {limit} lanes | use more repeats, or the count form",

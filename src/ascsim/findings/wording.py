@@ -1,6 +1,8 @@
 """Turns the engine's facts into the phrases that rules.py uses, and so into a finding."""
 
-from collections.abc import Callable, Mapping
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ascsim.engine.native import engine
@@ -9,7 +11,7 @@ from ascsim.findings.rules import RULES
 from ascsim.isa.arch import Arch, KernelType
 from ascsim.isa.enums import enum_values
 from ascsim.isa.legality import Legality
-from ascsim.isa.model import Call, Instruction, Signature
+from ascsim.isa.model import Call, Function, Instruction, Signature
 from ascsim.report import Finding, Location
 
 # Member functions that issue an instruction of another name.
@@ -24,13 +26,28 @@ class Running(NamedTuple):
     blocks: int
     is_graph: bool = False
 
-    def core_name(self, core: int) -> str:
+    @property
+    def cores_per_block(self) -> int:
+        return self.type.cube_cores + self.type.vector_cores
+
+    def identity(self, core: int) -> tuple[str, int]:
+        """Its kind, and its number among those."""
         if self.is_graph:
-            return f"task {core}"
-        block, index = divmod(core, self.type.cube_cores + self.type.vector_cores)
+            return "task", core
+        block, index = divmod(core, self.cores_per_block)
         if index < self.type.cube_cores:
-            return f"cube core {block}"
-        return f"vector core {block * self.type.vector_cores + index - self.type.cube_cores}"
+            return "cube core", block
+        return "vector core", block * self.type.vector_cores + index - self.type.cube_cores
+
+    def names(self, cores: Iterable[int]) -> str:
+        """Such as "cube core 0 and vector cores 0 to 5, 7"."""
+        parts = []
+        for kind, members in itertools.groupby(sorted(map(self.identity, cores)), lambda member: member[0]):
+            numbers = [number for _, number in members]
+            runs = [[n for _, n in run] for _, run in itertools.groupby(enumerate(numbers), lambda at: at[1] - at[0])]
+            texts = (f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
+            parts.append(f"{kind}{'s' * (len(numbers) > 1)} {', '.join(texts)}")
+        return " and ".join(parts)
 
 
 def lines_of(site: int) -> list[Location]:
@@ -51,6 +68,15 @@ def describe_types(arch: Arch, entry: Instruction, signature: Signature) -> str:
     return f"{text} with {names.get(signature.variant or 0, signature.variant)}"
 
 
+@functools.cache
+def _spellings(legal: Legality, opcode: int) -> list[Function]:
+    """The functions that issue an instruction."""
+    from ascsim.isa.c_api import c_functions  # which only a run with a finding needs
+
+    entry, functions = legal.arch.instructions[opcode], (*legal.arch.functions, *c_functions(legal.arch))
+    return [f for f in functions if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
+
+
 class Wording:
     """Fields are looked up first among the methods here, then among the facts."""
 
@@ -62,8 +88,11 @@ class Wording:
         self._lines, self._other_lines = lines_of(site), lines_of(other_site)
         if "at_caller" in facts:  # the innermost line is the head of the kernel
             self._lines, self._other_lines = (lines[1:] or lines for lines in (self._lines, self._other_lines))
-        opcode = engine.site(site)[0]
-        self._entry = self._arch.instructions[opcode] if opcode >= 0 else None
+        self._site, self._opcode = site, engine.site(site)[0]
+        self._entry = self._arch.instructions[self._opcode] if self._opcode >= 0 else None
+        # Of a hang. The others are known only when the launch has ended.
+        self.waiting_here: set[int] = {core}
+        self.waiting_anywhere: set[int] = set()
         self._library_call = python_sites.library_call(engine.python_frames(site))
         self._op, self._argument = self._read_call()
 
@@ -96,10 +125,7 @@ class Wording:
             return self._facts.get("op", "this call"), ""
         if self._library_call:
             return f"{self._library_call} (in its {entry.name})", ""
-        from ascsim.isa.c_api import c_functions  # which only a run with a finding needs
-
-        functions = (*self._arch.functions, *c_functions(self._arch))
-        forms = [f for f in functions if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
+        forms = _spellings(self._legal, self._opcode)
         names = {entry.name, *(form.name for form in forms), *_MEMBER_NAMES.get(entry.name, ())}
         call = locations.call_at(self._lines[0], names) if self._lines and not self._is_raw() else None
         if not call:
@@ -162,14 +188,44 @@ class Wording:
             return f"at the end of each pass of the loop around line {self._lines[0].line}"
         return "between the two calls"
 
+    def before(self) -> str:
+        return f"before line {self._lines[0].line}" if self._lines else "before this call"
+
+    def cores_wait(self) -> str:
+        assert self._running
+        return f"{self._running.names(self.waiting_here)} wait{'s' * (len(self.waiting_here) == 1)}"
+
+    def _returned(self, is_partner: Callable[[int], bool]) -> str:
+        assert self._running
+        started = range(self._facts["started"] * self._running.cores_per_block if self.waiting_anywhere else 0)
+        cores = [core for core in started if core not in self.waiting_anywhere and is_partner(core)]
+        return f"; {self._running.names(cores)} ended without coming" if cores else ""
+
+    def absent(self) -> str:
+        """Among all the cores, or those of one kind if the wait is for no others."""
+        running = self._running
+        assert running
+        if self._facts.get("needed") == running.blocks * running.cores_per_block:
+            return self._returned(lambda core: True)
+        return self._returned(lambda core: running.identity(core)[0] == running.identity(self._core)[0])
+
+    def absent_partners(self) -> str:
+        """Among the cores of the blocks that wait."""
+        running = self._running
+        assert running
+        if self._facts.get("among_all") or running.cores_per_block == 1:
+            return self.absent()
+        blocks = {core // running.cores_per_block for core in self.waiting_here}
+        return self._returned(lambda core: core // running.cores_per_block in blocks)
+
     def core(self) -> str:
-        return self._running.core_name(self._core) if self._running else "the host"
+        return self._running.names([self._core]) if self._running else "the host"
 
     def core_kind(self) -> str:
         return self.core().split()[0]
 
     def other_core(self) -> str:
-        return self._running.core_name(self._facts["other_core"]) if self._running else ""
+        return self._running.names([self._facts["other_core"]]) if self._running else ""
 
     def pipe(self) -> str:
         return str(self._arch.pipes[self._facts["pipe"]])
@@ -184,6 +240,9 @@ class Wording:
         place, event = self.between(), f"{self.other_pipe()}_{self.pipe()}"
         if event not in self._arch.events:
             return f"{place}, add\nPipeBarrier<PIPE_ALL>();"
+        if self._facts.get("has_tpipe"):  # whose queues may be using any fixed id
+            calls = (f"{call}<HardEvent::{event}>(id);" for call in ("SetFlag", "WaitFlag"))
+            return "\n".join((f"{place}, add", f"auto id = GetTPipePtr()->FetchEventID(HardEvent::{event});", *calls))
         calls = (f"{call}<HardEvent::{event}>(EVENT_ID0);" for call in ("SetFlag", "WaitFlag"))
         return "\n".join((f"{place}, with an event id that is free, add", *calls))
 
@@ -232,6 +291,44 @@ class Wording:
         if low < start:
             return f"{start - low} bytes before the start"
         return f"{high - start - self._facts['length']} bytes past the end"
+
+    def shorten(self) -> str:
+        if self._library_call and python_sites.is_in_matmul(engine.python_frames(self._site)):
+            return "on a core with a short share, call SetTail first; otherwise check the offsets and the tiling"
+        if self._library_call:
+            return f"check the shape and the offsets that {self._library_call} is given, or allocate more"
+        if self._entry and self._entry.name == "DataCopy":
+            return "shorten the last tile, using DataCopyPad for a ragged length, or allocate more"
+        return "check how the offset and the length are computed, or allocate more"
+
+    def rows(self) -> str:
+        if self._facts["height"] == 1:
+            return self.range()
+        return "{height} rows of {width} bytes, {pitch} apart, within ".format_map(self._facts) + self.range()
+
+    def host_overrun(self) -> str:
+        """Of a copy's rows, without the gaps between them."""
+        low, width, height, pitch, length = (self._facts[f] for f in ("low", "width", "height", "pitch", "length"))
+        if low < 0 or height == 1:
+            return self.overrun()
+        ends = range(low + width, low + width + height * pitch, pitch)
+        return f"{sum(min(end - length, width) for end in ends if end > length)} bytes past the end"
+
+    def _signed(self) -> int:
+        """A negative number that has passed through an unsigned parameter."""
+        value = int(self._facts["value"])
+        return value - (1 << 32) if 1 << 31 <= value < 1 << 32 else value
+
+    def given(self) -> str:
+        value = self._facts["value"]
+        if self._signed() != value:
+            return f"{self._signed()} (as an unsigned number, {value})"
+        return f"{value} (perhaps {value - (1 << 16)}, in 16 bits)" if 15 << 12 <= value < 1 << 16 else str(value)
+
+    def fit(self) -> str:
+        if self._signed() <= 0:
+            return "check how it is computed, as for a core or a tile that has no work left"
+        return "split the work into several calls"
 
     def dropped(self) -> int:
         return int(self._facts["wanted"] % self._facts["unit"])

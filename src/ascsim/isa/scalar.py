@@ -58,6 +58,9 @@ function("Cast", "bfloat16_t value", "return value;", returns="float")
 function("Cast ToBfloat16", "float value", "return bfloat16_t(value);", returns="bfloat16_t")
 function("ToFloat", "const T& value", "return float(value);", template=T, returns="float")
 
+# Compiled kernels issue it from a hook, just before they divide.
+instruction("DivideByZero", native("divide_by_zero"))
+
 _TRAP = instruction("Trap", routine("trap"))
 function("Trap", "", _TRAP())
 function("trap", "", _TRAP(), is_global=True)

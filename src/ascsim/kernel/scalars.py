@@ -10,8 +10,10 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ascsim.elements import numpy_dtype
+from ascsim.engine.kernel_calls import in_kernel
 from ascsim.errors import InvalidInput
 from ascsim.isa.dav2201 import ARCH
+from ascsim.kernel import core
 
 Number = Any  # a Python number, a NumPy scalar or a Scalar
 
@@ -142,7 +144,14 @@ def _arithmetic(function: Callable[[Any, Any], Any]) -> tuple[Callable[["Scalar"
         if not isinstance(other, NUMBERS):
             return NotImplemented  # type: ignore[no-any-return]
         dtype = int32 if self.dtype is int1 else self.dtype
-        return Scalar(dtype.narrow(function(self.value, dtype.narrow(other))), dtype)
+        try:
+            return Scalar(dtype.narrow(function(self.value, dtype.narrow(other))), dtype)
+        except ZeroDivisionError:
+            if not isinstance(self, _Meaningless) and not isinstance(other, _Meaningless):
+                if not in_kernel():
+                    raise
+                core.current().issue(core.Op.DivideByZero)
+            return _Meaningless(dtype)
 
     def reflected(self: "Scalar", other: Number) -> "Scalar":
         if not isinstance(other, NUMBERS):
@@ -237,6 +246,23 @@ class Scalar:
             return int(self.value) & (1 << self.dtype.bitwidth) - 1
         code, shift = _FLOAT_CODES[self.dtype.name]
         return int.from_bytes(struct.pack(code, self.value), "little") >> shift
+
+
+class _Meaningless(Scalar):
+    """What comes of a division by zero. The chip goes on, so only a use of it stops the kernel."""
+
+    __slots__ = ()
+
+    def __init__(self, dtype: DataType) -> None:
+        self.dtype = dtype
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "value":
+            raise ZeroDivisionError("this uses the result of an integer division by zero")
+        raise AttributeError(name)
+
+    def cast(self, dtype: DataType) -> Scalar:
+        return _Meaningless(dtype)
 
 
 class _NaN(Scalar):

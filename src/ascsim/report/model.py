@@ -34,6 +34,11 @@ class Finding:
     kernel: str = ""
     core: str = ""  # the first that it was seen on
     cores: int = 0
+    accepted: str = ""  # the place of the comment or entry that accepts it, and its reason
+
+    @property
+    def is_failing(self) -> bool:
+        return self.severity == "error" and not self.accepted
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:
@@ -101,7 +106,8 @@ class Report:
 
     @property
     def errors(self) -> list[Finding]:
-        return [finding for finding in self.findings if finding.severity == "error"]
+        """Those that are accepted are left out."""
+        return [finding for finding in self.findings if finding.is_failing]
 
     @property
     def exit_code(self) -> int:

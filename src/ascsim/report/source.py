@@ -1,13 +1,19 @@
 """The user's source files, as findings quote them."""
 
 import functools
+import os
 from pathlib import Path
 
 
-@functools.cache
+@functools.lru_cache(maxsize=256)
+def _read(file: str, version: object) -> list[str]:
+    return Path(file).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+
+
 def lines(file: str) -> list[str]:
-    """Empty if the file is gone. Bytes that are not UTF-8, such as a GBK comment, are replaced."""
+    """As they are now, or none if the file is gone. Bytes that are not UTF-8, such as a GBK comment, are replaced."""
     try:
-        return Path(file).read_text(encoding="utf-8-sig", errors="replace").split("\n")
+        found = os.stat(file)
+        return _read(file, (found.st_ino, found.st_ctime_ns, found.st_size))
     except OSError:
         return []

@@ -55,6 +55,12 @@ def _finding(finding: Finding) -> Text:
     return text.append(f"  seen {seen}{cores}; more: ascsim explain {finding.kind}\n", "dim")
 
 
+def _accepted(finding: Finding) -> Text:
+    place = "".join(f" ({_place(site)})" for site in finding.sites[:1])
+    text = Text().append(f"accepted {finding.severity}[{finding.kind}]", "bold")
+    return text.append(f": {finding.message}{place}\n").append(f"  by {finding.accepted}\n", "dim")
+
+
 def microseconds(time: float) -> str:
     return f"{time:.3g} us" if time < 1000 else f"{time:,.0f} us"
 
@@ -91,16 +97,17 @@ def _estimates(report: Report) -> list[Text]:
 
 
 def _summary(report: Report) -> Text:
-    errors = len(report.errors)
-    warnings = len(report.findings) - errors
-    found = [_count(number, noun) for number, noun in ((errors, "error"), (warnings, "warning")) if number]
+    errors, accepted = len(report.errors), sum(bool(finding.accepted) for finding in report.findings)
+    counts = {"error": errors, "warning": len(report.findings) - errors - accepted, "accepted finding": accepted}
+    found = [_count(number, noun) for noun, number in counts.items() if number]
     ran = f"{_count(len(report.launches), 'launch')} on {report.soc}"
     instructions = _count(sum(launch.instructions for launch in report.launches), "instruction")
     return Text(f"ascsim: {', '.join(found) or 'no findings'} in {ran} ({instructions})", "bold")
 
 
 def _parts(report: Report, checked: bool) -> list[Text]:
-    parts = [_finding(found) for found in sorted(report.findings, key=lambda found: found.severity)[:MAX_SHOWN]]
+    shown = sorted(report.findings, key=lambda found: (bool(found.accepted), found.severity))[:MAX_SHOWN]
+    parts = [_accepted(found) if found.accepted else _finding(found) for found in shown]
     if len(report.findings) > MAX_SHOWN:
         parts.append(Text(f"... and {len(report.findings) - MAX_SHOWN} more; --report FILE lists them\n"))
     parts += [Text().append("note: ", "bold").append(note) for note in report.notes]
@@ -125,7 +132,7 @@ def plain(report: Report) -> str:
 def problems(report: Report) -> str:
     """Without the estimates and the summary."""
     parts = _parts(dataclasses.replace(report, launches=[]), checked=True)
-    return "\n".join(part.plain for part in (parts[:-1] if report.findings else parts))
+    return "\n".join(part.plain for part in (parts if report.message and not report.findings else parts[:-1]))
 
 
 def show(report: Report, *, checked: bool = True) -> None:

@@ -12,6 +12,7 @@ from typing import Any
 
 from ascsim.device.options import Options
 from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.findings import accepting
 from ascsim.findings.records import Reader
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Report
@@ -125,8 +126,9 @@ def _job_of(request: Request) -> tuple[str, Any]:
 
 
 def _execute(request: Request, report: Report) -> None:
+    options = request.options._replace(accept=accepting.checked(request.options.accept))
     job, details = request.job or _job_of(request)
-    with contextlib.closing(Log(None if request.soc == DEFAULT_SOC else request.soc, request.options)) as log:
+    with contextlib.closing(Log(None if request.soc == DEFAULT_SOC else request.soc, options)) as log:
         command = [*processes.child(job, details=details, run=log.run), request.paths[0].stem, *request.arguments]
         if request.debugger:
             exit_code, cut_short = _debug(command), ""
@@ -138,6 +140,9 @@ def _execute(request: Request, report: Report) -> None:
         reader.close(exit_code, cut_short)
     if cut_short == "interrupted":
         raise KeyboardInterrupt
+    if options.check and (report.launches or report.findings):
+        entries = [*accepting.entries_of(options.accept), *accepting.comments_in(request.paths)]
+        report.notes += accepting.unmatched(entries, report.findings)
 
 
 def _conclude(report: Report, strict: bool) -> Report:

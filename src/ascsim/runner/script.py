@@ -16,6 +16,8 @@ from ascsim.engine import kernel_calls
 from ascsim.errors import Error, status_of
 from ascsim.findings import locations, python_sites
 
+_MAX_TEXT = 2000
+
 
 def _users_part(error: BaseException) -> BaseException:
     """Drops the frames that led to the script, and ours."""
@@ -28,6 +30,11 @@ def _users_part(error: BaseException) -> BaseException:
     for link, following in zip(links, [*links[1:], None], strict=False):
         link.tb_next = following
     return error.with_traceback(links[0] if links else None)
+
+
+def _described(error: Exception) -> str:
+    text = str(error).strip()
+    return type(error).__name__ + (f": {text[:_MAX_TEXT]}{'...' * (len(text) > _MAX_TEXT)}" if text else "")
 
 
 def run_file(script: str, arguments: list[str]) -> None:
@@ -54,7 +61,7 @@ def watched(run: SharedRun, work: Callable[[], None]) -> int:
     except Exception as error:
         is_ours, is_syntax = isinstance(error, Error), isinstance(error, SyntaxError)
         sites = (is_ours and vars(error).get("sites")) or visits.traceback_sites(error)
-        message = vars(error).get("reason", str(error)) if is_ours else f"the script raised {type(error).__name__}"
+        message = vars(error).get("reason", str(error)) if is_ours else f"the script raised {_described(error)}"
         if not is_ours:
             traceback.print_exception(_users_part(error))
         status = "invalid" if is_syntax else status_of(error)

@@ -103,7 +103,7 @@ class Home:
             "-fno-strict-aliasing",
             "-w",
         ]
-        flags += ["-ffp-contract=off", "-fsanitize=thread", "-U__SANITIZE_THREAD__"]
+        flags += ["-ffp-contract=off", "-fsanitize=thread,integer-divide-by-zero", "-U__SANITIZE_THREAD__"]
         flags += [f"-fno-builtin-{name}" for name in ("memcpy", "memmove", "memset")]  # so that support.cpp sees them
         flags += [f"-D{macro}" for macro in self.arch.macros]
         if self.is_clang:

@@ -25,7 +25,7 @@ def _use_workspaces(step: Step, offset: int, size: int, needs_zeros: bool = True
     if needs_zeros and engine.undefined_bytes(address, size):
         step.report("uninitialized.workspace", "gmWorkspace")
     elif needs_zeros and any(memoryview(ctypes.string_at(address, size)).cast("i")[:: BLOCK // 4]):
-        step.fail("parameter.workspace", "gmWorkspace")
+        step.report("parameter.workspace", "gmWorkspace")
     step.store("ubWorkspace", undefined(size))
     _drain(step)
     return address

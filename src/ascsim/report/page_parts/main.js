@@ -1,8 +1,11 @@
 // Puts the page together.
 
+const standing = ({ severity, accepted }) => (accepted ? "accepted finding" : severity);
+const STANDINGS = ["error", "warning", "accepted finding"];
+
 function outcome({ soc, status, findings, launches }) {
-  const bySeverity = groupBy(findings, ({ severity }) => severity);
-  const found = ["error", "warning"].filter((s) => bySeverity.has(s)).map((s) => count(bySeverity.get(s).length, s));
+  const bySeverity = groupBy(findings, standing);
+  const found = STANDINGS.filter((s) => bySeverity.has(s)).map((s) => count(bySeverity.get(s).length, s));
   const verdict = found.join(", ") || (status !== "ok" ? status : data.checked ? "no findings" : "checks were off");
   const style = status !== "ok" ? "error" : found.length || !data.checked ? "warning" : "good";
   const timed = launches.filter(isTimed);
@@ -15,7 +18,7 @@ function outcome({ soc, status, findings, launches }) {
 }
 
 function showReport(report) {
-  const findings = [...report.findings].sort((a, b) => a.severity.localeCompare(b.severity));
+  const findings = [...report.findings].sort((a, b) => STANDINGS.indexOf(standing(a)) - STANDINGS.indexOf(standing(b)));
   fill(document.querySelector("header"), {}, outcome(report));
   refill(document.querySelector("main"),
     report.message && section("trouble", "The run did not succeed", null,

@@ -48,6 +48,10 @@ function findingCard(finding) {
   ];
   const more = html("code", {}, `ascsim explain ${finding.kind}`);
   const details = [fact("Buffer", finding.buffer), fact("Fix", finding.fix), hint(seen, ". More: ", more)];
+  if (finding.accepted) {
+    const tag = `accepted ${finding.severity}: ${finding.kind}`;
+    return card("advice", tag, finding.message, [fact("Accepted by", finding.accepted), details], finding.sites);
+  }
   return card(finding.severity, `${finding.severity}: ${finding.kind}`, finding.message, details, finding.sites);
 }
 

@@ -116,6 +116,11 @@ HOOK void __wrap___assert_fail(const char* condition, const char* file, unsigned
     engine->issue(ascsim::Op::Trap, nullptr, nullptr);
 }
 
+// -fsanitize=integer-divide-by-zero calls this, and then divides all the same. Host code is left to its fate.
+HOOK void __ubsan_handle_divrem_overflow(void*, void*, void*) {
+    if (engine && engine->core()) engine->issue(ascsim::Op::DivideByZero, nullptr, nullptr);
+}
+
 // An executable is a shared object that can also be started. It then has ascsim load it and call its main.
 #ifdef ASCSIM_LOADER
 HOOK const char ascsim_loader[] __attribute__((section(".interp"))) = ASCSIM_LOADER;
