@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from library.vector_bench import LEAST, MOST, Out, helper, launch, run, scratch_size, uniform
+from library.vector_bench import LEAST, MOST, Out, helper, launch, refill, run, scratch_size, uniform
 
 import ascsim
 from ascsim import asc
-from ascsim.library.vector import activation, layout, maths, records, reduction, softmax
+from ascsim.library.vector import activation, filtering, layout, maths, quantization, records, reduction, softmax
 from ascsim.library.vector import normalization as norm
 
 X = uniform(512)
@@ -25,7 +25,7 @@ def sine(y, x, tmp):
 
 def test_less_scratch_space_than_the_helpers_minimum():
     least = scratch_size("Sin", LEAST, [512], 4, False)
-    assert only(sine, [Out(512), X], 64).kind == "capacity"
+    assert only(sine, [Out(512), X], 352).kind == "capacity"
     [finding] = launch(sine, [Out(512), X], least - 32)[1]
     assert (finding.kind, finding.severity) == ("capacity", "warning")
     assert finding.message == "Sin is meant to have at least 768 bytes of scratch space, and is given 736"
@@ -104,6 +104,11 @@ def test_scratch_space_that_is_still_being_copied_out(waits):
 
 MISTAKES = {
     "in place without scratch": ("overlap", lambda y, x, t: activation.silu(x, x, 64)),
+    "in place with scratch": ("overlap", lambda y, x, t: maths.asin(x, x, t, 64)),
+    "no rows in the tiling": (
+        "bad-parameter",
+        lambda y, x, t: softmax.softmax_alone(y, x, t, helper("SoftMaxTilingFunc", [8, 64], 4, 64)[0], SHAPE),
+    ),
     "shifted": ("overlap", lambda y, x, t: maths.floor(x[8:], x, t, 64)),
     "past the end": ("out-of-bounds", lambda y, x, t: maths.floor(y[8:], x, t, 512)),
     "type": ("unsupported-dtype", lambda y, x, t: maths.sin(*(v.reinterpret_cast(asc.int32) for v in (y, x)), t, 8)),
@@ -172,3 +177,62 @@ def test_a_repeated_call_follows_its_tensors_and_its_numbers():
             kernel[1](X, y, frees_early)
         assert {finding.kind for finding in report.findings} == ({"use-after-free"} if frees_early else set())
         np.testing.assert_allclose(y, np.minimum(np.sin(X[:256]), np.repeat(np.arange(4) / 4, 64)), atol=1e-6)
+
+
+AR, RA = records.ReducePattern
+HUNGRY = {
+    "sum along rows": (1024, lambda y, x, t: reduction.reduce_sum(y, x, t, [2, 256], True, pattern=AR)),
+    "maximum down columns": (1024, lambda y, x, t: reduction.reduce_max(y, x, t, [8, 64], True, pattern=RA)),
+    "broadcast": (512, lambda y, x, t: layout.broadcast(y, x, [8, 5], [8, 1], t, dim=2, axis=1)),
+    "running sum": (2048, lambda y, x, t: reduction.cum_sum(y, y, x, t, records.CumSumInfo(outter=2, inner=16))),
+}
+
+
+@pytest.mark.parametrize("name", HUNGRY)
+def test_scratch_space_that_only_our_instructions_would_get_by_with(name):
+    size, body = HUNGRY[name]
+    assert only(body, [Out(512), X], size - 32).kind == "capacity"
+    run(body, [Out(512), X], size)
+
+
+def select_padded(y, x, tmp):
+    info = records.SelectWithBytesMaskShapeInfo(first_axis=2, src_last_axis=32, mask_last_axis=64)
+    filtering.select(y, y, 1.0, x.reinterpret_cast(asc.uint8), tmp, info)
+
+
+def layer_norm_reusing(y, x, tmp):
+    tiling, _ = helper("GetLayerNormNDTilingInfo", [1, 1, 8, 8], 128, 4, True)
+    tmp.set_size(128)
+    norm.layer_norm(y, y[8:], y[16:], x, x[8:], x[8:], tmp, 1.0, tiling, is_reuse_source=True)
+
+
+SPOILERS = [
+    lambda y, x, t: maths.sin(y, x, t, 64, is_reuse_source=True),
+    lambda y, x, t: reduction.reduce_sum(y, x, t, [2, 256], True, pattern=AR, is_reuse_source=True),
+    lambda y, x, t: softmax.softmax_alone(y, x, t, records.SoftMaxTiling(), SHAPE, is_reuse_source=True),
+    lambda y, x, t: quantization.quant_by_channel(y.reinterpret_cast(asc.int8), x[64:], t, x, 0.0, 32, None, 32),
+    select_padded,
+    layer_norm_reusing,
+]
+
+
+@pytest.mark.parametrize("body", SPOILERS)
+def test_a_source_that_the_vendors_function_works_in_is_gone(body):
+    assert [finding.kind for finding in launch(body, [Out(512), X], 4096)[1]] == ["uninitialized"]
+    run(lambda y, x, tmp: (body(y, x, tmp), refill(x)), [Out(512), X], 4096)
+
+
+@pytest.mark.parametrize(
+    ("call", "lanes"),
+    [
+        (lambda y, x, t: maths.floor(y, x, t, 8), range(64)),
+        (lambda y, x, t: layout.arange(y, 0, 1, 32), range(8)),
+        (lambda y, x, t: reduction.sum_rows(y, x, t, records.SumParams(inner=256, n=256)), [2]),
+    ],
+)
+def test_the_mask_that_a_call_leaves(call, lanes):
+    def body(ones, y, x, tmp):
+        call(y, x, tmp)
+        asc.duplicate(ones, 1.0, 0, 1, 1, 8, is_set_mask=False)
+
+    assert np.flatnonzero(run(body, [Out(64), Out(512), X], 256)[0]).tolist() == [*lanes]

@@ -18,7 +18,7 @@ def test_a_program_with_host_helpers_and_kernel_calls(workspace):
     outcome = workspace.run(SOURCE, "--", "0")
     assert (outcome.code, outcome.kinds) == (0, []), outcome.err
     sizes, values = outcome.out.split("\n")
-    assert sizes == "2048 1024"
+    assert sizes == "2816 1536"
     x = (np.arange(128) / 32 - 2).reshape(4, 32)
     expected = [np.exp(x) / np.exp(x).sum(1, keepdims=True), np.sin(x), 2**x, np.exp(x)]
     expected += [x / np.sqrt((x * x).mean(1, keepdims=True) + 0.5) * x[0], x.max(1), np.repeat(x.max(1), 32)]

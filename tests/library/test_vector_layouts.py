@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from library.vector_bench import LEAST, MOST, Out, assert_close, helper, run, scratch_size, uniform
+from library.vector_bench import LEAST, MOST, Out, assert_close, helper, refill, run, scratch_size, uniform
 from numpy.testing import assert_array_equal
 
 from ascsim import asc
@@ -28,6 +28,16 @@ def test_arange(dtype):
     assert_array_equal(y, np.arange(301) * 3 - 7)
 
 
+def test_arange_in_half_adds_up_its_rounding_errors():
+    [y] = run(lambda y, tmp: layout.arange(y, 1, 0.3, 500), [Out(512, F16)])
+    step = F32(F16(0.3))
+    expected = list((1 + step * np.arange(16, dtype=F32)).astype(F16))
+    for index in range(16, 512):
+        back = 16 if index < 128 else 128
+        expected.append(expected[index - back] + F16(step * back))
+    assert_array_equal(y, expected)
+
+
 @quick
 @given(st.integers(1, 70), st.integers(1, 70) | st.just(64), st.sampled_from([F16, F32, np.int8, np.int32]), extremes)
 def test_broadcast(rows, cols, dtype, which):
@@ -35,7 +45,7 @@ def test_broadcast(rows, cols, dtype, which):
 
     def body(along, down, line, column, row, tmp):
         layout.broadcast(along, column, [rows, cols], [rows, 1], tmp, dim=2, axis=1)
-        layout.broadcast(down, row, [rows, 64], [1, 64], tmp, dim=2, axis=0)
+        layout.broadcast(down, row, [rows, 64], [1, 64], None, dim=2, axis=0)
         layout.broadcast(line, column, [cols], [1], None, dim=1, axis=0)
 
     room = scratch_size("BroadCast", which, None, [rows, 1], [rows, cols], row.itemsize, False)
@@ -113,7 +123,9 @@ def test_trans_data_there_and_back(blocked):
             config = records.TransDataConfig(src_format=formats[0], dst_format=formats[1])
             layout.trans_data(dst, src, tmp, [3, 20, 2, 3, 5], config=config)
 
-    y, back, _ = run(body, [Out(expected.shape, F16), Out((3, 20, 2, 16), F16), pad_axis(x, -1, 16, 9)], 256)
+    shapes = [3, 20, 2, 3, 5], [2, 2, 3, 5, 1, 16, 16] if is_fractal else [3, 2, 2, 3, 5, 16]
+    room = max(scratch_size("TransData", LEAST, None, *shapes[::way], 1, None) for way in (1, -1))
+    y, back, _ = run(body, [Out(expected.shape, F16), Out((3, 20, 2, 16), F16), pad_axis(x, -1, 16, 9)], room)
     assert_array_equal(y, expected)
     assert_array_equal(back[..., :15], x)
 
@@ -126,10 +138,10 @@ def test_select_by_a_mask_of_elements(dtype, mask_type, cols, which):
     info = records.SelectWithBytesMaskShapeInfo(first_axis=5, src_last_axis=cols, mask_last_axis=96)
 
     def body(first, second, x, mask, tmp):
-        filtering.select(first, x, 7.0, mask, tmp, info)
-        filtering.select(second, 7.0, x, mask, tmp, info)
+        filtering.select(first, x, 7.0, mask, tmp, info, is_reuse_mask=False)
+        filtering.select(second, 7.0, x, mask, tmp, info, is_reuse_mask=False)
 
-    room = scratch_size("Select", which, [5, cols], [1], x.itemsize, [5, 96], mask.itemsize, True)
+    room = scratch_size("Select", which, [5, cols], [1], x.itemsize, [5, 96], mask.itemsize, False)
     first, second, *_ = run(body, [Out(x.shape, dtype), Out(x.shape, dtype), x, mask], room)
     assert_array_equal(first, np.where(mask[:, :cols], 7, x))
     assert_array_equal(second, np.where(mask[:, :cols], x, 7))
@@ -144,9 +156,12 @@ def test_drop_out(mode, is_inferred, dtype):
     mask = pad_axis(mask, 1, 32, 1) if mode in (1, 4) else mask
     info = records.DropOutShapeInfo(first_axis=4, src_last_axis=80, mask_last_axis=mask.shape[1])
     room, given_mode = scratch_size("DropOut", LEAST, [4, 80], x.itemsize, False), 0 if is_inferred else mode
-    y, _ = run(
-        lambda x, mask, tmp: filtering.drop_out(x, x, mask, tmp, 0.25, info, drop_out_mode=given_mode), [x, mask], room
-    )
+
+    def body(x, mask, tmp):
+        filtering.drop_out(x, x, mask, tmp, 0.25, info, drop_out_mode=given_mode)
+        refill(mask)
+
+    y, _ = run(body, [x, mask], room)
     assert_array_equal(y, np.where(keep, x * 4, 0))
 
 
@@ -154,13 +169,16 @@ def test_drop_out(mode, is_inferred, dtype):
 def test_quantization_computes_in_half_and_saturates(dtype, which):
     x, scale, offset = uniform((5, 96), dtype, -90, 90), uniform(96, dtype), uniform(96, dtype, seed=1)
 
-    def body(whole, by_channel, mixed, x, scale, offset, tmp):
+    def body(whole, by_channel, mixed, x, scale, offset, again, tmp):
         quantization.quant(whole, x, tmp, 2.0, 0.9, None)
         quantization.quant_by_channel(by_channel, x, tmp, scale, offset, 96, 96, 480)
-        quantization.quant_whole_by_channel(mixed, x, tmp, scale, 0.9)
+        quantization.quant_whole_by_channel(mixed, x, tmp, again, 0.9)
+        refill(scale, offset, again)
 
     found = run(
-        body, [*[Out(x.shape, np.int8)] * 3, x, scale, offset], scratch_size("AscendQuant", which, [480], x.itemsize)
+        body,
+        [*[Out(x.shape, np.int8)] * 3, x, scale, offset, scale],
+        scratch_size("AscendQuant", which, [480], x.itemsize),
     )
     for result, factors in zip(found, ((2, 0.9), (scale, offset), (scale, 0.9)), strict=False):
         assert_array_equal(result, np.clip(np.rint(x.astype(F16) * F16(factors[0]) + F16(factors[1])), -128, 127))
@@ -180,6 +198,13 @@ def test_dequantization(params, shape, target, kind):
     assert_close(y[:, :cols], x[:, :cols] * (0.25 if kind is float else scale[:cols].astype(float)), 1e-7)
 
 
+@pytest.mark.parametrize("count", [None, 40])
+def test_the_older_dequantization_repeats_its_scales(count):
+    x, scale = uniform((4, 16), np.int32, -999, 999), uniform(16)
+    y, *_ = run(lambda *tensors: quantization.dequant(*tensors, count), [Out(64), x, scale], 512)
+    assert_close(y, (x * scale.astype(float)).ravel() * (np.arange(64) < (count or 64)), 1e-7)
+
+
 @pytest.mark.parametrize("target", [F16, BF16])
 @pytest.mark.parametrize("is_transpose", [False, True])
 def test_anti_quantization_by_groups_and_whole(is_transpose, target):
@@ -193,7 +218,9 @@ def test_anti_quantization_by_groups_and_whole(is_transpose, target):
         quantization.anti_quant(grouped, x, offset, scale, tmp, 64, info, is_transpose=is_transpose)
         quantization.anti_quant(whole, x, None, 0.5, tmp, 64, is_transpose=is_transpose)
 
-    room = scratch_size("AscendAntiQuant", LEAST, [*x.shape], [*scale.shape], is_transpose, 2, 1)
+    room = scratch_size(
+        "AscendAntiQuant", LEAST, [*x.shape], [*scale.shape], is_transpose, 2, 1 if target is F16 else 27
+    )
     grouped, whole, *_ = run(body, [Out(x.shape, target), Out(x.shape, target), x, offset, scale], room)
     assert_close(grouped, expected, 0)
     assert_close(whole, x * 0.5, 0)
@@ -216,7 +243,7 @@ def test_top_k_keeps_equal_values_in_order(rows, n, dtype, is_largest, has_indic
     is_small = mode == TopKMode.TOPK_NSMALL
     rows = rows if n <= 32 else min(rows, 3)
     x = uniform((rows, n), np.int8, -50, 50).astype(dtype)
-    stored, finished = pad_axis(x, 1, 32, 99 if is_largest else -99), np.arange(rows) == 1
+    stored, finished = pad_axis(x, 1, 32, -np.inf if is_largest else np.inf), np.arange(rows) == 1
     inner = stored.shape[1]
     given = np.tile(np.arange(inner, dtype=np.int32) + 1000, rows if is_small else 1)
     room = scratch_size("TopK", LEAST, None, inner, rows, False, has_indices, mode, is_largest, x.itemsize)

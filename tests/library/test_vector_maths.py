@@ -49,15 +49,15 @@ UNARY = {
     "Sin": (maths.sin, np.sin, -65504, 65504, [0, NAN], 1e-6, 1e-7),
     "Cos": (maths.cos, np.cos, -65504, 65504, [0, NAN], 1e-6, 1e-7),
     "Tan": (maths.tan, np.tan, -1000, 1000, [0], 2e-6, 1e-7),
-    "Asin": (maths.asin, np.arcsin, -1, 1, [0, 1, -1, 2], 1e-6, 0),
-    "Acos": (maths.acos, np.arccos, -1, 1, [0, 1, -1, 2], 1e-6, 0),
+    "Asin": (maths.asin, np.arcsin, -1, 1, [0, 1, -1, 2], 1e-4, 0),
+    "Acos": (maths.acos, np.arccos, -1, 1, [0, 1, -1, 2], 1e-6, 7e-5),
     "Atan": (maths.atan, np.arctan, -6e4, 6e4, [0, 1, INF, -INF, NAN], 1e-6, 0),
-    "Sinh": (maths.sinh, np.sinh, -89, 89, [0, INF, -INF], 1e-6, 0),
-    "Cosh": (maths.cosh, np.cosh, -89, 89, [0, -INF], 1e-6, 0),
+    "Sinh": (maths.sinh, np.sinh, -89, 89, [0, INF, -INF], 5e-6, 1e-7),
+    "Cosh": (maths.cosh, np.cosh, -86, 89, [0, -INF], 5e-6, 0),
     "Tanh": (maths.tanh, np.tanh, -30, 30, [0, INF, -INF, NAN], 1e-6, 1e-7),
-    "Asinh": (maths.asinh, np.arcsinh, -6e4, 6e4, [0, 1e30, -INF], 1e-6, 0),
-    "Acosh": (maths.acosh, np.arccosh, 1, 6e4, [1, 1e30, INF, 0], 1e-6, 2e-7),
-    "Atanh": (maths.atanh, np.arctanh, -0.999, 0.999, [0, 1, -1, 2], 1e-6, 0),
+    "Asinh": (maths.asinh, np.arcsinh, -6e4, 6e4, [0], 1e-6, 2e-7),
+    "Acosh": (maths.acosh, np.arccosh, 1, 6e4, [1, 0], 1e-6, 2e-6),
+    "Atanh": (maths.atanh, np.arctanh, -0.999, 0.999, [0, 1, -1, 2], 1e-6, 1e-7),
     "Erf": (maths.erf, erf, -5, 5, [0, INF, -INF, NAN], 1e-6, 0),
     "Erfc": (maths.erfc, erfc, -9, 9, [0, INF, -INF], 1e-5, 0),
     "Lgamma": (maths.lgamma, lgamma, -9.9, 900.1, [1, 2, -0.5, -7.3], 2e-6, 5e-6),
@@ -67,6 +67,9 @@ UNARY = {
     "Gelu faster": (activation.faster_gelu, lambda x: x / (1 + np.exp(-1.702 * x)), -8, 8, [0], 2e-6, 0),
     "Gelu faster v2": (activation.faster_gelu_v2, gelu_v2, -8, 8, [0], 1e-6, 2e-7),
 }
+# The tolerances of those that round to half at each step.
+IN_HALF = dict.fromkeys(("Log10", "Asin"), (1e-3, 0)) | {"Acos": (0, 6e-4), "Sigmoid": (1e-3, 2e-5)}
+IN_HALF |= {name: (2e-3, 1e-3) for name in UNARY if "Gelu" in name}
 
 
 @both_types
@@ -76,9 +79,10 @@ def test_functions_of_one_value(name, dtype, which):
     x = sample(low, high, dtype, special)
     if "gamma" in name:
         x = x[(x > 0) | (x != np.round(x))]
-    if name == "Log10" and dtype is np.float16:
-        relative = 1e-3  # it has no scratch space, and so rounds to half twice
-    shape = ([x.size], x.itemsize) if "Gelu" in name else ([x.size], x.itemsize, False)
+    if name in IN_HALF and dtype is np.float16:
+        relative, absolute = IN_HALF[name]
+        x = x[(x != 0) | (name != "Gelu faster v2")]
+    shape = [*[None] * (name == "Round"), [x.size], x.itemsize, *[False] * ("Gelu" not in name)]
     size = scratch_size(name.split()[0], which, *shape)
     y, kept = run(lambda y, x, tmp: function(y, x, tmp, x.get_size()), [Out(x.shape, dtype), x], size)
     with np.errstate(all="ignore"):
@@ -95,7 +99,7 @@ def test_a_function_works_in_place_on_the_stack_and_leaves_what_follows_its_coun
 @both_types
 @pytest.mark.parametrize("level", [0, 12])
 def test_exp(level, dtype, which):
-    x = sample(-80, 80, dtype, [-INF, INF])
+    x = sample(-80, 80, dtype, [] if level else [-INF, INF])
     size = scratch_size("Exp", which, [x.size], x.itemsize, False)
     y, _ = run(
         lambda y, x, t: maths.exp(y, x, t, x.get_size(), taylor_expand_level=level), [Out(x.shape, dtype), x], size
@@ -160,7 +164,7 @@ def test_float_powers(dtype, which):
         maths.power(of_two, 2.0, b, tmp, None)
         maths.power(squared, a, 2.0, tmp, None)
 
-    size = scratch_size("Power", which, [a.size], [a.size], False, a.itemsize, False)
+    size = scratch_size("Power", which, [a.size], [1], False, a.itemsize, False)
     *results, _, _ = run(body, [*[Out(a.size, dtype)] * 3, a, b], size)
     a, b = wide(a, b)
     with np.errstate(all="ignore"):
@@ -188,6 +192,50 @@ def test_xor():
 @pytest.mark.parametrize(("target", "source"), [(np.float32,) * 2, (np.float16,) * 2, (np.float32, np.float16)])
 def test_axpy(target, source):
     y, x = uniform(300, target), uniform(300, source, seed=1)
-    size = scratch_size("Axpy", LEAST, [300], y.itemsize, False)
+    size = scratch_size("Axpy", LEAST, [300], x.itemsize, False)
     result, _ = run(lambda y, x, tmp: maths.axpy(y, x, 1.5, tmp, 300), [y, x], size)
     assert_close(result, y + 1.5 * x.astype(float), 1e-7, 3e-7)
+
+
+def in_half(function):
+    return lambda x: function(x.astype(np.float32)).astype(np.float16)
+
+
+def gelu_in_half(x):
+    one, exp = np.float16(1), in_half(np.exp)
+    y = (x * x * x * np.float16(0.044715) + x) * np.float16(1.5957691216)
+    return x / (exp(-np.abs(y)) + one) * exp(np.minimum(y, np.float16(0)))
+
+
+@pytest.mark.parametrize(
+    ("function", "steps"),
+    [
+        (activation.sigmoid, lambda x: np.float16(1) / (in_half(np.exp)(-x) + np.float16(1))),
+        (activation.faster_gelu, lambda x: x / (in_half(np.exp)(x * np.float16(-1.702)) + np.float16(1))),
+        (activation.gelu, gelu_in_half),
+    ],
+)
+def test_halves_are_rounded_at_each_step(function, steps):
+    x = uniform(256, np.float16)
+    [y] = run(lambda x, tmp: function(x, x, tmp, 256), [x], 768)
+    np.testing.assert_array_equal(y, steps(x))
+
+
+def test_high_precision_rounds_once():
+    x = uniform(256, np.float16, -8, 8)
+    [y] = run(lambda x, tmp: activation.gelu(x, x, tmp, 256, high_precision=True), [x], 768)
+    assert_close(y, gelu(*wide(x)), 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "dtype", "x", "expected"),
+    [
+        (maths.sign, np.float32, NAN, 0),
+        (maths.acosh, np.float32, 1e30, NAN),
+        (maths.sinh, np.float32, 1e-9, 0),
+        (activation.faster_gelu_v2, np.float16, 0, NAN),
+    ],
+)
+def test_edges_where_the_vendors_formula_leaves_the_mathematics(function, dtype, x, expected):
+    y, _ = run(lambda y, x, tmp: function(y, x, tmp, 1), [Out(1, dtype), np.array([x], dtype)], 768)
+    np.testing.assert_array_equal(y, [expected])

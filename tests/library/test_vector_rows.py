@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from library.vector_bench import LEAST, MOST, Out, assert_close, helper, run, scratch_size, uniform, wide
 
@@ -56,8 +56,8 @@ def softmax_parts(x):
 def test_softmax_ignores_padding_and_simple_softmax_repeats_it(shape, dtype, which, has_float_stats):
     (rows, length), kind = shape, F32 if has_float_stats else dtype
     x = padded(uniform(shape, dtype), 99)
-    size = softmax_size("SoftMax", which, [*shape], x.itemsize, False)
-    tiling, _ = helper("SoftMaxTilingFunc", [*shape], x.itemsize, size)
+    size = softmax_size("SoftMax", which, [*x.shape], x.itemsize, False)
+    tiling, _ = helper("SoftMaxTilingFunc", [*x.shape], x.itemsize, size)
 
     def body(again, sums, maxima, y, x, tmp):
         softmax.softmax(y, sums, maxima, y, tmp, tiling, info(rows, x_shape[1], length))
@@ -188,6 +188,8 @@ def assert_all_close(results, references, length=None):
 
 @quick
 @given(shapes, types, extremes)
+@example((1, 8), F32, LEAST)
+@example((1, 16), F16, LEAST)
 def test_layer_norm_deep_norm_and_rms_norm(shape, dtype, which):
     (rows, length), size = shape, np.dtype(dtype).itemsize
     x, gx, gamma, beta = (uniform(s, dtype, seed=seed) for seed, s in enumerate((shape, shape, length, length)))
@@ -327,20 +329,26 @@ PATTERNS = {
 
 
 @pytest.mark.parametrize("name", PATTERNS)
-@settings(quick, max_examples=8)
-@given(st.tuples(st.integers(1, 300), st.integers(1, 40)), st.booleans(), st.sampled_from(ReducePattern), extremes)
-def test_reductions_by_pattern(name, shape, is_wide, pattern, which):
+@settings(quick, max_examples=10)
+@given(st.tuples(st.integers(1, 300), st.integers(1, 40)), st.booleans(), st.sampled_from(ReducePattern), st.booleans())
+@example((9000, 1), True, ReducePattern.AR, False)
+@example((600, 3), True, ReducePattern.AR, True)
+def test_reductions_by_pattern(name, shape, is_wide, pattern, reuse):
     (reference, dtype), shape, axis = PATTERNS[name], shape[:: -1 if is_wide else 1], int(pattern == ReducePattern.AR)
     x = uniform(shape, dtype, 0.9, 1.1)
     if dtype is np.uint8:
         x = ((uniform(shape, F32, 0, shape[axis]) < 1) == (name == "Any")).astype(dtype)
-    room = min(
-        scratch_size(f"Reduce{name}", which, [*shape], 4 if dtype is np.uint8 else 0, pattern, True, False), 80000
-    )
+    room = scratch_size(f"Reduce{name}", LEAST, [*shape], {F32: 0, F16: 1, np.uint8: 4}[dtype], pattern, True, reuse)
     function = getattr(reduction, f"reduce_{name.lower()}")
     arrays = [Out(shape[1 - axis], dtype), padded(x, 77)]
-    y, _ = run(lambda y, x, tmp: function(y, x, tmp, shape, True, pattern=pattern), arrays, room)
-    assert_close(y, reference(x.astype(float), axis), 3e-6)
+
+    def body(y, x, tmp):
+        function(y, x, tmp, shape, True, pattern=pattern, is_reuse_source=reuse)
+        if reuse:
+            asc.duplicate(x.reinterpret_cast(asc.int16), 0, x.length // 2)
+
+    y, _ = run(body, arrays, room)
+    assert_close(y, reference(x.astype(float), axis), 3e-6, 1e-11)
 
 
 @quick

@@ -83,6 +83,12 @@ def run(body, arrays, scratch=0):
     return after
 
 
+def refill(*tensors):
+    """For sources that a call spoils, since `launch` copies everything out."""
+    for tensor in tensors:
+        asc.duplicate(tensor.reinterpret_cast(asc.int16), 0, tensor.length // 2)
+
+
 def assert_close(actual, expected, relative, absolute=0.0):
     """The tolerances are for float. A half or a bfloat16 may be off by one more unit in its last place."""
     last_place = {"float16": 2.0**-10, "bfloat16": 2.0**-7}.get(actual.dtype.name, 0)

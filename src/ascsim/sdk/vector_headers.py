@@ -13,7 +13,20 @@ from typing import Any
 
 from ascsim.bridge import cpp_types
 from ascsim.bridge.cpp_types import camel, literal
-from ascsim.library.vector import interpolation, records, sizes  # noqa: F401 - the import declares its function
+from ascsim.library.vector import (  # noqa: F401 - the imports declare their functions
+    activation,
+    filtering,
+    interpolation,
+    layout,
+    maths,
+    normalization,
+    quantization,
+    records,
+    reduction,
+    sizes,
+    softmax,
+    sorting,
+)
 from ascsim.library.vector.api import ENTRIES, Cpp, Entry, Params
 
 _PLAIN = {int: "uint32_t", float: "float", bool: "bool"}

@@ -1,46 +1,59 @@
 """Activations and gated units."""
 
-import math
 from collections.abc import Callable
 
-from ascsim.kernel.scalars import bfloat16
+from ascsim.kernel.scalars import bfloat16, float32
 from ascsim.library.vector.api import FLOATS, Number, Scratch, Tensor, api
-from ascsim.library.vector.elementwise import FACTORS, NO_SCRATCH, Factors, run, unary
-from ascsim.library.vector.formulas import Formula, Value, exp, larger, smaller, with_sign_of
+from ascsim.library.vector.elementwise import run, unary
+from ascsim.library.vector.formulas import Value, exp, larger, smaller
+from ascsim.library.vector.needs import Factors
 
-FACTORS |= {"Gelu": Factors(3, 3), "SwiGLU": Factors(6, 0), "GeGLU": Factors(4, 0), "ReGlu": Factors(6, 0)}
-
-
-def _gated(x: Value, exponent: Value) -> Value:
-    return x / (exp(exponent) + 1)
+Divide = Callable[[Value, Value], Value]
+_CUBIC, _SLOPE = 0.044715, 1.5957691216057308
 
 
-def _tanh_gelu(x: Value) -> Value:
-    slope = -2 * math.sqrt(2 / math.pi)
-    return _gated(x, (x * x * (slope * 0.044715) + slope) * x)
+def _by_reciprocal(x: Value, divisor: Value) -> Value:
+    return x * divisor.apply("Reciprocal")
 
 
-def _quadratic_gelu(x: Value) -> Value:
-    distance = smaller(abs(x * 0.7071), 1.769) - 1.769
-    return x * (with_sign_of(x, distance * distance * -0.1444 + 0.5) + 0.5)
+def _gated(x: Value, exponent: Value, divide: Divide = Value.__truediv__) -> Value:
+    return divide(x, exp(exponent) + 1)
 
 
-@unary("Sigmoid", Factors(1, 1))
+def _short_gelu(x: Value) -> Value:
+    return _gated(x, (x * x + 1 / _CUBIC) * x * (-_SLOPE * _CUBIC))
+
+
+def _tanh_gelu(x: Value, divide: Divide) -> Value:
+    """In half the exponent must stay negative, or it overflows. In float the short form gives the same."""
+    if x.dtype is float32 and divide is not _by_reciprocal:
+        return _short_gelu(x)
+    y = (x * x * x * _CUBIC + x) * _SLOPE
+    return exp(smaller(y, 0)) * _gated(x, -abs(y), divide)
+
+
+def _quadratic_gelu(x: Value, divide: Divide) -> Value:
+    """The nudge that keeps the sign defined at 0 is too small for a half, where 0 gives NaN."""
+    distance, nudged = smaller(abs(x * 0.7071), 1.769) - 1.769, x + 1e-12
+    return x * ((distance * distance * -0.1444 + 0.5) * divide(nudged, abs(nudged)) + 0.5)
+
+
+@unary("Sigmoid", inside=None)
 def sigmoid(x: Value) -> Value:
     return 1 / (exp(-x) + 1)
 
 
 @api("Silu")
 def silu(dst: Tensor, src: Tensor, count: int, *, is_reuse_source: bool = False) -> None:
-    run(lambda x: _gated(x, -x), NO_SCRATCH, dst, [src], None, count, inside=None)
+    run(lambda x: _gated(x, -x), "Silu", dst, [src], None, count, inside=None)
 
 
 @api("Swish")
 def swish(dst: Tensor, src: Tensor, count: int, beta: Number, *, is_reuse_source: bool = False) -> None:
-    run(lambda x: _gated(x, x * -beta), NO_SCRATCH, dst, [src], None, count, inside=None)
+    run(lambda x: _gated(x, x * -beta), "Swish", dst, [src], None, count, inside=None)
 
 
-def _gelu(name: str, own_name: str, formula: Formula) -> Callable[..., None]:
+def _gelu(name: str, own_name: str, buffers: int, formula: Callable[[Value, Divide], Value]) -> Callable[..., None]:
     def function(
         dst: Tensor,
         src: Tensor,
@@ -50,15 +63,18 @@ def _gelu(name: str, own_name: str, formula: Formula) -> Callable[..., None]:
         high_precision: bool = False,
         high_performance: bool = False,
     ) -> None:
-        run(formula, FACTORS["Gelu"], dst, [src], scratch, count)
+        divide = _by_reciprocal if high_performance else Value.__truediv__
+        factors = Factors(2 * (buffers + 1) if high_precision else buffers, buffers)
+        inside = float32 if high_precision else None
+        run(lambda x: formula(x, divide), "Gelu", dst, [src], scratch, count, inside=inside, factors=factors)
 
     function.__name__ = own_name
     return api(name)(function)
 
 
-gelu = _gelu("Gelu", "gelu", _tanh_gelu)
-faster_gelu = _gelu("FasterGelu", "faster_gelu", lambda x: _gated(x, x * -1.702))
-faster_gelu_v2 = _gelu("FasterGeluV2", "faster_gelu_v2", _quadratic_gelu)
+gelu = _gelu("Gelu", "gelu", 2, _tanh_gelu)
+faster_gelu = _gelu("FasterGelu", "faster_gelu", 1, lambda x, divide: _gated(x, x * -1.702, divide))
+faster_gelu_v2 = _gelu("FasterGeluV2", "faster_gelu_v2", 3, _quadratic_gelu)
 
 
 @api("SwiGLU")
@@ -72,18 +88,18 @@ def swiglu(
     *,
     is_reuse_source: bool = False,
 ) -> None:
-    run(lambda a, b: _gated(b, b * -beta) * a, FACTORS["SwiGLU"], dst, [src0, src1], scratch, count)
+    run(lambda a, b: _gated(b, b * -beta) * a, "SwiGLU", dst, [src0, src1], scratch, count)
 
 
 @api("GeGLU")
 def geglu(
     dst: Tensor, src0: Tensor, src1: Tensor, scratch: Scratch, count: int | None, *, is_reuse_source: bool = False
 ) -> None:
-    run(lambda a, b: _tanh_gelu(b) * a, FACTORS["GeGLU"], dst, [src0, src1], scratch, count)
+    run(lambda a, b: _short_gelu(b) * a, "GeGLU", dst, [src0, src1], scratch, count)
 
 
 @api("ReGlu")
 def reglu(
     dst: Tensor, src0: Tensor, src1: Tensor, scratch: Scratch, count: int, *, is_reuse_source: bool = False
 ) -> None:
-    run(lambda a, b: larger(b, 0) * a, FACTORS["ReGlu"], dst, [src0, src1], scratch, count, types=(*FLOATS, bfloat16))
+    run(lambda a, b: larger(b, 0) * a, "ReGlu", dst, [src0, src1], scratch, count, types=(*FLOATS, bfloat16))

@@ -104,8 +104,7 @@ def api(names: str, types: str = "T") -> Callable[[Function], Function]:
             running.library_call = name
 
             def work() -> Any:
-                with tiles.own_mask():
-                    return function(**{key: plain(value) for key, value in given.items()})
+                return tiles.with_own_mask(lambda: function(**{key: plain(value) for key, value in given.items()}))
 
             return replay.run(function, given, work)
 

@@ -24,9 +24,6 @@ from ascsim.library.vector.records import DropOutShapeInfo, SelectWithBytesMaskS
 from ascsim.library.vector.tiles import Tile
 from ascsim.library.vector.work import Work
 
-# The bytes of scratch space for each element that is chosen at a time.
-BYTES_PER_ELEMENT = 16
-
 
 def _if_set(mask: Value, then: Value, otherwise: Value) -> Value:
     return if_negative(abs(mask) - 0.5, otherwise, then)
@@ -46,6 +43,12 @@ def _operands(work: Work, dst: LocalTensor, src: LocalTensor, mask: LocalTensor,
         work.operand(src, rows, cols),
         flags.viewed({2: int16, 4: int32}.get(mask.dtype.sizeof(), uint8)),
     )
+
+
+def _spend_padded(work: Work, mask: Tile) -> None:
+    """The vendor's functions close the gaps between a mask's rows where it lies. The first row stays."""
+    if mask.rows > 1 and mask.stride > mask.cols:
+        work.spends(mask.at(mask.cols, 1, (mask.rows - 1) * mask.cols, 0))
 
 
 @api("Select SelectWithBytesMask", "T U")
@@ -71,8 +74,12 @@ def select(
         return _if_set(mask, other, x) if is_first else _if_set(mask, x, other)
 
     with Work(scratch) as work:
-        target, *sources = _operands(work, dst, src, mask, info)
-        work.compute(target, formula, *sources)
+        target, source, flags = _operands(work, dst, src, mask, info)
+        packed = flags.bytes(flags.rows * flags.cols) * (flags.stride != flags.cols)
+        work.require(1024 + tiles.align(packed, tiles.BLOCK) * (not is_reuse_mask))
+        work.compute(target, formula, source, flags)
+        if is_reuse_mask:
+            _spend_padded(work, flags)
 
 
 @api("DropOut")
@@ -96,10 +103,13 @@ def drop_out(
     with Work(scratch) as work:
         if drop_out_mode in (1, 2) or (not drop_out_mode and stride >= cols):
             info.mask_last_axis = cols if drop_out_mode == 2 else stride
-            target, *sources = _operands(work, dst, src, mask, info)
-            return work.compute(target, lambda x, mask: x * scale & (0.5 - mask) >> 31, *sources)
+            target, source, flags = _operands(work, dst, src, mask, info)
+            work.require(64 if src.dtype.sizeof() == 2 else 192)
+            _spend_padded(work, flags)
+            return work.compute(target, lambda x, mask: mask * x * scale, source, flags, inside=src.dtype)
         if drop_out_mode == 3 or (not drop_out_mode and stride * 8 == cols):
             rows, cols = 1, rows * cols
+        _spend_padded(work, Tile.of(mask, rows, cols // 8, stride))
         for row in range(rows):
             choice = kernel.SelMode.VSEL_TENSOR_SCALAR_MODE
             kernel.select(dst[row * cols], mask[row * stride], src[row * cols], src.dtype(0), choice, cols)

@@ -131,7 +131,8 @@ Formula = Callable[..., Any]
 class Program:
     """A formula's instructions in order. Places count the operands, then the destination, then the temporaries."""
 
-    def __init__(self, result: Value, operands: Sequence[Value], may_use_destination: bool) -> None:
+    def __init__(self, result: Value, operands: Sequence[Value], shared: Sequence[Value], is_exact: bool) -> None:
+        """The `shared` operands overlap the destination. `is_exact` says that the first is the destination itself."""
         if result in operands:
             result = result | result
         self._destination = len(operands)
@@ -140,7 +141,9 @@ class Program:
         self._visit(result, order)
         self._steps = list(order)
         last_use = {source: step for step in self._steps for source in step.inputs}
-        free = [self._destination] * may_use_destination
+        free = [] if shared else [self._destination]
+        if is_exact and len(shared) == 1:
+            self._places[shared[0]] = self._destination
         self.temporaries = self.bits = 0
         for step in self._steps[:-1]:
             ended = {self._places[source] for source in step.inputs if last_use[source] is step}

@@ -9,7 +9,7 @@ from ascsim import kernel
 from ascsim.errors import Unsupported
 from ascsim.kernel.scalars import bfloat16, float16, float32, int8, int16, int32, uint8, uint16, uint32
 from ascsim.library import calls
-from ascsim.library.vector import tiles
+from ascsim.library.vector import needs, tiles
 from ascsim.library.vector.api import (
     FLOATS,
     Cpp,
@@ -32,7 +32,7 @@ from ascsim.library.vector.records import (
     UnPadParams,
     UnPadTiling,
 )
-from ascsim.library.vector.tiles import BLOCK, Tile, align, padded
+from ascsim.library.vector.tiles import BLOCK, Mask, Tile, align, padded
 from ascsim.library.vector.work import Work
 
 Shape = Annotated[list[int], Cpp("const uint32_t {0}[]", "::ascsim::list({0}, dim)")]
@@ -72,41 +72,56 @@ def copy_elements(work: Work, dst: Tile, src: Tile, row_step: int, col_step: int
 
 
 @api("Arange ArithProgression")
-def arange(dst: Tensor, first: Number, step: Number, count: Int32) -> None:
+def arange(dst: Tensor, first: Number, step: Number, count: Int32) -> Mask | None:
+    """Past one block it writes whole blocks."""
     require_types(dst, *FLOATS, int16, int32)
-    values = Tile.of(dst, 1, count)
-    tiles.lanewise("CreateVecIndex", values)
-    tiles.lanewise("Muls", values, values, scalar=step)
-    tiles.lanewise("Adds", values, values, scalar=first)
+    block, first, step = tiles.per_block(dst.dtype), dst.dtype.narrow(first), dst.dtype.narrow(step)
+    values = Tile.of(dst, 1, align(count, block) if count > block else count)
+    reach = abs(first) + max(abs(step), 1) * values.cols
+    if dst.dtype in FLOATS and (first % 1 or step % 1 or reach > (2048 if dst.dtype is float16 else 1 << 24)):
+        _add_steps(values, first, step)
+    else:
+        tiles.lanewise("CreateVecIndex", values)
+        tiles.lanewise("Muls", values, values, scalar=step)
+        tiles.lanewise("Adds", values, values, scalar=first)
+    last = block if count <= 8 * block else values.cols % (8 * block)
+    return Mask((1 << last) - 1) if last and count > block else None
 
 
-def broadcast_bytes(rows: int, cols: int, size: int) -> int:
-    """Along rows. Bytes go by way of halves."""
-    halves = align(2 * rows, BLOCK) + (align(2 * rows * cols, BLOCK) if cols % BLOCK else 0)
-    return align(rows, 8) * BLOCK + halves * (size == 1)
+def _add_steps(values: Tile, first: float, step: float) -> None:
+    """Each block of the first repeat, and then each repeat, is the one before plus a step. So errors add up."""
+    block = tiles.per_block(values.dtype)
+    for lane in range(min(values.cols, block)):
+        tiles.fill_columns(values, lane, 1, float32.narrow(first + float32.narrow(step * lane)))
+    for length, end in ((block, min(values.cols, 8 * block)), (8 * block, values.cols)):
+        for start in range(length, end, length):
+            parts = (values.columns(at, min(length, end - start)) for at in (start, start - length))
+            tiles.lanewise("Adds", *parts, scalar=step * length)
 
 
 def _broadcast_along_rows(work: Work, dst: Tile, src: Tile) -> None:
-    unit, size = tiles.per_block(src.dtype), src.dtype.sizeof()
-    step = min(max(work.room // broadcast_bytes(unit, dst.cols, size), 1) * unit, 1024)
+    unit = tiles.per_block(src.dtype)
+    step = min(max(work.room // (unit * BLOCK), 1) * unit, 1024)
     for first in range(0, dst.rows, step):
         with work.briefly():
             target = dst.part(first, min(step, dst.rows - first))
-            values = src.columns(first, target.rows)
-            if size == 1:
-                values = work.take(float16, 1, target.rows)
-                tiles.convert(values, src.columns(first, target.rows))
-            blocks = work.take(values.dtype, align(target.rows, 8), tiles.per_block(values.dtype))
-            tiles.spread(blocks, values)
-            rows = blocks.part(0, target.rows).across(dst.cols)
-            if dst.cols % unit == 0 or target.rows == 1:
-                tiles.convert(target, rows)
-            elif size > 1:
-                tiles.pack(target, rows)
-            else:
-                packed = work.take(float16, 1, target.rows * dst.cols)
-                tiles.pack(packed, rows)
-                tiles.convert(target.flat(), packed)
+            blocks = work.take(src.dtype, align(target.rows, 8), unit)
+            tiles.spread(blocks, src.columns(first, target.rows))
+            is_aligned = dst.cols % unit == 0 or target.rows == 1
+            (tiles.convert if is_aligned else tiles.pack)(target, blocks.part(0, target.rows).across(dst.cols))
+
+
+def _broadcast(work: Work, dst: Tile, src: Tile, axis: int) -> None:
+    if src.cols == 1:
+        bits = uint16 if src.dtype.sizeof() == 2 else uint32
+        calls.order("V_S")
+        value = src.viewed(bits).tensor().get_value(0)
+        tiles.fill(dst.flat().viewed(bits), int(value))
+    elif axis == 1:
+        _broadcast_along_rows(work, dst, src)
+    else:
+        require_aligned("a row", dst.cols, src.dtype)
+        tiles.convert(dst, src.down(dst.rows))
 
 
 @api("Broadcast BroadCast")
@@ -131,13 +146,18 @@ def broadcast(
     rows, cols = [1, *wanted][-2:]
     with Work(scratch) as work:
         target, source = work.operand(dst, rows, cols), work.operand(src, 1, math.prod(given))
+        if not rows * cols:
+            return
+        work.uses(needs.broadcast([1, *given][-2:], (rows, cols), src.dtype.sizeof()).least)
         if given == wanted:
             tiles.convert(target.flat(), source)
-        elif (dim, axis) == (2, 0) and cols > 1:
-            require_aligned("a row", cols, src.dtype)
-            tiles.convert(target, source.down(rows))
-        elif rows and cols:
-            _broadcast_along_rows(work, target if axis == 1 else target.flat(), source)
+        elif src.dtype.sizeof() > 1:
+            _broadcast(work, target, source, axis)
+        else:
+            values, halves = work.take(float16, 1, source.cols), work.take(float16, 1, rows * cols)
+            tiles.convert(values, source)
+            _broadcast(work, halves.at(0, rows, cols, cols), values, axis)
+            tiles.convert(target.flat(), halves)
 
 
 @api("Pad")
@@ -158,6 +178,7 @@ def pad(dst: Tensor, src: Tensor, params: PadParams, scratch: Scratch, tiling: P
             tiles.convert(target, source)
             tiles.fill_columns(target, length, params.right_pad, params.pad_value)
         else:
+            work.uses(1024)
             tiles.fill(target, params.pad_value)
             copy_elements(work, target.columns(left, length), source, stored)
 
@@ -229,6 +250,7 @@ def transpose(dst: Tensor, src: Tensor, scratch: Scratch, scene: Scene, tiling: 
     source_place, target_place, stored = scenes[scene - 1]
     with Work(scratch) as work:
         target, source = work.operand(dst, 1, batches * length * stored), work.operand(src, 1, 1)
+        work.uses(needs.transpose((batches, heads, length), src.dtype.sizeof(), scene).least)
         if stored != heads * width:
             tiles.fill(target, 0)
         for batch, head in itertools.product(range(batches), range(heads)):
@@ -258,6 +280,7 @@ def trans_data(dst: Tensor, src: Tensor, scratch: Scratch, sizes: Layouts, *, co
     is_packing = config.src_format == DataFormat.NCDHW
     with Work(scratch) as work:
         target, source = work.operand(dst, 1, counts[is_packing]), work.operand(src, 1, counts[not is_packing])
+        work.uses(needs.trans_data(sizes, is_fractal, is_packing))
         tiles.fill(target, 0)
         for n, d, group in itertools.product(range(batch), range(depth), range(groups)):
             count = min(FRACTAL, channels - group * FRACTAL)

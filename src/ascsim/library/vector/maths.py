@@ -1,10 +1,9 @@
 """Mathematical functions, lane by lane. Halves are computed as floats wherever the vendor gives them scratch space."""
 
 import math
-from collections.abc import Callable
 
 from ascsim.kernel.scalars import float16, float32, int16, int32, uint16
-from ascsim.library.vector import approximations, formulas
+from ascsim.library.vector import approximations, formulas, needs, tiles
 from ascsim.library.vector.api import (
     FLOATS,
     Bytes,
@@ -18,164 +17,169 @@ from ascsim.library.vector.api import (
     require_types,
 )
 from ascsim.library.vector.approximations import arctangent, cosine, erfc_of_size, near_zero_or, sine
-from ascsim.library.vector.elementwise import FACTORS, NO_SCRATCH, Factors, run, unary
-from ascsim.library.vector.formulas import Value, clip, if_negative, larger, ln, polynomial, smaller, sqrt, whole
+from ascsim.library.vector.elementwise import run, unary
+from ascsim.library.vector.formulas import (
+    Value,
+    clip,
+    if_negative,
+    larger,
+    ln,
+    polynomial,
+    smaller,
+    sqrt,
+    whole,
+    with_sign_of,
+)
+from ascsim.library.vector.needs import Factors
 
-FACTORS |= {
-    "Exp": Factors(8, 3, reuses=True),
-    "Axpy": Factors(4, 1),
-    "Xor": Factors(1, 1),
-    "Fmod": Factors(6, 0),
-    "Power": Factors(14, 4),
-}
-INTEGER_POWER = Factors(6, 6)
+_NO_SCRATCH = Factors(0, 0)
+_ARCSINE = [math.comb(2 * term, term) / 4**term / (2 * term + 1) for term in range(8)]
 
 
-@unary("Floor", Factors(2, 0))
+@unary("Floor")
 def floor(x: Value) -> Value:
     return whole(x, "FLOOR")
 
 
-@unary("Ceil", Factors(2, 0))
+@unary("Ceil")
 def ceil(x: Value) -> Value:
     return whole(x, "CEIL")
 
 
-@unary("Round", Factors(1, 0))
+@unary("Round")
 def round_to_even(x: Value) -> Value:
     return whole(x)
 
 
-@unary("Trunc", Factors(2, 0))
+@unary("Trunc")
 def trunc(x: Value) -> Value:
     return whole(x, "TRUNC")
 
 
-# The vendor's helpers ask for this with floats too, which are rounded by one instruction.
-FACTORS |= {"Ceil": Factors(2, 1), "Trunc": Factors(2, 1)}
-
-
-@unary("Frac", Factors(4, 0))
+@unary("Frac")
 def frac(x: Value) -> Value:
     return x - whole(x, "TRUNC")
 
 
-@unary("Sign", Factors(3, 3))
+@unary("Sign")
 def sign(x: Value) -> Value:
-    # Two steps take the smallest subnormal past 1.
-    return clip(x * 2.0**100 * 2.0**100, 1) + 0.0
+    # Two steps take the smallest subnormal past 1. NaN, whose bits are above those of infinity, gives 0.
+    is_number = Value("Adds", int32, abs(x), scalar=-0x7F800001) >> 31
+    return (clip(x * 2.0**100 * 2.0**100, 1) + 0.0) & is_number
 
 
-@unary("Log", NO_SCRATCH, inside=None)
+@unary("Log", inside=None)
 def log(x: Value) -> Value:
     return ln(x)
 
 
-@unary("Log2", Factors(2, 0))
+@unary("Log2")
 def log2(x: Value) -> Value:
     return ln(x) * (1 / math.log(2))
 
 
-@unary("Log10", NO_SCRATCH, inside=None)
+@unary("Log10", inside=None)
 def log10(x: Value) -> Value:
     return ln(x) * (1 / math.log(10))
 
 
-@unary("Sin", Factors(8, 3, reuses=True))
+@unary("Sin")
 def sin(x: Value) -> Value:
     return sine(x)
 
 
-@unary("Cos", Factors(8, 3, reuses=True))
+@unary("Cos")
 def cos(x: Value) -> Value:
     return cosine(x)
 
 
-@unary("Tan", Factors(10, 4))
+@unary("Tan")
 def tan(x: Value) -> Value:
     return sine(x) / cosine(x)
 
 
-@unary("Asin", Factors(6, 2))
+def _arcsine(x: Value) -> Value:
+    """Eight terms of the series, in the element's own type. Past 0.707 they give the other angle, in float."""
+    wide, size = x.to(float32), abs(x)
+    other = sqrt(1 - wide * wide)
+    near, far = (polynomial(side * side, _ARCSINE) * side for side in (size, other))
+    is_near = (size - math.sqrt(0.5)).to(float32)
+    return with_sign_of(wide, if_negative(is_near, near.to(float32), math.pi / 2 - far))
+
+
+@unary("Asin", inside=None)
 def asin(x: Value) -> Value:
-    return arctangent(x / sqrt((1 - x) * (x + 1)))
+    return _arcsine(x)
 
 
-@unary("Acos", Factors(6, 2))
+@unary("Acos", inside=None)
 def acos(x: Value) -> Value:
-    return arctangent(sqrt((1 - x) / (x + 1))) * 2
+    return math.pi / 2 - _arcsine(x)
 
 
-@unary("Atan", Factors(12, 5))
+@unary("Atan")
 def atan(x: Value) -> Value:
     return arctangent(x)
 
 
 def _half_exp(x: Value) -> Value:
     """Halved before it can overflow."""
-    root = formulas.exp(abs(x) * 0.5)
-    return root * 0.5 * root
+    return formulas.exp(x - math.log(2))
 
 
-@unary("Sinh", Factors(4, 1))
+# The hyperbolic functions follow the vendor's formulas, which near 0 have only an absolute accuracy.
+@unary("Sinh")
 def sinh(x: Value) -> Value:
-    half = _half_exp(x)
-    return near_zero_or(math.sinh, x, 0.5, 3, half - 0.25 / half)
+    return _half_exp(x) - _half_exp(-x)
 
 
-@unary("Cosh", Factors(6, 2))
+@unary("Cosh")
 def cosh(x: Value) -> Value:
     half = _half_exp(x)
     return half + 0.25 / half
 
 
-@unary("Tanh", Factors(4, 1))
+@unary("Tanh")
 def tanh(x: Value) -> Value:
-    # The manual's formula, which like the chip's has only an absolute accuracy near 0.
-    power = formulas.exp(clip(x, 20) * 2)
+    power = formulas.exp(clip(x, 8.8) * 2)
     return (power - 1) / (power + 1)
 
 
-def _log_of_sum(x: Value, root: Callable[[Value], Value]) -> Value:
-    """ln(x + root(x)), where the root would overflow long after it has become x."""
-    limit = 2.0**30
-    small = smaller(x, limit)
-    return ln(small + root(small)) + ln(larger(x * (1 / limit), 1))
-
-
-@unary("Asinh", Factors(3, 3))
+@unary("Asinh")
 def asinh(x: Value) -> Value:
-    return near_zero_or(math.asinh, x, 0.5, 5, _log_of_sum(abs(x), lambda size: sqrt(size * size + 1)))
+    scaled = x * 2.0**62
+    return ln(sqrt(x * x + 1) + abs(x)) * (scaled / (abs(scaled) + 2.0**-62))
 
 
-@unary("Acosh", Factors(2, 1))
+@unary("Acosh")
 def acosh(x: Value) -> Value:
-    return _log_of_sum(x, lambda size: sqrt(size - 1) * sqrt(size + 1))
+    """NaN once the square overflows."""
+    total = sqrt(x * x - 1) + x
+    return ln(total * (total / total))
 
 
-@unary("Atanh", Factors(4, 1))
+@unary("Atanh")
 def atanh(x: Value) -> Value:
-    size = abs(x)
-    return near_zero_or(math.atanh, x, 0.25, 4, ln((size + 1) / (1 - size)) * 0.5)
+    return ln((x + 1) / (1 - x)) * 0.5
 
 
-@unary("Erf", Factors(8, 3))
+@unary("Erf")
 def erf(x: Value) -> Value:
     return near_zero_or(math.erf, x, 0.75, 4, 1 - erfc_of_size(abs(x)))
 
 
-@unary("Erfc", Factors(16, 7))
+@unary("Erfc")
 def erfc(x: Value) -> Value:
     tail = erfc_of_size(abs(x))
     return if_negative(x, 2 - tail, tail)
 
 
-@unary("Lgamma", Factors(13, 8, reuses=True))
+@unary("Lgamma")
 def lgamma(x: Value) -> Value:
     return approximations.log_gamma(x)
 
 
-@unary("Digamma", Factors(8, 7, reuses=True))
+@unary("Digamma")
 def digamma(x: Value) -> Value:
     return approximations.psi(x)
 
@@ -185,29 +189,28 @@ def exp(
     dst: Tensor, src: Tensor, scratch: Scratch, count: int, *, taylor_expand_level: UInt8, is_reuse_source: bool = False
 ) -> None:
     def with_series(x: Value) -> Value:
-        x = clip(x, 200)
         integer = whole(x, "FLOOR")
         terms = [1 / math.factorial(power) for power in range(taylor_expand_level + 1)]
         return polynomial(x - integer, terms) * formulas.exp(integer)
 
     if taylor_expand_level:
-        run(with_series, FACTORS["Exp"], dst, [src], scratch, count, is_reuse_source=is_reuse_source)
+        run(with_series, "Exp", dst, [src], scratch, count, is_reuse_source=is_reuse_source)
     else:
-        run(formulas.exp, NO_SCRATCH, dst, [src], scratch, count, inside=None)
+        run(formulas.exp, "Exp", dst, [src], scratch, count, inside=None, factors=_NO_SCRATCH)
 
 
 @api("ClampMax")
 def clamp_max(
     dst: Tensor, src: Tensor, scratch: Scratch, scalar: Number, count: int, *, is_reuse_source: bool = False
 ) -> None:
-    run(lambda x: smaller(x, scalar), NO_SCRATCH, dst, [src], scratch, count, inside=None)
+    run(lambda x: smaller(x, scalar), "Clamp", dst, [src], scratch, count, inside=None, factors=_NO_SCRATCH)
 
 
 @api("ClampMin")
 def clamp_min(
     dst: Tensor, src: Tensor, scratch: Scratch, scalar: Number, count: int, *, is_reuse_source: bool = False
 ) -> None:
-    run(lambda x: larger(x, scalar), NO_SCRATCH, dst, [src], scratch, count, inside=None)
+    run(lambda x: larger(x, scalar), "Clamp", dst, [src], scratch, count, inside=None, factors=_NO_SCRATCH)
 
 
 @api("Axpy", "T U")
@@ -217,14 +220,16 @@ def axpy(
     require_types(src, *FLOATS)
     require_types(dst, *(FLOATS if src.dtype is float16 else [float32]))
     scale = src.dtype.narrow(scalar)
-    run(lambda y, x: x * scale + y, FACTORS["Axpy"], dst, [dst, src], scratch, count, is_mixed=True)
+    if src.dtype is float32:
+        return tiles.lanewise("Axpy", tiles.Tile.of(dst, 1, count), tiles.Tile.of(src, 1, count), scalar=scale)
+    return run(lambda y, x: x * scale + y, "Axpy", dst, [dst, src], scratch, count, is_mixed=True)
 
 
 @api("Xor")
 def xor(
     dst: Tensor, src0: Tensor, src1: Tensor, scratch: Scratch, count: int | None, *, is_reuse_source: bool = False
 ) -> None:
-    run(exclusive_or, FACTORS["Xor"], dst, [src0, src1], scratch, count, types=(int16, uint16), inside=None)
+    run(exclusive_or, "Xor", dst, [src0, src1], scratch, count, types=(int16, uint16), inside=None)
 
 
 def exclusive_or(a: Value, b: Value) -> Value:
@@ -236,7 +241,7 @@ def fmod(
     dst: Tensor, src0: Tensor, src1: Tensor, scratch: Scratch, count: int | None, *, is_reuse_source: bool = False
 ) -> None:
     # The manual's formula, whose error grows with the quotient.
-    run(lambda a, b: a - whole(a / b, "TRUNC") * b, FACTORS["Fmod"], dst, [src0, src1], scratch, count)
+    run(lambda a, b: a - whole(a / b, "TRUNC") * b, "Fmod", dst, [src0, src1], scratch, count)
 
 
 @api("Power")
@@ -259,5 +264,8 @@ def power(
         )
         return (approximations.integer_power if is_integer else approximations.float_power)(base, exponent)
 
-    factors, inside = (INTEGER_POWER, int32) if is_integer else (FACTORS["Power"], float32)
-    run(formula, factors, dst, tensors, scratch, count, types=(*FLOATS, int32), inside=inside)
+    size, inside = dst.dtype.sizeof(), int32 if is_integer else float32
+    factor = needs.power_factor(len(tensors) == 2, is_integer, size)
+    step = factor * 32 * size + tiles.REPEAT * (not is_integer)
+    factors = Factors(factor, factor, narrow_step=step, wide_step=step)
+    run(formula, "Power", dst, tensors, scratch, count, types=(*FLOATS, int32), inside=inside, factors=factors)

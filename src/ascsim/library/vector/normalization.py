@@ -20,7 +20,7 @@ from ascsim.library.vector.api import (
     require_aligned,
     require_types,
 )
-from ascsim.library.vector.formulas import Value, sqrt
+from ascsim.library.vector.formulas import Formula, Value, sqrt
 from ascsim.library.vector.records import (
     LNCFG_NORM,
     NLCFG_NORM,
@@ -42,20 +42,14 @@ from ascsim.library.vector.records import (
     WelfordUpdateConfig,
     WelfordUpdateParam,
 )
-from ascsim.library.vector.tiles import BLOCK, Tile
+from ascsim.library.vector.tiles import Tile
 from ascsim.library.vector.work import RowNeed, Work
 
-NORM, RMS, GRAD, GRAD_BETA, FINALIZE = RowNeed(2, 3), RowNeed(1, 1), RowNeed(4, 4), RowNeed(4, 0), RowNeed(3, 2)
 ND = LayerNormGradShapeInfo()
 
 
-def batch_norm_bytes(batch: int, cols: int) -> int:
-    return (2 * batch + 3) * tiles.align(cols, 16) * 4 + (2 * batch + 6) * BLOCK
-
-
-def group_norm_bytes(channels: int, pixels: int) -> int:
-    """For one group."""
-    return NORM.bytes(1, channels * tiles.align(pixels, 16)) + NORM.bytes(channels, 16)
+def _planned(tiling: Any, buffers: int = 0) -> int:
+    return int(tiling.first_tmp_start_pos + (buffers or tiling.number_of_tmp_buf) * tiling.one_tmp_size)
 
 
 class _Rows(Work):
@@ -83,27 +77,30 @@ class _Rows(Work):
     def for_each_column(self, tensor: LocalTensor) -> Tile:
         return self.operand(tensor, self.rows, self.cols, 0)
 
+    def groups_of(self, x: Tile, copies: int, stats: int) -> Any:
+        """Halves take one more copy than floats, which are worked on in the output."""
+        return self.groups(RowNeed(copies + (x.dtype is not float32), stats), self.rows, self.cols)
+
+    def floats_for(self, y: Tile) -> Tile:
+        return y if y.dtype is float32 else self.take(float32, y.rows, y.cols)
+
     def mean_of(self, x: Tile) -> Tile:
         return self.stat("Add", x.columns(0, self.length), 1 / self.length)
 
-    def mean_of_formula(self, formula: Any, *sources: Tile) -> Tile:
-        mean = self.take(float32, sources[0].rows, 8)
-        with self.briefly():
-            values = self.take(float32, sources[0].rows, self.cols)
-            self.compute(values, formula, *sources)
-            tiles.convert(mean, self.mean_of(values))
-        return mean
-
-    def centred(self, x: Tile) -> tuple[Tile, Tile, Tile]:
-        """A float copy less each row's mean, that mean and the variance. `x` is reused if it lies in scratch."""
-        values = self.as_float(x)
-        mean = self.mean_of(values)
-        centred = values if self.holds(values) else self.take(float32, x.rows, self.cols)
-        tiles.lanewise("Sub", centred, values, mean.across(self.cols))
-        return centred, mean, self.mean_of_formula(lambda x: x * x, centred)
+    def centre(self, centred: Tile, x: Tile, means: Tile) -> Tile:
+        """Stores each row's mean, and the rows less that. Returns the variance."""
+        if x.dtype is not float32:
+            tiles.convert(centred, x)
+            x = centred
+        stat = self.mean_of(x)
+        self.store_stat(means, stat)
+        tiles.lanewise("Sub", centred, x, stat.across(self.cols))
+        return self.row_means(lambda x: x * x, centred, length=self.length, into=stat)
 
     def inverse_root(self, variance: Tile, epsilon: float) -> Tile:
-        return self.derived(lambda variance: 1 / sqrt(variance + epsilon), variance)
+        """Overwrites the variance."""
+        self.compute(variance, lambda variance: 1 / sqrt(variance + epsilon), variance)
+        return variance
 
     def scale(self, dst: Tile, centred: Tile, inverse: Tile, gamma: Tile | None, beta: Tile | None) -> None:
         """Overwrites `centred` on the way."""
@@ -114,19 +111,25 @@ class _Rows(Work):
                     tiles.lanewise(name, centred, centred, self.as_float(weights.part(0, 1)).down(centred.rows))
         tiles.convert(dst, centred)
 
+    def may_reuse(self, is_reuse_source: bool, source: Tile, *outputs: Tile) -> None:
+        if is_reuse_source and source.dtype is float32:
+            self.spends(source, *outputs)
 
-def _layer_norm(work: _Rows, tensors: tuple[LocalTensor, ...], epsilon: float, residual: Any = None) -> None:
+
+def _layer_norm(
+    work: _Rows, tensors: tuple[LocalTensor, ...], epsilon: float, reuse: bool, residual: Any = None
+) -> None:
     with work:
         y, x = map(work.matrix, tensors[:2])
         means, variances = map(work.for_each_row, tensors[2:4])
         gamma, beta = map(work.for_each_column, tensors[4:])
-        for cut in work.groups(NORM, work.rows, work.cols):
-            source = cut(x)
+        work.may_reuse(reuse, x, y)
+        for cut in work.groups_of(x, 1, 2):
+            source, centred = cut(x), work.floats_for(cut(y))
             if residual:
-                source = work.take(float32, source.rows, work.cols)
-                work.compute(source, lambda x, gx: x * residual[0] + gx, cut(x), cut(work.matrix(residual[1])))
-            centred, mean, variance = work.centred(source)
-            work.store_stat(cut(means), mean)
+                work.compute(centred, lambda x, gx: x * residual[0] + gx, source, cut(work.matrix(residual[1])))
+                source = centred
+            variance = work.centre(centred, source, cut(means))
             work.store_stat(cut(variances), variance)
             work.scale(cut(y), centred, work.inverse_root(variance, epsilon), gamma, beta)
 
@@ -145,7 +148,8 @@ def layer_norm(
     *,
     is_reuse_source: bool = False,
 ) -> None:
-    _layer_norm(_Rows.tiled(x, scratch, tiling, tiling.one_tmp_size), (y, x, mean, variance, gamma, beta), epsilon)
+    work = _Rows.tiled(x, scratch, tiling, _planned(tiling))
+    _layer_norm(work, (y, x, mean, variance, gamma, beta), epsilon, is_reuse_source)
 
 
 @api("DeepNorm")
@@ -166,8 +170,8 @@ def deep_norm(
     is_basic_block: bool = False,
 ) -> None:
     """The manual calls the third output rstd, and the vendor's sample shows that it is the variance."""
-    work = _Rows.tiled(x, scratch, tiling, tiling.one_tmp_size)
-    _layer_norm(work, (y, x, mean, variance, gamma, beta), epsilon, (alpha, gx))
+    work = _Rows.tiled(x, scratch, tiling, _planned(tiling))
+    _layer_norm(work, (y, x, mean, variance, gamma, beta), epsilon, is_reuse_source, (alpha, gx))
 
 
 def _weights(work: _Rows, gamma: LocalTensor, beta: LocalTensor, config: Any) -> list[Tile | None]:
@@ -195,14 +199,17 @@ def layer_norm_rstd(
     is_reuse_source: bool = False,
     config: LayerNormConfig = LNCFG_NORM,
 ) -> None:
-    with _Rows(x, scratch, para.a_length, para.r_length_with_padding, para.r_length, tiling.one_tmp_size) as work:
+    with _Rows(x, scratch, para.a_length, para.r_length_with_padding, para.r_length, _planned(tiling)) as work:
         targets, sources, weights = work.matrix(y), work.matrix(x), _weights(work, gamma, beta, config)
         means, spreads = work.for_each_row(mean), work.for_each_row(rstd)
-        for cut in work.groups(NORM, work.rows, work.cols):
-            centred, own_mean, variance = work.centred(cut(sources))
+        for cut in work.groups_of(sources, 1, 2):
+            centred = work.floats_for(cut(targets))
+            variance = work.centre(centred, cut(sources), cut(means))
+            if not config.is_output_rstd:
+                work.store_stat(cut(spreads), variance)
             inverse = work.inverse_root(variance, epsilon)
-            work.store_stat(cut(means), own_mean)
-            work.store_stat(cut(spreads), inverse if config.is_output_rstd else variance)
+            if config.is_output_rstd:
+                work.store_stat(cut(spreads), inverse)
             work.scale(cut(targets), centred, inverse, *weights)
 
 
@@ -225,9 +232,9 @@ def normalize(
     with _Rows(x, scratch, para.a_length, para.r_length_with_padding, para.r_length) as work:
         targets, sources, weights = work.matrix(y), work.matrix(x), _weights(work, gamma, beta, config)
         inverses, means, variances = map(work.for_each_row, (rstd, mean, variance))
-        for cut in work.groups(NORM, work.rows, work.cols):
+        for cut in work.groups_of(sources, 1, 2):
             inverse = work.inverse_root(work.load_stat(cut(variances)), epsilon)
-            own_mean, centred = work.load_stat(cut(means)), work.take(float32, inverse.rows, work.cols)
+            own_mean, centred = work.load_stat(cut(means)), work.floats_for(cut(targets))
             work.compute(centred, Value.__sub__, cut(sources), own_mean.across(work.cols))
             work.store_stat(cut(inverses), inverse)
             work.scale(cut(targets), centred, inverse, *weights)
@@ -244,10 +251,11 @@ def rms_norm(
     *,
     is_basic_block: bool = False,
 ) -> None:
-    with _Rows.tiled(x, scratch, tiling, tiling.main_bsh_length) as work:
+    planned = tiling.main_bsh_length * (1 if x.dtype is float32 else 2) + tiling.main_bs_length
+    with _Rows.tiled(x, scratch, tiling, planned) as work:
         targets, sources, weights = work.matrix(y), work.matrix(x), work.for_each_column(gamma)
-        for cut in work.groups(RMS, work.rows, work.cols):
-            inverse = work.inverse_root(work.mean_of_formula(lambda x: x * x, cut(sources)), epsilon)
+        for cut in work.groups_of(sources, 1, 1):
+            inverse = work.inverse_root(work.row_means(lambda x: x * x, cut(sources), length=work.length), epsilon)
             scaled = (cut(sources), inverse.across(work.cols), cut(weights))
             work.compute(cut(targets), lambda x, inverse, gamma: x * inverse * gamma, *scaled)
 
@@ -268,30 +276,32 @@ def group_norm(
 ) -> None:
     """Each channel's pixels are padded to whole blocks."""
     channels, groups = tiling.d, tiling.n * tiling.g
-    with _Rows(x, scratch, groups * channels, tiling.hw_align_size, tiling.hw, tiling.one_tmp_size) as work:
+    with _Rows(x, scratch, groups * channels, tiling.hw_align_size, tiling.hw, _planned(tiling)) as work:
         targets, sources = work.matrix(y), work.matrix(x)
         means, variances = (work.operand(tensor, groups, 1) for tensor in (mean, variance))
         weights = [work.operand(tensor, tiling.c, 1) for tensor in (gamma, beta)]
 
-        def group_mean(values: Tile) -> Tile:
-            sums = work.take(float32, 1, channels)
-            work.reduce("Add", sums, values.columns(0, work.length))
-            return work.stat("Add", sums, 1 / (channels * work.length))
+        work.may_reuse(is_reuse_source, sources, targets)
+
+        def group_mean(formula: Formula, *operands: Tile) -> Tile:
+            block = work.take(float32, 1, 8)
+            with work.briefly():
+                values, sums = work.take(float32, channels, work.cols), work.take(float32, 1, channels)
+                work.compute(values, formula, *operands)
+                work.reduce("Add", sums, values.columns(0, work.length), is_spent=True)
+                return work.stat("Add", sums, 1 / (channels * work.length), into=block, is_spent=True)
 
         for group in range(groups):
             with work.briefly():
                 source = sources.part(group * channels, channels)
-                values = work.take(float32, channels, work.cols)
-                tiles.convert(values, source)
-                own_mean = group_mean(values)
+                own_mean = group_mean(lambda x: x, source)
                 centre = own_mean.down(channels).across(work.cols)
-                work.compute(values, lambda x, mean: (difference := x - mean) * difference, values, centre)
-                own_variance = group_mean(values)
+                own_variance = group_mean(lambda x, mean: (difference := x - mean) * difference, source, centre)
+                work.store_stat(means.part(group, 1), own_mean)
+                work.store_stat(variances.part(group, 1), own_variance)
                 inverse = work.inverse_root(own_variance, epsilon).down(channels).across(work.cols)
                 own = (work.load_stat(w.part(group % tiling.g * channels, channels)).across(work.cols) for w in weights)
                 work.compute(targets.part(group * channels, channels), _normalized, source, centre, inverse, *own)
-                work.store_stat(means.part(group, 1), own_mean)
-                work.store_stat(variances.part(group, 1), own_variance)
 
 
 def _normalized(x: Value, mean: Value, inverse: Value, gamma: Value, beta: Value) -> Value:
@@ -315,27 +325,30 @@ def batch_norm(
 ) -> None:
     """Over the batch, with one gamma and one beta for each of its members."""
     batch, cols = tiling.original_b_length, tiling.mean_var_size
-    with _Rows(x, scratch, batch, cols, cols, tiling.one_tmp_size) as work:
+    with _Rows(x, scratch, batch, cols, cols, _planned(tiling, 3)) as work:
         targets, sources = work.matrix(y), work.matrix(x)
         means, variances = (work.operand(tensor, 1, cols) for tensor in (mean, variance))
-        width = max((work.room - batch_norm_bytes(batch, 0)) // (2 * batch + 3) // 64 * 16, 16)
-        weights = [work.load_stat(work.for_each_row(tensor)) for tensor in (gamma, beta)]
+        weights, unit = (
+            [work.load_stat(work.for_each_row(tensor)) for tensor in (gamma, beta)],
+            tiles.per_block(x.dtype),
+        )
+        width = max(work.room // ((batch + 2) * 4 * unit), 1) * unit
         for first in range(0, cols, width):
             with work.briefly():
                 count = min(width, cols - first)
-                source, values = sources.columns(first, count), work.take(float32, batch, count)
+                source = sources.columns(first, count)
                 own_mean, own_variance = work.take(float32, 1, count), work.take(float32, 1, count)
-                tiles.convert(values, source)
-                tiles.fold_rows("Add", own_mean, values)
-                tiles.lanewise("Muls", own_mean, own_mean, scalar=1 / batch)
                 centre = own_mean.down(batch)
-                work.compute(
-                    values, lambda x, mean: (difference := x - mean) * difference * (1 / batch), values, centre
-                )
-                tiles.fold_rows("Add", own_variance, values)
+                with work.briefly():
+                    values = work.take(float32, batch, count)
+                    tiles.convert(values, source)
+                    tiles.fold_rows("Add", own_mean, values)
+                    tiles.lanewise("Muls", own_mean, own_mean, scalar=1 / batch)
+                    work.compute(values, lambda x, mean: (gap := x - mean) * gap * (1 / batch), values, centre)
+                    tiles.fold_rows("Add", own_variance, values)
                 tiles.convert(means.columns(first, count), own_mean)
                 tiles.convert(variances.columns(first, count), own_variance)
-                work.compute(own_variance, lambda variance: 1 / sqrt(variance + epsilon), own_variance)
+                work.inverse_root(own_variance, epsilon)
                 others = (centre, own_variance.down(batch), *(weight.across(count) for weight in weights))
                 work.compute(targets.columns(first, count), _normalized, source, *others)
 
@@ -356,16 +369,18 @@ def layer_norm_grad(
     *,
     is_reuse_source: bool = False,
 ) -> None:
-    with _Rows.tiled(x, scratch, tiling, tiling.one_cal_size) as work:
+    with _Rows.tiled(x, scratch, tiling, 0) as work:
         gradients, results, given, sources = map(work.matrix, (dx, normalized, dy, x))
         variances, means, weights = work.for_each_row(variance), work.for_each_row(mean), work.for_each_column(gamma)
-        for cut in work.groups(GRAD, work.rows, work.cols):
+        for source in (given, sources):
+            work.may_reuse(is_reuse_source, source, gradients, results)
+        for cut in work.groups(RowNeed(3, 6), work.rows, work.cols):
             inverse = work.inverse_root(work.load_stat(cut(variances)), epsilon)
             scaled, unit = (work.take(float32, inverse.rows, work.cols) for _ in range(2))
             work.compute(scaled, Value.__mul__, cut(given), cut(weights))
             centre = work.load_stat(cut(means)).across(work.cols)
             work.compute(unit, lambda x, mean, r: (x - mean) * r, cut(sources), centre, inverse.across(work.cols))
-            slope = work.mean_of_formula(Value.__mul__, scaled, unit)
+            slope = work.row_means(Value.__mul__, scaled, unit, length=work.length)
             offset = work.mean_of(scaled)
             # The manual keeps the mean of `unit`, which is 0 if the given mean is the true one.
             work.compute(offset, lambda offset, slope, rest: offset - slope * rest, offset, slope, work.mean_of(unit))
@@ -385,14 +400,22 @@ def layer_norm_grad_beta(
     *,
     is_reuse_source: bool = False,
 ) -> None:
-    with _Rows.tiled(dy, scratch, tiling, tiling.one_cal_size) as work:
+    is_shared = is_reuse_source and dy.dtype is float32
+    planned = 0 if is_shared else tiling.res_for_gamma_tmp_tensor_pos + tiling.one_cal_size
+    with _Rows.tiled(dy, scratch, tiling, planned) as work:
         outputs = [work.operand(tensor, 1, work.cols) for tensor in (d_gamma, d_beta)]
         units, given = work.matrix(normalized), work.matrix(dy)
-        sums = [work.take(float32, 1, work.cols) for _ in outputs]
+        sums = [work.floats_for(output) for output in outputs]
+        work.may_reuse(is_reuse_source, units, *outputs)
         for total in sums:
             tiles.fill(total, 0)
-        for cut in work.groups(RowNeed(2, 0), work.rows, work.cols):
-            values = work.take(float32, cut(given).rows, work.cols)
+        for cut in work.groups_of(given, 1, 0):
+            values = cut(units) if is_shared else work.take(float32, cut(given).rows, work.cols)
+            if dy.dtype is float32:
+                tiles.accumulate("Add", sums[1], cut(given))
+                tiles.lanewise("Mul", values, cut(given), cut(units))
+                tiles.accumulate("Add", sums[0], values)
+                continue
             tiles.convert(values, cut(given))
             tiles.accumulate("Add", sums[1], values)
             work.compute(values, Value.__mul__, values, cut(units))
@@ -430,6 +453,7 @@ def welford_update(
         # The mean comes last, since it may replace the old one.
         work.compute(new_variance, lambda x, m, v: (x - m) * (x - moved(x, m)) + v, values, old_mean, old_variance)
         work.compute(new_mean, moved, values, old_mean)
+        work.may_reuse(is_reuse_source, values, new_mean, new_variance)
 
 
 @api("WelfordFinalize", "")
@@ -448,17 +472,28 @@ def welford_finalize(
         outputs = [work.operand(tensor, 1, 1) for tensor in (out_mean, out_variance)]
         means, variances = work.matrix(mean), work.matrix(variance)
         given = None if counts is None else work.matrix(counts)
-        weights, values = work.take(float32, 1, work.cols), work.take(float32, 1, work.cols)
         is_even = given is None and not para.tail_count_length
-        if given is not None:
-            tiles.convert(weights, given)
+
+        def pieces(first: int, count: int) -> list[Tile]:
+            weights = work.take(float32, 1, count)
+            if given is not None:
+                tiles.convert(weights, given.columns(first, count))
+            else:
+                tiles.fill(weights, para.rn_length if is_even else para.tail_count)
+                heads = 0 if is_even else min(max(para.head_count_length - first, 0), count)
+                tiles.fill(weights.columns(0, heads), para.head_count)
+            return [means.columns(first, count), weights, variances.columns(first, count)]
+
+        work.require(1024)
+        if is_even:
+            total = work.stat("Add", means, para.ab_rec)
         else:
-            tiles.fill(weights, para.rn_length if is_even else para.tail_count)
-            tiles.fill(weights.columns(0, 0 if is_even else para.head_count_length), para.head_count)
-        if not is_even:
-            tiles.lanewise("Mul", values, means, weights)
-        total = work.stat("Add", means, para.ab_rec) if is_even else work.stat("Add", values, para.r_rec)
-        sources = (means, total.across(work.cols), weights, variances)
-        work.compute(values, lambda m, total, w, v: (d := m - total) * d * w + v, *sources)
+            total = work.total(lambda m, w, _: m * w, work.cols, pieces, para.r_rec)
+        spread = work.total(
+            lambda m, w, v, total: (d := m - total) * d * w + v,
+            work.cols,
+            lambda first, count: [*pieces(first, count), total.across(count)],
+            para.r_rec,
+        )
         work.store_stat(outputs[0], total)
-        work.store_stat(outputs[1], work.stat("Add", values, para.r_rec))
+        work.store_stat(outputs[1], spread)

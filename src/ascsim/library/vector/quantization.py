@@ -4,6 +4,7 @@ from typing import Annotated
 
 from ascsim.kernel.scalars import DataType, bfloat16, float16, float32, int4, int8, uint64
 from ascsim.kernel.tensors import LocalTensor
+from ascsim.library import calls
 from ascsim.library.vector import tiles
 from ascsim.library.vector.api import (
     FLOATS,
@@ -19,8 +20,7 @@ from ascsim.library.vector.api import (
     require_aligned,
     require_types,
 )
-from ascsim.library.vector.formulas import Value
-from ascsim.library.vector.layout import copy_elements
+from ascsim.library.vector.formulas import Formula, Value
 from ascsim.library.vector.records import (
     ASCEND_QUANT_DEFAULT_CFG,
     AntiQuantShapeInfo,
@@ -33,8 +33,7 @@ from ascsim.library.vector.work import Work
 
 Int8s = Annotated[LocalTensor, local("int8_t")]
 NO_SHAPE = AntiQuantShapeInfo()
-# The bytes of scratch space for each element that is converted at a time.
-QUANT_BYTES, DEQUANT_BYTES, ANTIQUANT_BYTES = 4, 8, 8
+_EVEN_LANES = 1  # a pattern of GatherMask
 
 
 def _size(tensor: LocalTensor) -> int:
@@ -65,8 +64,11 @@ def _quantize(
 
     with Work(scratch) as work:
         target, source = (work.operand(tensor, count // cols, cols) for tensor in (dst, src))
-        given = (work.operand(f, count // cols, cols, 0) for f in factors if isinstance(f, LocalTensor))
+        given = [work.operand(f, count // cols, cols, 0) for f in factors if isinstance(f, LocalTensor)]
         work.compute(target, formula, source, *given, inside=float16)
+        # The vendor's makes halves of float factors where they lie.
+        for factor in given if src.dtype is float32 else ():
+            work.spends(factor.at(0, 1, -(-cols // 2), 0))
 
 
 @api("AscendQuant")
@@ -128,15 +130,16 @@ def dequant(
     *,
     mode: DeQuantMode = DeQuantMode.DEQUANT_WITH_SINGLE_ROW,
 ) -> None:
-    """The older forms give only the number of scales in use, or nothing."""
+    """In the older forms a row is as long as the scales, and the number is that of all the elements."""
     is_packed = isinstance(scale, LocalTensor) and scale.dtype is uint64
     require_types(dst, *([float16] if is_packed else [float32, bfloat16]))
     if isinstance(scale, LocalTensor):
         require_types(scale, uint64, float32, bfloat16)
     if params is None or isinstance(params, int):
-        rows, stride, cols = 1, _size(src), params or _size(scale if isinstance(scale, LocalTensor) else src)
+        stride = cols = _size(scale if isinstance(scale, LocalTensor) else src)
+        rows, rest = divmod(params or _size(src), max(cols, 1))
     else:
-        rows, stride, cols = params.m, params.n, params.cal_count
+        rows, stride, cols, rest = params.m, params.n, params.cal_count, 0
     require_aligned("n", stride, src.dtype)
     if not 0 < cols <= stride:
         refuse(f"calCount is {cols} and n is {stride}", "calCount is from 1 to n")
@@ -146,13 +149,18 @@ def dequant(
     with Work(scratch) as work:
         target = work.operand(dst, rows, cols, tiles.padded(stride, dst.dtype))
         source = work.operand(src, rows, cols, stride)
+        work.uses((tiles.align(cols, 8) + stride) * 4)
+        formula: Formula
         if not isinstance(scale, LocalTensor):
-            return work.compute(target, lambda x: x * scale, source)
-        scales = work.operand(scale, 1, cols)
+            formula, given = lambda x: x * scale, []
+        else:
+            formula, given = Value.__mul__, [work.operand(scale, 1, cols)]
         if is_packed:
-            words, scales = scales.viewed(float32), work.take(float32, 1, cols)
-            copy_elements(work, scales, words, 0, 2)
-        return work.compute(target, Value.__mul__, source, scales.down(rows))
+            words, given = given[0].viewed(float32), [work.take(float32, 1, cols)]
+            tiles.pack(given[0], words, _EVEN_LANES)
+        work.compute(target, formula, source, *(scales.down(rows) for scales in given))
+        tails = (target.part(rows, 1), source.part(rows, 1), *given)
+        work.compute(tails[0].columns(0, rest), formula, *(tile.columns(0, rest) for tile in tails[1:]))
 
 
 @api("AscendAntiQuant", "U T")
@@ -174,7 +182,7 @@ def anti_quant(
     factors = [factor for factor in (offset, scale) if factor is not None]
     tensors = [factor for factor in factors if isinstance(factor, LocalTensor)]
 
-    def formula(x: Value, *values: Value) -> Value:
+    def formula(x: Value, *values: Value | float) -> Value:
         given = iter(values)
         *shift, weight = (next(given) if isinstance(f, LocalTensor) else dst.dtype.narrow(f) for f in factors)
         return (x + shift[0] if shift else x) * weight
@@ -200,7 +208,15 @@ def anti_quant(
                 rows = (tile.columns(group * others, others).down(size) for tile in given)
                 work.compute(next(parts), formula, next(parts), *rows, inside=inside)
             return None
-        step = max(work.room // (4 * BLOCK + size * ANTIQUANT_BYTES) // 16 * 16, 16)
+        if inside is float16 and work.room < 2 * 17 * BLOCK:
+            # The vendor's asks for no scratch space here, so each factor goes through the scalar unit.
+            calls.order("V_S")
+            for row in range(groups * others):
+                numbers = [float(tensor.get_value(row)) for tensor in tensors]
+                parts = (tile.columns(row * size, size) for tile in (target, source))
+                work.compute(next(parts), lambda x, own=numbers: formula(x, *own), next(parts), inside=inside)
+            return None
+        step = max(work.room // (4 * BLOCK + size * 8) // 16 * 16, 16)
         for first in range(0, groups * others, step):
             with work.briefly():
                 height = min(step, groups * others - first)

@@ -1,10 +1,11 @@
 """Reductions of a matrix along either axis, and running sums."""
 
+import functools
 from collections.abc import Callable
 from typing import Annotated, Any
 
 from ascsim.kernel.scalars import DataType, float16, float32, int16, uint8
-from ascsim.library.vector import tiles
+from ascsim.library.vector import needs, tiles
 from ascsim.library.vector.api import (
     FLOATS,
     Cpp,
@@ -26,25 +27,12 @@ from ascsim.library.vector.records import (
     ReducePattern,
     SumParams,
 )
-from ascsim.library.vector.tiles import BLOCK, Tile, align
-from ascsim.library.vector.work import RowNeed, Work, reduction_bytes
+from ascsim.library.vector.tiles import Mask, Tile, align
+from ascsim.library.vector.work import STAT, RowNeed, Work
 
 Shape = Annotated[list[int], Cpp("const uint32_t {0}[]", "::ascsim::list({0}, 2)")]
 Pattern = Annotated[ReducePattern, Cpp("class {0}", "{0}::pattern")]
 Accumulator = Annotated[DataType | None, Cpp("class {0} = T", "::ascsim::Type<{0}>{{}}")]
-WIDENED = RowNeed(2, 0)
-
-
-def cum_sum_bytes(rows: int, cols: int) -> int:
-    return (rows + align(rows, 8)) * align(cols, 16) * 4 + TABLE_BYTES
-
-
-def _reduce_rows(work: Work, name: str, dst: Tile, src: Tile) -> None:
-    """In as many rows at a time as the partial results leave room for."""
-    each = reduction_bytes(1, src.cols, src.dtype)
-    step = max(work.room // each, 1) if each else max(src.rows, 1)
-    for first in range(0, src.rows, step):
-        work.reduce(name, dst.columns(first, 1), src.part(first, min(step, src.rows - first)))
 
 
 def _matrix(work: Work, src: Tensor, params: Any) -> Tile:
@@ -65,9 +53,15 @@ def sum_rows(
     reduce_dim: Int32 = -1,
     is_reuse_source: bool = False,
     is_basic_block: bool = False,
-) -> None:
+) -> Mask | None:
     with Work(scratch) as work:
-        _reduce_rows(work, "Add", work.operand(dst, 1, params.outter), _matrix(work, src, params))
+        sums, matrix = work.operand(dst, 1, params.outter), _matrix(work, src, params)
+        strips = tiles.strip_count(params.n, src.dtype)
+        work.uses(needs.row_sum(params.n, src.dtype.sizeof()) * (strips > 1))
+        work.reduce("Add", sums, matrix)
+    # The vendor's leaves the count of its last step.
+    last = tiles.strip_count(strips, src.dtype)
+    return Mask(last if last > 1 else strips) if strips > 1 else None
 
 
 @api("Mean")
@@ -81,40 +75,45 @@ def mean_rows(
     is_reuse_source: bool = False,
     is_basic_block: bool = False,
     reduce_dim: Int32 = -1,
-) -> None:
+) -> Mask | None:
     with Work(scratch) as work:
         means, matrix = work.operand(dst, 1, params.outter), _matrix(work, src, params)
         if accumulator is not float32 or src.dtype is float32:
-            _reduce_rows(work, "Add", means, matrix)
-            return tiles.lanewise("Muls", means, means, scalar=1 / params.n)
-        for cut in work.groups(WIDENED, matrix.rows, matrix.cols):
-            mean = work.stat("Add", work.as_float(cut(matrix)), 1 / params.n)
+            work.reduce("Add", means, matrix)
+            tiles.lanewise("Muls", means, means, scalar=1 / params.n)
+            return Mask(params.outter) if tiles.strip_count(params.n, src.dtype) > 1 else None
+        for cut in work.groups(RowNeed(1, 2), matrix.rows, matrix.cols):
+            mean = work.row_means(lambda x: x, cut(matrix), length=params.n)
             work.store_stat(cut(means.at(0, matrix.rows, 1, 1)), mean)
     return None
 
 
-def _multiply_rows(work: Work, dst: Tile, src: Tile) -> None:
-    """No instruction multiplies within a repeat, so the rows are made columns first."""
-    step = max((work.room - TABLE_BYTES) // (src.cols * BLOCK) * 8, 8)
+def _multiply_rows(work: Work, dst: Tile, src: Tile, is_spent: bool) -> None:
+    """No instruction multiplies within a block, so each of its lanes gets a block of its own."""
+    lanes, blocks = min(src.cols, STAT), work.take(float32, STAT, STAT)
+    spare = None if is_spent else work.take(float32, 1, lanes)
+    for row in range(src.rows):
+        product = spare or src.part(row, 1).columns(0, lanes)
+        tiles.fold_line("Mul", product, src.part(row, 1))
+        tiles.spread(blocks, product)
+        tiles.fold_rows("Mul", blocks.part(0, 1), blocks.part(0, lanes))
+        tiles.gather_firsts(dst.columns(row, 1), blocks.part(0, 1))
+
+
+def _fold_bytes(name: str, dst: Tile, src: Tile) -> None:
+    tiles.convert(dst, src.part(0, 1))
+    for row in range(1, src.rows):
+        tiles.lanewise("Or" if name == "Max" else "And", dst, dst, src.part(row, 1))
+
+
+def _reduce_bytes(work: Work, name: str, dst: Tile, src: Tile) -> None:
+    results = work.take(float16, 1, dst.cols)
+    step = max(work.room // align(src.cols * 2, 32), 1)
     for first in range(0, src.rows, step):
         with work.briefly():
-            rows = src.part(first, min(step, src.rows - first))
-            columns = work.take(float32, rows.cols, rows.rows)
-            copy_elements(work, columns, rows, 1, rows.stride)
-            tiles.fold_rows("Mul", dst.columns(first, rows.rows), columns)
-
-
-def _reduce_bytes(work: Work, name: str, dst: Tile, src: Tile, along_rows: bool) -> None:
-    results = work.take(float16, 1, dst.cols)
-    if not along_rows:
-        tiles.fill(results, name == "Min")
-    for cut in work.groups(RowNeed(1, 0), src.rows, src.cols):
-        halves = work.take(float16, cut(src).rows, src.cols)
-        tiles.convert(halves, cut(src))
-        if along_rows:
-            work.reduce(name, cut(results.at(0, src.rows, 1, 1)), halves)
-        else:
-            tiles.accumulate(name, results, halves)
+            halves = work.take(float16, min(step, src.rows - first), src.cols)
+            tiles.convert(halves, src.part(first, halves.rows))
+            work.reduce(name, results.columns(first, 1), halves, is_spent=True)
     tiles.convert(dst, results)
 
 
@@ -138,14 +137,19 @@ def _by_pattern(name: str, instruction: str, *types: DataType) -> Callable[..., 
         with Work(scratch) as work:
             matrix = work.operand(src, rows, cols, tiles.padded(cols, src.dtype))
             results = work.operand(dst, 1, rows if along_rows else cols)
-            if src.dtype is uint8:
-                _reduce_bytes(work, instruction, results, matrix, along_rows)
-            elif not along_rows:
-                tiles.fold_rows(instruction, results, matrix)
+            used = functools.partial(needs.reduction, name, (rows, cols), src.dtype.sizeof(), along_rows, used=True)
+            work.uses(used(is_reuse_source))
+            is_spent = used(is_reuse_source) < used(False)
+            if not along_rows:
+                (_fold_bytes if src.dtype is uint8 else tiles.fold_rows)(instruction, results, matrix)
+            elif src.dtype is uint8:
+                _reduce_bytes(work, instruction, results, matrix)
             elif instruction == "Mul":
-                _multiply_rows(work, results, matrix)
+                _multiply_rows(work, results, matrix, is_spent)
             else:
-                _reduce_rows(work, instruction, results, matrix)
+                work.reduce(instruction, results, matrix, is_spent=is_spent)
+            if is_spent:
+                work.spends(matrix, results)
             if name == "Mean":
                 tiles.lanewise("Muls", results, results, scalar=1 / (cols if along_rows else rows))
 
@@ -169,9 +173,11 @@ def reduce_xor_sum(
     require_types(src0, int16)
     with Work(scratch) as work:
         result, sources = work.operand(dst, 1, 1), [work.operand(src, 1, count) for src in (src0, src1)]
-        values = work.take(float32, 1, count)
-        work.compute(values, exclusive_or, *sources, inside=None)
-        tiles.convert(result, work.stat("Add", values).columns(0, 1))
+        work.uses((3 - is_reuse_source) * count * 2)
+        total = work.total(exclusive_or, count, lambda first, size: [src.columns(first, size) for src in sources])
+        tiles.convert(result, total.columns(0, 1))
+        if is_reuse_source:
+            work.spends(sources[1].columns(0, min(count, 16)), result)
 
 
 def _add_up(matrix: Tile) -> None:
@@ -188,7 +194,7 @@ def cum_sum(
     info: CumSumInfo,
     *,
     config: CumSumConfig = DEFAULT_CUM_SUM_CONFIG,
-) -> None:
+) -> Mask | None:
     """Both of the manual's algorithms add in order here, in float."""
     require_types(src, *FLOATS)
     rows, cols = info.outter, info.inner
@@ -197,8 +203,9 @@ def cum_sum(
         refuse(f"its shape is {rows} by {cols}", "give a shape with at least one element")
     with Work(scratch) as work:
         targets, sources = work.operand(dst, rows, cols), work.operand(src, rows, cols)
+        work.uses(needs.cum_sum(rows, cols, src.dtype.sizeof(), config.is_last_axis).least)
         if config.is_last_axis:
-            step = max((work.room - TABLE_BYTES) // (cum_sum_bytes(8, cols) - TABLE_BYTES) * 8, 1)
+            step = max((work.room - TABLE_BYTES) // (64 * cols) * 8, 1)
             for first in range(0, rows, step):
                 with work.briefly():
                     values = work.take(float32, min(step, rows - first), cols)
@@ -208,14 +215,12 @@ def cum_sum(
                     _add_up(columns)
                     copy_elements(work, values, columns, 1, columns.stride)
                     tiles.convert(targets.part(first, values.rows), values)
-        elif src.dtype is float32:
-            tiles.convert(targets, sources)
-            _add_up(targets)
         else:
-            total = work.take(float32, 1, cols)
-            tiles.fill(total, 0)
-            for row in range(rows):
-                work.compute(total, lambda total, x: total + x, total, sources.part(row, 1))
-                tiles.convert(targets.part(row, 1), total)
+            values = targets if src.dtype is float32 else work.take(float32, rows, cols)
+            tiles.convert(values, sources)
+            _add_up(values)
+            tiles.convert(targets, values)
         if config.output_last_row:
             tiles.convert(work.operand(last_row, 1, cols), targets.part(rows - 1, 1))
+    stays_counting = src.dtype is float16 and not (config.is_last_axis or config.output_last_row)
+    return Mask(rows * cols, is_counter=True) if stays_counting else None

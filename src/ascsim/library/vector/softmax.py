@@ -17,6 +17,7 @@ from ascsim.library.vector.api import (
     TensorU,
     UInt8,
     api,
+    current_name,
     local,
     refuse,
     require_aligned,
@@ -39,7 +40,7 @@ from ascsim.library.vector.work import RowNeed, Work
 Stats = Annotated[LocalTensor, local("S")]
 NO_SHAPE = SoftMaxShapeInfo()
 FRACTAL = 16
-SOFTMAX, FLASH, FLASH_V3, GRAD = RowNeed(1, 2), RowNeed(1, 6), RowNeed(1, 12), RowNeed(2, 1)
+SOFTMAX, FLASH, FLASH_V3, GRAD = RowNeed(0, 4), RowNeed(0, 7), RowNeed(0, 18), RowNeed(1, 3)
 
 
 def _shape_of(src: LocalTensor, info: Any, config: Any = None) -> tuple[int, int, int]:
@@ -67,9 +68,15 @@ class _Rows(Work):
         if self.length > self.cols:
             refuse(f"oriSrcK is {self.length}, more than the {self.cols} of srcK", "srcK is the padded length")
         self._is_nz, self._is_compact = is_nz, bool(config and config.mode == SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC)
+        self._is_copied = is_nz or src.dtype is float16
         # The vendor makes a new tiling if this one is for another shape.
         if tiling and (tiling.src_m, tiling.src_k) == (self.rows, self.cols):
-            self.require(tiling.split_size * 4)
+            if not tiling.split_m:
+                refuse(
+                    "its tiling has splitM 0, so it computes nothing", "give the TilingFunc at least the minimum size"
+                )
+            partial_sums = 64 * (self.cols > 64 and current_name() != "SimpleSoftMax")
+            self.require(tiling.split_m * (self.cols * self._is_copied + partial_sums) * 4)
 
     def matrix(self, tensor: LocalTensor) -> Tile:
         whole = self.operand(tensor, self.rows, self.cols)
@@ -82,7 +89,7 @@ class _Rows(Work):
         )
 
     def each_group(self, need: RowNeed) -> Any:
-        return self.groups(need, self.rows, self.cols)
+        return self.groups(need._replace(copies=need.copies + self._is_copied), self.rows, self.cols)
 
     def _strips(self, given: Tile, copy: Tile) -> list[tuple[Tile, Tile]]:
         if not self._is_nz:
@@ -110,7 +117,7 @@ class _Rows(Work):
 
     def store(self, given: Tile, result: Tile) -> None:
         for part, part_of_result in self._strips(given, result):
-            tiles.convert(part, part_of_result)
+            tiles.convert(part, part_of_result, tiles.RoundMode.CAST_ROUND)
 
     def row_stat(self, name: str, x: Tile, scale: float = 1) -> Tile:
         return self.stat(name, x.columns(0, self.length), scale)
@@ -124,9 +131,18 @@ class _Rows(Work):
         tiles.lanewise("Div", y, y, total.across(self.cols))
 
 
-def _softmax(work: _Rows, dst: LocalTensor, src: LocalTensor, outputs: list[LocalTensor], is_log: bool = False) -> None:
+def _softmax(
+    work: _Rows,
+    dst: LocalTensor,
+    src: LocalTensor,
+    outputs: list[LocalTensor],
+    is_log: bool = False,
+    reuse: bool = False,
+) -> None:
     with work:
         targets, sources, kept = work.matrix(dst), work.matrix(src), [work.stats(tensor) for tensor in outputs]
+        if reuse and src.dtype is float32:
+            work.spends(sources, targets)
         for cut in work.each_group(SOFTMAX):
             y, x = work.start(cut(targets), cut(sources))
             highest = work.row_stat("Max", x)
@@ -169,7 +185,7 @@ def softmax_alone(
     is_basic_block: bool = False,
     config: SoftmaxConfig = SOFTMAX_DEFAULT_CFG,
 ) -> None:
-    _softmax(_Rows(src, scratch, tiling, shape, config), dst, src, [])
+    _softmax(_Rows(src, scratch, tiling, shape, config), dst, src, [], reuse=is_reuse_source)
 
 
 @api("LogSoftMax")

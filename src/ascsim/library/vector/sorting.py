@@ -1,13 +1,12 @@
 """TopK, on the sorting instructions."""
 
-import math
 from typing import Annotated
 
 from ascsim import kernel
 from ascsim.kernel.scalars import int32, uint32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
-from ascsim.library.vector import tiles
+from ascsim.library.vector import needs, tiles
 from ascsim.library.vector.api import FLOATS, Int32, Ints, Scratch, Tensor, api, local, refuse, require_types
 from ascsim.library.vector.records import TopKInfo, TopKMode, TopkTiling
 from ascsim.library.vector.tiles import Tile
@@ -15,15 +14,8 @@ from ascsim.library.vector.work import Work
 
 Bools = Annotated[LocalTensor, local("bool")]
 GROUP, RECORD, MAX_INNER = 32, 8, 4096
-# In the small mode, as many rows as make a whole block of results for any k.
-_SMALL_ROWS = 16
-
-
-def top_k_bytes(rows: int, inner: int, mode: int) -> int:
-    """For the records, and for as much again: the scores and their indices, or the merge's other half."""
-    if mode == TopKMode.TOPK_NSMALL:
-        return min(rows, _SMALL_ROWS) * inner * 2 * RECORD
-    return inner * 2 * RECORD
+# GatherMask's patterns for the score and the index of a record.
+_SCORES, _INDICES = {2: 3, 4: 1}, 2
 
 
 @api("TopK")
@@ -51,47 +43,47 @@ def top_k(
             f"k is {k}, n is {info.n}, inner is {inner} and outter is {rows}",
             f"1 <= k <= n <= inner, and inner is a multiple of 32 up to {MAX_INNER}, or 32 in the small mode",
         )
-    sign, step = 1 if is_largest else -1, _SMALL_ROWS if is_small else 1
+    height, per_record = rows if is_small else 1, RECORD // src.dtype.sizeof()
     with Work(scratch) as work:
         outputs = [work.operand(t, rows, k, k if is_small else tiles.padded(k, t.dtype)) for t in (values, indices)]
         source = work.operand(src, rows, inner)
-        given = work.operand(src_indices, rows, inner, inner * is_small) if is_init_index else None
-        for first in range(0, rows, step):
-            with work.briefly():
-                height = min(step, rows - first)
-                records, other = (work.take(src.dtype, 1, height * inner * RECORD // src.dtype.sizeof()) for _ in "12")
+        order = work.operand(src_indices, height, inner) if is_init_index else None
+        negated = src.dtype.sizeof() * height * inner * (is_small and not is_largest)
+        work.uses(needs.top_k(rows, inner, mode, is_init_index, True) + negated)
+        records = work.take(src.dtype, height, inner * per_record)
+        other = work.take(src.dtype, height, inner * (not is_largest) if is_small else inner * per_record)
+        if order is None:
+            order = work.take(int32, height, inner)
+            tiles.lanewise("CreateVecIndex", order.part(0, 1))
+            tiles.convert(order.part(1, height - 1), order.down(height - 1))
+        for first in range(0, rows, height):
+            scores = source.part(first, height)
+            if not is_largest:
                 scores = other.at(0, height, inner, inner)
-                order = other.viewed(int32).at(height * inner, height, inner, inner)
-                tiles.lanewise("Muls", scores, source.part(first, height), scalar=sign)
-                for col in range(info.n, inner, GROUP):
-                    tiles.fill_columns(scores, col, min(GROUP, inner - col), -math.inf)
-                if given is None:
-                    tiles.lanewise("CreateVecIndex", order.part(0, 1))
-                    tiles.convert(order.part(1, height - 1), order.down(height - 1))
-                else:
-                    tiles.convert(order, given.part(first, height))
-                _sort(records, scores, order, other, k, is_merged=not is_small)
-                if not is_largest:
-                    tiles.lanewise("Muls", scores.columns(0, k), scores.columns(0, k), scalar=-1)
-                for output, result in zip(outputs, (scores, order), strict=True):
-                    (tiles.pack if is_small else tiles.convert)(output.part(first, height), result.columns(0, k))
+                tiles.lanewise("Muls", scores, source.part(first, height), scalar=-1)
+            kernel.sort32(records.tensor(), scores.tensor(), order.viewed(uint32).tensor(), height * inner // GROUP)
+            calls.barrier()
+            best = _merged(records, other, k).columns(0, k * per_record)
+            found, places = (output.part(first, height) for output in outputs)
+            tiles.pack(found, best, _SCORES[src.dtype.sizeof()])
+            tiles.pack(places, best.viewed(int32), _INDICES)
+            if not is_largest:
+                tiles.lanewise("Muls", found, found, scalar=-1)
         if is_has_finish:
             calls.order("V_S")
             for row in (row for row in range(rows) if finished.get_value(row)):
                 tiles.fill(outputs[1].part(row, 1), info.n)
 
 
-def _sort(records: Tile, scores: Tile, order: Tile, spare: Tile, k: int, is_merged: bool) -> None:
-    """Leaves at least the first `k` of each row in `scores` and `order`, which lie in `spare`."""
-    repeats, indices = scores.rows * scores.cols // GROUP, order.viewed(uint32).tensor()
-    kernel.sort32(records.tensor(), scores.tensor(), indices, repeats)
-    calls.barrier()
-    source, target, run, per_record = records, spare, GROUP, RECORD // records.dtype.sizeof()
-    while is_merged and run < scores.cols:
-        for first in range(0, scores.cols, 4 * run):
-            starts = range(first, min(first + 4 * run, scores.cols), run)
+def _merged(source: Tile, target: Tile, k: int) -> Tile:
+    """Merges a row's sorted groups to and fro. Returns the tile that starts with the first `k` of all."""
+    run, per_record = GROUP, RECORD // source.dtype.sizeof()
+    count = source.cols // per_record
+    while run < count:
+        for first in range(0, count, 4 * run):
+            starts = range(first, min(first + 4 * run, count), run)
             # Nothing past the first k of a list can be among the first k of all.
-            lengths = [min(run, scores.cols - start, k) for start in starts]
+            lengths = [min(run, count - start, k) for start in starts]
             lists = [source.columns(start * per_record, run * per_record) for start in starts]
             merged = target.columns(first * per_record, lengths[0] * per_record)
             if len(lists) == 1:
@@ -101,7 +93,4 @@ def _sort(records: Tile, scores: Tile, order: Tile, spare: Tile, k: int, is_merg
             kernel.mrg_sort(merged.tensor(), given, kernel.MrgSort4Info(lengths, False, (1 << len(lists)) - 1, 1))
         calls.barrier()
         source, target, run = target, source, 4 * run
-    repeats = -(-k // GROUP) if is_merged else repeats
-    tiles.convert(records.columns(0, repeats * GROUP * per_record), source.columns(0, repeats * GROUP * per_record))
-    kernel.extract(scores.tensor(), indices, records.tensor(), repeats)
-    calls.barrier()
+    return source

@@ -1,10 +1,10 @@
 """Matrices in UB, and vector instructions over them. Each instruction is followed by a barrier."""
 
-import contextlib
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ascsim import kernel
 from ascsim.engine import issuing
 from ascsim.engine.issuing import Operand
 from ascsim.kernel import core, scalars
@@ -115,13 +115,25 @@ def touch(tensor: LocalTensor) -> None:
     core.current().issue(Op.Duplicate, tensor.operand.viewed(scalars.uint16.index), maskForm=_COUNT)
 
 
-@contextlib.contextmanager
-def own_mask() -> Iterator[None]:
-    """An empty count form leaves the normal mode and a full mask, which is how the vendor's functions end too."""
+class Mask(NamedTuple):
+    """What a function leaves in the mask register, where the vendor's does not end with a full mask."""
+
+    bits: int
+    is_counter: bool = False
+
+
+def with_own_mask(work: Callable[[], Any]) -> Any:
+    """An empty count form leaves the normal mode and a full mask, unless `work` returns a `Mask`."""
     replay.do(_reset_mask)
     calls.barrier()
-    yield
+    result = work()
     replay.do(_reset_mask)
+    if not isinstance(result, Mask):
+        return result
+    if result.is_counter:
+        kernel.set_mask_count()
+    core.current().issue(Op.SetVectorMask, maskForm=_BITS, mask0=result.bits, mask1=result.bits >> 64)
+    return None
 
 
 def _lanes(count: int, first: int = 0) -> Params:
@@ -189,11 +201,11 @@ def rounding(target: DataType, source: DataType) -> Any:
     return RoundMode.CAST_NONE if is_exact else RoundMode.CAST_RINT
 
 
-def convert(dst: Tile, src: Tile) -> None:
+def convert(dst: Tile, src: Tile, mode: int | None = None) -> None:
     """One Cast, or a copy of the bits between tiles of one type."""
     if dst.dtype is not src.dtype:
-        lanewise("Cast", dst, src, mode=rounding(dst.dtype, src.dtype))
-    elif dst != src:
+        lanewise("Cast", dst, src, mode=rounding(dst.dtype, src.dtype) if mode is None else mode)
+    elif dst.address != src.address or dst.is_spread != src.is_spread or (dst.rows > 1 and dst != src):
         lanewise("Or", dst, src, src)
 
 
@@ -206,6 +218,13 @@ def accumulate(name: str, total: Tile, src: Tile) -> None:
 def fold_rows(name: str, total: Tile, src: Tile) -> None:
     convert(total, src.part(0, 1))
     accumulate(name, total, src.part(1, src.rows - 1))
+
+
+def fold_line(name: str, total: Tile, line: Tile) -> None:
+    """Cuts one row into pieces as long as `total`, and brings them into that."""
+    pieces, rest = divmod(line.cols, total.cols)
+    fold_rows(name, total, line.at(0, pieces, total.cols, total.cols))
+    lanewise(name, total.columns(0, rest), total.columns(0, rest), line.columns(line.cols - rest, rest))
 
 
 def _reduce(name: str, dst: Tile, src: Tile, mask: Params, repeats: int, strides: tuple[int, int]) -> None:
@@ -272,11 +291,8 @@ def gather(dst: Tile, skipped: int, src: Tile, offsets: Tile, first: int) -> Non
     issue(Op.Gather, *places, **_lanes(dst.cols, skipped), repeatTime=1, dstRepStride=8, srcBaseOffset=src.bytes(first))
 
 
-def pack(dst: Tile, src: Tile) -> None:
-    """The rows of `src`, one straight after another, whatever their length."""
-    every_lane = 7
+def pack(dst: Tile, src: Tile, pattern: int = 7) -> None:
+    """The rows of `src`, one straight after another, whatever their length. GatherMask's pattern 7 is every lane."""
     layout = {"src0BlockStride": not src.is_spread, "src0RepeatStride": src.bytes(src.stride) // BLOCK}
     places = dst.operand(), src.operand()
-    issue(
-        Op.GatherMask, *places, reduceMode=True, mask=src.cols, repeatTimes=src.rows, **layout, src1Pattern=every_lane
-    )
+    issue(Op.GatherMask, *places, reduceMode=True, mask=src.cols, repeatTimes=src.rows, **layout, src1Pattern=pattern)

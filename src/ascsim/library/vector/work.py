@@ -14,30 +14,19 @@ from ascsim.library import calls, replay
 from ascsim.library.vector import tiles
 from ascsim.library.vector.api import current_name
 from ascsim.library.vector.formulas import Formula, Program, Value
-from ascsim.library.vector.tiles import BLOCK, Tile, align, padded
+from ascsim.library.vector.tiles import BLOCK, REPEAT, Tile, align, padded
 
 STAT = 8  # floats in the block that holds one number for a row
 
 
-def reduction_bytes(rows: int, cols: int, dtype: DataType = float32) -> int:
-    """For the partial results of `Work.reduce`."""
-    strips = tiles.strip_count(cols, dtype)
-    return rows * align(strips * dtype.sizeof(), BLOCK) + reduction_bytes(rows, strips, dtype) if strips > 1 else 0
-
-
 class RowNeed(NamedTuple):
-    """The scratch of a function that works on whole rows: float copies of a row, and numbers kept for it."""
+    """The scratch of a function that works on whole rows: float copies of a row, and blocks for its numbers."""
 
     copies: int
     stats: int
 
-    def bytes(self, rows: int, cols: int) -> int:
-        # Casts from half need whole blocks of it, and a formula's temporaries at least one of those each.
-        row = self.copies * align(cols, 16) * 4 + (self.stats + 6) * BLOCK
-        return rows * row + align(rows * 4, BLOCK) + reduction_bytes(rows, cols)
-
     def rows_in(self, room: int, rows: int, cols: int) -> int:
-        fitting = room // self.bytes(1, cols)
+        fitting = room // (self.copies * align(cols, STAT) * 4 + self.stats * BLOCK)
         return rows if fitting >= rows else fitting // 8 * 8 or fitting or 1
 
 
@@ -52,6 +41,7 @@ class Work:
             raise InvalidInput(f"the scratch space must be a LocalTensor, not {type(scratch).__name__}")
         self._scratch, self._is_given, self._limit = scratch, scratch is not None, limit
         self._operands: list[Tile] = []
+        self._spent: list[Tile] = []
         self._used = self._peak = 0
 
     def __enter__(self) -> Self:
@@ -60,6 +50,8 @@ class Work:
     def __exit__(self, error: object, *details: object) -> None:
         if self._peak and not error:
             replay.do(functools.partial(kernel_calls.spoil, self._space.operand, self._peak))
+        for tile in () if error else self._spent:
+            replay.do(functools.partial(kernel_calls.spoil, tile.operand(), tile.end - tile.address))
 
     @property
     def _space(self) -> LocalTensor:
@@ -77,9 +69,15 @@ class Work:
         self._operands.append(Tile.of(tensor, rows, cols, stride))
         return self._operands[-1]
 
-    def holds(self, tile: Tile) -> bool:
-        """Whether the tile was taken from the scratch space."""
-        return 0 <= tile.address - self._space.address < self._used
+    def spends(self, source: Tile, *outputs: Tile) -> None:
+        """The vendor's function works inside this source, so it is uninitialised afterwards."""
+        if not any(map(source.overlaps, outputs)):
+            self._spent.append(source)
+
+    def uses(self, size: int) -> None:
+        """The vendor's function overwrites the first `size` bytes, whether or not they are there."""
+        self.require(size)
+        self.claim(size)
 
     def require(self, size: int) -> None:
         """That the whole scratch space has `size` bytes."""
@@ -158,7 +156,13 @@ class Work:
                     f"{current_name()} overwrites its source before it has read all of it",
                     "give the destination bytes of its own",
                 )
-        return Program(result, operands, not overlapping)
+        shared = [operand for operand, source in zip(operands, sources, strict=True) if source.overlaps(dst)]
+        return Program(
+            result,
+            operands,
+            shared,
+            any(source[2:] == dst[2:] and source.address == dst.address for source in overlapping),
+        )
 
     def compute(self, dst: Tile, formula: Formula, *sources: Tile, inside: DataType | None = float32) -> None:
         """`dst = formula(*sources)`, in as few pieces as the room allows. The formula sees values of type `inside`."""
@@ -167,8 +171,6 @@ class Work:
         program, operands = self.program(dst, formula, sources, inside), (*sources, dst)
         if not program.temporaries:
             return program.run(operands)
-        if not self._limit:
-            calls.fail("overlap", f"{current_name()} cannot work in place", "give the destination bytes of its own")
         if all(tile.is_dense for tile in operands):
             operands = tuple(tile.flat() for tile in operands)
         rows, cols = operands[-1].rows, operands[-1].cols
@@ -200,25 +202,59 @@ class Work:
         tiles.convert(copy, tile)
         return copy
 
-    def reduce(self, name: str, values: Tile, src: Tile) -> None:
-        """Each row of `src` to one of the consecutive `values`, as a tree. `name` is Add, Max or Min."""
-        with self.briefly():
-            while (strips := tiles.strip_count(src.cols, src.dtype)) > 1:
-                partial = self.take(src.dtype, src.rows, strips)
-                tiles.reduce_strips(name, partial, src)
-                src = partial
-            tiles.reduce_strips(name, values.at(0, src.rows, 1, 1), src)
+    def reduce(self, name: str, values: Tile, src: Tile, *, is_spent: bool = False) -> None:
+        """Each row of `src` to one of the consecutive `values`, as a tree. `name` is Add, Max or Min.
 
-    def stat(self, name: str, src: Tile, scale: float = 1) -> Tile:
+        The partial results may overwrite a source that `is_spent`.
+        """
+        strips = tiles.strip_count(src.cols, src.dtype)
+        if strips <= 1:
+            return tiles.reduce_strips(name, values.at(0, src.rows, 1, 1), src)
+        step = src.rows if is_spent else self.room // align(strips * src.dtype.sizeof(), BLOCK)
+        for first in range(0, src.rows, max(step, 1)):
+            with self.briefly():
+                rows = src.part(first, min(max(step, 1), src.rows - first))
+                if step:
+                    partial = rows.columns(0, strips) if is_spent else self.take(src.dtype, rows.rows, strips)
+                    tiles.reduce_strips(name, partial, rows)
+                else:
+                    partial = self.take(src.dtype, 1, max(min(self.room, REPEAT), BLOCK) // src.dtype.sizeof())
+                    tiles.fold_line(name, partial, rows)
+                self.reduce(name, values.at(first, 1, 1, 1), partial, is_spent=True)
+        return None
+
+    def stat(self, name: str, src: Tile, scale: float = 1, *, into: Tile | None = None, is_spent: bool = False) -> Tile:
         """The same, times `scale`, as one block for each row."""
-        blocks = self.take(float32, src.rows, STAT)
+        blocks = into or self.take(float32, src.rows, STAT)
         with self.briefly():
-            values = self.take(float32, 1, src.rows)
-            self.reduce(name, values, src)
+            values = src.at(0, 1, src.rows, src.rows) if is_spent else self.take(float32, 1, src.rows)
+            self.reduce(name, values, src, is_spent=is_spent)
             if scale != 1:
                 tiles.lanewise("Muls", values, values, scalar=scale)
             tiles.spread(blocks, values)
         return blocks
+
+    def row_means(self, formula: Formula, *sources: Tile, length: int, into: Tile | None = None) -> Tile:
+        """Of the formula over the first `length` of each row, as one block for each."""
+        blocks = into or self.take(float32, sources[0].rows, STAT)
+        with self.briefly():
+            values = self.take(float32, sources[0].rows, sources[0].cols)
+            self.compute(values, formula, *sources)
+            return self.stat("Add", values.columns(0, length), 1 / length, into=blocks, is_spent=True)
+
+    def total(self, formula: Formula, count: int, pieces: Callable[[int, int], list[Tile]], scale: float = 1) -> Tile:
+        """The sum of a formula over a row of any length, as one block. `pieces` cuts its operands, given where."""
+        block = self.take(float32, 1, STAT)
+        with self.briefly():
+            width = max(self.room // (16 * 16) * 16, 16)
+            sums = self.take(float32, 1, min(width, count))
+            tiles.fill(sums, 0)
+            for first in range(0, count, width):
+                with self.briefly():
+                    part = sums.columns(0, min(width, count - first))
+                    operands = pieces(first, part.cols)
+                    self.compute(part, lambda old, *new: formula(*new).to(float32) + old, part, *operands, inside=None)
+            return self.stat("Add", sums, scale, into=block, is_spent=True)
 
     def derived(self, formula: Formula, *stats: Tile) -> Tile:
         blocks = self.take(float32, stats[0].rows, STAT)

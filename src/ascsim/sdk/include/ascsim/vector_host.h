@@ -10,7 +10,7 @@ using TensorShape = ge::Shape;
 using TensorDataType = ge::DataType;
 
 inline bool IsBasicBlockInSoftMax(const SoftMaxTiling& tiling, uint32_t typeSize = 2) {
-    return tiling.splitM % 8 == 0 && tiling.tailM % 8 == 0 && tiling.srcK % 64 == 0 && tiling.srcK >= 256 / typeSize &&
+    return typeSize && tiling.tailM == 0 && tiling.srcK % 64 == 0 && tiling.srcK >= 256 / typeSize &&
            tiling.srcK < 2048;
 }
 

@@ -60,11 +60,22 @@ template <class Source, class Target> struct TransDataParams {
     }
 };
 
-// A kernel may ask for this tiling in a constant expression. It plans one row at a time, which any scratch suits.
-constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape, uint32_t, uint32_t statSize, uint32_t,
-                                                 bool = false, bool = false, bool = false, bool = false) {
-    const uint32_t m = shape.srcM, k = shape.srcK, lanes = 32 / statSize;
-    return {m, k, m * k, m, lanes, m * lanes, 1, k, k, 1, lanes, lanes, m};
+// A kernel may ask for this tiling in a constant expression.
+constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape, uint32_t size, uint32_t statSize,
+                                                 uint32_t room, bool = false, bool isBasicBlock = false,
+                                                 bool isNz = false, bool isCompact = false) {
+    const uint32_t m = shape.srcM, k = shape.srcK, lanes = 32 / statSize, unit = isCompact ? 32 / size : 8;
+    const bool is_basic = isBasicBlock && !isNz && k % 64 == 0 && m % 8 == 0;
+    const uint32_t row = isNz ? k + 48 : lanes + 64 + (size == 2) * (k + (is_basic ? 0 : lanes));
+    uint32_t rows = room / 4 / row < m ? room / 4 / row : m;
+    if (is_basic && rows > 8) {
+        for (rows -= rows % 8; m % rows;) rows -= 8;
+        while (rows * k >= 1 << 14) rows /= 2;
+    }
+    if (unit < rows && rows < m) rows -= rows % unit;
+    const uint32_t rounds = rows ? m / rows : 0, tail = rows ? m % rows : 0;
+    return {m,    k,     m * k,        m,      lanes, m * lanes, rows,        k, rows * k,
+            rows, lanes, rows * lanes, rounds, tail,  tail * k,  tail * lanes};
 }
 
 } // namespace AscendC
