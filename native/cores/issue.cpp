@@ -121,7 +121,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     if (core.record) core.record->scalar_cycles += core.device.pricing.rates.call_cycles;
     if (info.traits & ANSWERS) core.require_moving(1 << pipe, site);
 
-    const uint8_t access_flags = count && given[0].buffer & UNSYNCED ? UNSEEN : 0;
+    const uint8_t access_flags = (count && given[0].buffer & UNSYNCED) || core.info.calls_not_inlined ? UNSEEN : 0;
     if (!(core.held_pipes >> pipe & 1)) {
         Step step(core, op, site, pipe, operands, core.registers);
         step.signature = signature, step.access_flags = access_flags;

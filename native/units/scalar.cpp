@@ -134,7 +134,7 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
     if (core.record && is_global)
         route == Route::BYPASS ? void(core.record->scalar_cycles += core.device.pricing.rates.read_latency)
                                : core.record->add_global_access(tensor.address);
-    if (route != Route::TENSOR) step.access_flags |= UNSEEN;
+    if (route != Route::TENSOR || core.info.calls_not_inlined) step.access_flags |= UNSEEN;
     // The compiler's wait for a buffer's writer never ends while that pipe is held.
     for (int pipe = 0; core.held_pipes >> pipe && tensor.buffer && route == Route::TENSOR && step.is_auto_synced();
          ++pipe)
@@ -192,7 +192,7 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
         if (!buffer.is_leased(element.lease) || buffer.displaced_site || core.scratch_site || !core.suspects.empty() ||
             !core.unread_races.empty() || core.held_pipes)
             return 0;
-        if (writes ? !core.launch.plan.auto_sync : !all_defined(address, size)) return 0;
+        if (writes ? !core.launch.plan.auto_sync || core.info.calls_not_inlined : !all_defined(address, size)) return 0;
     }
     if (known[PIPE_V] != core.issued[PIPE_V] || known[PIPE_MTE2] != core.issued[PIPE_MTE2] ||
         known[PIPE_MTE3] != core.issued[PIPE_MTE3]) {

@@ -1,8 +1,10 @@
 import functools
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -16,7 +18,9 @@ HERE = Path(__file__).parent
 @functools.cache
 def build(source, defines):
     settings = compiler.Settings(defines, [f"-I{HERE.parent / 'cases'}"])
-    return compiler.link([compiler.compile_source(source, settings).object], is_executable=True)
+    # The scenarios reach their kernels through function pointers, which is brief, and not legal on the chip.
+    with mock.patch.dict(os.environ, {"ASCSIM_DEVICE_RULES": "off"} if source.parent.name != "programs" else {}):
+        return compiler.link([compiler.compile_source(source, settings).object], is_executable=True)
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import pytest
 
 PROGRAM = """
-template <class Use> void loop(int count, Use use) { for (int i = 0; i < count; ++i) use(i); }
+template <class Use> __aicore__ void loop(int count, Use use) { for (int i = 0; i < count; ++i) use(i); }
 
 __global__ __vector__ void scan(__gm__ float* x, __gm__ float* sum, int fault) {
     TPipe pipe;

@@ -98,6 +98,7 @@ def test_every_rule_has_a_scenario():
         "library.",
         "deadlock.matmul_",
         "race.tasks",
+        "parameter.narrowed",
         "uninitialized.intermediate",
         "unsupported.address_space",
     )

@@ -119,6 +119,7 @@ class Program:
         files = [self.folder / name for name in ("probing" if probes else "plain", "plan", "image", "outcome")]
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("ASCSIM_ISA", instruction_set)
+            patch.setenv("ASCSIM_DEVICE_RULES", "off")  # the driver is host code that happens to run on a core
             report = run(Request([self.folder / "cases.asc"], list(map(str, files)), includes=[Path(__file__).parent]))
         assert len(report.launches) == len(self.cases), self._why_short(report)
         outcome = np.fromfile(files[-1], np.uint8)

@@ -7,6 +7,7 @@ import pytest
 
 import ascsim
 from ascsim.toolchain import rewrite
+from ascsim.toolchain.source import Source
 
 SOURCE = Path(__file__).with_name("c_api.asc")
 X = np.random.default_rng(0).uniform(-3, 3, (3, 2, 128)).astype(np.float32)
@@ -49,9 +50,9 @@ def test_findings(mode, kind, marker, words):
     "text", ["void f(__ubuf__ float a[4]);", "void f() { __ubuf__ float* a[4]; __ubuf__ half* b = c[0]; }"]
 )
 def test_only_a_declaration_of_an_array_takes_room_in_ub(text):
-    assert rewrite.rewrite(text).text.split() == text.replace("__ubuf__", " ").split()
+    assert rewrite.for_running(Source(text), rewrite.Plan([], {})) == text
 
 
 def test_an_array_in_ub_has_no_initial_values():
     with pytest.raises(ascsim.InvalidInput, match="no initial values"):
-        rewrite.rewrite('# 1 "a.asc"\nvoid f() { __ubuf__ float a[2] = {1, 2}; }')
+        rewrite.for_running(Source('# 1 "a.asc"\nvoid f() { __ubuf__ float a[2] = {1, 2}; }'), rewrite.Plan([], {}))

@@ -124,7 +124,7 @@ for calls in (False, True, False):
     kernel[2](-1, calls)
 ctypes.string_at(8)
 """
-    outcome = workspace.call(sys.executable, "-X", "faulthandler", "-c", script)
+    outcome = workspace.call(sys.executable, "-X", "faulthandler", "-c", script, env={"ASCSIM_DEVICE_RULES": "off"})
     assert (outcome.code, outcome.out) == (-signal.SIGSEGV, "deep.asc True\n" * 3)
     assert outcome.err.count("Fatal Python error") == 1 and "string_at" in outcome.err
 

@@ -30,8 +30,7 @@ template <class T, int N> __mix__(1, 2) __global__ void mixed(__gm__ T* out) {
 }
 __global__ __vector__ void greet() {
     constexpr half x = 1.5;
-    half y = x * x;
-    y += 1;
+    half y = float(x) * float(x) + 1;
     AscendC::printf("%f %d %ld %s <<<1>>>\\n", y, int8_t(-3), -4, "ok"); // k<<<1>>>()
 }
 int main() {

@@ -3,13 +3,20 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ascsim.errors import InvalidInput
-from ascsim.toolchain.rewrite import rewrite
+from ascsim.isa import DEFAULT_ARCH
+from ascsim.toolchain.rewrite import Plan, for_running, kernels_of, matches_on_spaces
+from ascsim.toolchain.source import Source
 
 MARKER = '# 1 "/home/user/a.asc"\n'
 
 
+def rewrite(text):
+    kernels = kernels_of(source := Source(text), DEFAULT_ARCH)
+    return for_running(source, Plan(kernels, {kernel.name: "AIV_ONLY" for kernel in kernels}))
+
+
 def squeezed(text):
-    return "".join(rewrite(MARKER + text).text.removeprefix(MARKER).split())
+    return "".join(rewrite(MARKER + text).removeprefix(MARKER).split())
 
 
 @pytest.mark.parametrize(
@@ -30,7 +37,7 @@ def test_the_schedule_mode_goes_into_the_launch(qualifier, mode):
 
 
 def test_operators_in_the_configuration_stay_whole():
-    assert "configure(n >> 1, a->b, c && d)" in rewrite(MARKER + "k<<<n >> 1, a->b, c && d>>>();").text
+    assert "configure(n >> 1, a->b, c && d)" in rewrite(MARKER + "k<<<n >> 1, a->b, c && d>>>();")
 
 
 @pytest.mark.parametrize(
@@ -38,7 +45,7 @@ def test_operators_in_the_configuration_stay_whole():
     ['"k<<<1>>>()"', 'R"x(k<<<1>>>() )" __global__)x"', '\'"\'; "<<<"', "1'000; \"'<<<\"", "operator<<<T>(a, b)"],
 )
 def test_literals_and_operators_are_left_alone(text):
-    assert rewrite(MARKER + text).text == MARKER + text
+    assert rewrite(MARKER + text) == MARKER + text
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
@@ -46,7 +53,7 @@ def test_literals_and_operators_are_left_alone(text):
 def test_every_line_stays_where_it_was(gaps):
     words = "__global__ __mix__ ( 1 , 2 ) void k ( int a ) { FIRST ; } k <<< 1 , 0 , s >>> ( SECOND ) ; THIRD".split()
     text = MARKER + "".join(word + gap for word, gap in zip(words, gaps, strict=True))
-    result = rewrite(text).text
+    result = rewrite(text)
     for word in ("FIRST", "SECOND", "THIRD"):
         assert result[: result.index(word)].count("\n") == text[: text.index(word)].count("\n")
 
@@ -59,19 +66,12 @@ def test_every_line_stays_where_it_was(gaps):
         ("template <class T> __global__ __mix__(1, 1) void k(T a) {}", "MIX_AIC_1_1"),
         ("__schedmode__(1) __global__ __mix__(0,1) void k() {}", "MIX_AIV_1_0"),
         ("__global__ void k() { KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2); }", "MIX_AIC_1_2"),
-        ("__global__ void k() {}", "AIV_ONLY"),
-        ("__global__ void k() { int A1 = 0; Add(a, b, c, A1); }", "AIV_ONLY"),
-        ("void f() { Mmad(a); } __global__ void k() { f(); }", "AIC_ONLY"),
-        ("void unused() { Mmad(a); } __global__ void k() { Add(a); }", "AIV_ONLY"),
-        (
-            "namespace n { template <class T> struct Op { void Run(); TBuf<TPosition::VECCALC> b; }; "
-            "template <class T> void Op<T>::Run() { Fixpipe(a); } } __global__ void k() { n::Op<int>().Run(); }",
-            "MIX_AIC_1_2",
-        ),
+        ("__global__ void k() { KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_VECTOR_CORE); }", ""),
+        ("__global__ void k() {}", ""),
     ],
 )
-def test_kernel_type_is_stated_or_deduced(text, expected):
-    [kernel] = rewrite(MARKER + text).kernels
+def test_a_stated_kernel_type_is_read(text, expected):
+    [kernel] = kernels_of(Source(MARKER + text), DEFAULT_ARCH)
     assert (kernel.name, kernel.type) == ("k", expected)
 
 
@@ -85,6 +85,28 @@ def test_a_malformed_construct_names_its_line(text):
 @given(st.lists(st.sampled_from("<<< >>> < > ( ) { } [ ] ; , :: . k __global__ __mix__ inline \" '".split())))
 def test_any_soup_is_rewritten_or_refused(words):
     try:
-        assert rewrite(MARKER + " ".join(words)).text.startswith(MARKER)
+        assert rewrite(MARKER + " ".join(words)).startswith(MARKER)
     except InvalidInput as error:
         assert "a.asc:1" in str(error)
+
+
+@pytest.mark.parametrize(
+    ("text", "matches"),
+    [
+        ("struct Bare<__gm__ T> {};", True),
+        ("bool b = is_same_v<Pair<A, B>, __ubuf__ float*>;", True),
+        ("auto p = reinterpret_cast<__gm__ float*>(x);", False),
+        ("void f(Tensor<T> a, __gm__ float* b) { if (n < m) g((__gm__ int*)b); }", False),
+    ],
+)
+def test_an_address_space_in_a_template_argument_is_seen(text, matches):
+    assert matches_on_spaces(Source(MARKER + text)) == matches
+
+
+def test_functions_are_told_from_classes_and_from_each_other():
+    source = Source(
+        MARKER + "namespace n { template <class T, int N = f(1)> struct alignas(8) A : B<T> { "
+        "__aicore__ A(int a) : x{a}, y(a) { if (a) {} } int host() const { return 1; } }; } int main() { g(); }"
+    )
+    found = [(source.spelled(each.body)[:6], each.is_for_device) for each in source.definitions]
+    assert found == [("{ if (", True), ("{ retu", False), ("{ g();", False)]

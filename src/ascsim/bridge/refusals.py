@@ -1,5 +1,7 @@
-"""What our headers call to end a program that cannot go on."""
+"""What our headers call about a program that is wrong."""
 
+from ascsim.bridge.runtime import Runtime
+from ascsim.device.server import server
 from ascsim.errors import InvalidInput, Unsupported
 
 
@@ -17,3 +19,14 @@ def device_call_on_host() -> None:
 
 def unsupported(name: str) -> None:
     raise Unsupported(f"{name} is not simulated for dav-2201")
+
+
+def narrowed(runtime: Runtime, target: str, value: int, bits: int) -> None:
+    if server.run.options.check:
+        kept = value % (1 << bits)
+        server.run.findings.add("parameter.narrowed", runtime.site, target=target, value=value, bits=bits, kept=kept)
+
+
+def doubted(warning: str) -> None:
+    """A module says this as it is loaded, so that it is heard however the module was built."""
+    server.run.sink({"note": warning})

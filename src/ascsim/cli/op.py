@@ -50,6 +50,7 @@ def op(
     defines: Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")] = None,
     includes: run.Includes = None,
     soc: run.Soc = DEFAULT_SOC,
+    build_only: run.BuildOnly = False,
     no_check: run.NoCheck = False,
     no_auto_sync: run.NoAutoSync = False,
     strict: run.Strict = False,
@@ -64,6 +65,8 @@ def op(
     """Run an operator on arrays in files, and report its bugs."""
     if tiling and (outputs or reference):
         raise InvalidInput("--tiling runs no kernel, so there is nothing for -o or --reference")
+    if build_only and (outputs or reference or tiling):
+        raise InvalidInput("--build-only runs nothing, so it does not go with -o, --reference or --tiling")
     files = {"report": report, "CSV": csv, "trace": trace, "page": html}
     destinations = [Destination("output", file) for file in outputs or ()]
     others = [Destination(what, file) for what, file in files.items() if file]
@@ -80,11 +83,20 @@ def op(
             "reference": reference,
             "tolerances": {"rtol": rtol, "atol": atol},
             "tiling": tiling,
+            "build_only": build_only,
             "defines": defines or [],
             "includes": list(map(str, includes or ())),
         }
         options = Options(not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html), accept=accept or ())
-        request = Request([path], soc=soc, options=options, strict=strict, timeout=timeout, job=("operator", job))
+        request = Request(
+            [path],
+            soc=soc,
+            options=options,
+            strict=strict,
+            timeout=timeout,
+            job=("operator", job),
+            build_only=build_only,
+        )
         exit_code = carry_out(request, files, sources)
         # The job gives a file its name only when it is whole. It does not know that --strict made a warning an error.
         if exit_code != EXIT_CODES["findings"] and all(file.exists() for file in staged):

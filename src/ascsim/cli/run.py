@@ -53,6 +53,7 @@ Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="
 Soc = Annotated[str, typer.Option(metavar="NAME", help="The chip, or the path of a platform ini file.")]
 NoCheck = Annotated[bool, typer.Option("--no-check", help="Compute values only.")]
 NoAutoSync = Annotated[bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")]
+BuildOnly = Annotated[bool, typer.Option("--build-only", help="Only check that it builds for the chip.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Make warnings errors.")]
 Pedantic = Annotated[bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")]
 Accept = Annotated[
@@ -92,6 +93,7 @@ def run(
     ] = None,
     includes: Includes = None,
     soc: Soc = DEFAULT_SOC,
+    build_only: BuildOnly = False,
     no_check: NoCheck = False,
     no_timing: Annotated[bool, typer.Option("--no-timing", help="Estimate no times.")] = False,
     no_auto_sync: NoAutoSync = False,
@@ -121,6 +123,17 @@ def run(
     options = Options(not no_check, not no_auto_sync, pedantic, not no_timing, bool(trace or html), accept or ())
     arguments = context.meta["program_arguments"]
     request = Request(
-        paths, arguments, defines or (), includes or (), target, soc, options, strict, timeout, gdb, operators or ()
+        paths,
+        arguments,
+        defines or (),
+        includes or (),
+        target,
+        soc,
+        options,
+        strict,
+        timeout,
+        gdb,
+        operators or (),
+        build_only=build_only,
     )
     raise typer.Exit(carry_out(request, {"report": report, "CSV": csv, "trace": trace, "page": html}))

@@ -1,5 +1,6 @@
 """C++ text as tokens, with its brackets paired. It serves sources and the preprocessor's output alike."""
 
+import itertools
 import re
 from collections.abc import Iterable
 
@@ -112,3 +113,10 @@ class Tokens:
             pieces += [self.text[position : self.starts[index]], replacement]
             position = self.starts[index] + len(self.words[index])
         return "".join([*pieces, self.text[position:]])
+
+    def edited_starts(self) -> list[int]:
+        """Where each token starts in the edited text."""
+        growth = (len(self.edits.get(index, word)) - len(word) for index, word in enumerate(self.words))
+        return [
+            start + moved for start, moved in zip(self.starts, itertools.accumulate(growth, initial=0), strict=False)
+        ]

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ascsim.cxx.lexer import Tokens, is_name
+from ascsim.cxx.origins import USERS, origin_of
 from ascsim.findings import paths, python_sites
 from ascsim.findings.paths import shorten
 from ascsim.report import Location, Site, source
@@ -17,7 +18,6 @@ from ascsim.report import Location, Site, source
 MAX_CALLERS = 4
 # Modules that hold user code carry this string, so that libc and Python are never searched for lines.
 MODULE_MARK = b"ascsim_connect"
-_OWN_HEADERS = re.compile(r"/ascsim-[0-9a-f]{16}/|/include/c\+\+/|^/usr/(include|lib)/")
 
 
 @functools.cache
@@ -36,7 +36,7 @@ def _lines_at(module: bytes, offsets: tuple[int, ...]) -> list[Location]:
     command = [b"addr2line", b"-i", b"-e", module, *(b"%#x" % (offset - 1) for offset in offsets)]
     output = os.fsdecode(subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL).stdout)
     found = re.findall(r"^(.+):([1-9]\d*)(?: \(discriminator \d+\))?$", output, re.MULTILINE)
-    return [Location(shorten(file), int(line)) for file, line in found if not _OWN_HEADERS.search(file)]
+    return [Location(shorten(file), int(line)) for file, line in found if origin_of(file) == USERS]
 
 
 def user_lines(frames: Iterable[tuple[bytes, int]]) -> list[Location]:

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from ascsim.cxx.origins import OWN_FOLDER
+
 started_in = Path.cwd()
-# A pattern for the folders of the cache that hold our own headers and sources.
-OWN_FOLDER = "/ascsim-[0-9a-f]{16}/"
 
 
 def is_own(text: str) -> bool:

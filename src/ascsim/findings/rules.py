@@ -401,6 +401,8 @@ _rules(
         "{wanted} bytes | use DataCopyPad, which moves any number of bytes",
         "scalar.divide_by_zero": "an integer is divided by zero, so the result means nothing; that is harmless only if "
         "it is never used | test the divisor first",
+        "parameter.narrowed": "{value} does not fit in the {bits} bits of `{target}`, and becomes {kept} | "
+        "split the work into several calls, or use a form with a wider field",
         "parameter.compare_count": "{op} takes whole repeats of {limit} elements, and skips the rest of these {value} "
         "| round the count up to {limit}",
         "parameter.mask": "the mask is {value}, but a repeat has {limit} lanes | use more repeats, or the count form",

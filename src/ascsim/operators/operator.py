@@ -46,6 +46,9 @@ class Operator(abc.ABC):
     def _launch(self, call: Call, tiling: Tiling, arrays: dict[Slot, Array], blank: set[Slot]) -> None:
         """Fills the outputs' arrays, or replaces them. Those in `blank` start uninitialised."""
 
+    def _build(self, call: Call | None, tiling: Tiling | None) -> None:  # noqa: B027 - Python needs no build
+        """The kernel for this call or, without one, for each combination of types and each key."""
+
     def __repr__(self) -> str:
         return f"<operator {self.definition.type}>"
 
@@ -65,6 +68,14 @@ class Operator(abc.ABC):
         """Takes what a call takes, and builds no kernel. A Tensor without values can stand for an array."""
         platform = select(session.current_soc())
         return self._tile(self._settled(arguments, keywords, platform), platform)
+
+    def build(self, /, *arguments: Any, **keywords: Any) -> None:
+        """Builds the kernel that this call would run. With no arguments, each combination of types and each key."""
+        if not arguments and not keywords:
+            return self._build(None, None)
+        platform = select(session.current_soc())
+        call = self._settled(arguments, keywords, platform)
+        return self._build(call, self._tile(call, platform))
 
     def __call__(self, /, *arguments: Any, **keywords: Any) -> Any:
         platform = select(session.current_soc())

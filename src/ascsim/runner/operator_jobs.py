@@ -63,6 +63,8 @@ def _describe(job: dict[str, Any]) -> None:
 def _run(job: dict[str, Any]) -> None:
     operator = _load(job)
     definition = operator.definition
+    if job.get("build_only"):
+        return operator.build(**files.keywords_from(definition, job["arguments"]) if job["arguments"] else {})
     if not (job["arguments"] or job["outputs"] or job["reference"] or job["tiling"]):
         return print(definition)
     keywords = files.keywords_from(definition, job["arguments"])

@@ -38,6 +38,7 @@ class Request:
     debugger: bool = False
     operators: Sequence[Path] = ()  # projects whose aclnn functions the program calls
     job: tuple[str, Any] | None = None  # one of child.py, with its details, which runs in place of `paths`
+    build_only: bool = False
 
 
 class Interrupted(KeyboardInterrupt):
@@ -128,6 +129,12 @@ def _job_of(request: Request) -> tuple[str, Any]:
 def _execute(request: Request, report: Report) -> None:
     options = request.options._replace(accept=accepting.checked(request.options.accept))
     job, details = request.job or _job_of(request)
+    if request.build_only:
+        report.notes.append("it was only built, and nothing ran")
+        if job == "script":
+            raise InvalidInput("--build-only is for C++; a Python script has no build")
+        if not request.job:
+            return
     with contextlib.closing(Log(None if request.soc == DEFAULT_SOC else request.soc, options)) as log:
         command = [*processes.child(job, details=details, run=log.run), request.paths[0].stem, *request.arguments]
         if request.debugger:

@@ -45,6 +45,7 @@ def names(arch: Arch) -> set[str]:
     return {
         *simulated_names(arch),
         *_host_names(),
+        *("platform_ascendc", "matmul_tiling"),
         *_intrinsics(arch),
         *(function.name for function in c_functions(arch)),
         *library,

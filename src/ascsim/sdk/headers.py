@@ -1,5 +1,6 @@
 """The headers that users compile against: those in include/, and those generated from the tables."""
 
+import re
 from pathlib import Path
 
 import jinja2
@@ -45,6 +46,13 @@ def _host_header(name: str) -> str:
     return "\n".join(['#pragma once\nextern "C++" {', f'#include "{base}"', *DECLARATIONS[name], *functions, "}\n"])
 
 
+def _guarded(name: str, text: str) -> str:
+    """A source is preprocessed with only the prelude's macros, so those must say which headers it has had."""
+    guard = "ASCSIM_" + re.sub(r"\W", "_", name).upper()
+    head, pragma, rest = text.partition("#pragma once\n")
+    return f"{head}#ifndef {guard}\n#define {guard}\n{rest}\n#endif\n" if pragma else text
+
+
 def generate(arch: Arch) -> dict[str, str]:
     """The text of each header, by its path."""
     files = {str(path.relative_to(_HERE / "include")): path.read_text() for path in (_HERE / "include").rglob("*.*")}
@@ -64,4 +72,4 @@ def generate(arch: Arch) -> dict[str, str]:
     files |= library_headers.headers()
     files |= {name: _host_header(name) for name in DECLARATIONS}
     files |= {alias: f'#include "{name}"\n' for name, aliases in _ALIASES.items() for alias in aliases}
-    return operator_headers.generate() | files
+    return {name: _guarded(name, text) for name, text in (operator_headers.generate() | files).items()}

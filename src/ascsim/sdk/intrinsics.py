@@ -1,9 +1,11 @@
 """The compiler's raw intrinsics, as calls of the basic API that leave the mask register as it is."""
 
+import re
 from collections.abc import Iterator
 
 from ascsim.isa.arch import Arch
 from ascsim.isa.model import Instruction
+from ascsim.sdk import signatures
 
 _HEAD = """#pragma once
 #include "ascsim/instructions.h"
@@ -19,7 +21,7 @@ template <class As = void, class T> auto local(const T* pointer) {
 }
 template <class As> auto global(const void* pointer) {
     AscendC::GlobalTensor<As> tensor;
-    return tensor.SetGlobalBuffer((As*)pointer), tensor;
+    return tensor.SetGlobalBuffer((__gm__ As*)pointer), tensor;
 }
 // The mask registers as they are now, for a call that takes them as arguments and then resets them.
 struct KeptMask {
@@ -165,6 +167,10 @@ def entries(arch: Arch) -> list[Entry]:
     return [*_arithmetic(arch), *_reductions(), *_selection(), *_gathering(), *_copies(), *_registers()]
 
 
+def _space_of(function: str, pointer: str) -> str:
+    return "__gm__ " if pointer == "address" else signatures.space_of(function, pointer)
+
+
 def _function(name: str, parameters: str, body: str) -> str:
     """Each is a template, so that it costs little until it is called."""
     types = [f"class {letter}" for letter in "TU" if f"{letter}* " in parameters] or ["class Later = uint16_t"]
@@ -172,7 +178,10 @@ def _function(name: str, parameters: str, body: str) -> str:
         element, _, body = body.removeprefix("using T = ").partition("; ")
         types = [f"class T = {element}"]
     scope = "using namespace ::ascsim; using namespace ::AscendC;"
-    return f"template <{', '.join(types)}> auto {name}({parameters}) {{ {scope} {body}; }}\n"
+    pointers = re.findall(r"\* (\w+)", parameters)
+    parameters = re.sub(r"\w+\* (\w+)", lambda found: _space_of(name, found[1]) + found[0], parameters)
+    body = signatures.without_spaces(pointers, f"{body};")
+    return f"template <{', '.join(types)}> auto {name}({parameters}) {{ {scope} {body} }}\n"
 
 
 def header(arch: Arch) -> str:

@@ -18,6 +18,8 @@ ALIASES = {
     "graph/types.h": ["graph/c_types.h", "graph/ge_error_codes.h"],
     "ascsim/host/contexts.h": [
         *(f"{folder}runtime/{name}.h" for folder in ("", "exe_graph/") for name in _RUNTIME.split()),
+    ],
+    "ascsim/host/platform.h": [
         *(f"platform/{name}.h" for name in "platform_info platform_info_def platform_infos_def soc_spec".split()),
         "aclnn/opdev/platform.h",
     ],

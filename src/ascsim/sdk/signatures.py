@@ -1,6 +1,7 @@
 """The table's records and functions as C++."""
 
 import re
+from collections.abc import Iterable
 
 from ascsim.isa import cpp, scalar
 from ascsim.isa.arch import Arch
@@ -61,15 +62,36 @@ def _call(arch: Arch, function: Function, call: Call) -> str:
     )
 
 
+def space_of(function_name: str, pointer: str) -> str:
+    """The address space of a pointer parameter, if the vendor gives it one."""
+    if pointer in ("workspace", "addr") or re.search("gm(2|_to)" if pointer == "src" else "(2|to_)gm", function_name):
+        return "__gm__ "
+    return "" if function_name[0].isupper() else "__ubuf__ "
+
+
+def _spaces(entry: Function) -> dict[str, str]:
+    pointers = (given.name for given in entry.arguments if given.type.endswith("*") and "char" not in given.type)
+    return {name: space for name in pointers if (space := space_of(entry.name, name))}
+
+
 def declaration(arch: Arch, entry: Function, specifier: str = "") -> str:
-    template = f"template <{entry.template}> " if entry.template else ""
-    parameters = ", ".join(_parameter(arch, given) for given in entry.arguments)
-    return f"{template}{specifier}{entry.returns} {entry.name}({parameters})"
+    template, spaces = f"template <{entry.template}> " if entry.template else "", _spaces(entry)
+    parameters = ", ".join(spaces.get(given.name, "") + _parameter(arch, given) for given in entry.arguments)
+    return f"{template}{specifier}{'__gm__ ' * (entry.returns == 'uint8_t*')}{entry.returns} {entry.name}({parameters})"
+
+
+def without_spaces(pointers: Iterable[str], body: str) -> str:
+    """A function's body, in which these parameters have no address space."""
+    for name in pointers:
+        body = f"auto {name}_plain = ::ascsim::plain({name}); {{ auto {name} = {name}_plain; {body} }}"
+    return body
 
 
 def function(arch: Arch, entry: Function) -> str:
     steps = " ".join(step if isinstance(step, str) else _call(arch, entry, step) for step in entry.steps)
-    head = declaration(arch, entry, "ASCSIM_API ")
+    if entry.returns == "uint8_t*":
+        steps = re.sub(r"return ([^;]*);", r"return (__gm__ uint8_t*)(\1);", steps)
+    head, steps = declaration(arch, entry, "ASCSIM_API "), without_spaces(_spaces(entry), steps)
     text = f"{head} {{ using namespace ::ascsim; using namespace ::AscendC; [[maybe_unused]] int64_t result; {steps} }}"
     return text if entry.is_global else f"namespace AscendC {{ {text} }}"
 

@@ -1,12 +1,15 @@
 """Compiling and linking, through a cache that is keyed by content."""
 
+import contextlib
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ascsim.errors import InvalidInput
-from ascsim.toolchain import cache, diagnostics, macros, processes, rewrite
+from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.toolchain import cache, clang, diagnostics, macros, processes, reading, rewrite
 from ascsim.toolchain.home import home, quoted
+from ascsim.toolchain.source import Kernel, Source
 
 MAX_SOURCE_BYTES = 64 << 20
 DEBUG_FLAGS = ("-O0", "-g")
@@ -19,16 +22,19 @@ class Settings(NamedTuple):
     auto_sync: bool = True
     has_launchers: bool = False  # each plain kernel gets an entry, for ACLRT_LAUNCH_KERNEL
     build_defines: Sequence[str] = ()  # those of a project's build, which a source may override, as on the chip
+    core: str = ""  # "cube" or "vector", for a source that is built for only one kind
+    stack_size: int = 32768
 
 
 class Compiled(NamedTuple):
     object: Path
-    kernels: list[rewrite.Kernel]
+    kernels: list[Kernel]
     files: set[str]  # the user's files that went into it
     warnings: list[str]
 
 
 def run(scratch: Path, *arguments: str | Path) -> None:
+    """The host's own compiler."""
     succeeded, output = processes.capture([*home().compiler, *arguments], {"TMPDIR": str(scratch)})
     if not succeeded:
         raise diagnostics.error_for(output)
@@ -39,36 +45,53 @@ def _depends_on_core(text: bytes) -> bool:
     return any(name.encode() in text for name in names)
 
 
-def _preprocess(source: Path, settings: Settings, core: str, scratch: Path, *options: str) -> str:
-    precompiled = [] if home().is_clang or settings.code_flags else ["-fpch-preprocess"]
-    # g++ would put the working directory in the text, and so build a source anew for each folder that runs it.
-    placeless = [] if home().is_clang else ["-fno-working-directory"]
-    flags = [*home().code_flags(), *settings.code_flags, *precompiled, *placeless, *settings.preprocessor_flags]
-    run(
-        scratch,
-        *flags,
-        "-include",
-        home().include / "ascsim/prelude.h",
-        "-include",
-        macros.file_of((*home().arch.core_macros[core], *settings.build_defines, *settings.defines)),
-        *options,
-        "-E",
-        "-xc++",
-        source,
-        "-o",
-        scratch / "in.ii",
-    )
+def _preprocess(source: Path, settings: Settings, core: str, scratch: Path, *extra: str) -> str:
+    defines = macros.file_of((*home().arch.core_macros[core], *settings.build_defines, *settings.defines))
+    options = ("-include", str(defines), *settings.preprocessor_flags, *extra)
+    try:
+        clang.preprocess(source, settings.code_flags, options, scratch / "in.ii")
+    except Error as error:
+        if "file not found" not in vars(error).get("output", ""):
+            raise
+        raise _with_all_that_is_missing(error, source, settings, options, scratch) from None
     return (scratch / "in.ii").read_bytes().decode("latin-1")
 
 
-def _compile_text(text: str, settings: Settings, scratch: Path) -> Path:
-    def build(folder: Path) -> None:
-        (scratch / "out.ii").write_bytes(text.encode("latin-1"))
-        run(scratch, *home().code_flags(), *settings.code_flags, "-c", scratch / "out.ii", "-o", folder / "out.o")
+def _with_all_that_is_missing(
+    first: Error, source: Path, settings: Settings, options: Sequence[str | Path], scratch: Path
+) -> Error:
+    """A compiler stops at a missing header, so it is given empty ones to find what else is missing."""
+    names = [name for name in clang.missing_headers(source, settings.code_flags, options) if ".." not in name]
+    output = "".join(f"fatal error: '{name}' file not found\n" for name in names)
+    for name in names:
+        (scratch / "empty" / name).parent.mkdir(parents=True, exist_ok=True)
+        (scratch / "empty" / name).touch()
+    try:
+        clang.preprocess(source, settings.code_flags, (*options, f"-I{scratch / 'empty'}"), scratch / "in.ii")
+        text = Source((scratch / "in.ii").read_bytes().decode("latin-1"))
+        clang.compile_text(rewrite.for_inspection(text, ()), settings.code_flags, has_spaces=False)
+    except Error as error:
+        output += vars(error).get("output", "")
+    whole = diagnostics.error_for(vars(first)["output"] + output)
+    return whole if isinstance(whole, Unsupported) else first
 
-    # The text does not show what the assembler reads.
-    get = cache.fresh if ".incbin" in text else cache.entry
-    return get("object", (home().path, text.encode("latin-1"), *settings.code_flags), build) / "out.o"
+
+def _compile(source: Source, plan: rewrite.Plan, settings: Settings, suffix: str) -> Path:
+    """Address spaces are dropped, unless the program needs them to build or to choose its templates."""
+    needs_spaces = rewrite.matches_on_spaces(source)
+
+    def attempt(has_spaces: bool) -> Path:
+        text = rewrite.for_running(source, plan, has_spaces) + suffix
+        # The text does not show what the assembler reads.
+        return clang.compile_text(text, settings.code_flags, has_spaces, is_repeatable=".incbin" not in source.text)
+
+    try:
+        return attempt(needs_spaces)
+    except InvalidInput:
+        if needs_spaces or diagnostics.may_need_spaces(sys.exception()):
+            with contextlib.suppress(Error):
+                return attempt(not needs_spaces)
+        raise
 
 
 def check_readable(source: Path) -> None:
@@ -88,33 +111,87 @@ def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str]
     check_readable(source)
     source = source.absolute()
     with cache.scratch_folder() as scratch:
-        text = adapt(_preprocess(source, settings, "vector", scratch))
-        files = macros.files_in(text)
-        cores = ["vector", *["cube"] * any(_depends_on_core(Path(file).read_bytes()) for file in files)]
+        cores = [settings.core or "vector"]
+        texts = [adapt(_preprocess(source, settings, cores[0], scratch))]
+        files = macros.files_in(texts[0])
+        # A batch learns what a job depends on from what Python opens, so each is read.
+        if [file for file in files if _depends_on_core(Path(file).read_bytes())] and not settings.core:
+            cores.append("cube")
+            texts.append(adapt(_preprocess(source, settings, "cube", scratch)))
+            files |= {file for file in macros.files_in(texts[1]) - files if Path(file).read_bytes()}
 
         def with_directives() -> str:
             return "".join(_preprocess(source, settings, core, scratch, "-dD") for core in cores)
 
         macros.check_kept(settings.defines, files, with_directives)
         warnings = list(macros.overridden(settings.build_defines, files, with_directives))
-        if "cube" in cores:
-            result = _with_twin(text, adapt(_preprocess(source, settings, "cube", scratch)), settings, scratch)
-        else:
-            result = rewrite.rewrite(text, home().arch, auto_sync=settings.auto_sync)
-        plain = [kernel.name for kernel in result.kernels if kernel.is_plain_function and settings.has_launchers]
-        names = {define.partition("=")[0] for define in (*settings.build_defines, *settings.defines)}
-        workspace_from_end = ("HAVE_WORKSPACE" in names) * (1 + ("HAVE_TILING" in names))
-        entries = "".join(rewrite.entry(name, name, workspace_from_end) for name in plain)
-        return Compiled(_compile_text(result.text + entries, settings, scratch), result.kernels, files, warnings)
+    target, kernels, doubts = _build([Source(text) for text in texts], settings)
+    return Compiled(target, kernels, files, warnings + doubts)
 
 
-def _with_twin(text: str, text_for_cube: str, settings: Settings, scratch: Path) -> rewrite.Rewritten:
-    """The vendor builds a source once for each kind of core. The cube's build travels inside the vector's."""
-    cube = rewrite.rewrite(text_for_cube, home().arch, is_twin=True)
-    twin = link([_compile_text(cube.text, settings, scratch)], is_executable=False)
-    result = rewrite.rewrite(text, home().arch, auto_sync=settings.auto_sync, twin=cube)
-    assembly = f".pushsection .rodata\nascsim_twin_begin: .incbin {quoted(twin)}\nascsim_twin_end:\n.popsection"
-    return result._replace(text=f"{result.text}\n__asm__({quoted(assembly)});\n")
+def _read(source: Source, kernels: list[Kernel], settings: Settings, by_pointer: list[str]) -> reading.Reading:
+    has_device_code = any(function.is_for_device for function in source.definitions)
+    if has_device_code and (reading.has_rules() or not all(kernel.type for kernel in kernels)):
+        return reading.read(source, settings.code_flags, settings.stack_size, by_pointer)
+    return reading.Reading({}, [], [], [])
+
+
+def _deduced_types(kernels: list[Kernel], readings: list[reading.Reading], core: str) -> dict[str, str]:
+    if not (names := [kernel.name for kernel in kernels if not kernel.type]):
+        return {}
+    if core:
+        return dict.fromkeys(names, "AIC_ONLY" if core == "cube" else "AIV_ONLY")
+    # Most kernels state their type, and need not load the instruction table.
+    from ascsim.toolchain.kernel_types import deduce
+
+    return {name: deduce(home().arch, {use for each in readings for use in each.names.get(name, ())}) for name in names}
+
+
+def _build(sources: list[Source], settings: Settings) -> tuple[Path, list[Kernel], list[str]]:
+    """The vendor builds a source once for each kind of core. If the two differ, the cube's travels in the vector's."""
+    kernels = [rewrite.kernels_of(source, home().arch) for source in sources]
+    plain = [kernel.name for kernel in kernels[0] if kernel.is_plain_function and settings.has_launchers]
+    readings = [_read(source, own, settings, plain) for source, own in zip(sources, kernels, strict=True)]
+    types = _deduced_types([kernel for own in kernels for kernel in own], readings, settings.core)
+    errors = list(dict.fromkeys(error for each in readings for error in each.errors))
+    warnings = list(dict.fromkeys(warning for each in readings for warning in each.warnings))
+
+    def build(index: int, launcher: str, suffix: str = "") -> Path:
+        plan = rewrite.Plan(kernels[index], types, launcher, settings.auto_sync, readings[index].narrowings, plain)
+        return _compile(sources[index], plan, settings, suffix)
+
+    names = {macros.name_of(define) for define in (*settings.build_defines, *settings.defines)}
+    workspace_from_end = ("HAVE_WORKSPACE" in names) * (1 + ("HAVE_TILING" in names))
+    suffix = "".join(rewrite.entry(name, name, workspace_from_end) for name in plain)
+    for number, warning in enumerate(warnings):
+        suffix += f'\nstatic const int ascsim_doubt{number} = ::ascsim::call_host("bridge.refusals:doubted", '
+        suffix += f"{quoted(warning)});\n"
+    if sources[1:]:
+        twin = link([_weakened(build(1, "offer_twin"))], is_executable=False)
+        assembly = f".pushsection .rodata\nascsim_twin_begin: .incbin {quoted(twin)}\nascsim_twin_end:\n.popsection"
+        suffix += f"\n__asm__({quoted(assembly)});\n"
+    target = build(0, "launch_with_twin" if sources[1:] else "launch", suffix)
+    # Only now, since what does not compile at all cannot be judged.
+    if errors:
+        raise reading.refusal(errors)
+    return target, kernels[0], warnings
+
+
+def _weakened(twin: Path) -> Path:
+    """It may name what only the vector's build defines, in code that the vendor's optimiser would drop."""
+
+    def build(folder: Path) -> None:
+        succeeded, output = processes.capture(["nm", "--undefined-only", "--format=posix", twin])
+        (folder / "names").write_text(
+            "".join(f"{line.split()[0]}\n" for line in output.splitlines() if "__tsan" not in line)
+        )
+        if (
+            not succeeded
+            or not processes.capture(["objcopy", f"--weaken-symbols={folder / 'names'}", twin, folder / "out.o"])[0]
+        ):
+            raise InvalidInput(f"binutils cannot read the cube's build: {output}")
+
+    return cache.entry("object", ["weak", twin.read_bytes()], build) / "out.o"
 
 
 def link_to(target: Path, inputs: Sequence[str | Path], *, is_executable: bool) -> None:

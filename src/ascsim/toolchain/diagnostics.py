@@ -37,7 +37,7 @@ def _missing(output: str) -> list[str]:
     ]
 
 
-def _tidy(output: str) -> str:
+def _tidy(output: str, limit: int = MAX_LINES) -> str:
     """Leaves out the notes about our own headers, and the lines that quote them."""
     kept, is_ours = [], False
     for line in output.replace(f"{Path.cwd()}/", "").splitlines():
@@ -45,14 +45,23 @@ def _tidy(output: str) -> str:
             is_ours = paths.is_own(line) and not re.search(r"error|undefined|static assert", line)
         if not is_ours:
             kept.append(re.sub(r"(/[^/:]+)*/ascsim-[0-9a-f]{16}/(include/)?", "", line))
-    return "\n".join(kept[:MAX_LINES] + [f"... and {len(kept) - MAX_LINES} more lines"] * (len(kept) > MAX_LINES))
+    return "\n".join(kept[:limit] + [f"... and {len(kept) - limit} more lines"] * (len(kept) > limit))
 
 
 def error_for(output: str) -> Error:
+    error: Error = InvalidInput(f"the program does not build\n{_tidy(output)}")
     if missing := _missing(output):
-        first = next(line for line in _tidy(output).splitlines() if missing[0] in line)
-        return Unsupported(f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} not simulated yet\n{first}")
-    return InvalidInput(f"the program does not build\n{_tidy(output)}")
+        lines = _tidy(output, limit=len(output)).splitlines()
+        places = dict.fromkeys(next((line for line in lines if f"{name}" in line), "") for name in missing)
+        head = f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} not simulated yet"
+        error = Unsupported("\n".join([head, *filter(None, places)][:MAX_LINES]))
+    vars(error)["output"] = output
+    return error
+
+
+def may_need_spaces(error: BaseException | None) -> bool:
+    """Whether the errors are of the kinds that come from dropping address spaces, or from our classes for halves."""
+    return bool(re.search("redefinition|redeclared|ambiguous|static assertion|Float16", vars(error).get("output", "")))
 
 
 def worded_error(output: str) -> Error | None:

@@ -10,14 +10,17 @@ from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.report import EXIT_CODES
-from ascsim.toolchain import compiler
+from ascsim.toolchain import compiler, launchers
 from ascsim.toolchain.home import home
 
 SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 _WITH_VALUE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-L", "-l", "-isystem", "-iquote", "-include", "-Xlinker")
 # Optimisation, debugging, warnings and the vendor's tools make no difference to a simulated run.
 _IGNORED = re.compile(
-    r"-(O|g|W(?!l,)|w$|x|M|f|m|std=(c|gnu)\+\+1|dc$|pedantic|pipe|rdynamic|pie$|-sanitizer|-cce-|-asc-|-run-mode)"
+    r"-(O|g|W(?!l,)|w$|x|M|f|m|std=(c|gnu)\+\+1|dc$|pedantic|pipe|rdynamic|pie$|-sanitizer|-?cce-|-asc-|-run-mode)"
+)
+_MEANINGFUL = re.compile(
+    r"-f(no-)?(unsigned-char|signed-char|pack-struct(=\d+)?|short-enums|wrapv|ms-extensions|declspec)"
 )
 
 
@@ -41,6 +44,8 @@ class Command:
         preprocessor: list[str] = []
         code: list[str] = []
         asked: list[str] = []
+        core, stack_size = "", compiler.Settings().stack_size
+        self.launch_headers: Path | None = None  # the folder for them, in an ascendc_library
         remaining = iter(_expanded(arguments))
         for argument in remaining:
             option = next((name for name in _WITH_VALUE if argument.startswith(name)), "")
@@ -50,6 +55,8 @@ class Command:
                 defines.append(value)
             elif option == "-U":
                 defines = [define for define in defines if define.partition("=")[0] != value]
+                if any(value == macro.partition("=")[0] for macro in home().arch.macros):
+                    raise Unsupported(f"-U{value} is not simulated: the headers are built with that macro")
             elif option in ("-I", "-isystem", "-iquote", "-include"):
                 preprocessor += [option, value if option == "-include" else str(Path(value).absolute())]
             elif option in ("-L", "-l", "-Xlinker"):
@@ -57,20 +64,25 @@ class Command:
             elif argument.startswith(("--npu-arch=", "--cce-aicore-arch=")):
                 if not argument.partition("=")[2].startswith(home().arch.build_names):
                     raise Unsupported(f"{argument} is not simulated; kernels run for {home().arch.name}")
+                core = {"cube": "cube", "vec": "vector"}.get(argument.rpartition("-")[2], "")
+            elif size := re.fullmatch(r"-?-cce-aicore-(?:function-)?stack-size=(0x[\da-fA-F]+|[1-9]\d*)", argument):
+                stack_size = max(stack_size, int(size[1], 0))
+            elif argument.startswith("--ascsim-headers="):
+                self.launch_headers = Path(argument.partition("=")[2])
             elif argument.startswith("--ascsim-define="):
                 asked.append(argument.partition("=")[2])
             elif argument == "--ascsim-debug":
                 code += compiler.DEBUG_FLAGS
-            elif argument.startswith("-std=") and not _IGNORED.match(argument):
+            elif _MEANINGFUL.fullmatch(argument) or (argument.startswith("-std=") and not _IGNORED.match(argument)):
                 code.append(argument)
             elif argument.lower().endswith(SOURCE_SUFFIXES) and not argument.startswith("-"):
                 self.sources.append(Path(argument))
                 self.link_inputs.append(self.sources[-1])
-            elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared", "--ascsim-launchers")):
+            elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared")):
                 self.link_inputs.append(argument)
         auto_sync = not self.switches & {"--cce-auto-sync=off", "--cce-auto-sync=false"}
         self.settings = compiler.Settings(
-            asked, preprocessor, code, auto_sync, "--ascsim-launchers" in self.switches, defines
+            asked, preprocessor, code, auto_sync, bool(self.launch_headers), defines, core, stack_size
         )
 
 
@@ -88,6 +100,12 @@ def run(arguments: list[str]) -> None:
     compiled = {source: compiler.compile_source(source, command.settings) for source in command.sources}
     for warning in dict.fromkeys(warning for result in compiled.values() for warning in result.warnings):
         print(f"ascsim: warning: {warning}", file=sys.stderr)
+    if folder := command.launch_headers:
+        folder.mkdir(parents=True, exist_ok=True)
+        kernels = (kernel for result in compiled.values() for kernel in result.kernels if kernel.is_plain_function)
+        for name, text in launchers.headers_for(kernel.name for kernel in kernels).items():
+            if not (folder / name).exists():
+                (folder / name).write_bytes(text)
     if not command.switches & {"-c", "-dc"}:
         inputs = [compiled[item].object if isinstance(item, Path) else item for item in command.link_inputs]
         compiler.link_to(

@@ -14,8 +14,8 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from ascsim.cxx.origins import OWN_FOLDER
 from ascsim.errors import InvalidInput
-from ascsim.findings import paths
 from ascsim.isa import DEFAULT_ARCH
 from ascsim.isa.arch import Arch
 from ascsim.toolchain import cache, processes
@@ -88,37 +88,6 @@ class Home:
     def simulated_names(self) -> set[str]:
         return set((self.toolkit / "names.txt").read_text().split())
 
-    def code_flags(self) -> list[str]:
-        """What the precompiled header and every source are built with."""
-        return [*self._language_flags(), "-isystem", str(self.include)]
-
-    def _language_flags(self) -> list[str]:
-        flags = [
-            "-std=gnu++17",
-            "-O1",
-            "-g1",
-            "-gdwarf-4",
-            "-fPIC",
-            "-fno-omit-frame-pointer",
-            "-fno-strict-aliasing",
-            "-w",
-        ]
-        flags += ["-ffp-contract=off", "-fsanitize=thread,integer-divide-by-zero", "-U__SANITIZE_THREAD__"]
-        flags += [f"-fno-builtin-{name}" for name in ("memcpy", "memmove", "memset")]  # so that support.cpp sees them
-        flags += [f"-D{macro}" for macro in self.arch.macros]
-        if self.is_clang:
-            flags += ["-fno-sanitize-thread-func-entry-exit", "-fno-optimize-sibling-calls", "-Wno-c++11-narrowing"]
-            flags += ["-mno-omit-leaf-frame-pointer"]
-        else:
-            flags += [
-                "--param=tsan-instrument-func-entry-exit=0",
-                "-ftrack-macro-expansion=0",
-                "-Wno-narrowing",
-                "-fno-gnu-unique",
-                "-fno-tree-loop-im",  # or a spin on a plain pointer would load it only once
-            ]
-        return flags
-
     def link_flags(self, *, is_executable: bool) -> list[str]:
         support = self._start if is_executable else self.path / "lib64/support.o"
         entry = ["-Wl,-e,ascsim_start", "-Wl,--no-undefined"] if is_executable else []
@@ -140,7 +109,7 @@ class Home:
         def first_in(variable: str, folder: Path) -> str:
             entries = os.environ[variable].split(":") if os.environ.get(variable) else []
             # Only what an earlier `ascsim env` has put there goes.
-            earlier = re.compile(rf".*/{re.escape(cache.store().name)}{paths.OWN_FOLDER}{folder.name}")
+            earlier = re.compile(rf".*/{re.escape(cache.store().name)}{OWN_FOLDER}{folder.name}")
             return ":".join([str(folder), *(entry for entry in entries if not earlier.fullmatch(entry))])
 
         return {
@@ -167,7 +136,7 @@ class Home:
         succeeded, output = processes.capture([sys.executable, "-P", "-m", "ascsim.sdk", *request])
         if not succeeded:
             raise InvalidInput(f"ascsim's headers were not written: {output.strip().rpartition(os.linesep)[2]}")
-        recipe = (*self._identity, *self._language_flags(), *_SUPPORT_FLAGS, _LIBRARIES)
+        recipe = (*self._identity, *_SUPPORT_FLAGS, _LIBRARIES)
         key = cache.digest(*recipe, *_contents(str(generated)))
         self.path = cache.entry(cache.OWN, [key], self._build_headers, is_lasting=True)
         self._build_driver()
@@ -180,9 +149,6 @@ class Home:
         for name in _LIBRARIES.split():
             (self.path / f"lib64/lib{name}.a").write_bytes(b"!<arch>\n")
         self._build_support(self.path / "lib64/support.o")
-        if not self.is_clang:
-            prelude = self.include / "ascsim/prelude.h"
-            self._run(*self.code_flags(), "-xc++-header", prelude, "-o", f"{prelude}.gch")
 
     def _build_support(self, target: Path, *macros: str) -> None:
         self._run(*_SUPPORT_FLAGS, *macros, "-isystem", self.include, self.include / "ascsim/support.cpp", "-o", target)

@@ -1,7 +1,7 @@
 """The host's other ways to reach a kernel: ACLRT_LAUNCH_KERNEL, and the aclnn calls of an operator project."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ascsim.errors import InvalidInput
@@ -10,14 +10,17 @@ from ascsim.toolchain import cache, compiler, diagnostics, processes
 _HEADER = b'#pragma once\n#include "ascsim/launchers.h"\nASCSIM_LAUNCHER(%s)\n'
 
 
+def headers_for(kernels: Iterable[str]) -> dict[str, bytes]:
+    return {f"aclrtlaunch_{name}.h": _HEADER % name.encode() for name in kernels}
+
+
 def launch_headers(sources: Sequence[Path]) -> list[Path]:
     """A folder with the aclrtlaunch_<kernel>.h that these sources include, if any. See also ascendc.cmake."""
     for source in sources:
         compiler.check_readable(source)
     found = (re.findall(rb"aclrtlaunch_(\w+)\.h", source.read_bytes()) for source in sources)
-    names = sorted({name for names in found for name in names})
-    headers = {f"aclrtlaunch_{name.decode()}.h": _HEADER % name for name in names}
-    return [cache.written(cache.OWN, headers)] if names else []
+    names = sorted({name.decode() for names in found for name in names})
+    return [cache.written(cache.OWN, headers_for(names))] if names else []
 
 
 def aclnn_headers(project: Path) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ascsim.errors import InvalidInput
 from ascsim.findings import paths
-from ascsim.toolchain import cache, rewrite
+from ascsim.toolchain import cache, source
 
 _DIRECTIVE = re.compile(r"^#(define|undef) (\w+)(.*)", re.MULTILINE)
 
@@ -30,7 +30,7 @@ def file_of(defines: Sequence[str]) -> Path:
 
 def files_in(text: str) -> set[str]:
     """The user's files that went into a preprocessed text."""
-    return {file for name in rewrite.user_files(text) if os.path.isfile(file := os.fsdecode(name.encode("latin-1")))}
+    return {file for name in source.user_files(text) if os.path.isfile(file := os.fsdecode(name.encode("latin-1")))}
 
 
 def _is_same(define: str, text: str) -> bool:
@@ -50,7 +50,7 @@ def overridden(defines: Sequence[str], files: Collection[str], with_directives: 
     suspect = re.compile(rf"(define|undef)[\s\\]+({'|'.join(map(re.escape, given))})\b")
     if not any(map(suspect.search, texts.values())):
         return
-    for spelled, first, _, stretch in rewrite.user_stretches(with_directives()):
+    for spelled, first, stretch in source.user_stretches(with_directives()):
         file = os.fsdecode(spelled.encode("latin-1"))
         for found in _DIRECTIVE.finditer(stretch):
             verb, name, value = found.groups()

@@ -112,9 +112,22 @@ class CompiledOperator(Operator):
     def _infer_shapes(self, context: TilingContext) -> Sequence[Sequence[int]] | None:
         return self._functions.infer_shapes(context)
 
+    def _build(self, call: Call | None, tiling: Tiling | None) -> None:
+        if call and tiling:
+            variants = [(call.column, tiling.key)]
+        else:
+            first, *others = self._variants.keys(self.definition)
+            columns = range(len((*self.definition.inputs, *self.definition.outputs)[0].dtypes))
+            variants = [*((column, first) for column in columns), *((0, key) for key in others)]
+        for column, key in variants:
+            self._variant(column, key)
+
     def _kernel(self, call: Call, tiling: Tiling) -> KernelEntry:
+        return self._variant(call.column, tiling.key)
+
+    def _variant(self, column: int, key: int) -> KernelEntry:
         try:
-            module = self._variants.get(self.definition, call.column, tiling.key)
+            module = self._variants.get(self.definition, column, key)
         except InvalidInput as error:
             # A search of shapes must not take this for the operator's refusal of one.
             start = "" if "does not build" in str(error) else "the kernel does not build: "

@@ -7,14 +7,15 @@ its entry.
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from ascsim.elements import TYPE_NAMES, TYPES
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.operators.hostcode import keys
 from ascsim.tiling.formats import FORMATS
-from ascsim.toolchain import rewrite
+from ascsim.toolchain import reading, rewrite
+from ascsim.toolchain.source import Source
 
 # Where the generated tiling structs go, and the type that GET_TILING_DATA declares.
 STRUCTS_MARK, _DEFAULT_STRUCT = "ascsim_tiling_structs", "ascsim_default_tiling"
@@ -42,7 +43,7 @@ class Macro(NamedTuple):
     tokens: range
 
 
-def _macros(source: rewrite.Source, names: str) -> Iterator[Macro]:
+def _macros(source: Source, names: str) -> Iterator[Macro]:
     words = source.words
     for index in source.find(names):
         if words[index + 1] == "(":
@@ -79,29 +80,43 @@ class _Choice(NamedTuple):
     struct: str = ""
 
 
+def _values(selected: Macro) -> Sequence[int]:
+    numbers = _numbers(selected)
+    return keys.expanded(selected.arguments[0], numbers) if "UINT" in selected.name else numbers
+
+
 def _admits(selection: list[Macro], chosen: dict[str, int]) -> bool:
     for macro in selection:
         name = "".join(macro.arguments[:1])
         if name in chosen:
-            values = keys.expanded(name, _numbers(macro)) if "UINT" in macro.name else _numbers(macro)
+            values = _values(macro)
             if chosen[name] not in values and max(values, default=0) < _OF_A_TENSOR:
                 return False
     return True
 
 
-def _choice(source: rewrite.Source, key: int) -> _Choice:
+def _fields(source: Source) -> list[keys.Field]:
     fields = []
     for macro in _macros(source, r"ASCENDC_TPL_(?!ARGS)\w+_DECL"):
         kind = macro.name.removeprefix("ASCENDC_TPL_").removesuffix("_DECL")
         fields.append(keys.field(kind, "".join(macro.arguments[:1]), _numbers(macro) if kind == "UINT" else ()))
-    values = keys.decode(fields, key)
-    chosen = {field.name: value for field, value in zip(fields, values, strict=True)}
+    return fields
+
+
+def _selections(source: Source) -> list[list[Macro]]:
     selections: list[list[Macro]] = []
     for macro in _macros(source, r"ASCENDC_TPL_\w+_SEL"):
         if macro.name == "ASCENDC_TPL_ARGS_SEL":
             selections.append([])
         elif selections:
             selections[-1].append(macro)
+    return selections
+
+
+def _choice(source: Source, key: int) -> _Choice:
+    fields, selections = _fields(source), _selections(source)
+    values = keys.decode(fields, key)
+    chosen = {field.name: value for field, value in zip(fields, values, strict=True)}
     selection = next((each for each in selections or [[]] if _admits(each, chosen)), None)
     if selection is None:
         described = ", ".join(f"{name} = {value}" for name, value in chosen.items())
@@ -112,14 +127,15 @@ def _choice(source: rewrite.Source, key: int) -> _Choice:
     return _Choice(values, _TYPES_BY_CODE.get(codes[0], str(codes[0])) if codes else "", "".join(structs[:1]))
 
 
-def _find_kernel(source: rewrite.Source, name: str) -> tuple[str, list[str]]:
+def _find_kernel(source: Source, name: str) -> tuple[str, list[str]]:
     """The kernel's name, and its template parameters."""
     kernels: dict[str, list[str]] = {}
     for kernel in source.kernels():
         kernels[kernel.name] = kernel.template_parameters or kernels.get(kernel.name, [])
-    if name not in kernels and len(kernels) != 1:
+    if name not in kernels and (len(kernels) != 1 or reading.has_rules()):
         raise InvalidInput(
-            f"there is no __global__ function {name}" + f"; there are {', '.join(kernels)}" * bool(kernels)
+            f"there is no __global__ function {name}, which is the name that the vendor's build looks for"
+            + f"; the source has {', '.join(kernels)}" * bool(kernels)
         )
     return (name, kernels[name]) if name in kernels else kernels.popitem()
 
@@ -133,16 +149,36 @@ def _template_argument(parameter: str, value: int) -> str:
     return cpp
 
 
-def _check_key(source: rewrite.Source, key: int) -> None:
-    """The vendor builds a kernel only for the keys that it names."""
+def _named_keys(source: Source) -> set[int | None]:
     tests = (macro for macro in _macros(source, "key_is") if source.words[macro.tokens.start - 2] == "ascsim")
-    named = {_number(macro.arguments[-1]) for macro in tests if macro.arguments}
+    return {_number(macro.arguments[-1]) for macro in tests if macro.arguments}
+
+
+def _check_key(source: Source, key: int) -> None:
+    """The vendor builds a kernel only for the keys that it names, or else for 0."""
+    named = _named_keys(source)
+    if not named and key and reading.has_rules():
+        raise InvalidInput(
+            f"the tiling function sets the key {key}, and a kernel with no TILING_KEY_IS is built only for 0; "
+            f"set the key 0, or put the kernel's body under if (TILING_KEY_IS({key}))"
+        )
     if named and None not in named and key not in named:
         known = ", ".join(map(str, sorted(value or 0 for value in named)))
         raise InvalidInput(f"the tiling function sets the key {key}, and the kernel has TILING_KEY_IS only for {known}")
 
 
-def _stated_type(source: rewrite.Source, key: int) -> str:
+def keys_in(text: str) -> list[int]:
+    """Those that the kernel names. For a template key, the first choice of each selection."""
+    source = Source(text)
+    if not (fields := _fields(source)):
+        return sorted(key for key in _named_keys(source) if key is not None) or [0]
+    firsts = (
+        {macro.arguments[0]: _values(macro)[0] for macro in each if macro.arguments[1:]} for each in _selections(source)
+    )
+    return [keys.encode(fields, [first.get(field.name, 0) for field in fields]) for first in firsts] or [0]
+
+
+def _stated_type(source: Source, key: int) -> str:
     stated = [m for m in _macros(source, "KERNEL_TASK_TYPE") if m.arguments[1:] and _number(m.arguments[0]) == key]
     stated += _macros(source, "KERNEL_TASK_TYPE_DEFAULT")
     return "".join(stated[0].arguments[-1:]).rpartition("KERNEL_TYPE_")[2] if stated else ""
@@ -150,7 +186,7 @@ def _stated_type(source: rewrite.Source, key: int) -> str:
 
 def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str]]) -> str:
     """`generated` gives the tiling structs that the host defines, and the name of the one for this key."""
-    source = rewrite.Source(text)
+    source = Source(text)
     name, parameters = _find_kernel(source, name)
     is_templated = bool(parameters) and "ASCENDC_TPL_ARGS_DECL" in text
     choice = _choice(source, key) if is_templated else _Choice([])
@@ -159,6 +195,7 @@ def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str
     arguments = map(_template_argument, parameters, choice.values)
     kernel = f"{name}<{', '.join(arguments)}>" if parameters else name
     kernel_type = choice.kernel_type or _stated_type(source, key)
+    kernel_type = "" if kernel_type in rewrite.OTHER_CHIPS_TYPES else kernel_type
     if kernel_type and kernel_type not in _QUALIFIERS:
         raise Unsupported(f"the kernel type {kernel_type} is not one of dav-2201")
     registered = [", ".join(macro.arguments) for macro in _macros(source, "REGISTER_TILING_DEFAULT")]

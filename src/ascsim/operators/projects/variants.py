@@ -4,7 +4,7 @@ import ctypes
 import functools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ascsim.bridge import dispatch
@@ -58,6 +58,10 @@ def _installed(neighbours: dict[str, Path]) -> Path:
     return cache.entry("operators", [*neighbours, *neighbours.values()], link)
 
 
+class _Keys(Exception):
+    """Ends a build that was begun only to learn them."""
+
+
 class Variants:
     def __init__(
         self,
@@ -87,7 +91,8 @@ class Variants:
         default = structs.get(f"{self._type}_{key}") or structs.get(self._type)
         return " ".join(texts.values()), default.name if default else ""
 
-    def _build(self, macros: Sequence[str], key: int) -> ctypes.CDLL:
+    def _build(self, macros: Sequence[str], key: int, look: Callable[[str], None] | None = None) -> ctypes.CDLL:
+        """`look` is shown the preprocessed text."""
         tree = _installed(self._neighbours)
 
         def adapt(text: str) -> str:
@@ -96,6 +101,8 @@ class Variants:
                 for through in (f"{tree}/top/../{name}/", f"{tree}/top/inner/../../{name}/"):
                     old, new = (os.fsencode(path).decode("latin-1") for path in (through, f"{folder}/"))
                     text = text.replace(old, new)
+            if look:
+                look(text)
             return entries.adapt(text, self._name, key, functools.partial(self._structs, key))
 
         # The key is no part of this file, so that a kernel which ignores it is built once.
@@ -111,6 +118,16 @@ class Variants:
                 return ctypes.CDLL(str(module))
         except OSError as error:
             raise InvalidInput(f"cannot load {self._source}: {str(error).rpartition('.so: ')[2]}") from None
+
+    def keys(self, definition: Definition) -> list[int]:
+        def stop(text: str) -> None:
+            raise _Keys(entries.keys_in(text))
+
+        try:
+            self._build(_type_macros(definition, 0), 0, stop)
+        except _Keys as found:
+            return list(found.args[0])
+        return []
 
     def get(self, definition: Definition, column: int, key: int) -> ctypes.CDLL:
         macros = _type_macros(definition, column)

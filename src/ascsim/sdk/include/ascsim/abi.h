@@ -8,7 +8,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t ABI_VERSION = 4;
+constexpr uint64_t ABI_VERSION = 5;
 
 struct Operand {
     uint64_t address; // a host address in GM, an offset in any other memory
@@ -29,6 +29,7 @@ struct CoreInfo {
     uint64_t base; // the host address of UB; each later memory is MEMORY_WINDOW further on
     void* pipe;
     uint8_t* workspace;
+    int64_t calls_not_inlined;
 };
 
 constexpr uint64_t MEMORY_WINDOW = 16 << 20;

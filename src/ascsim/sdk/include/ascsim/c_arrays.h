@@ -4,9 +4,6 @@
 
 #include "ascsim/utilities.h"
 
-// From here on the rewrite sees this word, and turns `__ubuf__ T name[n];` into a call of ub_array.
-#undef __ubuf__
-
 namespace ascsim {
 
 // One declaration. It is not on the heap, which a kernel may not use.
@@ -24,8 +21,8 @@ ASCSIM_API const UbArray*& last_ub_array() {
     return last;
 }
 
-// As on the chip, each declaration has its own bytes for the whole kernel.
-template <class Array, class Place> ASCSIM_API Array& ub_array(Place) {
+// The rewrite turns `__ubuf__ T name[n];` into a call of this. As on the chip, each declaration has its own bytes for the whole kernel.
+template <class Array, class Place> ASCSIM_API __ubuf__ Array& ub_array(Place) {
     thread_local UbArray own{};
     if (own.run != cores_run) {
         const UbArray*& last = last_ub_array();
@@ -33,7 +30,7 @@ template <class Array, class Place> ASCSIM_API Array& ub_array(Place) {
         const Answer answer = control(Op::LocalTensor, Memory::UB, address, sizeof(Array), true);
         own = {view_of(answer, AscendC::TPosition::VECCALC, Memory::UB), cores_run, last}, last = &own;
     }
-    return *reinterpret_cast<Array*>(core().base + own.view.place.address);
+    return *reinterpret_cast<__ubuf__ Array*>(core().base + own.view.place.address);
 }
 
 // A pointer into one of those arrays is checked against its ends.

@@ -28,7 +28,7 @@ template <class T> void* convert(LaunchArgument& given) {
 }
 
 template <class T> constexpr KernelParameter parameter_of{
-    std::is_pointer_v<T>, sizeof(T), number_type<std::remove_cv_t<std::remove_pointer_t<T>>>(), convert<T>};
+    std::is_pointer_v<T>, sizeof(T), number_type<std::remove_cv_t<Plain<std::remove_pointer_t<T>>>>(), convert<T>};
 
 template <auto kernel, class... Parameters> struct Entry {
     static constexpr size_t count = sizeof...(Parameters);

@@ -2,26 +2,14 @@
 #pragma once
 #include <string.h>
 
+#include <tuple>
 #include <typeinfo>
 #include <utility>
 
 #include "ascsim/entry.h"
 #include "ascsim/numbers.h"
 
-// The rewrite reads __global__, the kernel types, __kfc_workspace__ and KERNEL_TASK_TYPE_DEFAULT: they are no macros.
-#define __aicore__
-#define __host__
-#define __gm__
-#define __ubuf__
-#define __cbuf__
-#define __ca__
-#define __cb__
-#define __cc__
-#define __fbuf__
-#define __forceinline__ inline
-#define __BLOCK_LOCAL__ thread_local
 #define __bf16 bfloat16_t
-#define GM_ADDR uint8_t*
 #define ASCEND_IS_AIC (::ascsim::core().is_cube)
 #define ASCEND_IS_AIV (!::ascsim::core().is_cube)
 #define ASCEND_IS_NOT_AIC ASCEND_IS_AIV
@@ -49,6 +37,46 @@ template <class Unused = int> void configure(int64_t blocks, Unused = 0, void* s
     configuration = {blocks, stream, true};
 }
 
+// A launch's argument, where the host's pointers must become GM's.
+template <class T> decltype(auto) on_device(T&& given) {
+    using Target = std::remove_pointer_t<std::decay_t<T>>;
+    if constexpr (std::is_pointer_v<std::decay_t<T>> && !std::is_function_v<Target>) {
+        return (__gm__ Plain<Target>*)given;
+    } else {
+        return std::forward<T>(given);
+    }
+}
+
+// A launch's argument in an ascendc_library, whose host side takes a struct by its address.
+template <size_t index, class... Parameters, class T> decltype(auto) parameter(void (*)(Parameters...), T&& given) {
+    using Wanted = std::tuple_element_t<index, std::tuple<Parameters..., void>>;
+    if constexpr (std::is_class_v<Wanted> && std::is_pointer_v<std::decay_t<T>>) {
+        return *(const Wanted*)given;
+    } else {
+        return on_device(std::forward<T>(given));
+    }
+}
+
+// The rewrite puts one in each function that is not inlined, where the vendor's compiler inserts no synchronisation.
+struct NotInlined {
+    ASCSIM_API NotInlined() {
+        if (CoreInfo* info = api().core()) ++info->calls_not_inlined;
+    }
+    ASCSIM_API ~NotInlined() {
+        if (CoreInfo* info = api().core()) --info->calls_not_inlined;
+    }
+};
+
+// The rewrite puts this around a value that `target` takes in fewer bits.
+template <int bits, class T> __attribute__((always_inline)) constexpr T kept(const char* target, T value) {
+    if constexpr (std::is_integral_v<T>) {
+        const bool fits = value < 0 ? int64_t(value) >= -(int64_t(1) << (bits - 1)) : !(uint64_t(value) >> bits);
+        if (!fits && !__builtin_is_constant_evaluated())
+            call_host("bridge.refusals:narrowed", target, +value, bits);
+    }
+    return value;
+}
+
 // A thread runs one core after another. This tells them apart.
 inline thread_local uint64_t cores_run = 0;
 
@@ -68,6 +96,8 @@ template <class Body> void run_body(void* given) {
 }
 
 template <class Body> ASCSIM_API void launch(KernelCall call, Body body) {
+    // A kernel may call another as a function.
+    if (api().core() && !configuration.is_set) return body();
     if (!std::exchange(configuration.is_set, false) || api().core())
         call_host("bridge.refusals:launch_without_configuration", call.name);
     call.blocks = configuration.blocks, call.stream = configuration.stream;
@@ -83,7 +113,7 @@ template <class Body> ASCSIM_API void launch(KernelCall call, Body body) {
 // Code that differs between cube and vector cores is built twice. The cube's build only offers its bodies, by name.
 template <class Body> inline const bool is_registered =
     call_host("acl.kernels:register_twin", typeid(Body).name(), int64_t(run_body<Body>));
-template <class Body> void offer_twin(KernelCall, Body) { (void)is_registered<Body>; }
+template <class Body> void offer_twin(KernelCall, Body body) { (void)is_registered<Body>, body(); }
 template <class Body> void launch_with_twin(KernelCall call, Body body) {
     call.twin_key = typeid(Body).name();
     launch(call, body);

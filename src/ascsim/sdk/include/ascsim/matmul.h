@@ -4,9 +4,9 @@
 
 namespace AscendC {
 
-template <void (*copyOut)(const void*, const LocalTensor<int8_t>&, const void*, uint64_t, uint64_t) = nullptr,
-          void (*copyA)(const LocalTensor<int8_t>&, const void*, int, int, int, int, uint64_t, uint64_t) = nullptr,
-          void (*copyB)(const LocalTensor<int8_t>&, const void*, int, int, int, int, uint64_t, uint64_t) = nullptr>
+template <void (*copyOut)(const __gm__ void*, const LocalTensor<int8_t>&, const void*, uint64_t, uint64_t) = nullptr,
+          void (*copyA)(const LocalTensor<int8_t>&, const __gm__ void*, int, int, int, int, uint64_t, uint64_t) = nullptr,
+          void (*copyB)(const LocalTensor<int8_t>&, const __gm__ void*, int, int, int, int, uint64_t, uint64_t) = nullptr>
 struct MatmulCallBackFunc {
     static constexpr auto DataCopyOutPtr = copyOut;
     static constexpr auto CopyA1Ptr = copyA, CopyB1Ptr = copyB;
@@ -161,8 +161,8 @@ private:
 // While this lives, a vector core's cube core takes its requests.
 template <bool is_cube_only> class MatmulRegistration {
 public:
-    template <class... Given> ASCSIM_API MatmulRegistration(AscendC::TPipe*, uint8_t* workspace, Given&&... given) {
-        if (workspace) core().workspace = workspace;
+    template <class... Given> ASCSIM_API MatmulRegistration(AscendC::TPipe*, GM_ADDR workspace, Given&&... given) {
+        if (workspace) core().workspace = plain(workspace);
         const int64_t words[sizeof...(given) + sizeof...(given) % 2] = {word(given)...};
         is_over = call_host("library.matmul.compiled:register", list(words, std::size(words)));
     }

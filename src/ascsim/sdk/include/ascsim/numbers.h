@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "ascsim/float16_bits.h"
+#include "ascsim/qualifiers.h"
 
 namespace ascsim::numbers {
 
@@ -38,6 +39,14 @@ ASCSIM_OPERATOR(*)
 ASCSIM_OPERATOR(/)
 #undef ASCSIM_OPERATOR
 
+// A class cannot be loaded from another address space, so with those these are the compiler's own types.
+using half = ASCSIM_SMALL_FLOAT(_Float16, Float16<false>);
+using bfloat16_t = ASCSIM_SMALL_FLOAT(__bf16, Float16<true>);
+// Older hosts' libraries lack it.
+ASCSIM_WITH_SPACES(extern "C" inline __attribute__((used)) bfloat16_t __truncsfbf2(float value) {
+    return __builtin_bit_cast(bfloat16_t, float_to_bfloat(value));
+})
+
 // One element of a packed tensor. Its size says nothing about the tensor's.
 template <int bits> struct Packed {
     int8_t storage;
@@ -55,7 +64,7 @@ template <class T> struct Complex {
 
 // The device's printf takes any width of number for %d and %f.
 template <class T> auto printable(const T& value) {
-    if constexpr (std::is_same_v<T, Float16<false>> || std::is_same_v<T, Float16<true>>) {
+    if constexpr (std::is_same_v<Plain<T>, half> || std::is_same_v<Plain<T>, bfloat16_t>) {
         return double(value);
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
         return (long long)value;
@@ -70,8 +79,8 @@ template <class... Arguments> int printf(const char* format, const Arguments&...
 
 } // namespace ascsim::numbers
 
-using half = ascsim::numbers::Float16<false>;
-using bfloat16_t = ascsim::numbers::Float16<true>;
+using half = ascsim::numbers::half;
+using bfloat16_t = ascsim::numbers::bfloat16_t;
 using float16_t = half;
 using float32_t = float;
 using complex32 = ascsim::numbers::Complex<half>;

@@ -76,8 +76,8 @@ struct View {
     ASCSIM_MEMBERS_View;
 };
 
-// A macro, since g++ inlines nothing into a function that is not instrumented. The rotation makes a misaligned
-// offset huge.
+// A macro, since nothing is inlined into a function that is not instrumented. The rotation makes a misaligned offset
+// huge.
 #define ASCSIM_IF_IN_WINDOW(stores)                                                                                    \
     constexpr int shift = __builtin_ctz(sizeof(T));                                                                    \
     const uint64_t key = ((const uint64_t*)&view_.place)[1];                                                           \
@@ -102,8 +102,7 @@ public:
         ASCSIM_IF_IN_WINDOW(1) return ++window.accesses, void(*(T*)place = static_cast<T>(value));
         store(index, static_cast<T>(value));
     }
-    ASCSIM_API T& operator()(uint64_t index) { return *static_cast<T*>(api().reference(element(index))); }
-    ASCSIM_API T operator()(uint64_t index) const { return GetValue(index); }
+    ASCSIM_API T& operator()(uint64_t index) const { return *static_cast<T*>(api().reference(element(index))); }
     template <class U> ASCSIM_API Tensor<U> ReinterpretCast() const { return moved<U>(0); }
     void SetShapeInfo(const AscendC::ShapeInfo& shape) { view_.shape = shape; }
     AscendC::ShapeInfo GetShapeInfo() const { return view_.shape; }
@@ -199,11 +198,14 @@ public:
     GlobalTensor() { this->view_.place.memory = ascsim::Memory::GM; }
     ASCSIM_API explicit GlobalTensor(const ascsim::View& view) : ascsim::TensorOf<T, GlobalTensor>{view} {}
 
-    void SetGlobalBuffer(T* buffer, uint64_t count = 0) {
+    void SetGlobalBuffer(__gm__ T* buffer, uint64_t count = 0) {
         this->view_.place.address = uint64_t(buffer), this->view_.length = this->bytes(count);
     }
+    ASCSIM_WITH_SPACES(__gm__ T& operator()(uint64_t index) const {
+        return *(__gm__ T*)&ascsim::TensorOf<T, GlobalTensor>::operator()(index);
+    })
     ASCSIM_API GlobalTensor operator[](uint64_t offset) const { return this->template moved<T>(this->bytes(offset)); }
-    T* GetPhyAddr(uint64_t offset = 0) const { return reinterpret_cast<T*>(this->element(offset).address); }
+    __gm__ T* GetPhyAddr(uint64_t offset = 0) const { return reinterpret_cast<__gm__ T*>(this->element(offset).address); }
     uint64_t GetSize() const { return this->view_.length * 8 / ascsim::element_bits<T>; }
     template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode mode) {
         this->view_.place.lease = mode == CacheMode::CACHE_MODE_DISABLE ? ascsim::BYPASS_L2 : 0;

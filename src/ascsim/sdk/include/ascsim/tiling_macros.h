@@ -6,6 +6,8 @@ namespace ascsim {
 
 constexpr bool key_is(uint64_t key, uint64_t wanted) { return key == wanted; }
 
+inline void copy_tiling(void* target, const void* source, size_t size) { memcpy(target, source, size); }
+
 // Set by ICPU_SET_TILING_KEY. An operator project is built for one key, which is then a constant.
 inline uint64_t tiling_key;
 
@@ -25,7 +27,7 @@ ASCSIM_API uint64_t get_para_base() {
 #define __tiling_data_ptr__
 #define GET_TILING_DATA_WITH_STRUCT(Type, name, source)                                                                \
     Type name;                                                                                                         \
-    memcpy((void*)&name, (const void*)(source), sizeof name);
+    ::ascsim::copy_tiling((void*)&name, (const void*)(source), sizeof name);
 #define GET_TILING_DATA(name, source) GET_TILING_DATA_WITH_STRUCT(ascsim_default_tiling, name, source)
 #define GET_TILING_DATA_PTR_WITH_STRUCT(Type, name, source) Type* name = (Type*)(source);
 #define GET_TILING_DATA_MEMBER(Type, member, name, source)                                                             \

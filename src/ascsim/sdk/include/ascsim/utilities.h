@@ -10,6 +10,7 @@
 extern "C" double sqrt(double) noexcept;
 
 // The vendor compiler's built-ins. The empty pack makes them lose to any other function of the name.
+template <class... None> float sqrt(float value, None...) { return __builtin_sqrtf(value); }
 template <class T, class U, class... None> constexpr auto min(T a, U b, None...) { return b < a ? b : a; }
 template <class T, class U, class... None> constexpr auto max(T a, U b, None...) { return a < b ? b : a; }
 
@@ -59,8 +60,8 @@ template <pipe_t source, pipe_t target> struct TQueSync {
 
 template <PipeMode mode> class GroupBarrier {
 public:
-    GroupBarrier(uint8_t* workspace, uint32_t arriveSize, uint32_t waitSize)
-        : workspace_(workspace), arrivers_(arriveSize), waiters_(waitSize) {}
+    GroupBarrier(GM_ADDR workspace, uint32_t arriveSize, uint32_t waitSize)
+        : workspace_(ascsim::plain(workspace)), arrivers_(arriveSize), waiters_(waitSize) {}
     void Arrive(uint32_t index) { issue(ascsim::Op::Arrive, index, arrivals_++); }
     void Wait(uint32_t index) { issue(ascsim::Op::Wait, index, waits_++); }
     uint64_t GetWorkspaceLen() { return std::max(arrivers_, waiters_) * 512; }
@@ -80,7 +81,7 @@ template <class T> struct TensorDesc {
     uint64_t GetDim() { return dimensions_; }
     uint64_t GetIndex() { return index_; }
     uint64_t GetShape(uint32_t dimension) { return shape_[dimension]; }
-    T* GetDataPtr() { return data_; }
+    __gm__ T* GetDataPtr() { return data_; }
     GlobalTensor<T> GetDataObj() {
         uint64_t count = 1;
         for (uint32_t i = 0; i < dimensions_; ++i) count *= shape_[i];
@@ -90,16 +91,16 @@ template <class T> struct TensorDesc {
 
     uint32_t dimensions_ = 0, index_ = 0;
     uint64_t* shape_ = nullptr;
-    T* data_ = nullptr;
+    __gm__ T* data_ = nullptr;
 };
 
 // In GM: the offset of the pointers; for each tensor its rank, its index and its shape; and then the pointers.
 class ListTensorDesc {
 public:
     ListTensorDesc() = default;
-    ListTensorDesc(void* data, uint32_t = ~0u, uint32_t = ~0u) { Init(data); }
-    void Init(void* data, uint32_t = ~0u, uint32_t = ~0u) { words_ = static_cast<uint64_t*>(data); }
-    template <class T> T* GetDataPtr(uint32_t index) { return reinterpret_cast<T*>(words_[words_[0] / 8 + index]); }
+    ListTensorDesc(__gm__ void* data, uint32_t = ~0u, uint32_t = ~0u) { Init(data); }
+    void Init(__gm__ void* data, uint32_t = ~0u, uint32_t = ~0u) { words_ = (uint64_t*)data; }
+    template <class T> __gm__ T* GetDataPtr(uint32_t index) { return reinterpret_cast<__gm__ T*>(words_[words_[0] / 8 + index]); }
     uint32_t GetSize() { return (words_[0] / 8 - 1) / record_words(); }
     template <class T> void GetDesc(TensorDesc<T>& desc, uint32_t index) {
         const uint64_t* record = words_ + 1 + index * record_words();

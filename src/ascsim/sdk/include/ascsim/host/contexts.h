@@ -10,7 +10,10 @@
 #include "ascsim/containers.h"
 #include "ascsim/host/shapes.h"
 #include "register/tilingdata_base.h"
-#include "tiling/platform/platform_ascendc.h"
+
+namespace fe {
+class PlatFormInfos;
+}
 
 namespace ascsim {
 
@@ -179,10 +182,9 @@ enum class LocalMemType { L0_A, L0_B, L0_C, L1, L2, UB, HBM, RESERVED };
 class PlatFormInfos {
 public:
     bool Init() { return true; }
-    uint32_t GetCoreNum() { return platform_ascendc::PlatformAscendC(this).GetCoreNum(); }
+    uint32_t GetCoreNum() { return ask("core_num"); }
     uint32_t GetCoreNumByType(const std::string& type) {
-        const platform_ascendc::PlatformAscendC chip(this);
-        return type == "VectorCore" ? chip.GetCoreNumAiv() : chip.GetCoreNumAic();
+        return ask(type == "VectorCore" ? "core_num_aiv" : "core_num_aic");
     }
     void GetLocalMemSize(LocalMemType type, uint64_t& size) {
         size = ascsim::call_host("operators.hostcode.host_calls:memory_size", this, type);
@@ -194,6 +196,10 @@ public:
     bool GetPlatformResWithLock(const std::string& section, const std::string& key, std::string& value) {
         return GetPlatformRes(section, key, value);
     }
+
+private:
+    // Not through PlatformAscendC, which a source must include for itself.
+    uint32_t ask(const char* question) { return ascsim::call_host("acl.queries:ask_platform", this, question); }
 };
 
 } // namespace fe

@@ -6,6 +6,7 @@
 #include "ascsim/host/log.h"
 #include "ascsim/host/registries.h"
 #include "ascsim/operator_math.h"
+#include "tiling/platform/platform_ascendc.h"
 
 #define OPBASE_API
 #define ASCENDC_EXTERN_C

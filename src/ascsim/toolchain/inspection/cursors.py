@@ -1,0 +1,111 @@
+"""libclang's cursors, with the questions that its Python binding leaves out."""
+
+import ctypes
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from clang import cindex
+from clang.cindex import CursorKind, TypeKind
+
+Cursor = Any
+_library = cindex.conf.lib
+_library.clang_Cursor_Evaluate.argtypes, _library.clang_Cursor_Evaluate.restype = [cindex.Cursor], ctypes.c_void_p
+_library.clang_EvalResult_getAsLongLong.restype = ctypes.c_longlong
+_INTEGER_RESULT, _SKIP_CHILDREN, _ENTER = 1, 1, 2
+
+# The binding has no names for these types, and the library does not expose the second.
+HALF, BFLOAT16 = 32, 39
+FLOAT, DOUBLE, LONG_DOUBLE = TypeKind.FLOAT.value, TypeKind.DOUBLE.value, TypeKind.LONGDOUBLE.value
+UNSIGNED = range(TypeKind.BOOL.value, TypeKind.UINT128.value + 1)
+INTEGERS = range(TypeKind.BOOL.value, TypeKind.INT128.value + 1)
+RECORD, POINTER, ARRAY = TypeKind.RECORD.value, TypeKind.POINTER.value, TypeKind.CONSTANTARRAY.value
+
+
+def kinds(*names: str) -> frozenset[int]:
+    return frozenset(getattr(CursorKind, name).value for name in names)
+
+
+FUNCTIONS = kinds("FUNCTION_DECL", "CXX_METHOD", "CONSTRUCTOR", "DESTRUCTOR", "CONVERSION_FUNCTION")
+CASTS = kinds("CSTYLE_CAST_EXPR", "CXX_STATIC_CAST_EXPR", "CXX_FUNCTIONAL_CAST_EXPR")
+_UNWRITTEN = kinds("UNEXPOSED_EXPR", "PAREN_EXPR")
+
+
+def kind(node: Cursor) -> int:
+    return int(node._kind_id)
+
+
+def is_a(node: Cursor, name: str) -> bool:
+    return bool(node._kind_id == getattr(CursorKind, name).value)
+
+
+def is_expression(node: Cursor) -> bool:
+    return 100 <= kind(node) < 200
+
+
+def type_kind(typed: Cursor) -> int:
+    canonical = typed.type.get_canonical()
+    is_unexposed = canonical._kind_id == TypeKind.UNEXPOSED.value
+    return BFLOAT16 if is_unexposed and canonical.spelling.endswith("__bf16") else int(canonical._kind_id)
+
+
+def children(node: Cursor) -> list[Cursor]:
+    return list(node.get_children())
+
+
+def walk(root: Cursor, visit: Callable[[Cursor], bool]) -> None:
+    """Goes below each node for which `visit` is true."""
+    errors: list[BaseException] = []
+
+    def step(node: Cursor, parent: Cursor, data: object) -> int:
+        node._tu = root._tu
+        try:
+            return _ENTER if not errors and visit(node) else _SKIP_CHILDREN
+        except Exception as error:  # which ctypes would only print
+            errors.append(error)
+            return _SKIP_CHILDREN
+
+    _library.clang_visitChildren(root, cindex.callbacks["cursor_visit"](step), None)
+    if errors:
+        raise errors[0]
+
+
+def value_of(node: Cursor) -> int | None:
+    """None unless the compiler can fold it. Any constant that is no integer gives 1."""
+    if not (result := ctypes.c_void_p(_library.clang_Cursor_Evaluate(node))):
+        return None
+    is_integer = _library.clang_EvalResult_getKind(result) == _INTEGER_RESULT
+    value = int(_library.clang_EvalResult_getAsLongLong(result)) if is_integer else 1
+    _library.clang_EvalResult_dispose(result)
+    return value
+
+
+def is_constant(node: Cursor) -> bool:
+    return value_of(node) is not None
+
+
+def as_written(node: Cursor) -> Cursor:
+    """Below its brackets and implicit conversions."""
+    while kind(node) in _UNWRITTEN and len(below := children(node)) == 1:
+        node = below[0]
+    return node
+
+
+def marks(function: Cursor) -> set[str]:
+    """Which of `aicore`, `global` and `host` it is declared with."""
+    if not _library.clang_Cursor_hasAttrs(function):
+        return set()
+    return {child.spelling for child in function.get_children() if is_a(child, "ANNOTATE_ATTR")}
+
+
+def file_of(node: Cursor) -> str:
+    """As the preprocessor's line markers give it."""
+    name = cindex._CXString()
+    _library.clang_getPresumedLocation(node.location, ctypes.byref(name), None, None)
+    text: bytes = ctypes.cast(ctypes.byref(name), ctypes.POINTER(ctypes.c_char_p))[0] or b""
+    return text.decode("latin-1")
+
+
+@functools.cache
+def index() -> Any:
+    return cindex.Index.create(excludeDecls=True)

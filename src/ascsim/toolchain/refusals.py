@@ -1,0 +1,75 @@
+"""The words for what the vendor's compiler refuses in device code: the reason, and then the legal form."""
+
+ERRORS = {
+    "unsigned_cast": (
+        "a cast between float and an unsigned type is not allowed in device code",
+        "go through a signed type, as in (float)(int32_t)count or (uint32_t)(int32_t)value",
+    ),
+    "double": ("double precision is not allowed in device code", "compute in float"),
+    "half_arithmetic": (
+        "arithmetic on a half scalar is not allowed in device code",
+        "cast each half to float, and the result back",
+    ),
+    "bfloat16_cast": (
+        "a cast between bfloat16_t and float is not allowed in device code",
+        "use AscendC::ToFloat and AscendC::ToBfloat16",
+    ),
+    "c_library": (
+        "`{name}` belongs to the host's C library, which device code cannot call",
+        "use the built-in sqrt, abs, min or max, a vector call such as AscendC::Exp, or AscendC::printf",
+    ),
+    "standard_library": (
+        "`{name}` belongs to the host's C++ library, which device code cannot call",
+        "use a plain array, the built-in min and max, or AscendC::Std",
+    ),
+    "host_function": (
+        "`{name}` is a host function, and device code cannot call it",
+        "declare it __aicore__; constexpr is enough only where its arguments are constants",
+    ),
+    "device_function": (
+        "`{name}` is a device function, and host code cannot call it",
+        "declare it __host__ __aicore__, or give the host a function of its own",
+    ),
+    "virtual": ("virtual functions and bases are not allowed in device code", "choose `{name}` with a template"),
+    "recursion": (
+        "`{name}` calls itself, and recursion at run time is not allowed in device code",
+        "use a loop, or recursion over template arguments",
+    ),
+    "heap": ("new and delete are not allowed in device code", "use a local variable, or a buffer from a TPipe"),
+    "typeid": ("typeid is not allowed in device code", "compare types with std::is_same_v"),
+    "global_variable": (
+        "the global variable `{name}` is not allowed in device code",
+        "make it constexpr, or pass its value to the kernel",
+    ),
+    "global_string": ("a __gm__ string cannot be defined outside a function", "move it into the function that uses it"),
+    "kernel_argument": (
+        "the kernel's parameter `{name}` is not plain data",
+        "pass numbers, pointers to GM, or structs of those",
+    ),
+    "kernel_result": ("the kernel `{name}` must return void", "store its result in GM"),
+    "plain_launch": ("the kernel `{name}` is called without <<<blocks, 0, stream>>>", "launch it with <<<>>>"),
+    "stack": (
+        "this function's stack frame reaches {name}",
+        "keep large arrays in UB, or raise the limit with -mllvm -cce-aicore-stack-size=BYTES",
+    ),
+    "const_set_value": (
+        "SetValue is not a const member of GlobalTensor",
+        "take the tensor by value, or by a reference that is not const",
+    ),
+    "space_dropped": ("a __gm__ pointer cannot become one without an address space", "keep __gm__ in the new type"),
+    "stack_as_gm": ("the address of a local variable is not a __gm__ pointer", "pass memory that the host allocated"),
+    "two_spaces": ("a type has more than one address space", "keep one of the qualifiers"),
+    "space_on_result": (
+        "the result of `{name}` has an address space, and is no pointer",
+        "remove the qualifier from its type",
+    ),
+}
+# The evidence for these is weak.
+WARNINGS = {
+    "tail_recursion": (
+        "`{name}` calls itself, which builds for the device only if the compiler turns that into a loop",
+        "write the loop",
+    ),
+    "half_in_namespace": ("the vendor's headers do not declare AscendC::half", "write half, with no namespace"),
+    "unread": ("the device's language rules could not be checked here ({name})", "look over this function yourself"),
+}
