@@ -33,7 +33,7 @@ nb::dict replay_for_python(const Recording& recording, const RateList& rates, in
                                         line.conflicts, line.small, line.misaligned, line.exposed, line.refills));
     for (const Timeline::Event& e : timeline.events)
         events.append(nb::make_tuple(e.core, e.pipe, e.site, e.start, e.duration, e.instructions, e.block, e.bytes,
-                                     e.waited, e.waited_site));
+                                     e.waited, e.waited_site, e.idle, e.other_sites));
     nb::dict result;
     result["cores"] = cores, result["lines"] = lines, result["events"] = events, result["buffers"] = recording.buffers;
     result["end"] = timeline.end, result["group"] = timeline.group, result["hbm_cycles"] = timeline.hbm_cycles;

@@ -1,5 +1,6 @@
 #include "timeline/replay.h"
 
+#include <algorithm>
 #include <optional>
 #include <queue>
 
@@ -247,6 +248,9 @@ private:
             return result_.events.push_back(event);
         }
         Timeline::Event& group = result_.events[open];
+        group.idle += event.start - (group.start + group.duration);
+        if (event.site != group.site && std::ranges::find(group.other_sites, event.site) == group.other_sites.end())
+            group.other_sites.push_back(event.site);
         group.duration = event.start + event.duration - group.start, ++group.instructions, group.bytes += event.bytes;
     }
 

@@ -20,6 +20,8 @@ struct Timeline {
         int64_t instructions, block, bytes;
         double waited;
         uint32_t waited_site;
+        double idle = 0;                        // between its instructions, if it stands for several
+        std::vector<uint32_t> other_sites = {}; // of those
     };
     struct Core {
         int place;

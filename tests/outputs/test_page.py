@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ascsim.report import Report, page
+from ascsim.report.profile import Event, Task
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -105,3 +106,151 @@ def test_the_page_of_a_real_run(workspace, open_page):
     expect(tab.locator("#findings .row.first")).to_contain_text("Muls(yLocal, xLocal, 2.0f, TILE);")
     expect(tab.locator("#summary")).to_contain_text("estimated, not measured")
     expect(tab.locator("#buffers")).to_contain_text("UB 32 KiB of 192 KiB")
+
+
+def with_tasks(report, count):
+    tasks = [Task(n, n % 48, 0, made_up.ADD, n / 20, 0.05, [n - 1] * (n > 0), True) for n in range(count)]
+    report.profiles[0].tasks, report.launches[0].tasks = tasks, count
+    return report
+
+
+def painted(tab, lane, colour="92,194,122"):
+    """The share of a lane's area that has its colour."""
+    script = """(canvas, [lane, colour]) => {
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", { willReadFrequently: true });
+        copy.drawImage(canvas, 0, 0);
+        const { data } = copy.getImageData(196, 34 + 18 * lane, canvas.width - 208, 16);
+        const near = (at) => colour.split(",").every((value, part) => Math.abs(data[at + part] - value) < 9);
+        let total = 0;
+        for (let at = 0; at < data.length; at += 4) total += near(at) && data[at + 3] > 60 ? data[at + 3] / 255 : 0;
+        return total / (data.length / 4);
+    }"""
+    return tab.locator("canvas").evaluate(script, [lane, colour])
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 800), (1024, 640)])
+@pytest.mark.parametrize("section", ["#timeline", "#tasks"])
+def test_the_answer_to_a_click_is_in_view(show, tmp_path, width, height, section):
+    tab = show(with_tasks(made_up.report(tmp_path, cores=48), 60))
+    tab.set_viewport_size({"width": width, "height": height})
+    canvas = tab.locator(f"{section} canvas")
+    canvas.evaluate("canvas => canvas.parentElement.scrollIntoView({block: 'end'})")
+    canvas.click(position={"x": 200, "y": 38})
+    expect(tab.locator(f"{section} .chosen .row.first").first).to_be_in_viewport(ratio=1)
+    expect(canvas).to_be_in_viewport(ratio=0.99)
+
+
+@pytest.mark.parametrize("groups", [4, 2000])
+def test_merged_events_show_how_busy_the_pipe_is_and_can_be_found_by_any_line(show, tmp_path, groups):
+    report, length = made_up.report(tmp_path), 4 / groups
+    merged = (8, 0, 0, 0, -1, 0.75 * length, [made_up.ADD])
+    report.profiles[0].events = [Event(0, "V", made_up.BUFFER, n * length, length, *merged) for n in range(groups)]
+    tab = show(report)
+    expect(tab.locator("#timeline output")).not_to_be_empty()
+    assert painted(tab, 0) == pytest.approx(0.25, abs=0.03)
+    tab.locator("#lines").get_by_text("Add(z").click()
+    expect(tab.locator("#instruction")).to_contain_text("busy for 25%")
+    assert painted(tab, 0) > 0.2
+
+
+def test_a_click_on_a_line_moves_the_timeline_to_it(show, tmp_path):
+    report = made_up.report(tmp_path, cores=48)
+    events = report.profiles[0].events
+    events[:] = [e for e in events if e.site != made_up.STORE or (e.core == 40 and e.start_us > 3)]
+    tab = show(report)
+    for _ in range(3):
+        tab.get_by_label("Zoom in").click()
+    tab.locator("#lines").get_by_text("DataCopy(zGm").click()
+    expect(tab.locator("#instruction")).to_contain_text("on vector core 40")
+    expect(tab.locator("#timeline output")).to_have_text("3.250 to 3.750 µs")
+    expect(tab.locator(".cores button").nth(40)).to_have_attribute("aria-current", "true")
+
+
+def test_the_launch_with_the_finding_opens_and_a_reload_keeps_the_choice(show, tmp_path):
+    report = made_up.report(tmp_path)
+    report.launches = [made_up.launch(f"k{number}", tiles=2 + (number == 280)) for number in range(300)]
+    report.findings[0].launch = 250
+    tab = show(report)
+    expect(tab.locator("#summary h2")).to_have_text("Launch 250: k250")
+    expect(tab.locator("#launches [aria-current=true]")).to_contain_text("k2501 finding")
+    tab.locator("#launches").get_by_text("k7", exact=True).click()
+    tab.reload()
+    expect(tab.locator("#summary h2")).to_have_text("Launch 7: k7")
+    tab.locator("#findings").get_by_text("launch 250").click()
+    expect(tab.locator("#launches [aria-current=true]")).to_be_in_viewport()
+    report.findings = []
+    expect(show(report).locator("#launches [aria-current=true]")).to_contain_text("k280")
+
+
+def test_a_core_can_be_jumped_to_by_its_findings_name(show, tmp_path):
+    tab = show(made_up.report(tmp_path, cores=48))
+    tab.get_by_label("Go to a core").select_option("vector core 3")
+    click_event(tab, lane=1, moment=3.25, end=4)
+    expect(tab.locator("#instruction")).to_contain_text("Add on vector core 3")
+    expect(tab.locator("#instruction")).to_contain_text("core1.veccore1")
+    tab.get_by_label("vector core 30:").click()
+    click_event(tab, lane=1, moment=3.25, end=4)
+    expect(tab.locator("#instruction")).to_contain_text("Add on vector core 30")
+
+
+def test_keys_need_no_focus_and_go_on_after_a_link(show, tmp_path):
+    tab = show(made_up.report(tmp_path))
+    expect(tab.locator("#timeline")).to_contain_text("arrow keys")
+    tab.locator("canvas").scroll_into_view_if_needed()
+    tab.keyboard.press("w")
+    expect(tab.locator("#timeline output")).to_have_text("1.000 to 3.000 µs")
+    tab.keyboard.press("s")
+    click_event(tab, lane=1, moment=3.25, end=4)
+    tab.get_by_text("Go there").click()
+    tab.keyboard.press("ArrowLeft")
+    expect(tab.locator("#instruction")).to_contain_text("starts at 0.000 µs")
+
+
+def test_a_narrow_window_shows_whole_lines_and_code_is_set_as_code(show, tmp_path):
+    report = made_up.report(tmp_path)
+    report.findings[0].fix = "call PipeBarrier<PIPE_V>(), or add\nSetFlag(0);\nWaitFlag(0);"
+    tab = show(report)
+    tab.set_viewport_size({"width": 800, "height": 640})
+    assert tab.locator("#lines td.code").evaluate_all("cells => cells.every((c) => c.scrollWidth <= c.clientWidth)")
+    expect(tab.locator("#findings .message code")).to_have_text("x")
+    expect(tab.locator("#findings .fact code")).to_have_text(
+        ["x", "PipeBarrier<PIPE_V>()", "SetFlag(0);\nWaitFlag(0);"]
+    )
+    expect(tab.locator("#buffers")).to_contain_text("peak 10 KiB, with 182 KiB free")
+
+
+def test_a_long_critical_path_expands(show, tmp_path):
+    tab = show(with_tasks(made_up.report(tmp_path, cores=48), 60))
+    tab.get_by_text("36 more").click()
+    expect(tab.locator("#critical button")).to_have_count(60)
+
+
+@pytest.mark.parametrize(("scheme", "ink"), [("dark", "226,231,238"), ("light", "27,35,48")])
+def test_labels_can_be_read_in_both_schemes(show, tmp_path, scheme, ink):
+    tab = show(made_up.report(tmp_path))
+    tab.emulate_media(color_scheme=scheme)
+    has_ink = """(ink) => {
+        const copy = new OffscreenCanvas(110, 60).getContext("2d", { willReadFrequently: true });
+        copy.drawImage(document.querySelector("canvas"), 0, 0);
+        const { data } = copy.getImageData(0, 33, 110, 18);
+        return data.some((_, at) => at % 4 == 0 && data[at + 3] > 150 && Math.abs(data[at] - ink.split(",")[0]) < 9);
+    }"""
+    for _ in range(100):
+        if tab.evaluate(has_ink, ink):
+            break
+        tab.wait_for_timeout(50)
+    assert tab.evaluate(has_ink, ink)
+    # WCAG's ratio, with the backgrounds laid over one another.
+    contrasts = """(labels) => labels.map((label) => {
+        const pen = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+        const luminance = (colours) => {
+            for (const colour of colours) (pen.fillStyle = colour), pen.fillRect(0, 0, 1, 1);
+            const [r, g, b] = [...pen.getImageData(0, 0, 1, 1).data].map((v) => ((v / 255 + 0.055) / 1.055) ** 2.4);
+            return 0.2126 * r + 0.7152 * g + 0.0722 * b + 0.05;
+        };
+        const backs = [];
+        for (let at = label; at; at = at.parentElement) backs.unshift(getComputedStyle(at).backgroundColor);
+        const ratio = luminance(backs) / luminance([getComputedStyle(label).color]);
+        return Math.max(ratio, 1 / ratio);
+    })"""
+    assert min(tab.locator(".tag, .label, .hint, .number").evaluate_all(contrasts)) >= 4.5

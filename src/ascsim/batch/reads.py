@@ -27,8 +27,11 @@ _IN_SITE = re.compile(r".*/(?:site|dist)-packages/([^/]+)(.*)", re.DOTALL)
 # What the system's packages have installed. The programs among it are followed, and stand for the rest.
 _SYSTEM = re.compile(r"/(usr/)?(lib(32|64|exec)?|s?bin|include|share)(/|$)")
 _TRANSIENT = re.compile(r"/(proc|sys|dev(?!/shm/))(/|$)")
-# Python, CMake and the compiler read these on the job's behalf.
-_VARIABLES = "ASCSIM_ENGINE CPATH CPLUS_INCLUDE_PATH CXX LDFLAGS LD_LIBRARY_PATH LIBRARY_PATH PYTHONOPTIMIZE PYTHONPATH"
+# ascsim, Python, CMake and the compiler read these on the job's behalf.
+_VARIABLES = (
+    "ASCSIM_DEVICE_RULES ASCSIM_ENGINE CPATH CPLUS_INCLUDE_PATH CXX LDFLAGS LD_LIBRARY_PATH LIBRARY_PATH "
+    "PYTHONOPTIMIZE PYTHONPATH"
+)
 
 
 def _engine_file() -> str:

@@ -32,8 +32,8 @@ for _command in (op.op, graph.graph, info.soc, info.explain, info.api, info.env,
     app.command()(_command)
 # The queue commands bring in NumPy, which would double the time that a small program takes to run.
 if sys.argv[1:2] != ["run"]:
-    from ascsim.cli import batch, queue, sweep
+    from ascsim.cli import batch, diff, queue, sweep
 
-    for _many in (batch.batch, sweep.sweep):
+    for _many in (batch.batch, sweep.sweep, diff.diff):
         app.command(cls=run.RunCommand)(_many)
     app.add_typer(queue.app, name="queue")

@@ -51,6 +51,7 @@ class Reader:
         self.report = report
         self._findings: dict[Hashable, Finding] = {}
         self._times: Counter[Hashable] = Counter()
+        self._awaiting_launch: dict[str, list[Finding]] = {}  # by kernel: a finding comes before its launch's end
         self._time_us = 0.0
         self._main, self._last_error = 0, ""
         self._stop: Record = {}
@@ -79,13 +80,14 @@ class Reader:
 
     def add(self, part: Report) -> None:
         """The report of a part of the run."""
-        self.report.soc = part.soc
+        self.report.soc, before = part.soc, len(self.report.launches)
         for number, launch in enumerate(part.launches):
             self._add_launch(dataclasses.replace(launch), part.profiles.get(number))
         for note in part.notes:
             self.report.add_note(note)
         for finding in part.findings:
-            self._add_finding(dataclasses.replace(finding), finding.count)
+            launch_index = None if finding.launch is None else before + finding.launch
+            self._add_finding(dataclasses.replace(finding, launch=launch_index), finding.count)
 
     def close(self, exit_code: int, cut_short: str = "") -> None:
         """The program has ended. `exit_code` is negative for a signal. `cut_short` says why we ended it, if we did."""
@@ -109,7 +111,10 @@ class Reader:
     def _add_launch(self, launch: Launch, profile: Profile | None) -> None:
         launch.start_us = self._time_us
         self._time_us += launch.task_us or 0
+        for finding in self._awaiting_launch.pop(launch.kernel, ()):
+            finding.launch = len(self.report.launches)
         if profile:
+            launch.lines = profile.line_times()
             self.report.profiles[len(self.report.launches)] = profile
         self.report.launches.append(launch)
 
@@ -119,6 +124,8 @@ class Reader:
             if note := limits.refusal_of(finding, len(self._findings)):
                 return self.report.add_note(note)
             self.report.findings.append(finding)
+            if finding.kernel and finding.launch is None:
+                self._awaiting_launch.setdefault(finding.kernel, []).append(finding)
         kept = self._findings.setdefault(key, finding)
         self._times[key] += times
         kept.count, kept.cores = max(self._times[key], 1), max(kept.cores, finding.cores)

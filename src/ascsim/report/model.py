@@ -35,6 +35,7 @@ class Finding:
     core: str = ""  # the first that it was seen on
     cores: int = 0
     accepted: str = ""  # the place of the comment or entry that accepts it, and its reason
+    launch: int | None = None  # the first that had it, as an index into Report.launches
 
     @property
     def is_failing(self) -> bool:
@@ -86,6 +87,8 @@ class Launch:
     peaks: dict[str, float] = field(default_factory=dict)
     critical_path_us: float = 0  # of a graph: the longest chain of dependent tasks
     record_bytes: int = 0  # the memory of the record that the model replayed
+    # `file`, `line`, `code`, `pipe` and `busy_us`, only if a timeline was asked for.
+    lines: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, record: dict[str, Any]) -> Self:

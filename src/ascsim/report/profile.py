@@ -1,8 +1,10 @@
 """Where a launch's predicted time goes, in the detail that the trace and the page need. Times are in microseconds."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple, Self
 
+from ascsim.report import source
 from ascsim.report.sites import Site
 
 # A run's timelines hold this many events in all. Past it, neighbouring instructions are drawn as one.
@@ -23,6 +25,9 @@ class Event(NamedTuple):
     bytes: int  # moved to or from GM
     waited_us: float  # how long its pipe stood idle for the instruction at `waited_site`
     waited_site: int  # -1 if it waited for none
+    # Of an event that stands for several instructions: the time between them, and their other sites.
+    idle_us: float = 0
+    other_sites: Sequence[int] = ()
 
 
 class LineTime(NamedTuple):
@@ -68,6 +73,17 @@ class Profile:
     memory_sizes: dict[str, int] = field(default_factory=dict)
     thinned: str = ""  # says how, if the events were
     tasks: list[Task] = field(default_factory=list)
+
+    def line_times(self) -> list[dict[str, Any]]:
+        """For Launch.lines. One line has several sites if it is reached through several calls."""
+        busy: dict[tuple[str, int, str], float] = {}
+        for entry in self.lines:
+            key = self.sites[entry.site].file, self.sites[entry.site].line, entry.pipe
+            busy[key] = busy.get(key, 0) + entry.busy_us
+        return [
+            {"file": file, "line": line, "code": source.code_at(file, line), "pipe": pipe, "busy_us": time_us}
+            for (file, line, pipe), time_us in sorted(busy.items())
+        ]
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {"sites": [asdict(site) for site in self.sites]}

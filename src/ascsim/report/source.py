@@ -4,6 +4,8 @@ import functools
 import os
 from pathlib import Path
 
+MAX_LINE_LENGTH = 300
+
 
 @functools.lru_cache(maxsize=256)
 def _read(file: str, version: object) -> list[str]:
@@ -17,3 +19,7 @@ def lines(file: str) -> list[str]:
         return _read(file, (found.st_ino, found.st_ctime_ns, found.st_size))
     except OSError:
         return []
+
+
+def code_at(file: str, line: int) -> str:
+    return " ".join("".join(lines(file)[line - 1 : line]).split())[:MAX_LINE_LENGTH] if file else ""

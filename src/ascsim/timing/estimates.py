@@ -146,11 +146,12 @@ class Timing:
                 profile.sites += site_at(lines_of(site), name) or [Site("", 0, name)]
             return indices[site]
 
-        for place, pipe, site, start, duration, count, block, size, waited, waited_site in result["events"]:
+        for place, pipe, site, start, duration, count, block, size, waited, waited_site, idle, others in result[
+            "events"
+        ]:
             head = (places[place], self.arch.pipes[pipe], index_of(site), start / mhz, duration / mhz)
-            profile.events.append(
-                Event(*head, count, block, size, waited / mhz, index_of(waited_site) if waited_site else -1)
-            )
+            wait = (waited / mhz, index_of(waited_site) if waited_site else -1)
+            profile.events.append(Event(*head, count, block, size, *wait, idle / mhz, [*map(index_of, others)]))
         for line in replayed.lines:
             pipe = f"{kind_of(line.is_cube)}_{PIPE_NAMES[self.arch.pipes[line.pipe]]}"
             times = (replayed.mean_us(cycles, line.is_cube) for cycles in (line.busy, line.waited))

@@ -19,7 +19,8 @@ function stack(buffers) {
 
 function memoryMap(memory, buffers, capacity, profile) {
   const covered = stack(buffers);
-  const extent = Math.max(capacity, largest(buffers.map(({ end }) => end)));
+  const peak = largest(buffers.map(({ end }) => end));
+  const extent = Math.max(capacity, peak);
   const bySite = [...groupBy(buffers, ({ site }) => place(profile.sites[site])).values()];
   const colourOf = (index) => BUFFER_COLOURS[index % BUFFER_COLOURS.length];
   const blocks = bySite.map((group, index) => group.map(({ start, end, tier, site }) => html("div", {
@@ -38,7 +39,8 @@ function memoryMap(memory, buffers, capacity, profile) {
   });
   const height = 22 * (1 + largest(buffers.map(({ tier }) => tier)));
   return html("div", { class: "memory" },
-    html("p", {}, html("b", {}, memory), ` ${size(covered)} of ${size(capacity)} (${percent(covered / capacity)})`),
+    html("p", {}, html("b", {}, memory), ` ${size(covered)} of ${size(capacity)} (${percent(covered / capacity)})`,
+      html("span", { class: "hint" }, ` · peak ${size(peak)}, with ${size(Math.max(0, capacity - peak))} free above`)),
     html("div", { class: "map", style: `height: ${height}px` }, blocks),
     html("table", {}, html("tbody", {}, rows)));
 }

@@ -2,18 +2,22 @@
 
 // The columns of an event, as page.py writes them.
 const [START, DURATION, SITE, INSTRUCTIONS, BLOCK, BYTES, WAITED, WAITED_SITE] = [0, 1, 2, 3, 4, 5, 6, 7];
+const [IDLE, OTHER_SITES] = [8, 9]; // only if it stands for several instructions
 const [GUTTER, MARGIN, AXIS_HEIGHT, LANE_HEIGHT, CORE_GAP] = [196, 12, 24, 18, 9];
-const NARROW = 3; // pixels; narrower events merge into a band that is as strong as the pipe is busy
+const NARROW = 3; // pixels; narrower events merge into a band that is as high as the pipe is busy
 const endOf = (event) => event[START] + event[DURATION];
 
-function layOut(profile) {
+const busyShare = (event) => (event[IDLE] ? 1 - event[IDLE] / event[DURATION] : 1);
+const isFrom = (event, sites) => sites.has(event[SITE]) || data.siteSets[event[OTHER_SITES] ?? 0].some((site) => sites.has(site));
+
+function layOut(launch, profile) {
   let bottom = AXIS_HEIGHT;
   const gap = profile.coreGap ?? CORE_GAP;
   return profile.lanes.map((lane, index) => {
     const opensCore = lane.core !== profile.lanes[index - 1]?.core;
     const top = bottom + (opensCore ? gap : 0);
     bottom = top + LANE_HEIGHT;
-    return { ...lane, top, opensCore, coreName: profile.cores[lane.core] };
+    return { ...lane, top, opensCore, coreName: coreName(launch, profile.cores[lane.core], lane.events[0]) };
   });
 }
 
@@ -107,20 +111,23 @@ class Painter {
     for (let index = firstEndingAfter(lane.events, from); lane.events[index]?.[START] <= to; index++) {
       const event = lane.events[index];
       const [left, right] = [this.x(event[START]), this.x(endOf(event))];
-      const isFaded = marked && !marked.has(event[SITE]);
+      const isFaded = marked && !isFrom(event, marked);
+      // An event that stands for several instructions is as high as its pipe is busy.
+      const high = Math.max(1, (LANE_HEIGHT - 2) * busyShare(event));
       if (right - left >= NARROW) {
-        this.box(colour, left, y + 1, right - left - 1, LANE_HEIGHT - 2, isFaded ? 0.2 : 1);
-        const name = right - left > 24 && !isFaded && eventName(profile, event);
+        this.box(colour, left, y + LANE_HEIGHT - 1 - high, right - left - 1, high, isFaded ? 0.2 : 1);
+        const name = right - left > 24 && high > 12 && !isFaded && eventName(profile, event);
         if (name && this.pen.measureText(name).width + 7 < right - left) this.text("#10151c", name, left + 3, middle);
       } else {
         for (let pixel = Math.floor(left); pixel <= right; pixel++) {
           const covered = Math.max(Math.min(right, pixel + 1) - Math.max(left, pixel), 1e-6);
-          strengths[pixel] += isFaded ? 0 : covered;
+          strengths[pixel] += isFaded ? 0 : covered * busyShare(event);
         }
       }
     }
     strengths.forEach((strength, pixel) => {
-      if (strength) this.box(colour, pixel, y + 1, 1, LANE_HEIGHT - 2, Math.min(1, 0.3 + 0.7 * strength));
+      const high = clamp((LANE_HEIGHT - 2) * strength, 2, LANE_HEIGHT - 2);
+      if (strength) this.box(colour, pixel, y + LANE_HEIGHT - 1 - high, 1, high);
     });
   }
 

@@ -31,6 +31,7 @@ function summarySection(launch, index) {
 
 function launchView(index) {
   const launch = data.report.launches[index];
+  timelines = [];
   if (!isTimed(launch)) return summarySection(launch, index);
   const stored = data.profiles[index];
   const profile = stored && { ...stored, ...data.layouts[stored.layout] };
@@ -46,12 +47,15 @@ function launchView(index) {
   ];
 }
 
-function launchBrowser(launches) {
+// `findings` has the errors first.
+function launchBrowser(launches, findings) {
   const indices = [...launches.keys()];
   const longestFirst = (a, b) => (launches[b].task_us ?? -1) - (launches[a].task_us ?? -1) || a - b;
   const longest = indices.reduce((best, index) => (longestFirst(index, best) < 0 ? index : best));
   const [view, body, rest] = [html("div", { id: "launch" }), html("tbody"), html("div")];
-  let [chosen, shown] = [longest, LAUNCHES_AT_ONCE];
+  const byLaunch = groupBy(findings.filter(({ launch, accepted }) => launch !== null && !accepted), ({ launch }) => launch);
+  const named = Number(location.hash.match(/^#launch-(\d+)$/)?.[1]);
+  let [chosen, shown] = [named in launches ? named : ([...byLaunch.keys()][0] ?? longest), LAUNCHES_AT_ONCE];
 
   function choose(index) {
     chosen = index;
@@ -59,37 +63,60 @@ function launchBrowser(launches) {
     refill(view, launchView(index));
   }
 
+  // The address remembers it, for a reload or a link.
+  function pick(index) {
+    history.replaceState(null, "", `#launch-${index}`);
+    choose(index);
+  }
+
+  function showChosen() {
+    const current = body.querySelector("[aria-current=true]");
+    if (current) scroller.scrollTop += current.getBoundingClientRect().top - scroller.getBoundingClientRect().top - 60;
+  }
+
+  function open({ launch, core }) {
+    filter.value = "";
+    pick(launch);
+    list();
+    showChosen();
+    for (const timeline of timelines) timeline.scrollToCore(core);
+    listing.scrollIntoView();
+  }
+
   function row(index) {
     const launch = launches[index];
     const cells = [
       figure(String(index)),
       html("td", { class: "code" }, launch.kernel),
+      html("td", {}, byLaunch.has(index) && html("span", { class: `tag ${byLaunch.get(index)[0].severity}` }, count(byLaunch.get(index).length, "finding"))),
       figure(whole(launch.blocks)),
       figure(whole(launch.instructions)),
       figure(isTimed(launch) ? time(launch.task_us) : "none"),
       html("td", { class: "share" }, bar(launch.task_us / launches[longest].task_us, "var(--accent)")),
     ];
-    return fill(choosableRow(() => choose(index), cells), { "data-index": index, "aria-current": String(index === chosen) }, []);
+    return fill(choosableRow(() => pick(index), cells), { "data-index": index, "aria-current": String(index === chosen) }, []);
   }
 
   function list() {
     const wanted = filter.value.trim().toLowerCase();
     const found = indices.filter((index) => String(index) === wanted || launches[index].kernel.toLowerCase().includes(wanted));
     if (order.selectedIndex) found.sort(longestFirst);
-    refill(body, found.slice(0, shown).map(row));
+    const listed = found.filter((index, place) => place < shown || index === chosen || byLaunch.has(index));
+    refill(body, listed.map(row));
     const showMore = () => {
       shown *= 2;
       list();
     };
-    refill(rest, found.length > shown && button(`Show more (${whole(found.length - shown)} left)`, showMore));
+    refill(rest, found.length > listed.length && button(`Show more (${whole(found.length - listed.length)} left)`, showMore));
   }
 
   const filter = html("input", { type: "search", placeholder: "Kernel or number", "aria-label": "Find launches", oninput: list });
   const order = html("select", { "aria-label": "Order of the launches", onchange: list },
     html("option", {}, "In order"), html("option", {}, "Longest first"));
   list();
-  choose(longest);
-  const headings = [">#", "Kernel", ">Blocks", ">Instructions", ">Estimate", ""];
-  const listing = section("launches", "Launches", [filter, order], html("div", { class: "scrolls" }, table(headings, body), rest));
-  return [launches.length > 1 && listing, view];
+  choose(chosen);
+  const headings = [">#", "Kernel", "", ">Blocks", ">Instructions", ">Estimate", ""];
+  const scroller = html("div", { class: "scrolls" }, table(headings, body), rest);
+  const listing = section("launches", "Launches", [filter, order], scroller);
+  return { elements: [launches.length > 1 && listing, view], open, showChosen };
 }

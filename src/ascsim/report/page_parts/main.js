@@ -19,13 +19,15 @@ function outcome({ soc, status, findings, launches }) {
 
 function showReport(report) {
   const findings = [...report.findings].sort((a, b) => STANDINGS.indexOf(standing(a)) - STANDINGS.indexOf(standing(b)));
+  const browser = report.launches.length > 0 && launchBrowser(report.launches, findings);
   fill(document.querySelector("header"), {}, outcome(report));
   refill(document.querySelector("main"),
     report.message && section("trouble", "The run did not succeed", null,
       card("error", report.status, "", html("pre", {}, report.message), report.sites)),
     report.notes.map((note) => notice(note)),
-    findings.length > 0 && section("findings", "Findings", null, findings.map(findingCard)),
-    report.launches.length ? launchBrowser(report.launches) : hint("No launch ran to its end, so there are no times."));
+    findings.length > 0 && section("findings", "Findings", null, findings.map((each) => findingCard(each, browser.open))),
+    browser ? browser.elements : hint("No launch ran to its end, so there are no times."));
+  if (browser) browser.showChosen();
 }
 
 showReport(data.report);

@@ -21,7 +21,7 @@ function fileExcerpt(file, sites, first, context) {
     const notes = here.map((site) => [site.label, calledFrom(site)].filter(Boolean).join("; ")).filter(Boolean);
     return html("div", { class: `row ${kind} ${gap}` },
       html("span", { class: "number" }, String(line)),
-      html("div", {}, html("code", {}, text.slice(indent)), notes.map((note) => html("div", { class: "label" }, note))));
+      html("div", {}, html("code", {}, text.slice(indent)), notes.map((note) => html("div", { class: "label" }, prose(note)))));
   });
   return [html("div", { class: "file" }, place(sites[0])), rows];
 }
@@ -32,22 +32,35 @@ function excerpt(sites, context = 2) {
   return parts.length > 0 && html("div", { class: "excerpt" }, parts);
 }
 
+// What is between backticks, or is spelled as a call, is code.
+const CODE = /`([^`]+)`|(\b[A-Za-z_][\w:]*(?:<[\w:, ]+>(?:\([^()]*\))?|\([^()]*\)))/g;
+const prose = (text) => text.split(CODE).map((part, index) => (index % 3 && part ? html("code", {}, part) : part));
+
+// The lines after a fix's first are those to add.
+function fixOf(text) {
+  const [first, ...added] = text.split("\n");
+  return text && fact("Fix", [prose(first), added.length > 0 && html("code", { class: "added" }, added.join("\n"))]);
+}
+
 function card(style, tag, message, details, sites, context) {
-  const head = html("p", { class: "message" }, html("span", { class: "tag" }, tag), message);
+  const head = html("p", { class: "message" }, html("span", { class: "tag" }, tag), prose(message));
   return html("article", { class: `card ${style}` }, html("div", {}, head, details), excerpt(sites, context));
 }
 
 const fact = (name, text) => text && html("p", { class: "fact" }, html("b", {}, `${name}: `), text);
 
-function findingCard(finding) {
+function findingCard(finding, openLaunch) {
+  const where = finding.launch !== null && data.report.launches.length > 1;
   const seen = [
     `Seen ${finding.count === 1 ? "once" : count(finding.count, "time")}`,
     finding.kernel && ` in ${finding.kernel}`,
     finding.cores > 1 && ` on ${finding.cores} cores`,
-    finding.core && `, first on ${finding.core}`,
+    (finding.core || where) && ", first",
+    finding.core && ` on ${finding.core}`,
+    where && [" in ", button(`launch ${finding.launch}`, () => openLaunch(finding), { class: "link" })],
   ];
   const more = html("code", {}, `ascsim explain ${finding.kind}`);
-  const details = [fact("Buffer", finding.buffer), fact("Fix", finding.fix), hint(seen, ". More: ", more)];
+  const details = [fact("Buffer", finding.buffer && prose(finding.buffer)), fixOf(finding.fix), hint(seen, ". More: ", more)];
   if (finding.accepted) {
     const tag = `accepted ${finding.severity}: ${finding.kind}`;
     return card("advice", tag, finding.message, [fact("Accepted by", finding.accepted), details], finding.sites);
@@ -56,6 +69,6 @@ function findingCard(finding) {
 }
 
 function adviceCard(advice) {
-  const details = [fact("Fix", advice.fix), fact("At stake", `about ${time(advice.time_us)} (estimate)`)];
+  const details = [fixOf(advice.fix), fact("At stake", `about ${time(advice.time_us)} (estimate)`)];
   return card("advice", advice.kind, advice.message, details, advice.sites, 1);
 }

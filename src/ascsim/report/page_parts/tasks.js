@@ -1,7 +1,7 @@
 // The tasks of a tile graph: a timeline with a lane for each core, their dependencies and the critical path.
 
 // A task is an event with these further columns, and its id as BLOCK.
-const [PROGRAM, PREDECESSORS, IS_CRITICAL] = [8, 9, 10];
+const [PROGRAM, PREDECESSORS, IS_CRITICAL] = [10, 11, 12];
 const LINKS_AT_ONCE = 24;
 // A core has one lane here, and edges are easier to follow if many are in sight.
 const TASK_LAYOUT = { coreGap: 1, maxHeight: 720 };
@@ -48,10 +48,16 @@ class TaskTimeline extends Timeline {
 
   links(ids) {
     const link = (id) => this.tasks.has(id)
-      ? button(String(id), () => this.reveal(this.tasks.get(id)), { class: "link" })
+      ? button(String(id), () => this.goTo(this.tasks.get(id)), { class: "link" })
       : String(id);
-    const rest = ids.length > LINKS_AT_ONCE && ` and ${whole(ids.length - LINKS_AT_ONCE)} more`;
-    return ids.length ? [ids.slice(0, LINKS_AT_ONCE).map((id, index) => [index > 0 && ", ", link(id)]), rest] : "none";
+    const listed = (some) => some.map((id, index) => [index > 0 && ", ", link(id)]);
+    const rest = html("span");
+    const expand = () => {
+      refill(rest, ", ", listed(ids.slice(LINKS_AT_ONCE)));
+      rest.querySelector("button")?.focus();
+    };
+    if (ids.length > LINKS_AT_ONCE) refill(rest, " and ", button(`${whole(ids.length - LINKS_AT_ONCE)} more`, expand, { class: "link" }));
+    return ids.length ? [listed(ids.slice(0, LINKS_AT_ONCE)), rest] : "none";
   }
 
   described({ lane, event }) {

@@ -3,22 +3,35 @@
 const MAX_TIMELINE_HEIGHT = 440;
 const MIN_SPAN_US = 0.005;
 const REACH = 4; // pixels by which a click may miss
+const DOUBLE_CLICK_MS = 350;
+// Of the window's height. The rest is for the answer to a click.
+const [HEIGHT_SHARE, MIN_TIMELINE_HEIGHT] = [0.48, 160];
+
+// Those of the launch that is shown. The first, which was the last under the pointer, gets the keys.
+let timelines = [];
+document.addEventListener("keydown", (event) => {
+  if (!event.target.matches("input, select, canvas") && !event.key.startsWith("Arrow")) {
+    timelines.find((timeline) => timeline.isInSight)?.key(event);
+  }
+});
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => timelines.forEach((each) => each.draw()));
+addEventListener("resize", () => timelines.forEach((each) => each.fitWindow()));
 
 class Timeline {
   constructor(launch, profile) {
     this.profile = profile;
-    this.lanes = layOut(profile);
+    this.launch = launch;
+    this.lanes = layOut(launch, profile);
     this.end = Math.max(launch.task_us, MIN_SPAN_US);
-    const fullHeight = this.lanes.at(-1).top + LANE_HEIGHT + CORE_GAP;
-    const height = Math.min(fullHeight, profile.maxHeight ?? MAX_TIMELINE_HEIGHT);
-    this.view = { from: 0, to: this.end, scroll: 0, width: 0, height };
+    this.fullHeight = this.lanes.at(-1).top + LANE_HEIGHT + CORE_GAP;
+    this.view = { from: 0, to: this.end, scroll: 0, width: 0, height: 0 };
     this.chosen = this.cause = this.marked = this.drag = null;
 
     // The canvas is only as large as what is seen. An empty box under it gives the scroll bar its length.
     this.canvas = html("canvas", {
       tabindex: 0,
-      style: `height: ${height}px`,
       "aria-label": "Timeline. The arrow keys choose an instruction.",
+      onpointerenter: () => (timelines = [this, ...timelines.filter((other) => other !== this)]),
       onpointerdown: (event) => this.press(event),
       onpointermove: (event) => this.move(event),
       onpointerup: (event) => this.release(event),
@@ -27,9 +40,8 @@ class Timeline {
       onkeydown: (event) => this.key(event),
       onwheel: (event) => this.wheel(event),
     });
-    const rest = html("div", { style: `height: ${fullHeight - height}px` });
-    this.scroller = html("div", { class: "lanes", style: `height: ${height}px`, onscroll: () => this.draw() },
-      this.canvas, rest);
+    this.scroller = html("div", { class: "lanes", onscroll: () => this.draw() }, this.canvas, html("div"));
+    this.overview = coreOverview(this.lanes, this.end, (lane) => this.scrollTo(lane));
     this.range = html("output", { class: "hint" });
     this.marking = html("span");
     this.details = html("div", { class: "chosen", "aria-live": "polite" });
@@ -40,14 +52,45 @@ class Timeline {
       button("+", () => this.zoom(0.5), { "aria-label": "Zoom in" }),
       button("Fit", () => this.show(0, this.end)),
     ];
-    const thinned = profile.thinned && notice(`This timeline is thinned: ${profile.thinned}`);
-    this.element = section(this.words.id, this.words.title, tools, thinned, this.scroller, this.details);
+    const thinned = profile.thinned && notice(`This timeline is thinned: ${profile.thinned}. A bar is as high as its pipe is busy.`);
+    const overview = this.lanes.filter(({ opensCore }) => opensCore).length > 2 && this.overview.element;
+    this.element = section(this.words.id, this.words.title, tools, thinned, overview, this.scroller, this.details);
+    timelines.push(this);
+    this.fitWindow();
     this.choose(null);
     new ResizeObserver(() => this.draw()).observe(this.canvas);
   }
 
   get words() {
     return { id: "timeline", title: "Timeline", help: "Click an instruction to see its line and what it waited for." };
+  }
+
+  get isInSight() {
+    const { top, bottom } = this.canvas.getBoundingClientRect();
+    return bottom > 0 && top < innerHeight;
+  }
+
+  fitWindow() {
+    const room = Math.max(MIN_TIMELINE_HEIGHT, Math.floor(innerHeight * HEIGHT_SHARE));
+    const height = Math.min(this.fullHeight, this.profile.maxHeight ?? MAX_TIMELINE_HEIGHT, room);
+    this.view.height = height;
+    this.canvas.style.height = this.scroller.style.height = `${height}px`;
+    this.canvas.nextSibling.style.height = `${this.fullHeight - height}px`;
+  }
+
+  scrollTo(lane) {
+    this.scroller.scrollTop = lane.top - AXIS_HEIGHT - CORE_GAP;
+    this.draw();
+  }
+
+  // By a finding's name for it. A core that ran several blocks has had several names.
+  scrollToCore(name) {
+    const lane = this.lanes.find((each) => each.events.some((event) => this.nameOf({ lane: each, event }) === name));
+    if (lane) this.scrollTo(lane);
+  }
+
+  nameOf({ lane, event }) {
+    return coreName(this.launch, this.profile.cores[lane.core], event);
   }
 
   get span() {
@@ -72,6 +115,7 @@ class Timeline {
     }
     this.overlay(painter);
     painter.axis();
+    this.overview.showInView((lane) => painter.y(lane) >= AXIS_HEIGHT && painter.y(lane) < view.height);
     this.range.textContent = `${view.from.toFixed(3)} to ${view.to.toFixed(3)} µs`;
   }
 
@@ -114,6 +158,7 @@ class Timeline {
 
   press(event) {
     if (event.button) return;
+    clearTimeout(this.answering);
     this.canvas.setPointerCapture(event.pointerId);
     this.drag = { x: event.clientX, y: event.clientY, from: this.view.from, scroll: this.view.scroll, moved: false };
   }
@@ -134,7 +179,11 @@ class Timeline {
   }
 
   release(event) {
-    if (this.drag && !this.drag.moved) this.choose(this.find(event));
+    if (this.drag && !this.drag.moved) {
+      this.choose(this.find(event));
+      // Not at once, or the page would move between the two clicks of a double one.
+      this.answering = setTimeout(() => this.chosen && this.showAnswer(), DOUBLE_CLICK_MS);
+    }
     this.drag = null;
   }
 
@@ -198,18 +247,31 @@ class Timeline {
     return candidates.sort((a, b) => distance(a) - distance(b) || endOf(b.event) - endOf(a.event))[0] ?? null;
   }
 
+  showAnswer() {
+    this.scroller.scrollIntoView({ block: "nearest" });
+    this.details.scrollIntoView({ block: "nearest" });
+  }
+
+  // From a link, which choosing may remove. The keys then go on from there.
+  goTo(found) {
+    this.reveal(found);
+    this.canvas.focus({ preventScroll: true });
+  }
+
   reveal(found) {
     const { lane, event } = found;
     const lowest = lane.top + LANE_HEIGHT + CORE_GAP - this.view.height;
     this.scroller.scrollTop = clamp(this.scroller.scrollTop, lowest, lane.top - AXIS_HEIGHT - CORE_GAP);
     if (event[START] > this.view.to || endOf(event) < this.view.from) this.show(event[START] - this.span / 2, this.span);
     this.choose(found);
+    this.showAnswer();
   }
 
   choose(found) {
     this.chosen = found;
     this.cause = found && this.causeOf(found);
-    const help = `${this.words.help} Ctrl+wheel or W and S zoom, dragging or A and D move, and a double click closes in.`;
+    const help = `${this.words.help} Ctrl+wheel or W and S zoom, dragging or A and D move, and a double click ` +
+      "closes in. After a click, the arrow keys go to its neighbours.";
     refill(this.details, found ? [this.described(found), this.waitDescribed(found.event)] : hint(help));
     this.draw();
   }
@@ -219,9 +281,11 @@ class Timeline {
       `starts at ${event[START].toFixed(3)} µs, takes ${time(event[DURATION])}`,
       event[BYTES] && `moves ${size(event[BYTES])} of GM`,
       event[INSTRUCTIONS] > 1 && `${count(event[INSTRUCTIONS], "instruction")} drawn as one, of which this is the first`,
+      event[INSTRUCTIONS] > 1 && `the pipe is busy for ${percent(busyShare(event))} of it`,
+      `on the profiler's ${this.profile.cores[lane.core]}`,
     ];
     return html("div", { id: "instruction" },
-      html("p", {}, html("b", {}, eventName(this.profile, event)), ` on ${lane.coreName}, ${this.profile.taskLanes.length ? "task" : "block"} ${event[BLOCK]} `,
+      html("p", {}, html("b", {}, eventName(this.profile, event)), ` on ${this.nameOf({ lane, event })}, ${this.profile.taskLanes.length ? "task" : "block"} ${event[BLOCK]} `,
         pipeLabel(lane.pipe, LANE_COLOURS[lane.pipe])),
       hint(facts.filter(Boolean).join("; ")),
       this.quoted(event[SITE]));
@@ -232,8 +296,8 @@ class Timeline {
     const { cause } = this;
     return html("div", { id: "wait" },
       html("p", {}, `Waited ${time(event[WAITED])} for `, html("b", {}, this.profile.sites[event[WAITED_SITE]].label),
-        cause && [` on ${cause.lane.coreName} `, pipeLabel(cause.lane.pipe, LANE_COLOURS[cause.lane.pipe])]),
-      hint("Its pipe stood idle meanwhile. ", cause && button("Go there", () => this.reveal(cause), { class: "link" })),
+        cause && [` on ${this.nameOf(cause)} `, pipeLabel(cause.lane.pipe, LANE_COLOURS[cause.lane.pipe])]),
+      hint("Its pipe stood idle meanwhile. ", cause && button("Go there", () => this.goTo(cause), { class: "link" })),
       this.quoted(event[WAITED_SITE]));
   }
 
@@ -244,7 +308,20 @@ class Timeline {
   mark(sites, name) {
     this.marked = sites;
     refill(this.marking, sites && button(`Showing ${name} ×`, () => this.mark(null), { title: "Show all lines" }));
-    if (sites) this.element.scrollIntoView({ block: "nearest" });
+    const found = sites && this.nearestFrom(sites);
+    if (found) this.goTo(found);
     this.draw();
+  }
+
+  // The event of these sites that is closest to what is in view, in the nearest lane that has any.
+  nearestFrom(sites) {
+    const { from, to, scroll, height } = this.view;
+    const offScreen = ({ top }) => Math.max(0, scroll + AXIS_HEIGHT - top, top + LANE_HEIGHT - scroll - height);
+    const distance = (event) => Math.max(0, from - endOf(event), event[START] - to);
+    for (const lane of [...this.lanes].sort((a, b) => offScreen(a) - offScreen(b))) {
+      const own = lane.events.filter((event) => isFrom(event, sites));
+      if (own.length) return { lane, event: own.reduce((best, event) => (distance(event) < distance(best) ? event : best)) };
+    }
+    return null;
   }
 }
