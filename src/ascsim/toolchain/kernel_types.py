@@ -16,8 +16,8 @@ def _telltales(arch: Arch) -> tuple[set[str], set[str]]:
         pipes[function.name] |= {str(step.instruction.pipe) for step in function.steps if isinstance(step, Call)}
     vector = {name for name, used in pipes.items() if "V" in used} | {"UB", "LCM", *arch.memories[1].positions}
     cube = {name for name, used in pipes.items() if used & {"M", "FIX", "MTE1"} and "V" not in used}
-    cube |= {"MatmulImpl", "CubeMatmulRegistration", "MixedMatmulRegistration"}
-    vector |= {"MixedMatmulRegistration"}
+    cube |= {"MatmulProxy<true>", "MatmulRegistration<true>", "MatmulRegistration<false>"}  # true is cube-only
+    vector |= {"MatmulRegistration<false>"}
     # DataCopy has a form that runs on FIX, and serves both kinds of core.
     return cube - {"DataCopy"} | {"A1", "B1", "A2", "B2", "CO1", "L1"}, vector
 

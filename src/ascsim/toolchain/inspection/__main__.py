@@ -37,7 +37,7 @@ def _inspect(source: str, with_spaces: list[str], without: list[str], stack_size
     unit = cursors.index().parse(source, with_spaces, options=_KEEP_GOING)
     breaches: list[Any] = [(rule, offset, "", []) for rule, offset in spaces.breaches(unit, text)]
     # An error in a template takes the whole body with it.
-    if spaces.errors(unit) and not breaches:
+    if spaces.errors(unit):
         unit = cursors.index().parse(source, without, options=_KEEP_GOING)
     program = Program(unit.cursor, text, language.WANTED | narrowing.WANTED)
     rules = language.Rules(program, stack_size)

@@ -141,6 +141,7 @@ class Program:
             is_member = not is_a(target, "FUNCTION_DECL") and not is_a(target, "VAR_DECL")
             owner = target.semantic_parent.type.spelling if is_member else ""
             function.names.update([target.spelling], re.findall(r"\w+", owner.partition("<")[0]))
+            function.names.update(f"{name}<{form}>" for name, form in re.findall(r"(\w+)<(true|false)\b", owner)[:1])
             function.names.update(re.findall(r"(?:TPosition|Hardware)::(\w+)", f"{owner} {target.displayname}"))
         elif origin == USERS and kind(target) in FUNCTIONS and (body := target.get_definition()):
             if marks(body) or is_lambda(body) or self.has_keyword(body, b"constexpr") or not self.marks_matter():
