@@ -1,9 +1,13 @@
 """A host that runs short, and Ctrl-C: each gives one line, and never a verdict."""
 
+import contextlib
 import os
+import subprocess
 import sys
+import time
 from pathlib import Path
 
+import psutil
 import pytest
 
 from ascsim import InvalidInput
@@ -52,3 +56,21 @@ def test_rewriting_a_report_keeps_its_mode(workspace):
     assert workspace.ascsim("run", "missing.py", "--report", "private.json").code == 2
     found = (workspace.path / "private.json").stat()
     assert (found.st_mode & 0o777, found.st_size > 0) == (0o640, True)
+
+
+def test_an_interrupted_build_of_a_project_leaves_no_file_and_no_process(workspace):
+    tell = f"cd {workspace.path}; echo $$ ${{CMAKE_BINARY_DIR}} > a; mv a b"
+    hang = f'execute_process(COMMAND sh -c "{tell}; sleep 99")'
+    workspace.write("p/CMakeLists.txt", f"cmake_minimum_required(VERSION 3.16)\n{hang}")
+    with subprocess.Popen([*workspace.command, "run", "p"], cwd=workspace.path, stderr=subprocess.PIPE) as process:
+        while not (workspace.path / "b").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        pid, tree = (workspace.path / "b").read_text().split()
+        shell = psutil.Process(int(pid))
+        process.terminate()
+        assert (process.wait(), Path(tree).exists()) == (130, False)
+    with contextlib.suppress(psutil.NoSuchProcess):
+        while shell.status() != psutil.STATUS_ZOMBIE:
+            assert time.time() < shell.create_time() + 60
+            time.sleep(0.02)

@@ -66,15 +66,20 @@ def test_all_that_a_script_reads_counts_and_nothing_else(workspace, monkeypatch)
 
 def test_a_loaded_kernel_and_its_headers_count(workspace):
     workspace.write("far/away.h", "constexpr int N = 1;")
+    workspace.write("far/other.h", "")
     workspace.write(
         "k/k.asc",
-        '#include "kernel_operator.h"\n#define NAME "../far/away.h"\n#include NAME\n'
+        '#include "kernel_operator.h"\n#define NAME "../far/away.h"\n#include NAME\n#include "other.h"\n'
         "__global__ __vector__ void k() {}\n",
     )
-    workspace.write("job.py", f"import ascsim\nascsim.load_kernel({str(workspace.path / 'k/k.asc')!r})[1]()")
+    workspace.write(
+        "job.py", f"import ascsim\nascsim.load_kernel('{workspace.path}/k/k.asc', includes='{workspace.path}/far')[1]()"
+    )
     is_resumed = resumer(workspace, "job.py")
     assert [is_resumed(), is_resumed()] == [False, True]
     workspace.write("far/away.h", "constexpr int N = 1; // changed")
+    assert not is_resumed()
+    workspace.write("k/other.h", "// hides the one that was found")
     assert not is_resumed()
     [result] = batch.read_results(workspace.path / "results.jsonl")
     assert "package:numpy" in result.reads and len(result.reads) < 100
@@ -117,3 +122,9 @@ def test_a_pass_is_not_reused_under_a_limit_that_it_would_break(workspace):
     assert not resumer(workspace, "job.py")()
     job = batch.Job(workspace.path / "job.py", name="job", timeout=0.001)
     assert batch.run([job], results=workspace.path / "results.jsonl")[0].exceeded == "time"
+
+
+def test_a_job_that_was_only_built_is_no_pass_of_its_run(workspace):
+    workspace.write("main.asc", "int main() { return 1; }")
+    codes = [workspace.ascsim("batch", "main.asc", "--results", "r", *more).code for more in (["--build-only"], [])]
+    assert codes == [0, 4]

@@ -6,7 +6,6 @@ import hashlib
 import json
 import os
 import pickle
-import re
 import stat
 import warnings
 from collections.abc import Iterable, Iterator
@@ -15,13 +14,12 @@ from pathlib import Path
 from ascsim.batch.jobs import Task
 from ascsim.batch.reads import Contents
 from ascsim.errors import InvalidInput
-from ascsim.toolchain import cache
+from ascsim.toolchain import cache, includes
 from ascsim.toolchain.cache import digest
 
 MAX_FILES = 100_000
 MAX_SENT_BYTES = 256 << 20
 _MAX_SCANNED_BYTES = 64 << 20
-_INCLUDE = re.compile(rb'#[ \t]*include[ \t]*["<]([^">\n\0]+)[">]')
 
 
 def _imports(text: bytes) -> Iterator[str]:
@@ -75,7 +73,7 @@ class Inputs:
             if file.lower().endswith(".py"):
                 names = [name + suffix for name in _imports(text) for suffix in (".py", "")]
             else:
-                names = [os.fsdecode(name) for name in _INCLUDE.findall(text)]
+                names = includes.named_in(text)
             self._scanned[file] = checksum, names
         return self._scanned[file]
 

@@ -54,6 +54,7 @@ class Job:
     strict: bool = False
     pedantic: bool = False
     accept: Paths = ()  # files of known findings
+    build_only: bool = False
     timeout: float = DEFAULT_TIMEOUT
     memory: int | str = DEFAULT_MEMORY  # bytes, or a size such as "512M"
 
@@ -80,6 +81,7 @@ class Task(NamedTuple):
     reference: str = ""
     tolerances: Sequence[float | None] = ()  # relative and absolute
     accept: Sequence[str] = ()
+    build_only: bool = False
 
     def named_files(self) -> list[str]:
         texts = [*self.args, self.reference] if self.operator else []
@@ -117,7 +119,9 @@ def _operator_settings(job: Job) -> tuple[bool, str, Sequence[float | None]]:
     if not is_operator(job):
         return False, "", ()
     first, *others = paths_of("path", job.path)
-    if others or not job.args:
+    if job.build_only and job.reference:
+        raise InvalidInput("build_only runs nothing, so it does not go with a reference")
+    if others or not (job.args or job.build_only):
         raise InvalidInput(f"{first} is an operator, so it runs alone and needs arguments, such as random:float16:8x64")
     return True, _text("reference", job.reference), tolerances
 
@@ -189,6 +193,7 @@ def task_of(job: Job) -> Task:
         *(name, paths, args, defines, includes, files, uses, target, _chip(soc)),
         *(check, auto_sync, strict, pedantic, job.timeout, _bytes(job.memory), *_operator_settings(job)),
         accept=accepting.checked(accept),
+        build_only=_expect("build_only", job.build_only, bool, "true or false"),
     ).moved(os.path.abspath)
     if len({os.path.basename(file) for file in task.files}) < len(set(task.files)):
         raise InvalidInput(f"two of the files would have the same name in the job's folder: {', '.join(files)}")

@@ -27,10 +27,11 @@ from ascsim.batch import reads
 from ascsim.batch.jobs import Task
 from ascsim.batch.results import Result, limits_of
 from ascsim.device.options import Options
+from ascsim.device.shared_run import READS_VARIABLE
 from ascsim.errors import Error
 from ascsim.findings import paths
 from ascsim.report import Report
-from ascsim.runner import noting, program
+from ascsim.runner import program
 from ascsim.toolchain import cache, processes
 from ascsim.toolchain.home import home
 
@@ -68,10 +69,13 @@ def _for_operator(task: Task, request: program.Request) -> program.Request:
         "reference": task.reference,
         "tolerances": dict(zip(("rtol", "atol"), task.tolerances, strict=False)),
         "tiling": False,
+        "build_only": task.build_only,
         "defines": task.defines,
         "includes": task.includes,
     }
-    return dataclasses.replace(request, arguments=(), job=("operator" if task.args else "describe", job))
+    return dataclasses.replace(
+        request, arguments=(), job=("operator" if task.args or task.build_only else "describe", job)
+    )
 
 
 def _report(task: Task) -> Report:
@@ -83,6 +87,7 @@ def _report(task: Task) -> Report:
     options = Options(check=task.check, auto_sync=task.auto_sync, pedantic=task.pedantic, accept=task.accept)
     paths, includes = list(map(Path, task.paths)), list(map(Path, task.includes))
     request = program.Request(paths, task.args, task.defines, includes, task.target, task.soc, options, task.strict)
+    request = dataclasses.replace(request, build_only=task.build_only)
     try:
         return program.run(_for_operator(task, request) if task.operator else request)
     except program.Interrupted as interrupted:
@@ -108,7 +113,7 @@ def _become_job(task: Task, folder: Path, streams: list[int]) -> NoReturn:
         paths.started_in = Path.cwd()
         os.environ.update(TMPDIR=str(folder / "tmp"), PWD=os.getcwd())
         (folder / "reads").touch()
-        os.environ[noting.VARIABLE] = str(folder / "reads")
+        os.environ[READS_VARIABLE] = str(folder / "reads")
         report = _report(task)
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         (folder / "report.json").write_text(json.dumps(report.to_json()))

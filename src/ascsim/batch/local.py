@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from ascsim.batch import reads
 from ascsim.batch.jobs import Task
 from ascsim.batch.results import Result
+from ascsim.device.shared_run import READS_VARIABLE
 from ascsim.errors import Error
-from ascsim.runner import noting
 
 
 class _Keeper:
@@ -52,7 +52,7 @@ class Pool:
     def __init__(self, size: int) -> None:
         self._size = size
         self._keepers: list[_Keeper] = []
-        self._environment = {name: value for name, value in os.environ.items() if name != noting.VARIABLE}
+        self._environment = {name: value for name, value in os.environ.items() if name != READS_VARIABLE}
         self._library = reads.library().open("rb") if reads.library().exists() else None
         if self._library:
             # Through our descriptor, since LD_PRELOAD cannot hold a path with a space.

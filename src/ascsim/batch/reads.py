@@ -26,11 +26,12 @@ _PACKAGE = str(Path(__file__).parents[1])
 _IN_SITE = re.compile(r".*/(?:site|dist)-packages/([^/]+)(.*)", re.DOTALL)
 # What the system's packages have installed. The programs among it are followed, and stand for the rest.
 _SYSTEM = re.compile(r"/(usr/)?(lib(32|64|exec)?|s?bin|include|share)(/|$)")
+_INTERPRETER = re.compile(r"/(libpython[^/]*|python[\d.]*)$")
 _TRANSIENT = re.compile(r"/(proc|sys|dev(?!/shm/))(/|$)")
 # ascsim, Python, CMake and the compiler read these on the job's behalf.
 _VARIABLES = (
     "ASCSIM_DEVICE_RULES ASCSIM_ENGINE CPATH CPLUS_INCLUDE_PATH CXX LDFLAGS LD_LIBRARY_PATH LIBRARY_PATH "
-    "PYTHONOPTIMIZE PYTHONPATH"
+    "PYTHONHASHSEED PYTHONOPTIMIZE PYTHONPATH"
 )
 
 
@@ -99,7 +100,7 @@ def noted_in(log: Path, job_folder: Path) -> list[str] | None:
         kind, text = note[0], note[1:]
         if kind == "v":
             name, _, reader = text.partition("=")
-            if "/" in reader and not notes.is_installed(os.path.normpath(reader)):
+            if "/" in reader and not _INTERPRETER.search(reader) and not notes.is_installed(os.path.normpath(reader)):
                 words.add(f"variable:{name}")
         elif kind == "w":
             written.add(notes.settled(text))

@@ -16,6 +16,8 @@ from ascsim.device.options import Options
 # The module that every run begins with. Its first argument is the request, as JSON.
 CHILD = "ascsim.runner.child"
 _VARIABLE = "ASCSIM_RUN"
+# In a batch's job, the file in which its reads are noted: see native/reads.cpp.
+READS_VARIABLE = "ASCSIM_READS"
 _STARTUP = os.path.join(os.path.dirname(os.path.dirname(__file__)), "runner", "startup")
 
 

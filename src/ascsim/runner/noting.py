@@ -6,13 +6,14 @@ import posix
 import sys
 from typing import Any
 
-VARIABLE = "ASCSIM_READS"
+from ascsim.device.shared_run import READS_VARIABLE
+
 # Ends the name of a folder that is listed only to find a module, which says nothing of its other files.
 FOR_IMPORT = "/././."
 
 
 def start() -> None:
-    if not (log := os.environ.get(VARIABLE)) or posix.listdir is not os.listdir:
+    if not (log := os.environ.get(READS_VARIABLE)) or posix.listdir is not os.listdir:
         return
     # The import system alone looks the function up in `posix`.
     posix.listdir = lambda path=".": os.listdir(path + FOR_IMPORT if isinstance(path, str) else path)  # type: ignore[assignment]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascsim.errors import Error, InvalidInput, Unsupported
-from ascsim.toolchain import cache, clang, diagnostics, macros, processes, reading, rewrite
+from ascsim.toolchain import cache, clang, diagnostics, includes, macros, processes, reading, rewrite
 from ascsim.toolchain.home import home, quoted
 from ascsim.toolchain.source import Kernel, Source
 
@@ -110,6 +110,7 @@ def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str]
     """`adapt` may change the preprocessed text."""
     check_readable(source)
     source = source.absolute()
+    includes.show_to_batch(source, settings.preprocessor_flags)
     with cache.scratch_folder() as scratch:
         cores = [settings.core or "vector"]
         texts = [adapt(_preprocess(source, settings, cores[0], scratch))]

@@ -64,7 +64,7 @@ class TaskTimeline extends Timeline {
     return html("div", { id: "task" },
       html("p", {}, html("b", {}, `Task ${event[BLOCK]}`), ` of program ${event[PROGRAM]} on ${lane.coreName}`),
       hint(`starts at ${event[START].toFixed(3)} µs, takes ${time(event[DURATION])}`,
-        event[IS_CRITICAL] && "; on the critical path"),
+        event[IS_CRITICAL] && "; on the critical path", `; on the profiler's ${this.profile.cores[lane.core]}`),
       this.quoted(event[SITE]));
   }
 
