@@ -26,13 +26,16 @@ std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
     return usable;
 }
 
-void connect(Device& device, nb::handle on_routine, nb::handle on_finding) {
-    for (nb::handle callback : {on_routine, on_finding}) callback.inc_ref();
+void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::handle accepts_race) {
+    for (nb::handle callback : {on_routine, on_finding, accepts_race}) callback.inc_ref();
     device.chip.run_routine = [=](Step& step, const int64_t* params) {
         return in_python([&] {
             const std::vector values(params, params + step.info.params);
             return nb::cast<int64_t>(on_routine(nb::cast(&step, nb::rv_policy::reference), int(step.op), values));
         });
+    };
+    device.chip.accepts_race = [=](uint32_t site, uint32_t other_site) {
+        return in_python([&] { return nb::cast<bool>(accepts_race(site, other_site)); });
     };
     device.findings.on_first = [=](const Finding& finding, int core, const Facts& facts) {
         in_python([&] {
@@ -81,9 +84,8 @@ nb::dict launch(Device& device, int type, bool declared, bool auto_sync, int64_t
         if (!allocation->footprints.empty()) uses.allocations[allocation->start] = std::move(allocation->footprints);
     }
     for (const Finding& finding : device.findings.take())
-        counts.append(
-            nb::make_tuple(finding.rule, finding.site, finding.other_site, finding.stops, finding.count,
- std::vector(finding.cores.begin(), finding.cores.end())));
+        counts.append(nb::make_tuple(finding.rule, finding.site, finding.other_site, finding.stops, finding.count,
+                                     std::vector(finding.cores.begin(), finding.cores.end())));
     nb::dict result;
     result["stopped"] = launch.stopped, result["cores"] = launch.core_count(),
     result["instructions"] = launch.instructions;

@@ -25,7 +25,7 @@ void OldBytes::keep(Address low, Address high, const Access& write, uint32_t rou
 
 const uint8_t* OldBytes::page(Address start, const IsKnown& is_known) const {
     const auto found = pages_.find(start);
-    if (found == pages_.end()) return nullptr;
+    if (found == pages_.end()) return ZEROS;
     const std::vector<Version>& versions = found->second;
     const Version& version =
         *std::find_if(versions.begin(), versions.end() - 1, [&](const Version& each) { return !is_known(each.write); });

@@ -18,6 +18,8 @@ struct Chip {
     bool check = true, pedantic = false;
 
     std::function<int64_t(Step&, const int64_t* params)> run_routine;
+    // Whether the user accepts a race between cores at these sites.
+    std::function<bool(uint32_t site, uint32_t other_site)> accepts_race;
 };
 
 // What a core holds between kernels: its mode registers, and the line that last set each.

@@ -28,7 +28,8 @@ bool Polling::try_acquire(Core& core, const Access& read, const Access& write, A
     const uint64_t key = core_and_site(write.core, write.site);
     const std::vector<Release>& releases = releases_[write.core][write.site];
     // A store that stays in the cache is released when its core ends.
-    const auto found = write.flags & DIRTY ? releases.end() : std::ranges::lower_bound(releases, write.seq, {}, &Release::seq);
+    const auto found =
+        write.flags & DIRTY ? releases.end() : std::ranges::lower_bound(releases, write.seq, {}, &Release::seq);
     Clock clock = found != releases.end() ? found->clock : releases.empty() ? Clock{} : releases.back().clock;
     if (releases.empty() || write.pipe == PIPE_S) clock.own[write.pipe] = std::max(clock.own[write.pipe], write.seq);
     raise(acquired_[write.core], clock.own), raise(acquired_[write.core], replaced({}, write.pipe, write.seq));
@@ -40,18 +41,22 @@ bool Polling::try_acquire(Core& core, const Access& read, const Access& write, A
 void Polling::hide(Core& core, const Access& read, const Access& write, std::span<const Conflict> conflicts) {
     // A wait that is never seen as a spin must still end.
     const bool is_waited_for = core.spin && core.spin->unwritten.site == write.site;
-    if (!is_waited_for && ++hidden_reads_[core_and_site(core.id, read.site)] > MAX_HIDDEN_READS) return;
+    int64_t& hidden = hidden_reads_[core_and_site(core.id, read.site)];
+    // Whoever accepts a race holds that the write comes first on the chip.
+    if (!hidden && core.chip.accepts_race(read.site, write.site)) hidden = MAX_HIDDEN_READS;
+    if (!is_waited_for && ++hidden > MAX_HIDDEN_READS) return;
     const auto is_known = [&](const Access& earlier) {
         return earlier.core == core.id || earlier.happened_before(core.id, core.known[read.pipe], nullptr);
     };
-    for (const Conflict& conflict : conflicts)
-        if (const uint8_t* old = old_bytes.page(conflict.page, is_known))
-            for (int word = 0; word < PAGE / 64; ++word)
-                for (uint64_t bits = conflict.bytes.words[word]; bits; bits &= bits - 1) {
-                    const int i = 64 * word + __builtin_ctzll(bits);
-                    if (uint8_t* byte = at(conflict.page + i); *byte != old[i])
-                        core.hidden_bytes.emplace_back(byte, std::exchange(*byte, old[i]));
-                }
+    for (const Conflict& conflict : conflicts) {
+        const uint8_t* old = old_bytes.page(conflict.page, is_known);
+        for (int word = 0; word < PAGE / 64; ++word)
+            for (uint64_t bits = conflict.bytes.words[word]; bits; bits &= bits - 1) {
+                const int i = 64 * word + __builtin_ctzll(bits);
+                if (uint8_t* byte = at(conflict.page + i); *byte != old[i])
+                    core.hidden_bytes.emplace_back(byte, std::exchange(*byte, old[i]));
+            }
+    }
 }
 
 void Polling::note_release(Core& core, int pipe, uint32_t site) {

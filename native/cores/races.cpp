@@ -37,7 +37,7 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
         if (writes && allocation->log.is_open()) allocation->log.close(history);
         if (Launch& launch = core.launch; writes && launch.could_be_flags(size)) {
             if (size <= PAGE && !(flags & DIRTY)) launch.polling.note_release(core, pipe, site);
-            for (const Span& span : launch.core_count() > 1 ? spans : Spans())
+            for (const Span& span : size <= OldBytes::LARGEST_WRITE && launch.core_count() > 1 ? spans : Spans())
                 for (int64_t run = 0, start = tensor.address + span.offset; run < span.count;
                      ++run, start += span.stride)
                     launch.polling.old_bytes.keep(start, start + span.length, access, core.signals_sent,
@@ -132,7 +132,8 @@ void Step::judge(int operand, const Access& access, int64_t size, std::span<cons
     } else if (pipe == PIPE_S) {
         if (is_auto_synced() && !(access.flags & UNSEEN)) return void(core.acquire(PIPE_S, core.publish(earlier.pipe)));
     } else if (earlier.pipe == pipe) {
-        if (pipe == PIPE_V && is_auto_synced() && !((access.flags | earlier.flags) & UNSEEN)) return void(core.known[pipe].own[pipe] = seq_ - 1);
+        if (pipe == PIPE_V && is_auto_synced() && !((access.flags | earlier.flags) & UNSEEN))
+            return void(core.known[pipe].own[pipe] = seq_ - 1);
         // The manual puts a barrier between loading Fixpipe's table and using it, and the vendor's samples do without.
         const bool reads_table = operands[operand].memory == Memory::FB && !writes;
         const bool is_minor = pipe == PIPE_V ? writes : seq_ - earlier.seq > QUEUE_DEPTH || reads_table;
@@ -159,7 +160,8 @@ void Step::judge(int operand, const Access& access, int64_t size, std::span<cons
     }
     SuspectWrite& suspect = core.suspects.emplace_back(
         SuspectWrite{{rule, site, earlier.site, std::move(facts), low, high},
-                     earlier.core != core.id && launch.scratch.have_other_inputs(access, earlier), bytes >= size && size > 32});
+                     earlier.core != core.id && launch.scratch.have_other_inputs(access, earlier),
+                     bytes >= size && size > 32});
     for (const Conflict& conflict : conflicts)
         std::memcpy(suspect.old_pages.emplace_back(conflict, std::array<uint8_t, PAGE>()).second.data(),
                     at(conflict.page), PAGE);

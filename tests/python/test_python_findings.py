@@ -265,3 +265,18 @@ def test_unwritten_lanes_may_go_to_what_is_used_or_declared_as_a_workspace(use, 
         ("uninitialized", severity) for severity in severities
     ]
     assert (array[:10] == 1).all()
+
+
+def test_a_racy_read_gets_the_old_value_unless_the_race_is_accepted():
+    @asc.jit
+    def kernel(word, y):
+        if asc.get_block_idx() == 0:
+            asc.write_gm_by_pass_d_cache(word, 5)
+        else:
+            asc.write_gm_by_pass_d_cache(y, asc.read_gm_by_pass_d_cache(word))
+            asc.write_gm_by_pass_d_cache(y + 1, asc.read_gm_by_pass_d_cache(word))  # ascsim: accept core-race
+
+    y = np.zeros(2, np.int32)
+    with ascsim.simulate() as report:
+        kernel[2](np.array([3], np.int32), y)
+    assert (y.tolist(), [bool(finding.accepted) for finding in report.findings]) == ([3, 5], [False, True])

@@ -114,7 +114,9 @@ class Device:
     def __init__(self, number: int, run: Run) -> None:
         self.number, self.run = number, run
         self._native = engine.device(number)
-        self._native.connect(routines.run, lambda *facts: self.findings.first(*facts))
+        self._native.connect(
+            routines.run, lambda *facts: self.findings.first(*facts), lambda *sites: self.findings.accepts_race(*sites)
+        )
         self._fault: tuple[Fault, object] | None = None  # with the session in which it happened
         self.cores = (0, 0)  # cube and vector
         self.peers: frozenset[int] = frozenset()

@@ -65,6 +65,10 @@ class Findings:
             self._waits[seen] = wording
         self._send(key, 0)
 
+    def accepts_race(self, site: int, other_site: int) -> bool:
+        sites = [*site_at(lines_of(site)), *site_at(lines_of(other_site))]
+        return bool(accepting.acceptance(Finding("core-race", "error", "", "", sites=sites), self._entries))
+
     def count(self, counts: Iterable[tuple[str, int, int, bool, int, list[int]]]) -> None:
         """How often a launch has met each finding, and on which cores."""
         totals: Counter[Hashable] = Counter()

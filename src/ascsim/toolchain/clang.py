@@ -19,7 +19,10 @@ from ascsim.toolchain.source import ADDRESS_SPACES
 OPENCL_SPACES = ("global", "local", "constant", "private", "global_device", "global_host", "generic")
 _SPACES = dict(zip(ADDRESS_SPACES, OPENCL_SPACES, strict=True))
 TARGET = f"--target={os.uname().machine}-linux-gnu"
-LANGUAGE = (TARGET, "-std=gnu++17", "-w", "-Wno-c++11-narrowing", "-Wno-register", "-ferror-limit=0", "-fsigned-char")
+_BASICS = (TARGET, "-std=gnu++17", "-w", "-Wno-c++11-narrowing", "-ferror-limit=0", "-fsigned-char")
+# The vendor's clang is older, and takes what this one has since made errors.
+_TOLERATED = "register missing-template-arg-list-after-template-kw invalid-constexpr invalid-specialization"
+LANGUAGE = (*_BASICS, *(f"-Wno-{name}" for name in _TOLERATED.split()))
 _CODE = (
     *(
         "-O1",
