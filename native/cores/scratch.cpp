@@ -3,7 +3,8 @@
 namespace ascsim {
 
 void SharedScratch::note_write(const Core& core, uint32_t site) {
-    inputs_.try_emplace(core_and_site(core.id, site), core.inputs);
+    const uint64_t key = core_and_site(core.id, site);
+    if (std::exchange(last_write_, key) != key) inputs_.try_emplace(key, core.inputs);
 }
 
 bool SharedScratch::have_other_inputs(const Access& write, const Access& other) const {

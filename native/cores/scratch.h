@@ -36,6 +36,7 @@ private:
     std::unordered_map<uint64_t, uint64_t> inputs_;       // by core and site, at its first write
     std::unordered_map<uint32_t, uint32_t> racing_reads_; // by the write's site
     std::unordered_set<uint32_t> unequal_sites_;
+    uint64_t last_write_ = 0;
 };
 
 } // namespace ascsim

@@ -58,7 +58,7 @@ def test_a_warning_under_strict_writes_no_output(workspace):
 
 
 def test_an_accepted_finding_lets_the_output_be_written(workspace):
-    workspace.write("known.txt", "uninitialized probe/op_kernel/*.cpp\nuninitialized operator_jobs.py\n")
+    workspace.write("known.txt", "uninitialized *\n")
     outcome = probe(workspace, "fault=short", "--strict", "--accept", "known.txt", "-o", "y.bin")
     assert outcome.code == 0, outcome.err
     assert (workspace.path / "y.bin").exists()

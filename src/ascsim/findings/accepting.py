@@ -29,9 +29,12 @@ class Entry(NamedTuple):
     reason: str
 
     def covers(self, finding: Finding) -> bool:
-        return finding.kind == self.kind and any(
-            place.line in self.lines and self.file.search(_absolute(place.file)) for place in _places(finding)
-        )
+        if finding.kind != self.kind:
+            return False
+        # Only `*` matches a finding that has no line, such as one about an operator's output.
+        if not finding.sites:
+            return self.lines == _ALL_LINES and bool(self.file.search("/"))
+        return any(place.line in self.lines and self.file.search(_absolute(place.file)) for place in _places(finding))
 
 
 def _absolute(file: str) -> str:
