@@ -196,6 +196,7 @@ def test_dequantization(params, shape, target, kind):
         lambda y, x, scale, t: quantization.dequant(y, x, 0.25 if kind is float else scale, t, given), arrays, room
     )
     assert_close(y[:, :cols], x[:, :cols] * (0.25 if kind is float else scale[:cols].astype(float)), 1e-7)
+    assert_close(y[:, cols : shape[1]], x[:, cols:], 0)
 
 
 @pytest.mark.parametrize("count", [None, 40])

@@ -20,7 +20,7 @@ from ascsim.library.vector.api import (
     require_aligned,
     require_types,
 )
-from ascsim.library.vector.formulas import Formula, Value
+from ascsim.library.vector.formulas import Value
 from ascsim.library.vector.records import (
     ASCEND_QUANT_DEFAULT_CFG,
     AntiQuantShapeInfo,
@@ -147,20 +147,30 @@ def dequant(
     if mode == DeQuantMode.DEQUANT_WITH_SINGLE_ROW and is_folded:
         rows, stride = stride // cols, cols
     with Work(scratch) as work:
-        target = work.operand(dst, rows, cols, tiles.padded(stride, dst.dtype))
-        source = work.operand(src, rows, cols, stride)
+        target = work.operand(dst, rows, stride, tiles.padded(stride, dst.dtype))
+        source = work.operand(src, rows, stride)
+        given = work.operand(scale, 1, cols) if isinstance(scale, LocalTensor) else scale
         work.uses((tiles.align(cols, 8) + stride) * 4)
-        formula: Formula
-        if not isinstance(scale, LocalTensor):
-            formula, given = lambda x: x * scale, []
-        else:
-            formula, given = Value.__mul__, [work.operand(scale, 1, cols)]
-        if is_packed:
-            words, given = given[0].viewed(float32), [work.take(float32, 1, cols)]
-            tiles.pack(given[0], words, _EVEN_LANES)
-        work.compute(target, formula, source, *(scales.down(rows) for scales in given))
-        tails = (target.part(rows, 1), source.part(rows, 1), *given)
-        work.compute(tails[0].columns(0, rest), formula, *(tile.columns(0, rest) for tile in tails[1:]))
+        scales = _float_scales(work, given, cols, stride)
+        work.compute(target, Value.__mul__, source, scales.down(rows))
+        tails = (tile.columns(0, rest) for tile in (target.part(rows, 1), source.part(rows, 1), scales))
+        work.compute(next(tails), Value.__mul__, *tails)
+
+
+def _float_scales(work: Work, given: Tile | float, count: int, length: int) -> Tile:
+    """A row is converted to its end, and scaled only up to `count`."""
+    if isinstance(given, Tile) and given.dtype is float32 and count == length:
+        return given
+    scales = work.take(float32, 1, length)
+    if count < length:
+        tiles.fill(scales, 1)
+    if not isinstance(given, Tile):
+        tiles.fill(scales.columns(0, count), given)
+    elif given.dtype is uint64:
+        tiles.pack(scales, given.viewed(float32), _EVEN_LANES)
+    else:
+        tiles.convert(scales.columns(0, count), given)
+    return scales
 
 
 @api("AscendAntiQuant", "U T")
