@@ -11,6 +11,7 @@ from ascsim.library.vector import normalization as norm
 
 X = uniform(512)
 SHAPE = records.SoftMaxShapeInfo(src_m=8, src_k=64, ori_src_m=8, ori_src_k=64)
+NARROW = records.SoftMaxShapeInfo(src_m=8, src_k=32, ori_src_m=8, ori_src_k=32)
 
 
 def only(body, arrays, scratch=0):
@@ -83,6 +84,16 @@ def test_values_that_were_kept_in_scratch_space_are_gone():
     np.testing.assert_array_equal(run(body(192), [Out(64), Out(8), X], 1024)[1], 1)
 
 
+@pytest.mark.parametrize(("offset", "kinds"), [(1024, ["uninitialized"]), (1088, [])])
+def test_the_vendors_buffers_are_spread_over_the_whole_scratch_space(offset, kinds):
+    def body(y, kept, x, tmp):
+        asc.duplicate(tmp.reinterpret_cast(asc.float32)[offset:], 1.0, 8)
+        maths.cosh(y, x, tmp, 64)
+        asc.adds(kept, tmp.reinterpret_cast(asc.float32)[offset:], 0, 8)
+
+    assert [finding.kind for finding in launch(body, [Out(64), Out(8), X], 8192)[1]] == kinds
+
+
 @pytest.mark.parametrize("waits", [False, True])
 def test_scratch_space_that_is_still_being_copied_out(waits):
     @asc.jit
@@ -108,6 +119,10 @@ MISTAKES = {
     "no rows in the tiling": (
         "bad-parameter",
         lambda y, x, t: softmax.softmax_alone(y, x, t, helper("SoftMaxTilingFunc", [8, 64], 4, 64)[0], SHAPE),
+    ),
+    "no basic block": (
+        "bad-parameter",
+        lambda y, x, t: softmax.softmax_alone(y, x, t, records.SoftMaxTiling(), NARROW, is_basic_block=True),
     ),
     "shifted": ("overlap", lambda y, x, t: maths.floor(x[8:], x, t, 64)),
     "past the end": ("out-of-bounds", lambda y, x, t: maths.floor(y[8:], x, t, 512)),

@@ -140,3 +140,12 @@ def require_aligned(what: str, count: int, dtype: DataType) -> None:
             f"{current_name()}: {what} is {count} elements, which is not a multiple of 32 bytes",
             f"pad each row to {tiles.padded(count, dtype)} elements",
         )
+
+
+def check_basic_block(rows: int, cols: int, length: int) -> None:
+    """With isBasicBlock the vendor's functions take 64 elements at a time, and know of no rest and no padding."""
+    if cols % 64:
+        refuse(f"isBasicBlock needs rows in multiples of 64, and they have {cols}", "turn it off for this shape")
+    if rows % 8 or cols >= 2048 or length < cols:
+        message = f"{current_name()}: isBasicBlock is not meant for {rows} rows of {length} elements in {cols}"
+        calls.report("bad-parameter", message, "it takes unpadded rows below 2048, in multiples of 8", "warning")

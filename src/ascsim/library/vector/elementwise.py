@@ -13,6 +13,9 @@ from ascsim.library.vector.needs import FACTORS, Factors
 from ascsim.library.vector.tiles import BLOCK, REPEAT, align
 from ascsim.library.vector.work import Work
 
+# These do not cut their scratch space into equal buffers of 32 floats or more.
+_OWN_LAYOUT = ("Asin", "Acos", "Sign", "Power", "Exp", "Fmod", "SwiGLU", "GeGLU", "Sigmoid", "Xor")
+
 
 def run(
     formula: Formula,
@@ -47,6 +50,9 @@ def run(
         work.require(factors.step(size, reuse))
         work.claim(used)
         work.compute(target, formula, *operands, inside=inside)
+        if name not in _OWN_LAYOUT and used:
+            width = size if name == "Gelu" and inside is None else 4
+            work.claim_parts(max(factors.step(size, reuse) // (32 * width), 1), 32 * width, count * width)
         if name in FACTORS:
             work.expect(min(used, needs.lanes(name, 0, size, reuse).least))
         if is_shared:

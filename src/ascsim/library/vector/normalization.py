@@ -15,6 +15,7 @@ from ascsim.library.vector.api import (
     Tensor,
     TensorU,
     api,
+    check_basic_block,
     current_name,
     refuse,
     require_aligned,
@@ -171,6 +172,8 @@ def deep_norm(
 ) -> None:
     """The manual calls the third output rstd, and the vendor's sample shows that it is the variance."""
     work = _Rows.tiled(x, scratch, tiling, _planned(tiling))
+    if is_basic_block:
+        check_basic_block(work.rows, work.cols, work.length)
     _layer_norm(work, (y, x, mean, variance, gamma, beta), epsilon, is_reuse_source, (alpha, gx))
 
 
@@ -253,6 +256,8 @@ def rms_norm(
 ) -> None:
     planned = tiling.main_bsh_length * (1 if x.dtype is float32 else 2) + tiling.main_bs_length
     with _Rows.tiled(x, scratch, tiling, planned) as work:
+        if is_basic_block:
+            check_basic_block(work.rows, work.cols, work.length)
         targets, sources, weights = work.matrix(y), work.matrix(x), work.for_each_column(gamma)
         for cut in work.groups_of(sources, 1, 1):
             inverse = work.inverse_root(work.row_means(lambda x: x * x, cut(sources), length=work.length), epsilon)
@@ -326,6 +331,8 @@ def batch_norm(
     """Over the batch, with one gamma and one beta for each of its members."""
     batch, cols = tiling.original_b_length, tiling.mean_var_size
     with _Rows(x, scratch, batch, cols, cols, _planned(tiling, 3)) as work:
+        if is_basic_block:
+            check_basic_block(batch, cols, cols)
         targets, sources = work.matrix(y), work.matrix(x)
         means, variances = (work.operand(tensor, 1, cols) for tensor in (mean, variance))
         weights, unit = (

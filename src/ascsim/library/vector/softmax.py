@@ -17,6 +17,7 @@ from ascsim.library.vector.api import (
     TensorU,
     UInt8,
     api,
+    check_basic_block,
     current_name,
     local,
     refuse,
@@ -77,6 +78,11 @@ class _Rows(Work):
                 )
             partial_sums = 64 * (self.cols > 64 and current_name() != "SimpleSoftMax")
             self.require(tiling.split_m * (self.cols * self._is_copied + partial_sums) * 4)
+
+    def basic(self, is_basic_block: bool) -> "_Rows":
+        if is_basic_block and not self._is_nz:
+            check_basic_block(8 if self._is_compact else self.rows, self.cols, self.length)
+        return self
 
     def matrix(self, tensor: LocalTensor) -> Tile:
         whole = self.operand(tensor, self.rows, self.cols)
@@ -170,7 +176,9 @@ def softmax(
     is_data_format_nz: bool = False,
     config: SoftmaxConfig = SOFTMAX_DEFAULT_CFG,
 ) -> None:
-    _softmax(_Rows(src, scratch, tiling, shape, config, is_data_format_nz), dst, src, [sums, maxima])
+    _softmax(
+        _Rows(src, scratch, tiling, shape, config, is_data_format_nz).basic(is_basic_block), dst, src, [sums, maxima]
+    )
 
 
 @api("SoftMax")
@@ -185,7 +193,7 @@ def softmax_alone(
     is_basic_block: bool = False,
     config: SoftmaxConfig = SOFTMAX_DEFAULT_CFG,
 ) -> None:
-    _softmax(_Rows(src, scratch, tiling, shape, config), dst, src, [], reuse=is_reuse_source)
+    _softmax(_Rows(src, scratch, tiling, shape, config).basic(is_basic_block), dst, src, [], reuse=is_reuse_source)
 
 
 @api("LogSoftMax")
@@ -220,7 +228,7 @@ def simple_softmax(
     is_data_format_nz: bool = False,
     config: SoftmaxConfig = SOFTMAX_DEFAULT_CFG,
 ) -> None:
-    with _Rows(src, scratch, tiling, shape, config, is_data_format_nz) as work:
+    with _Rows(src, scratch, tiling, shape, config, is_data_format_nz).basic(is_basic_block) as work:
         targets, sources, given = work.matrix(dst), work.matrix(src), (work.stats(maxima), work.stats(sums))
         for cut in work.each_group(SOFTMAX):
             y, x = work.start(cut(targets), cut(sources))
@@ -307,7 +315,8 @@ def softmax_flash_v2(
     if reduce_max is not None and config.mode != SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC:
         refuse("with outReduceMax it computes nothing in the normal mode", "set SOFTMAX_OUTPUT_WITHOUT_BRC in config")
     update = (exp_max, in_sums, in_maxima, *([] if reduce_max is None else [reduce_max])) if is_update else ()
-    _flash(_Rows(src, scratch, tiling, shape, config, is_data_format_nz), (dst, src), (sums, maxima), update)
+    work = _Rows(src, scratch, tiling, shape, config, is_data_format_nz).basic(is_basic_block)
+    _flash(work, (dst, src), (sums, maxima), update)
 
 
 def _level_parts(work: _Rows, x: Tile, weight: float) -> Tile:
@@ -441,7 +450,8 @@ def softmax_grad_front(
     is_basic_block: bool = False,
     is_data_format_nz: bool = False,
 ) -> None:
-    _grad(_Rows(src, scratch, tiling, shape, None, is_data_format_nz), dst, grad, src, is_front=True)
+    work = _Rows(src, scratch, tiling, shape, None, is_data_format_nz).basic(is_basic_block)
+    _grad(work, dst, grad, src, is_front=True)
 
 
 @api("AdjustSoftMaxRes", "T U")

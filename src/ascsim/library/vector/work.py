@@ -107,7 +107,20 @@ class Work:
         if size <= self._peak:
             return
         self._peak = size
-        space = Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, size)
+        self._check_clear(Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, size))
+
+    def claim_parts(self, parts: int, unit: int, size: int) -> None:
+        """The vendor cuts a given tensor into equal parts, of whole `unit`s of bytes, and uses `size` of each."""
+        if not self._is_given:
+            return
+        stride = self._space.length // (parts * unit) * unit
+        first = Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, min(size, stride))
+        for part in (first.columns(index * stride, first.cols) for index in range(1, parts)):
+            if part.end > first.address + self._peak:
+                self._check_clear(part)
+                self._spent.append(part)
+
+    def _check_clear(self, space: Tile) -> None:
         if any(space.overlaps(operand) for operand in self._operands):
             calls.report(
                 "overlap",
