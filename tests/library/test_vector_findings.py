@@ -194,7 +194,7 @@ def test_a_repeated_call_follows_its_tensors_and_its_numbers():
         np.testing.assert_allclose(y, np.minimum(np.sin(X[:256]), np.repeat(np.arange(4) / 4, 64)), atol=1e-6)
 
 
-AR, RA = records.ReducePattern
+AR, RA, *_ = records.ReducePattern
 HUNGRY = {
     "sum along rows": (1024, lambda y, x, t: reduction.reduce_sum(y, x, t, [2, 256], True, pattern=AR)),
     "maximum down columns": (1024, lambda y, x, t: reduction.reduce_max(y, x, t, [8, 64], True, pattern=RA)),

@@ -330,7 +330,12 @@ PATTERNS = {
 
 @pytest.mark.parametrize("name", PATTERNS)
 @settings(quick, max_examples=10)
-@given(st.tuples(st.integers(1, 300), st.integers(1, 40)), st.booleans(), st.sampled_from(ReducePattern), st.booleans())
+@given(
+    st.tuples(st.integers(1, 300), st.integers(1, 40)),
+    st.booleans(),
+    st.sampled_from([*ReducePattern][:2]),
+    st.booleans(),
+)
 @example((9000, 1), True, ReducePattern.AR, False)
 @example((600, 3), True, ReducePattern.AR, True)
 def test_reductions_by_pattern(name, shape, is_wide, pattern, reuse):

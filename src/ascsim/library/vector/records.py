@@ -8,7 +8,9 @@ from ascsim.library.vector.api import Params
 DataFormat, TransposeType = ENUMS["DataFormat"], ENUMS["TransposeType"]
 SoftmaxMode = enum.IntEnum("SoftmaxMode", "SOFTMAX_NORMAL SOFTMAX_OUTPUT_WITHOUT_BRC", start=0)
 CumSumAlgorithm = enum.IntEnum("CumSumAlgorithm", "CUMSUM_ALGORITHM_LINEBYLINE CUMSUM_ALGORITHM_SKLANSKY", start=0)
-ReducePattern = enum.IntEnum("ReducePattern", "AR RA", start=0)
+# This chip's kernels have only the first two.
+_PATTERNS = ["AR", "RA", "R", *(("AR" * 5)[:n] for n in range(3, 10)), *(("RA" * 4)[:n] for n in range(3, 9))]
+ReducePattern = enum.IntEnum("ReducePattern", _PATTERNS, start=0)  # type: ignore[misc]
 DeQuantMode = enum.IntEnum("DeQuantMode", "DEQUANT_WITH_SINGLE_ROW DEQUANT_WITH_MULTI_ROW", start=0)
 TopKMode = enum.IntEnum("TopKMode", "TOPK_NORMAL TOPK_NSMALL", start=0)
 SortType = enum.IntEnum("SortType", "RADIX_SORT MERGE_SORT", start=0)
