@@ -13,6 +13,8 @@ namespace {
 // A routine sees each byte as 16 bits, so that whatever moves a value moves its definedness with it.
 constexpr uint16_t UNDEFINED = 0x100;
 
+using PieceRows = nb::ndarray<const int64_t, nb::shape<-1, 3>, nb::c_contig>;
+
 // Rules and the names of facts are kept as views, so they must outlive any finding.
 const char* lasting(const std::string& text) {
     static auto& kept = *new std::set<std::string>;
@@ -84,6 +86,23 @@ void bind_routines(nb::module_& module) {
     });
     step.def("next_round", [](Step& s, const SignalKey& key, bool shared) {
         return (shared ? s.core.launch.rounds : s.core.rounds)[key]++;
+    });
+    step.def("spoil", [](Step& s, int operand, int64_t offset, int64_t size) {
+        s.spoil(s[operand].address + offset, s[operand].address + offset + size);
+    });
+    step.def("borrow", [](Step& s, int operand, int64_t read, int64_t size) {
+        s.core.forget_spoilt(s[operand].address, s[operand].address + size);
+        s.read_to_move(operand, {0, read});
+        s.spoil(s[operand].address, s[operand].address + size);
+    });
+    step.def("spare_ub", [](Step& s) {
+        const int64_t start = s.core.buffers.pools[0].used[int(Memory::UB)];
+        const int64_t size = s.core.chip.memory_sizes[int(Memory::UB)] - STACK_TAIL - start;
+        return std::tuple(start, s.core.buffers.pipe_site ? std::max<int64_t>(size, 0) : 0);
+    });
+    step.def("check_repeats", [](Step& s, int source, PieceRows reads, int target, PieceRows writes) {
+        const auto pieces = [](PieceRows rows) { return Pieces(reinterpret_cast<const Piece*>(rows.data()), rows.shape(0)); };
+        s.check_repeats(source, pieces(reads), target, pieces(writes));
     });
     step.def("check_bounds", [](Step& s, int operand, int64_t offset, int64_t size) {
         s.check_global_bounds(operand, s[operand].address + offset, s[operand].address + offset + size, false);

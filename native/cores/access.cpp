@@ -4,8 +4,7 @@
 
 namespace ascsim {
 
-// The parts of the spans that lie between two offsets.
-static std::vector<Span> clip(Spans spans, int64_t low, int64_t high) {
+std::vector<Span> clip(Spans spans, int64_t low, int64_t high) {
     std::vector<Span> inside;
     for (const Span& span : spans)
         for (int64_t run = 0, start = span.offset; run < span.count; ++run, start += span.stride)
@@ -72,6 +71,9 @@ void Step::touch(int operand, Spans spans, bool writes) {
         if (tensor.buffer) wait_for_buffer(core.buffers.all[tensor.buffer], writes);
     }
     if (!core.chip.check) return;
+    if (core.has_spoilt(tensor.address + first, tensor.address + last)) check_spoilt(operand, spans, writes);
+    if (info.has_apart && (!operand || info.operands[operand].is_apart))
+        for (const Span& span : spans) apart_.emplace_back(operand, span);
     const int alignment = info.operands[operand].alignment;
     require_alignment(operand, alignment ? alignment : MEMORY_ALIGNMENT[int(tensor.memory)]);
     if (reads_outside) {
@@ -110,11 +112,6 @@ bool Step::check_local_bounds(int operand, Address low, Address high, bool write
     core.touched[int(tensor.memory)] = std::max(core.touched[int(tensor.memory)], high);
     if (!core.chip.check) return false;
 
-    if (const Address scratch = base + size - SCRATCH_FROM_END;
-        core.scratch_site && tensor.memory == Memory::UB && low < scratch + SCRATCH_SIZE && high > scratch) {
-        if (!writes) report("uninitialized.scratch", operand, range(), core.scratch_site);
-        core.scratch_site = 0;
-    }
     if (!writes && !core.unread_races.empty()) core.report_unread_races(low, high);
     if (auto& mixed = core.mixed_bytes; writes && !mixed.empty()) mixed.erase(mixed.lower_bound(low), mixed.lower_bound(high));
     if (writes) written_low_ = std::min(written_low_, low), written_high_ = std::max(written_high_, high);
@@ -180,6 +177,7 @@ void Step::check_global_bounds(int operand, Address low, Address high, bool writ
 }
 
 void Step::finish() {
+    if (!apart_.empty()) check_apart();
     if (seq_ && pipe != PIPE_S && core.record)
         core.record->add({op, pipe, site, operands[0].memory, operands[0].bits()}, work, core.known[pipe].own);
     for (auto hidden = hidden_.rbegin(); hidden != hidden_.rend(); ++hidden)
@@ -208,13 +206,6 @@ Facts Step::describe(int operand, Facts facts) const {
         facts.insert(facts.end(), {{"start", buffer.start}, {"length", buffer.length}, {"origin", buffer.site}});
     }
     return facts;
-}
-
-void note_select_scratch(Step& step) {
-    const Address scratch =
-        step.core.base(Memory::UB) + step.core.chip.memory_sizes[int(Memory::UB)] - SCRATCH_FROM_END;
-    for (Address offset = 0; offset < SCRATCH_SIZE; offset += 32)
-        if (defined_bits(scratch + offset, 32)) step.core.scratch_site = step.site;
 }
 
 } // namespace ascsim

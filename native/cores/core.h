@@ -56,6 +56,13 @@ struct SuspectWrite : WriteRace {
     std::vector<std::pair<Conflict, std::array<uint8_t, PAGE>>> old_pages;
 };
 
+// Bytes of UB that held data when a call used them for its own work.
+struct Spoilt {
+    Address low, high;
+    uint32_t site;
+    bool is_reserved;
+};
+
 struct Core {
     Core(Launch& launch, uint32_t id, const CoreInfo& info);
 
@@ -97,7 +104,11 @@ struct Core {
     std::map<std::array<int64_t, 3>, int64_t> rounds;
 
     Buffers buffers;
-    uint32_t scratch_site = 0; // a Select that overwrote live data in its scratch area
+    std::vector<Spoilt> spoilt;
+    bool has_spoilt(Address low, Address high) const {
+        return std::ranges::any_of(spoilt, [&](const Spoilt& bytes) { return bytes.low < high && low < bytes.high; });
+    }
+    void forget_spoilt(Address low, Address high);
 
     // Bytes of a Compare's result that count as written, though some of their bits come from unwritten lanes.
     struct MixedByte {

@@ -28,6 +28,12 @@ int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* 
     for (const OpInfo::Signature& signature : info.signatures) {
         bool matches = signature.variant == variant && core.chip.legal_signatures[index];
         for (int i = 0; i < signature.types; ++i) matches &= signature.dtype[i] == operands[i].dtype;
+        if (matches && signature.not_in & (1 << int(operands[0].memory) | 1 << int(operands[info.operands.size() > 1].memory))) {
+            core.fail("operand.route_type", site,
+                      {{"dst", int(operands[0].memory)},
+                       {"src", int(operands[1].memory)},
+                       {"type0", int(operands[0].dtype)}});
+        }
         if (matches) return index;
         ++index;
     }
@@ -52,6 +58,14 @@ void refuse_parameter(Core& core, uint32_t site, int pipe, int param, int64_t va
     const bool is_a_size = (pipe == PIPE_MTE2 || pipe == PIPE_MTE3) && high > UINT8_MAX;
     if (!is_a_size || value < high || value / 8 > high) core.fail("parameter.range", site, facts);
     core.report("parameter.range", site, facts);
+}
+
+// The chip checks an instruction's addresses even if no lane is active.
+void check_idle_operands(Core& core, uint32_t site, std::span<const Tensor> operands) {
+    for (const Tensor& tensor : operands)
+        if (const Address offset = tensor.address - core.base(Memory::UB);
+            offset >= core.chip.memory_sizes[int(Memory::UB)])
+            return core.report("bounds.idle", site, {{"address", offset}, {"operand", &tensor - operands.data()}});
 }
 
 bool execute(Step& step, int64_t* params) {
@@ -114,6 +128,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
             info.traits & LANES16 ? 16 : std::max(operands[0].bits(), operands[info.signatures[0].types > 1].bits());
         if (core.inherited) check_inherited_mask(core, site, MaskForm(params[0]));
         apply_mask(core, site, params, lane_bits);
+        if (!params[1] && !params[2] && params[3]) check_idle_operands(core, site, {operands, size_t(count)});
     }
     if (core.inherited && (pipe == PIPE_MTE3 || pipe == PIPE_FIX) && count && operands[0].memory == Memory::GM)
         core.rely_on(Register::atomic_op, "leak.inherited_atomic", site);

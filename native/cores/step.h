@@ -30,6 +30,15 @@ inline Tensor resolve(Core& core, const Operand& operand) {
             nullptr};
 }
 
+// Bytes of an operand that one repeat uses.
+struct Piece {
+    int64_t repeat, offset, length;
+};
+using Pieces = std::span<const Piece>;
+
+// The parts of the spans that lie between two offsets.
+std::vector<Span> clip(Spans spans, int64_t low, int64_t high);
+
 class Step {
 public:
     Step(Core& core, Op op, uint32_t site, int pipe, Tensor* operands, const Registers& registers)
@@ -62,6 +71,16 @@ public:
     void deliver(int64_t offset, Address source, int64_t size, int operand = 0);
     void finish();
 
+    // effects.cpp: these overwrite bytes of UB, which are reported if they are read before they are written again.
+    void spoil(Address low, Address high, bool is_reserved = false);
+    void spoil_reserved(int64_t size);
+    // overlap.cpp: reports a repeat that reads what an earlier one has written.
+    void check_repeats(int source, Pieces reads, int target, Pieces writes);
+    // Warns of a parameter that is set, and that the chip passes over. It is a member of the handler's own struct.
+    void note_ignored(const int64_t& param) {
+        if (param) report("parameter.ignored", -1, {{"param", &param - answers}});
+    }
+
     void report(std::string_view rule, int operand, Facts facts = {}, uint32_t other_site = 0) {
         if (core.chip.check) core.report(rule, site, describe(operand, std::move(facts)), other_site);
     }
@@ -83,6 +102,9 @@ private:
 
     void touch(int operand, Spans spans, bool writes);
     bool check_local_bounds(int operand, Address low, Address high, bool writes);
+    void check_spoilt(int operand, Spans spans, bool writes);
+    void check_apart();
+    Facts overlap_facts(int source, int target, int64_t repeat) const;
     void note_footprint(const Tensor& tensor, Spans spans, bool writes);
     void hide(Memory memory, Address low, Address high);
     void wait_for_buffer(Buffer& buffer, bool writes);
@@ -93,6 +115,7 @@ private:
     uint32_t seq_ = 0;
     std::array<uint32_t, 4> raced_with_{}; // the latest sites reported, so that one clash of two calls counts once
     std::vector<Hidden> hidden_;
+    std::vector<std::pair<int, Span>> apart_; // what is used of the operands that must not overlap
     Address written_low_ = ~0ull, written_high_ = 0;
 };
 
@@ -101,8 +124,6 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* operands, int64_t
 void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits);
 // From 0 to 63. The hardware keeps only the low 3 bits.
 int checked_event_id(Step& step, int64_t id);
-// Select keeps a few bytes of its own near the end of UB.
-void note_select_scratch(Step& step);
 
 // `frame` is the caller's; the site is worked out only if it is needed.
 uint64_t load_element(Core& core, const Operand& element, void* frame);

@@ -95,10 +95,11 @@ bool run_sync_all(Step& step, const sync_all_params& p) {
     Core& core = step.core;
     Launch& launch = core.launch;
     core.barrier(PIPE_ALL, step.site);
-    if (p.isAIVOnly && core.info.is_cube) return true;
-    // The mixed form also waits for the other kind of core, even if the kernel has none.
-    const int64_t per_block = p.isAIVOnly ? launch.vector_cores : 1 + std::max(launch.vector_cores, 1);
-    const SignalKey key{SYNC_ALL, p.isAIVOnly, core.rounds[{SYNC_ALL, p.isAIVOnly}]++};
+    // With isAIVOnly it joins the cores of the caller's kind. The mixed form waits for both kinds, even if the kernel
+    // has only one.
+    const int64_t per_block = p.isAIVOnly ? core.info.ratio : 1 + std::max(launch.vector_cores, 1);
+    const int64_t group = p.isAIVOnly ? 1 + core.info.is_cube : 0;
+    const SignalKey key{SYNC_ALL, group, core.rounds[{SYNC_ALL, group}]++};
     launch.signal(core, key, PIPE_S, step.site);
     launch.await(core, key, per_block * launch.plan.blocks, per_block * launch.plan.blocks, "deadlock.barrier",
                  step.site);

@@ -10,7 +10,7 @@ namespace {
 bool has_table(QuantMode_t mode) { return mode == VDEQF16 || mode == VQF322B8_PRE || mode == VREQ8; }
 
 // A quantisation word has its scale in bits 31 to 13, a shift in 35 to 32 that bit 36 turns on, and an offset in 45
-// to 37.
+// to 37. Bit 46 makes bytes signed, whatever the tensor's type.
 float quantize(Address element, bool is_integer, bool relu, uint64_t word, bool to_bytes) {
     float value = *at<float>(element);
     if (is_integer) {
@@ -19,7 +19,9 @@ float quantize(Address element, bool is_integer, bool relu, uint64_t word, bool 
     }
     if (relu && value < 0) value = 0;
     value *= std::bit_cast<float>(uint32_t(word) & 0xFFFFE000);
-    return to_bytes ? std::rint(std::clamp(value, -256.0f, 255.0f)) + (int64_t(word << 18) >> 55) : value;
+    if (!to_bytes) return value;
+    const float lowest = word >> 46 & 1 ? -128 : 0;
+    return std::clamp(std::rint(std::clamp(value, -256.0f, 255.0f)) + (int64_t(word << 18) >> 55), lowest, lowest + 255);
 }
 
 // Converts the rows of one strip to the destination's type, into `target`.
@@ -38,9 +40,12 @@ void convert(Step& step, const fixpipe_params& p, Address target, Address source
                 std::memcpy(&values[i], is_cut ? "\0\0\0" : at<char>(from + 4 * i), 4);
             }
         }
-        mode == NoQuant
-            ? void(std::memcpy(at(to), values, 64))
-            : kernels->narrow(step[0].dtype, values, at(to), 16, size == 1 || step.registers.saturate_float);
+        if (size == 1) {
+            for (int i = 0; i < 16; ++i) at(to)[i] = std::isnan(values[i]) ? 0 : int(values[i]);
+        } else {
+            mode == NoQuant ? void(std::memcpy(at(to), values, 64))
+                            : kernels->narrow(step[0].dtype, values, at(to), 16, step.registers.saturate_float);
+        }
     }
     set_defined(target, p.mSize * 16 * size, true);
     for (int64_t i = 0; !defined && i < p.mSize * 16; ++i)
@@ -49,16 +54,16 @@ void convert(Step& step, const fixpipe_params& p, Address target, Address source
 }
 
 // Where some columns of a strip go: `length` bytes of each row, from byte `skip` of the strip's row.
-struct Piece {
+struct Strip {
     int64_t skip;
     Span span;
 };
 
-std::vector<Piece> pieces_of(const fixpipe_params& p, int64_t strip, int size) {
+std::vector<Strip> pieces_of(const fixpipe_params& p, int64_t strip, int size) {
     const int64_t columns = std::min<int64_t>(16, p.nSize - strip * 16), stride = 32 * p.dstStride;
     if (p.nz2ndEn) return {{0, {strip * 16 * size, columns * size, p.mSize, p.dstStride * size}}};
     if (p.isChannelSplit && size == 4) {
-        std::vector<Piece> halves;
+        std::vector<Strip> halves;
         for (int half = 0; half * 8 < columns; ++half)
             halves.push_back({32 * half, {(2 * strip + half) * stride, 32, p.mSize, 32}});
         return halves;
@@ -74,6 +79,11 @@ std::vector<Piece> pieces_of(const fixpipe_params& p, int64_t strip, int size) {
 bool run_fixpipe(Step& step, const fixpipe_params& p) {
     const int64_t matrices = p.nz2ndEn ? p.ndNum : 1, strips = ceil_div(p.nSize, 16);
     if (!matrices || !strips || !p.mSize) return true;
+    if (step[2].memory == Memory::L1 && !has_table(QuantMode_t(p.quantPre))) step.fail("parameter.unused_table", 2);
+    const std::vector<Strip> first = pieces_of(p, 0, step[0].size());
+    if (p.nz2ndEn ? p.mSize > 1 && p.dstStride < p.nSize
+                  : p.nSize * step[0].size() > first[0].span.stride && 32 * p.dstStride < p.mSize * first[0].span.stride)
+        step.report("overlap.destination", 0);
     std::vector<Span> spans;
     for (int64_t matrix = 0; matrix < matrices; ++matrix)
         spans.push_back({matrix * p.srcNdStride * 1024, p.mSize * 64, strips, p.srcStride * 64});
@@ -88,6 +98,13 @@ bool run_fixpipe(Step& step, const fixpipe_params& p) {
         // The whole table is loaded first, so the result may overwrite it.
         table = at<uint64_t>(step.core.staging() + MEMORY_WINDOW);
         copy_bytes(Address(table), step[2].address + offset, strips * 16 * 8);
+        // It passes through the start of the Fixpipe buffer, a long one in parts of 128 columns.
+        for (int64_t done = 0, part = strips > 16 ? 8 : 16; step[2].memory == Memory::L1 && done < strips; done += part) {
+            const Address start = step.core.base(Memory::FB), size = std::min(part, strips - done) * 128;
+            copy_bytes(start, Address(table) + done * 128, size);
+            Address& touched = step.core.touched[int(Memory::FB)];
+            touched = std::max(touched, start + size);
+        }
     }
     const int size = step[0].size();
     spans.clear();
@@ -95,7 +112,7 @@ bool run_fixpipe(Step& step, const fixpipe_params& p) {
         const int64_t offset = matrix * p.dstNdStride * size;
         if (p.nz2ndEn) spans.push_back({offset, p.nSize * size, p.mSize, p.dstStride * size});
         for (int64_t strip = 0; strip < strips && !p.nz2ndEn; ++strip)
-            for (const Piece& piece : pieces_of(p, strip, size)) spans.push_back(piece.span);
+            for (const Strip& piece : pieces_of(p, strip, size)) spans.push_back(piece.span);
     }
     step.write(0, spans);
 

@@ -124,7 +124,9 @@ private:
 
 bool run_load_2d(Step& step, const load_2d_params& p) {
     if (p.ifTranspose && (step[0].bits() != 16 || step[1].memory != Memory::L1)) step.fail("parameter.transpose", 1);
-    const Span from{p.startIndex * FRACTAL, FRACTAL, p.repeatTimes, (p.addrMode ? -FRACTAL : FRACTAL) * p.srcStride};
+    const bool descends = p.addrMode && step[0].memory == Memory::L1;
+    if (!descends) step.note_ignored(p.addrMode);
+    const Span from{p.startIndex * FRACTAL, FRACTAL, p.repeatTimes, (descends ? -FRACTAL : FRACTAL) * p.srcStride};
     const Span to{0, FRACTAL, p.repeatTimes, (1 + p.dstGap) * FRACTAL};
     const bool defined = step.read(1, from);
     step.write(0, to);
@@ -139,7 +141,8 @@ bool run_load_2d(Step& step, const load_2d_params& p) {
 bool run_load_transposed(Step& step, const load_transposed_params& p) {
     const int bits = step[0].bits(), fractals = bits == 16 ? 1 : bits == 4 ? 4 : 2;
     const int64_t square = fractals * FRACTAL, fractal_stride = (1 + p.dstFracGap) * FRACTAL;
-    const Span from{p.startIndex * square, square, p.repeatTimes, (p.addrMode ? -square : square) * p.srcStride};
+    step.note_ignored(p.addrMode);
+    const Span from{p.startIndex * square, square, p.repeatTimes, square * p.srcStride};
     std::vector<Span> to;
     for (int i = 0; i < fractals; ++i)
         to.push_back({i * fractal_stride, FRACTAL, p.repeatTimes, (1 + p.dstGap) * FRACTAL});
@@ -168,6 +171,7 @@ bool run_load_3d(Step& step, const load_3d_params& p) {
     const Registers& registers = step.registers;
     const Unfolded map(step, p);
     if (map.is_empty() || !p.mExtension || !p.kExtension || !registers.load_repeat_times) return true;
+    step.note_ignored(p.enSmallK);
     const int bits = step[0].bits(), c0 = 256 / bits;
     const bool to_b = step[0].memory == Memory::L0B, transposes = to_b || p.enTranspose;
     if (transposes && bits < 16) step.fail("parameter.transpose_3d", 0);

@@ -60,8 +60,9 @@ bool run_mmad(Step& step, const mmad_params& p) {
     bool defined = step.read(1, is_vector ? Span{0, line} : Span{0, k_tiles * FRACTAL, m_tiles, a_k_tiles * FRACTAL});
     defined &= step.read(2, {0, (p.sparse ? ceil_div(k_tiles, 2) : k_tiles) * n_tiles * FRACTAL});
     // Without a bias tensor, cmatrixSource takes the start of the bias table.
-    const bool from_table = p.hasBias ? step[3].memory == Memory::BT : p.cmatrixSource && !p.cmatrixInitVal;
-    const bool accumulates = p.hasBias || p.isBias || !p.cmatrixInitVal;
+    const bool accumulates = !p.cmatrixInitVal || (p.isBias && !p.hasBias);
+    const bool from_table = accumulates && (p.hasBias ? step[3].memory == Memory::BT : p.cmatrixSource);
+    if (p.hasBias && !accumulates) step.report("parameter.bias_lost", 3);
     if (from_table) defined &= step.read(3, {0, p.n * 4});
     if (m_tiles * n_tiles >= SELF_ORDERING_TILES) step.access_flags |= SELF_ORDERED;
     step.write(0, result);

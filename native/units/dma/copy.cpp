@@ -1,5 +1,6 @@
 // Copies between memories, and the atomic unit in front of GM.
 #include <cmath>
+#include <numeric>
 
 #include "cores/step.h"
 #include "kernels/kernels.h"
@@ -48,6 +49,62 @@ void fill(Address target, int64_t bytes, uint64_t value, int size, bool defined)
     set_defined(target, bytes, defined);
 }
 
+// The chip moves 64-bit elements as pairs of 32-bit ones, and pads them so too.
+void pad_into_ub(Step& step, const copy_pad_params& p, int64_t dst_offset, int64_t src_offset) {
+    const int size = std::min(step[0].size(), 4);
+    const int64_t left = p.leftPadding * step[0].size(), right = p.rightPadding * step[0].size();
+    const int64_t padded = round_up(left + p.blockLen + right, 32);
+    const Span from{src_offset, p.blockLen, p.blockCount, p.blockLen + p.srcStride};
+    const Span to{dst_offset, padded, p.blockCount, padded + 32 * p.dstStride};
+    step.read_to_move(1, from);
+    step.write(0, to);
+    for (int64_t burst = 0; burst < p.blockCount; ++burst) {
+        const Address source = step[1].address + src_offset + burst * from.stride;
+        const Address place = step[0].address + dst_offset + burst * to.stride;
+        uint64_t value = p.isPad ? p.paddingValue : step.registers.pad_value_set ? step.registers.pad_value : ~0ull;
+        bool defined = p.isPad || step.registers.pad_value_set;
+        if (!left && !right) std::memcpy(&value, at(source), size), defined = all_defined(source, size);
+        const int64_t rest = (left + p.blockLen) / size * size;
+        fill(place, left, value, size, defined);
+        fill(place + rest, padded - rest, value, size, defined);
+        copy_bytes(place + left, source, p.blockLen);
+    }
+}
+
+// UB has no unit for this. The vendor makes it of padded copies, with a layout that docs/supported.md describes.
+void nd_to_nz_in_ub(Step& step, const nd_to_nz_params& p) {
+    constexpr int64_t BATCH = 255;
+    const int size = step[0].size();
+    const bool is_float = step[0].dtype == DType::f32;
+    const int64_t width = is_float ? 16 : 32 / size;
+    bool differs = p.ndNum > 1 || p.srcNdMatrixStride || p.dstNzMatrixStride || (is_float && p.dValue > 8) ||
+                   p.dValue * size % 32 || (p.nValue > BATCH && (p.srcDValue != p.dValue || p.dstNzNStride * 32 != width * size));
+    for (int64_t strip = 0; strip * width < p.dValue; ++strip) {
+        const int64_t columns = std::min(width, p.dValue - strip * width);
+        copy_pad_params copy{};
+        copy.blockLen = columns * size, copy.srcStride = uint32_t((p.srcDValue - columns) * size);
+        copy.dstStride = !is_float ? std::max<int64_t>(p.dstNzNStride / 32 - 1, 0)
+                         : columns < width ? (width - columns) / 8
+                                           : uint32_t(p.dstNzNStride - 2);
+        differs |= p.nValue > 1 && ceil_div(copy.blockLen, 32) + copy.dstStride != p.dstNzNStride;
+        if (differs && !strip) step.report("parameter.nz_in_ub", -1);
+        const int64_t to = p.dstNzMatrixStride + uint16_t(strip * p.dstNzC0Stride * 32 / size);
+        if (to * size % 32)
+            step.report("access.misaligned", 0, {{"address", step[0].address - step.origin(0) + to * size}, {"alignment", 32}});
+        for (int64_t row = 0; row < p.nValue; row += BATCH) {
+            copy.blockCount = std::min(BATCH, p.nValue - row);
+            pad_into_ub(step, copy, (to + row * width) * size, (p.srcNdMatrixStride + strip * width + row * p.dValue) * size);
+        }
+    }
+}
+
+// Whether two of `strips` times `rows` blocks fall on the same place.
+bool blocks_collide(int64_t strips, int64_t strip_stride, int64_t rows, int64_t row_stride) {
+    if (!strip_stride || !row_stride) return (!strip_stride && strips > 1) || (!row_stride && rows > 1);
+    const int64_t common = std::gcd(strip_stride, row_stride);
+    return row_stride / common < strips && strip_stride / common < rows;
+}
+
 } // namespace
 
 void Step::deliver(int64_t offset, Address source, int64_t size, int operand) {
@@ -71,19 +128,21 @@ void Step::deliver(int64_t offset, Address source, int64_t size, int operand) {
 bool run_copy(Step& step, const copy_params& p) {
     const Memory target = step[0].memory;
     const int64_t unit = target == Memory::BT ? 64 : target == Memory::FB ? 128 : 32;
-    const int64_t wanted = p.useCount ? p.count * step[1].bits() / 8 : p.blockLen * unit, length = wanted / unit * unit;
+    // A count takes each int4 for a whole byte.
+    const int64_t wanted = p.useCount ? p.count * step[1].size() : p.blockLen * unit, length = wanted / unit * unit;
     if (length != wanted) step.report("parameter.copy_count", 1, {{"wanted", wanted}, {"unit", unit}});
     const int64_t bursts = p.useCount ? 1 : p.blockCount;
     if (!length || !bursts) return true;
 
-    // The bias table holds 32-bit values, so halves are widened on the way in.
-    const bool widens = target == Memory::BT && step[1].dtype == DType::f16;
+    const bool widens = target == Memory::BT && step[0].dtype == DType::f32 && step[1].dtype == DType::f16;
+    if (target != Memory::BT && step[0].size() != step[1].size())
+        step.fail("operand.route_type", -1, {{"dst", int(target)}, {"src", int(step[1].memory)}, {"type0", int(step[0].dtype)}});
     const Span from{0, length, bursts, length + 32 * p.srcStride};
     const Span to{0, length << widens, bursts, (length << widens) + unit * p.dstStride};
     step.read_to_move(1, from);
     step.write(0, to);
     for (const int operand : {0, 1})
-        if (step[operand].memory == Memory::GM) step.require_alignment(operand, step[operand].size());
+        if (step[operand].memory == Memory::GM && step[!operand].memory == Memory::UB) step.require_alignment(operand, step[operand].size());
     if (from.stride == length && to.stride == length && !widens)
         return step.deliver(0, step[1].address, length * bursts), true;
     for (int64_t burst = 0; burst < bursts; ++burst) {
@@ -116,28 +175,16 @@ bool run_copy_pad(Step& step, const copy_pad_params& p) {
     }
 
     if (p.isPad && size == 8 && p.paddingValue) step.report("parameter.padding_value", -1);
-    const Span from{0, p.blockLen, p.blockCount, p.blockLen + p.srcStride};
-    const Span to{0, padded, p.blockCount, padded + 32 * p.dstStride};
-    step.read_to_move(1, from);
-    step.write(0, to);
-    for (int64_t burst = 0; burst < p.blockCount; ++burst) {
-        const Address source = step[1].address + burst * from.stride, place = step[0].address + burst * to.stride;
-        uint64_t value = p.isPad ? p.paddingValue : step.registers.pad_value_set ? step.registers.pad_value : ~0ull;
-        bool defined = p.isPad || step.registers.pad_value_set;
-        if (!left && !right) std::memcpy(&value, at(source), size), defined = all_defined(source, size);
-        const int64_t rest = (left + p.blockLen) / size * size;
-        fill(place, left, value, size, defined);
-        fill(place + rest, padded - rest, value, size, defined);
-        copy_bytes(place + left, source, p.blockLen);
-    }
-    return true;
+    return pad_into_ub(step, p, 0, 0), true;
 }
 
 bool run_nd_to_nz(Step& step, const nd_to_nz_params& p) {
     // Pairs of int4 elements are counted as one.
     const int size = step[0].size();
     const int64_t row = p.dValue * size, strips = ceil_div(row, 32), src_stride = p.srcDValue * size;
-    if (!row || !p.nValue) return true;
+    if (!row || !p.nValue || !p.ndNum) return true;
+    if (step[0].memory == Memory::UB) return nd_to_nz_in_ub(step, p), true;
+    if (blocks_collide(strips, p.dstNzC0Stride, p.nValue, p.dstNzNStride)) step.report("overlap.destination", 0);
     std::vector<Span> spans(strips);
     step.work.transfer.flags = TO_NZ;
     for (int64_t matrix = 0; matrix < p.ndNum; ++matrix) {

@@ -66,7 +66,7 @@ void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_
         };
         for (int i = 0; i < sources; ++i) fetch(src[i], values[i]);
         if (reads_dst) fetch(dst, values[2]);
-        args.count = lanes_up_to_last(lanes.active(repeat)), args.first_index = repeat * lanes.per_repeat;
+        args.count = lanes_up_to_last(lanes.active(repeat));
         kernel(args);
         uint32_t settled[8];
         const int blocks = (is_and || is_or) && (lanes.active(repeat) & ~known) ? ceil_div(args.count, 16) : 0;
@@ -77,6 +77,25 @@ void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_
         for (int block = 0; block < blocks; ++block) {
             const Address start = dst.start(repeat) + block * dst.block_stride;
             set_defined_bits(start, 32, defined_bits(start, 32) | settled[block]);
+        }
+    }
+}
+
+// AddDeqRelu takes 32 repeats at a time. It packs floats over src0 and halves over src1, whatever their strides.
+void spoil_sources(Step& step, const elementwise_params& p, const Lanes& lanes) {
+    constexpr int64_t BATCH = SCRATCH_FROM_END / REPEAT_BYTES;
+    const Strided dst(step, 0, lanes, step[0].bits(), p.dstBlkStride, p.dstRepStride, p.dense);
+    const Piece last = dst.pieces().back();
+    const Address result_end = step[0].address + last.offset + last.length;
+    for (int64_t first = 0; first < lanes.repeats; first += BATCH) {
+        const int64_t last_repeat = std::min(first + BATCH, lanes.repeats) - 1;
+        const int64_t count = (last_repeat - first) * lanes.per_repeat + lanes_up_to_last(lanes.active(last_repeat));
+        if (!first) step.spoil_reserved(4 * count);
+        for (const auto& [operand, stride, size] : {std::tuple(1, p.src0RepStride, 4), {2, p.src1RepStride, 2}}) {
+            const int64_t offset = first * (p.dense ? REPEAT_BYTES : 32 * stride);
+            const Address low = step[operand].address + offset, high = low + count * size;
+            step.write(operand, {offset, count * size});
+            step.spoil(low, std::min(high, dst.start(0))), step.spoil(std::max(low, result_end), high);
         }
     }
 }
@@ -94,6 +113,46 @@ bool run_elementwise(Step& step, const elementwise_params& p) {
     } else {
         compute(step, p, lanes, -1);
     }
+    if (traits & SPOILS_SOURCES && lanes.repeats) spoil_sources(step, p, lanes);
+    return true;
+}
+
+bool run_create_index(Step& step, const create_index_params& p) {
+    const int size = step[0].size(), per_block = 32 / size;
+    const Lanes lanes(8 * size, p);
+    if (!lanes.repeats) return true;
+    const Strided dst(step, 0, lanes, 8 * size, p.dstBlkStride, p.dstRepStride, p.dense);
+    dst.write();
+
+    // Adds lists the same types in the same order.
+    const LaneKernel adds = kernels->lanes[OPS[int(Op::Adds)].first_signature + step.signature - step.info.first_signature];
+    alignas(64) uint8_t values[REPEAT_BYTES];
+    const auto add = [&](int lane, const void* source, int count, int amount) {
+        LaneArgs args = modes_of(step.registers);
+        args.dst = values + lane * size, args.sources[0] = source, args.count = count;
+        args.scalar = step[0].dtype == DType::f32   ? std::bit_cast<uint32_t>(float(amount))
+                      : step[0].dtype == DType::f16 ? float_to_half(amount)
+                                                    : amount;
+        adds(args);
+    };
+    const int by_scalar = p.mode == 1 ? per_block : lanes.per_repeat;
+    for (int lane = 0; lane < by_scalar; ++lane) add(lane, &p.scalar, 1, lane);
+    for (int lane = by_scalar; lane < lanes.per_repeat; lane += per_block)
+        add(lane, values + (lane - per_block) * size, per_block, per_block);
+    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
+        if (repeat) add(0, values, lanes.per_repeat, lanes.per_repeat);
+        dst.store(repeat, values, ~LaneBits(0));
+    }
+    if (!p.mode) return true;
+
+    const int last = lanes_up_to_last(lanes.last_mask);
+    if (lanes.repeats == 1 && last <= by_scalar) {
+        step.core.acquire(PIPE_S, step.core.publish(PIPE_V));
+    } else if (p.mode == 1) {
+        leave_mask(step, lanes.repeats > 1 ? lanes.last_mask : first_lanes((last - 1) % per_block + 1));
+        // Only a tail of the count form has no barrier after it.
+        if (lanes.last_mask == lanes.mask || lanes.repeats == 1) step.core.known[PIPE_V].own[PIPE_V] = step.core.issued[PIPE_V];
+    }
     return true;
 }
 
@@ -103,7 +162,10 @@ bool run_convert_scalar(Step& step, const convert_scalar_params& p) {
         return signature.dtype[0] == DType(p.target) && signature.dtype[1] == DType(p.source) &&
                signature.variant == p.mode;
     });
-    if (found == cast.signatures.end())
+    using enum AscendC::RoundMode;
+    const auto mode = AscendC::RoundMode(p.mode);
+    const bool exists = DType(p.target) == DType::f16 ? mode == CAST_ODD : DType(p.target) == DType::s32 && mode != CAST_TRUNC;
+    if (found == cast.signatures.end() || DType(p.source) != DType::f32 || !exists)
         step.fail("scalar.type", -1, {{"type0", p.target}, {"type1", p.source}, {"variant", p.mode}});
     LaneArgs args = modes_of(Registers());
     args.dst = &step.result, args.sources[0] = &p.value, args.count = 1;

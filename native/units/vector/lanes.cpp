@@ -24,42 +24,61 @@ template <class Use> void for_each_piece(const Strided& operand, LaneBits lanes,
     });
 }
 
+void set_mask(Core& core, LaneBits bits, uint32_t site) {
+    core.set_register(Register::mask_low, bits, site), core.set_register(Register::mask_high, bits >> 64, site);
+}
+
+LaneBits leading_lanes(Core& core, uint32_t site, uint64_t count, int lane_bits) {
+    if (const uint64_t limit = REPEAT_BYTES * 8 / lane_bits; count > limit)
+        core.report("parameter.mask", site, {{"value", count}, {"limit", limit}});
+    return first_lanes(std::min<uint64_t>(count, 128));
+}
+
+// A mode that an earlier kernel left has a finding of its own.
+void require_normal_mode(Core& core, uint32_t site) {
+    if (!core.inherits(Register::mask_counter))
+        core.report("parameter.counter_mode", site, {}, core.register_sites[int(Register::mask_counter)]);
+}
+
 } // namespace
 
 // Leaves the mask that applies in `params`, as a count or as bits, and updates the registers as the real call does.
 void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits) {
     const Registers& registers = core.registers;
-    const auto set_mask = [&](int64_t low, int64_t high) {
-        core.set_register(Register::mask_low, low, site), core.set_register(Register::mask_high, high, site);
-    };
     const MaskForm form = MaskForm(params[0]);
-    if (form == MaskForm::COUNT) {
+    if (form == MaskForm::COUNT || form == MaskForm::SPLIT) {
         if (params[1] < 0) core.fail("parameter.negative_count", site, {{"value", params[1]}});
-        core.set_register(Register::mask_counter, 0, site), set_mask(-1, -1);
+        if (form == MaskForm::COUNT) core.set_register(Register::mask_counter, 0, site), set_mask(core, ~LaneBits(0), site);
         return;
     }
     if (form == MaskForm::LANES && !registers.mask_counter) {
-        const int limit = REPEAT_BYTES * 8 / lane_bits;
-        if (uint64_t(params[1]) > uint64_t(limit))
-            core.report("parameter.mask", site, {{"value", params[1]}, {"limit", limit}});
-        const LaneBits bits = first_lanes(std::min<uint64_t>(params[1], 128));
-        set_mask(bits, bits >> 64);
-    } else if (form != MaskForm::REGISTER) {
-        set_mask(params[1], params[2]);
+        set_mask(core, leading_lanes(core, site, params[1], lane_bits), site);
+    } else if (form == MaskForm::LANES || form == MaskForm::BITS) {
+        // One lane and no lane are the same numbers as bits and as a count.
+        if (form == MaskForm::LANES && uint64_t(params[1]) > 1) require_normal_mode(core, site);
+        set_mask(core, LaneBits(params[2]) << 64 | uint64_t(params[1]), site);
     }
+    const bool is_full = form == MaskForm::UNUSED && !registers.mask_counter;
     params[0] = int(registers.mask_counter ? MaskForm::COUNT : MaskForm::BITS);
-    params[1] = registers.mask_low, params[2] = registers.mask_high;
+    params[1] = is_full ? -1 : registers.mask_low, params[2] = is_full ? -1 : registers.mask_high;
 }
 
+void leave_mask(Step& step, LaneBits bits) {
+    if (step.registers.mask_counter) return require_normal_mode(step.core, step.site);
+    set_mask(step.core, bits, step.site);
+}
+
+// A number of lanes becomes bits in either mode, since the mode may still change before the mask is used.
 bool run_set_mask(Step& step, const set_mask_params& p) {
     int64_t params[] = {p.maskForm, p.mask0, p.mask1};
-    apply_mask(step.core, step.site, params, 16);
+    MaskForm(p.maskForm) == MaskForm::LANES ? set_mask(step.core, leading_lanes(step.core, step.site, p.mask0, 16), step.site)
+                                            : apply_mask(step.core, step.site, params, 16);
     return true;
 }
 
 Lanes::Lanes(int lane_bits, MaskForm form, uint64_t low, uint64_t high, int64_t repeat_time)
     : per_repeat(REPEAT_BYTES * 8 / lane_bits), mask(first_lanes(per_repeat)) {
-    if (form == MaskForm::COUNT) {
+    if (form == MaskForm::COUNT || form == MaskForm::SPLIT) {
         const int64_t count = uint32_t(low);
         repeats = ceil_div(count, per_repeat), last_mask = first_lanes(count - (repeats - 1) * per_repeat);
     } else {
@@ -143,6 +162,24 @@ LaneBits Strided::defined(int64_t repeat) const {
             own |= uint64_t((~bytes >> lane * bits / 8 & low_bits(size)) == 0) << lane;
         found |= LaneBits(own) << block * per_block;
     }
+    return found;
+}
+
+void Strided::check_repeats(int target, int64_t length, int64_t stride) const {
+    const Address low = step[target].address, high = low + (lanes.repeats - 1) * stride + length;
+    // Results that start no later than their sources, and are packed more closely, never catch up with them.
+    if (high <= start(0) || end() <= low || (low + length <= start(1) && stride <= repeat_stride)) return;
+    std::vector<Piece> writes;
+    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) writes.push_back({repeat, repeat * stride, length});
+    step.check_repeats(operand, pieces(), target, writes);
+}
+
+std::vector<Piece> Strided::pieces() const {
+    std::vector<Piece> found;
+    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat)
+        for_each_piece(*this, lanes.active(repeat), [&](int64_t at, int, int size) {
+            found.push_back({repeat, offset + repeat * repeat_stride + at, size});
+        });
     return found;
 }
 

@@ -16,7 +16,7 @@ inline int first_lane(LaneBits bits) {
 }
 
 struct Lanes {
-    // `form` is COUNT or BITS, as `apply_mask` leaves it.
+    // `form` is COUNT, SPLIT or BITS, as `apply_mask` leaves it.
     Lanes(int lane_bits, MaskForm form, uint64_t low, uint64_t high, int64_t repeat_time);
     template <class Params> Lanes(int lane_bits, const Params& p)
         : Lanes(lane_bits, MaskForm(p.maskForm), p.mask0, p.mask1, p.repeatTime) {}
@@ -60,12 +60,18 @@ public:
     LaneBits defined(int64_t repeat) const;
     // The bytes of one block that the given lanes cover.
     uint32_t bytes_of(int block, LaneBits chosen) const;
+    // For a source whose results are packed: each repeat writes `length` bytes of `target`, `stride` further on.
+    void check_repeats(int target, int64_t length, int64_t stride) const;
+    std::vector<Piece> pieces() const;
 
 private:
     Spans spans() const;
     // Tells the timing model which banks the lanes lie in.
     void note(bool writes) const;
 };
+
+// For a call that is made of several instructions: the mask of its last one. Such a call needs the normal mode.
+void leave_mask(Step& step, LaneBits bits);
 
 // Reports a destination that overlaps a source against the manual's rules. Returns whether they overlap at all,
 // other than lane for lane.

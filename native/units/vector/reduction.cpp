@@ -68,6 +68,23 @@ public:
         total.defined &= part.defined;
     }
 
+    // The next round of a whole reduction: one result for each repeat that these fill. Extremes fill two lanes each.
+    std::vector<Result> next_round(const std::vector<Result>& parts) const {
+        const size_t group = src_.lanes.per_repeat / (kind_ == ReduceType::SUM ? 1 : 2);
+        std::vector<Result> results;
+        for (size_t first = 0; first < parts.size(); first += group) {
+            const size_t count = std::min(group, parts.size() - first);
+            Result& result = results.emplace_back(Result{parts[first].value, 0});
+            float values[128];
+            for (size_t i = 0; i < count; ++i) {
+                values[i] = parts[first + i].value, result.defined &= parts[first + i].defined;
+                if (kind_ != ReduceType::SUM && beats(values[i], result.value)) result.value = values[i], result.index = 2 * i;
+            }
+            if (kind_ == ReduceType::SUM) add_pairs(values, count, 1), result.value = values[0];
+        }
+        return results;
+    }
+
     int64_t bits(float value) const {
         int64_t element = 0;
         kernels->narrow(dtype_, &value, &element, 1, step_.registers.saturate_float);
@@ -135,6 +152,7 @@ bool run_reduce(Step& step, const reduce_params& p) {
         }
     }
     step.write(0, spans);
+    src.check_repeats(0, groups * entry, p.dstRepStride * groups * entry);
     for (size_t i = 0; i < results.size(); ++i) {
         const auto [value, index, defined] = results[i];
         if (index < 0) continue;
@@ -146,34 +164,66 @@ bool run_reduce(Step& step, const reduce_params& p) {
     return true;
 }
 
+// All but the count form of a sum go in rounds through the work buffer, and end under the last round's mask.
 bool run_reduce_all(Step& step, const reduce_all_params& p) {
     const int size = step[1].size();
     const Lanes lanes(8 * size, p);
     if (!lanes.repeats) return true;
     const Strided src(step, 1, lanes, 8 * size, 1, p.srcRepStride, p.dense);
     const Reducer reducer(step, src, ReduceType(p.kind));
-    const bool is_sum = ReduceType(p.kind) == ReduceType::SUM, is_counted_sum = is_sum && p.dense;
-    std::vector<float> partial(lanes.repeats);
+    const bool is_sum = ReduceType(p.kind) == ReduceType::SUM;
+    std::vector<Result> round(lanes.repeats);
     Result total;
     for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
-        Result part;
-        reducer.reduce(repeat, lanes.per_repeat, &part);
-        reducer.fold(total, part, repeat);
-        partial[repeat] = part.value;
+        reducer.reduce(repeat, lanes.per_repeat, &round[repeat]);
+        reducer.fold(total, round[repeat], repeat);
     }
-    if (is_sum && !is_counted_sum) reducer.add_pairs(partial.data(), lanes.repeats, 1), total.value = partial[0];
-    // The real call keeps each repeat's result in the work buffer.
-    if (const int64_t scratch = lanes.repeats * size * (is_sum ? 1 : 2); !is_counted_sum && lanes.repeats > 1) {
-        step.write(2, {0, scratch});
-        set_defined(step[2].address, scratch, false);
+
+    const int entry = is_sum ? size : 2 * size;
+    const auto keep = [&](int64_t offset, std::span<const Result> results) {
+        step.write(2, {offset, std::ssize(results) * entry});
+        for (const auto [value, index, defined] : results)
+            put(step[2].address + std::exchange(offset, offset + entry), reducer.bits(value) | index << 8 * size, entry, defined);
+    };
+    // One repeat with an index goes straight to the destination, and so does the third round of a sum.
+    bool ends_on_vector_pipe = p.calIndex && lanes.repeats == 1;
+    if (is_sum && !p.dense) {
+        src.check_repeats(2, entry, entry);
+        keep(0, round);
+        if (lanes.repeats > 1) {
+            keep(0, round = reducer.next_round(round));
+            ends_on_vector_pipe = round.size() > 1;
+            // The second round runs in counter mode, and its count stays in the register.
+            leave_mask(step, ends_on_vector_pipe ? first_lanes(round.size()) : lanes.repeats);
+            while (round.size() > 1) round = reducer.next_round(round);
+            total.value = round[0].value;
+        }
+    } else if (!is_sum) {
+        // The count form reduces its tail apart, and then compares the two results.
+        const bool has_tail = p.dense && lanes.repeats > 1 && lanes.last_mask != lanes.mask;
+        round.resize(lanes.repeats - has_tail);
+        src.check_repeats(2, entry, entry);
+        LaneBits mask = lanes.active(0);
+        if (round.size() > 1 || !p.calIndex) keep(0, round);
+        const int least = round.size() > 1 && !p.calIndex ? 2 : 0;
+        for (int64_t done = 0, offset = 0; round.size() > 1 || done < least; ++done) {
+            // The way back to the index needs every round.
+            if (p.calIndex) offset += round_up(round.size() * entry, 32);
+            mask = ~LaneBits(0) / 3 & first_lanes(std::min<int64_t>(2 * round.size(), lanes.per_repeat));
+            keep(offset, round = reducer.next_round(round));
+        }
+        if (has_tail) keep(0, round), mask = first_lanes(2);
+        if (p.dense || lanes.repeats > 1) leave_mask(step, mask);
     }
+
+    const int64_t index = total.index / lanes.per_repeat * src.repeat_stride / size + total.index % lanes.per_repeat;
     const int written = size << p.calIndex;
-    step.require_alignment(0, size);
+    step.require_alignment(0, ends_on_vector_pipe ? written : size);
     step.write(0, {0, written});
-    put(step[0].address, reducer.bits(total.value) | total.index << 8 * size, written, total.defined);
+    put(step[0].address, reducer.bits(total.value) | index << 8 * size, written, total.defined);
     reducer.note(total);
-    // These forms finish on the scalar unit, which waits for V before it and is waited for after it.
-    if (is_counted_sum || p.calIndex) {
+    // Otherwise the scalar unit stores the result. It waits for V before that, and is waited for after it.
+    if (!ends_on_vector_pipe) {
         step.core.acquire(PIPE_S, step.core.publish(PIPE_V));
         for (const int pipe : {PIPE_V, PIPE_MTE3}) step.core.acquire(pipe, step.core.publish(PIPE_S));
     }

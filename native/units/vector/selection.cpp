@@ -29,12 +29,14 @@ bool run_compare(Step& step, const compare_params& p) {
     const int bits = step[0].bits(), result = 2 - p.useScalar;
     Lanes lanes(bits, p);
     if (!p.toRegister) {
-        // The mask has no effect, and the count form takes whole repeats only.
-        if (p.dense && p.mask0 % lanes.per_repeat) {
+        // The mask has no effect, and the count form takes whole repeats only. It leaves counter mode on.
+        if (p.dense && step.registers.mask_counter) {
+            lanes = Lanes(bits, MaskForm::COUNT, step.registers.mask_low, 0, 0);
+        } else if (p.dense && p.mask0 % lanes.per_repeat) {
             step.report("parameter.compare_count", -1, {{"value", p.mask0}, {"limit", lanes.per_repeat}});
             --lanes.repeats;
         }
-        if (MaskForm(p.maskForm) != MaskForm::COUNT) lanes.repeats = p.repeatTime;
+        if (MaskForm(p.maskForm) == MaskForm::BITS) lanes.repeats = p.repeatTime;
         lanes.mask = lanes.last_mask = first_lanes(lanes.per_repeat);
     }
     if (!lanes.repeats) return true;
@@ -42,7 +44,11 @@ bool run_compare(Step& step, const compare_params& p) {
     const Strided right(step, 1, lanes, bits, p.src1BlkStride, p.src1RepStride, p.dense);
     const bool defined = left.read() & (p.useScalar || right.read());
     const int size = lanes.per_repeat / 8;
-    if (!p.toRegister) step.write(result, {0, lanes.repeats * size});
+    if (!p.toRegister) {
+        step.write(result, {0, lanes.repeats * size});
+        left.check_repeats(result, size, size);
+        if (!p.useScalar) right.check_repeats(result, size, size);
+    }
 
     alignas(64) uint8_t values[2][REPEAT_BYTES] = {};
     if (p.useScalar) repeat_scalar(values[1], p.scalar, bits / 8);
@@ -110,13 +116,15 @@ bool run_select(Step& step, const select_params& p) {
 
     // Mode 0 uses the same bits in every repeat. In its place the compare register holds those bits, mode 1's
     // scalar or the address of mode 2's bits.
-    const Registers& now = step.core.registers;
+    Registers& now = step.core.registers;
     const bool reuses = mode == SELMODE::VSEL_CMPMASK_SPR, in_register = reuses && p.useRegister;
     const int64_t stride = reuses ? 0 : lanes.per_repeat / 8;
     const int64_t offset = p.useRegister && !p.useScalar ? uint32_t(now.compare_low) : 0;
     const auto size_of = [&](int64_t repeat) { return ceil_div(lanes_up_to_last(lanes.active(repeat)), 8); };
     const uint64_t unknown_bytes = p.useRegister ? now.compare_undefined : 0;
     const LaneBits scalar_known = unknown_bytes & low_bits(bits / 8) ? 0 : ~LaneBits(0);
+    // The scalar or the address reaches the register by way of 32 elements at the reserved end of UB.
+    if (!reuses && !p.useRegister) step.spoil_reserved(p.useScalar ? 4 * bits : 128);
     bool defined = first.read() & (p.useScalar || second.read()) & !unknown_bytes;
     if (!in_register)
         defined &= step.read(choices,
@@ -124,13 +132,25 @@ bool run_select(Step& step, const select_params& p) {
     dst.write();
     check_overlap(dst, first);
     if (!p.useScalar) check_overlap(dst, second);
+    if (const Address bits_start = step[choices].address + offset;
+        !reuses && bits_start < dst.end() && dst.start(0) < bits_start + lanes.repeats * stride) {
+        std::vector<Piece> reads;
+        for (int64_t i = 0; i < lanes.repeats; ++i) reads.push_back({i, offset + i * stride, size_of(i)});
+        step.check_repeats(choices, reads, 0, dst.pieces());
+    }
+    if (!p.useRegister) {
+        uint8_t loaded[REPEAT_BYTES];
+        repeat_scalar(loaded, p.useScalar ? p.scalar : step[choices].address - step.origin(choices), p.useScalar ? bits / 8 : 4);
+        std::memcpy(&now.compare_low, reuses ? at(step[choices].address) : loaded, 16);
+        now.compare_undefined = reuses ? ~defined_bits(step[choices].address, 16) & 0xFFFF : 0;
+    }
 
     alignas(64) uint8_t values[3][REPEAT_BYTES] = {};
     if (p.useScalar) repeat_scalar(values[1], p.useRegister ? now.compare_low : p.scalar, bits / 8);
     for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
         const Address place = step[choices].address + offset + repeat * stride;
         LaneBits chosen = 0, known = ~LaneBits(0);
-        std::memcpy(&chosen, in_register ? (const void*)&now.compare_low : at(place), size_of(repeat));
+        std::memcpy(&chosen, reuses ? (const void*)&now.compare_low : at(place), size_of(repeat));
         first.load(repeat, values[0]);
         if (!p.useScalar) second.load(repeat, values[1]);
         for (int i = 0; i < lanes.per_repeat; ++i) {
@@ -153,7 +173,6 @@ bool run_select(Step& step, const select_params& p) {
                 known &= ~(LaneBits(byte->second.unknown) << 8 * (byte->first - place));
         dst.store(repeat, values[2], known);
     }
-    if (!reuses && !p.useRegister) note_select_scratch(step);
     return true;
 }
 
@@ -161,6 +180,11 @@ bool run_gather(Step& step, const gather_params& p) {
     const int bits = step[0].bits(), size = bits / 8;
     const Lanes lanes(bits, p);
     if (!lanes.repeats) return true;
+    if (MaskForm(p.maskForm) == MaskForm::SPLIT) {
+        if (const int64_t limit = 256 * lanes.per_repeat - 1; p.mask0 > limit)
+            step.fail("parameter.count_wraps", -1, {{"value", p.mask0}, {"limit", limit}});
+        leave_mask(step, lanes.last_mask);
+    }
     const Strided dst(step, 0, lanes, bits, 1, p.dstRepStride, p.dense);
     const Strided table(step, 2, lanes, 32, 1, 0, true);
     const bool has_offsets = table.read();
@@ -190,6 +214,8 @@ bool run_gather(Step& step, const gather_params& p) {
         if (used[i]) i&& used[i - 1] ? void(spans.back().length += size) : spans.push_back({int64_t(i * size), size});
     const bool defined = step.read(1, spans);
     dst.write();
+    if (dst.start(0) < table.start(lanes.repeats) && table.start(0) < dst.end())
+        step.check_repeats(2, table.pieces(), 0, dst.pieces());
 
     for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
         uint8_t values[REPEAT_BYTES] = {};

@@ -150,6 +150,8 @@ _rules(
         "bounds.buffer_read": f"{{op}} reads {{overrun}} of {{name}} | {_SHORTEN}, or enlarge the buffer | {_ACCESS}",
         "bounds.unclaimed": "{op} {verb}s {overrun} of {name}, where no other tensor lies | "
         f"give the tensor a size in whole fractals | {_ACCESS}",
+        "bounds.idle": "{op} has no active lane, but {name} starts at {address:#x}, outside UB, which the chip may "
+        "refuse | skip the call when there is nothing to do",
         "bounds.slack": "{op} writes {overrun} of the allocation behind {name}, into its padding | "
         f"store the tail with DataCopyPad: in a view of a larger tensor, this would damage the next one | {_ACCESS}",
     },
@@ -183,8 +185,8 @@ _rules(
         "write a bit for every lane",
         "uninitialized.workspace": "{op} needs {name} to start out as zeros, and nothing has written it | "
         "clear it before the launch, with aclrtMemset",
-        "uninitialized.scratch": "Select has overwritten these bytes of {name} with its own data | "
-        f"leave the last 8 KiB of UB free | {_ACCESS} | keeps its scratch data there",
+        "uninitialized.scratch": "these bytes of {name} lie where Select and AddDeqRelu keep their own data | "
+        f"leave the last 8 KiB of UB free | {_ACCESS} | overwrites them",
     },
 )
 _rules(
@@ -204,6 +206,8 @@ _rules(
         "clear the destination first, with aclrtMemset or with InitOutput and SyncAll | updates {range}",
         "uninitialized.scalar": "{op} reads an element of {name} that was never written | write it first | "
         "reads {memory} byte {address:#x}",
+        "uninitialized.spoilt": "an earlier call has used these bytes of {name} for its own work | "
+        f"write them again before this, or keep a copy elsewhere | {_ACCESS} | overwrites them",
     },
 )
 _rules(
@@ -365,6 +369,12 @@ _rules(
         "operand.position": "a LocalTensor cannot lie in GM | use a GlobalTensor, or an on-chip position",
         "parameter.range": "{parameter} of {op} is {given}, outside {limits} | {fit}",
         "parameter.negative_count": "the count of {op} is {value} | check how the tail is computed",
+        "parameter.count_wraps": "{op} keeps its repeats in 8 bits, so a count of {value} wraps | "
+        "split the work into calls of at most {limit} elements",
+        "parameter.counter_mode": "{op} sets a mask of bits, which counter mode takes for a count | "
+        "call SetMaskNorm first, or set the count with SetVectorMask and pass isSetMask = false | | turned on here",
+        "parameter.unused_table": "{op} does nothing when it is given a table and a quantPre that uses none | "
+        "leave the table out, or use VDEQF16, VQF322B8_PRE or VREQ8",
         "parameter.odd_count": "{op} takes int4 elements in pairs | make the count or mask even",
         "parameter.shift": "{op} shifts by {value}, outside 0 to {limit} | stay within the type's width",
         "parameter.pipe": "{op} cannot name this pipe | name one of V, M, MTE1, MTE2, MTE3 and FIX",
@@ -408,6 +418,13 @@ _rules(
         "parameter.mask": "the mask is {value}, but a repeat has {limit} lanes | use more repeats, or the count form",
         "parameter.block_stride": "a destination block stride of 0 writes all blocks to one place, in no set order | "
         "use a stride of at least 1",
+        "parameter.ignored": "{op} ignores {parameter} on this route | leave it at 0, and do without it",
+        "parameter.bias_lost": "cmatrixInitVal is true, so the result starts from 0 and {name} is not added | "
+        "set cmatrixInitVal to false",
+        "parameter.nz_in_ub": "ND to NZ into UB does not give the manual's layout with these parameters | "
+        "copy one strip at a time with DataCopyPad",
+        "parameter.size_unset": "GetSize is called on a GlobalTensor that was given no size, and has no set value | "
+        "pass the size to SetGlobalBuffer",
         "buffer.empty": "{op} asks for no elements | call Get without a length for the whole buffer",
         "flag.cross_core_id": "cross-core flag {id} is above 15, and the hardware keeps only its low 4 bits | "
         "use an id up to 10",
@@ -422,6 +439,8 @@ _rules(
     {
         "overlap.repeats": "repeat {repeat} of {op} reads bytes of {name} that an earlier repeat has overwritten | "
         f"write the result to a buffer of its own | {_OVERLAP}",
+        "overlap.apart": "the destination of {op} overlaps {name}, which this call does not allow | "
+        f"write the result to a buffer of its own | {_OVERLAP}",
     },
 )
 _rules(
@@ -430,6 +449,8 @@ _rules(
     {
         "overlap.accumulates": "{op} accumulates through src0, and the manual allows that only through src1 | "
         f"swap the two sources | {_OVERLAP}",
+        "overlap.destination": "the strides of {op} put several results on the same bytes of {name}, in no set order | "
+        "make each destination stride at least as long as what it steps over",
         "overlap.shifted": "the destination of {op} partly overlaps {name} within a repeat | "
         f"make them coincide exactly, or keep them apart | {_OVERLAP}",
     },
@@ -439,6 +460,8 @@ _rules(
     "error",
     {
         "operand.type": "{op} does not exist for {types} on this chip | {legal_types}",
+        "operand.route_type": "{op} cannot write {types} from {src} to {dst} on this chip | "
+        "use another type, or another route",
         "scalar.type": "the scalar Cast does not exist for {types} | use another rounding mode, or static_cast",
         "atomic.type": "there are no atomics on {types} | use int8_t, int16_t, int32_t, half, bfloat16_t or float",
         "buffer.packed_type": "this chip does not pack {bits}-bit elements | get the buffer as uint8_t",

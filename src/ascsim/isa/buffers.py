@@ -23,6 +23,9 @@ instruction("DeQue", native("dequeue", "queue buffer source target"), traits=_GI
 instruction("FreeAllEvent", native("free_events", "queue"))
 instruction("QueryQueue", native("query_queue", "queue what buffer"))
 instruction("UserTag", native("user_tag", "buffer store value"))
+# The fourth word of its answer is the buffer's state.
+instruction("GetBufferAddr", native("find_buffer", "buffer length lease state"), traits=_GIVES)
+instruction("GetSize", native("size_unset"))
 instruction("EventID", native("event_id", "source target request id"))
 
 # Scalar accesses have their own entries into the engine. These name them in findings.

@@ -2,7 +2,8 @@
 
 import functools
 
-from ascsim.isa.model import Family, Signature, combinations, native, same
+from ascsim.isa.effects import barrier, leaves
+from ascsim.isa.model import Call, Family, Signature, combinations, native, same
 from ascsim.isa.registers import read_register, set_register
 
 FAMILY = Family()
@@ -11,7 +12,7 @@ instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.reco
 T = "class T"
 _LOCAL = "Local<T> dst, Local<T> src"
 _FROM_L1 = "dst:L0A|L0B src:L1"
-_CUBE_TYPES = "s4 s8 u8 s16 u16 f16 bf16 s32 u32 f32"
+_CUBE_TYPES = "s8 u8 s16 u16 f16 bf16 s32 u32 f32"
 
 record(
     "LoadData2DParams",
@@ -23,7 +24,7 @@ _LOAD_2D = instruction(
     native("load_2d", "startIndex repeatTimes srcStride dstGap ifTranspose addrMode:1"),
     {("L0A", "L1"): "MTE1", ("L0B", "L1"): "MTE1", ("L0A", "GM"): "MTE2", ("L0B", "GM"): "MTE2", ("L1", "GM"): "MTE2"},
     "dst:L0A|L0B|L1 src:L1|GM",
-    same(_CUBE_TYPES),
+    (Signature(("s4",), not_in=("GM",)), *same(_CUBE_TYPES)),
 )
 for _source in ("Local", "Global"):
     function("LoadData", f"Local<T> dst, {_source}<T> src, LoadData2DParams loadDataParams", _LOAD_2D(), template=T)
@@ -43,7 +44,7 @@ function(
         native("load_transposed", "startIndex repeatTimes srcStride dstGap dstFracGap addrMode:1"),
         "MTE1",
         _FROM_L1,
-        same("s4 s8 u8 f16 bf16 s32 u32 f32"),
+        (Signature(("s4",), not_in=("L0A",)), *same("s8 u8 f16 bf16 s32 u32 f32")),
     )(),
     template=T,
 )
@@ -71,7 +72,7 @@ _LOAD_3D = instruction(
     "LoadData",
     native(
         "load_3d",
-        f"channelSize {' '.join(_EXTENT)} strideW:63 strideH:63 {' '.join(_WINDOW[2:])} enTranspose enSmallK:0 "
+        f"channelSize {' '.join(_EXTENT)} strideW:63 strideH:63 {' '.join(_WINDOW[2:])} enTranspose enSmallK "
         "filterSizeW filterSizeH fMatrixCtrl",
     ),
     "MTE1",
@@ -168,7 +169,7 @@ function(
 function(
     "MmadWithSparse",
     "Local<T> dst, Local<U> fm, Local<U> filter, MmadParams mmadParams",
-    instruction("MmadWithSparse", _MMAD, "M", _MATRICES, combinations("s32,s8,s8"))(sparse=1, bias=_NO_BIAS),
+    instruction("MmadWithSparse", _MMAD, "M", _MATRICES, combinations("s32,s8,s8"))(sparse=1, bias=_NO_BIAS, isBias=0),
     template="class T = int32_t, class U = int8_t",
 )
 function(
@@ -213,7 +214,7 @@ record(
 )
 record(
     "FixpipeParams",
-    "uint16_t cburstNum = 1, uint16_t burstLen = 1, uint16_t srcStride, uint32_t dstStride, QuantParams quantParams, "
+    "uint16_t cburstNum, uint16_t burstLen, uint16_t srcStride, uint32_t dstStride, QuantParams quantParams, "
     "bool reluEn, Nz2NdParams nz2ndParams, uint8_t unitFlag",
     "4",
     template="class T = int32_t",
@@ -228,7 +229,7 @@ _QUANT_MODES = (
     *["s8,s32 u8,s32"] * 2,
 )
 _FIXPIPE_TYPES = [
-    pair._replace(variant=mode) for mode, pairs in enumerate(_QUANT_MODES) for pair in combinations(pairs)
+    pair._replace(variant=mode, not_in=() if mode else ("L1",)) for mode, pairs in enumerate(_QUANT_MODES) for pair in combinations(pairs)
 ]
 _FIXPIPE = native(
     "fixpipe",
@@ -243,15 +244,31 @@ _SCALED = instruction(
 _PLAIN = functools.partial(_SCALED, cbufWorkspace="::ascsim::Operand{0, 0, 0, Memory::FB, DType::u64}")
 _CONFIGURED = "class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR"
 _ROW_MAJOR = "config.format == CO2Layout::ROW_MAJOR"
+
+
+def _prepare(to_gm: bool, to_nd: str, matrices: str, quantization: str) -> list[Call]:
+    """Fixpipe sets the registers that DataCopy reads, and on its way to GM it waits for the FIX pipe."""
+    has_scalar = " || ".join(f"{quantization}.quantPre == {mode}" for mode in ("DEQF16", "QF322B8_PRE", "REQ8"))
+    scalar = leaves(quant_scalar=f"{quantization}.deqScalar").when(has_scalar)
+    layout = leaves(
+        nd_count=f"{matrices}.ndNum", nd_src_stride=f"{matrices}.srcNdStride", nd_dst_stride=f"{matrices}.dstNdStride"
+    )
+    return [scalar, layout.when(to_nd), barrier("FIX")] if to_gm else [scalar]
+
+
 for _target in ("Global", "Local"):
-    _head = f"{_target}<T> dst, Local<U> src"
-    # Only the route to GM can turn NZ into ND.
-    _to_nd = _ROW_MAJOR if _target == "Global" else "false"
-    function("Fixpipe", f"{_head}, FixpipeParamsV220 intriParams", _PLAIN(nz2ndEn=_to_nd), template=_CONFIGURED)
+    _head, _to_gm = f"{_target}<T> dst, Local<U> src", _target == "Global"
+    # Only the route to GM can turn NZ into ND, or split channels.
+    _layout = {"nz2ndEn": _ROW_MAJOR} if _to_gm else {"nz2ndEn": "false", "isChannelSplit": "false"}
+    _before = _prepare(_to_gm, _ROW_MAJOR, "intriParams", "intriParams")
+    function("Fixpipe", f"{_head}, FixpipeParamsV220 intriParams", *_before, _PLAIN(**_layout), template=_CONFIGURED)
     function(
         "Fixpipe",
         f"{_head}, Local<S> cbufWorkspace, FixpipeParamsV220 intriParams",
-        _SCALED(nz2ndEn=_to_nd),
+        *_before[1:2],
+        barrier("FIX"),
+        leaves(quant_address=0),
+        _SCALED(**_layout),
         template=f"{_CONFIGURED}, class S = uint64_t",
     )
     function(
@@ -273,6 +290,7 @@ for _target in ("Global", "Local"):
         f"{_head}, const FixpipeParams<U>& params",
         "const int64_t rows = params.burstLen * 32 / (16 * sizeof(U));",
         "const Nz2NdParams& nd = params.nz2ndParams;",
+        *_prepare(_to_gm, "nd.nz2ndEn", "nd", "params.quantParams"),
         _PLAIN(
             nSize="nd.nz2ndEn && nd.originalNSize ? nd.originalNSize : params.cburstNum * 16",
             mSize="rows",
@@ -294,11 +312,15 @@ function(
     set_register("nd_dst_stride", "dstNdStride"),
 )
 _CLEAR_UNIT_FLAGS = instruction("SetFixPipeConfig", native("clear_unit_flags", "isUnitFlag"))
-for _arguments, _template in (("Local<T> reluPre, ", T), ("", "class T, bool setRelu = false")):
+_TABLE = "::ascsim::operand(quantPre).address"
+for _arguments, _template, _address in (
+    ("Local<T> reluPre, ", T, _TABLE),
+    ("", "class T, bool setRelu = false", f"setRelu ? 0 : {_TABLE}"),
+):
     function(
         "SetFixPipeConfig",
         f"{_arguments}Local<T> quantPre, bool isUnitFlag = false",
-        set_register("quant_address", "::ascsim::operand(quantPre).address"),
+        set_register("quant_address", _address),
         _CLEAR_UNIT_FLAGS(),
         template=_template,
     )

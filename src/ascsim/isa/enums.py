@@ -31,7 +31,9 @@ ENUMS = {
 
 # Those that only ascsim's own headers and engine use.
 INTERNAL_ENUMS = {
-    "MaskForm": "REGISTER LANES BITS COUNT",
+    # SPLIT is a count that the call covers with whole repeats and a tail, in normal mode. With UNUSED no mask applies,
+    # but the count of counter mode does.
+    "MaskForm": "REGISTER LANES BITS COUNT SPLIT UNUSED",
     "ReduceScope": "REPEAT BLOCK PAIR",
     "AtomicOp": "NONE ADD MAX MIN",
     "PoolReset": "RESET DESTROY DESTROY_WITHOUT_BARRIER",

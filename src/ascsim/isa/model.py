@@ -50,6 +50,7 @@ class Operand(NamedTuple):
     name: str
     memories: tuple[str, ...]
     alignment: int  # 0 is the memory's own
+    is_apart: bool = False  # the first operand may overwrite none of the bytes that are used of this one
 
 
 class Signature(NamedTuple):
@@ -59,6 +60,7 @@ class Signature(NamedTuple):
     variant: int | None = None  # the value of the instruction's `variant` parameter
     intrinsic: str = ""  # the chip must list `token` for this intrinsic; without one, the API manual decides
     token: str = ""
+    not_in: tuple[str, ...] = ()  # memories in which neither of the first two operands may then lie
 
 
 def same(types: str, intrinsic: str = "") -> tuple[Signature, ...]:
@@ -114,6 +116,10 @@ class Call(NamedTuple):
 
     instruction: Instruction
     bindings: dict[str, str]
+    condition: str = ""  # in C++
+
+    def when(self, condition: str) -> "Call":
+        return self._replace(condition=condition)
 
 
 class Argument(NamedTuple):
@@ -171,6 +177,7 @@ class Family:
         variant: str = "",
         compute: str = "",
         traits: str = "",
+        apart: str = "",
         throughput: tuple[float, float] = WHOLE_REPEAT,
     ) -> Instruction:
         """`operands` reads "dst:L0C@1024 src:GM|L1": a name, its memories (UB if left out) and its alignment."""
@@ -178,7 +185,8 @@ class Family:
         for word in operands.split():
             word, _, alignment = word.partition("@")
             operand, _, memories = word.partition(":")
-            parsed.append(Operand(operand, tuple((memories or "UB").split("|")), int(alignment or 0)))
+            places = tuple((memories or "UB").split("|"))
+            parsed.append(Operand(operand, places, int(alignment or 0), operand in apart.split()))
         entry = Instruction(
             name, handler, pipe, tuple(parsed), tuple(types), variant, compute, frozenset(traits.split()), throughput
         )

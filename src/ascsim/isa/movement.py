@@ -1,5 +1,6 @@
 """Copies between memories."""
 
+from ascsim.isa.effects import barrier, follows, leaves
 from ascsim.isa.model import NOT_SIMULATED, Family, Relay, native, routine, same
 
 FAMILY = Family()
@@ -51,7 +52,8 @@ COPY = instruction(
     "DataCopy",
     native("copy", "blockCount:4095 blockLen srcStride dstStride count useCount"),
     _UB_AND_GM
-    | {("UB", "UB"): "V", ("L1", "GM"): "MTE2", ("GM", "L1"): "MTE3", ("BT", "L1"): "MTE1", ("FB", "L1"): "FIX"},
+    | {("UB", "UB"): "V", ("L1", "GM"): "MTE2", ("GM", "L1"): "MTE3", ("BT", "L1"): "MTE1", ("FB", "L1"): "FIX"}
+    | {("L0C", "L1"): NOT_SIMULATED},
     _ENDS,
 )
 for _ends in (_IN, _OUT, _LOCAL):
@@ -84,13 +86,17 @@ _COPY_PAD = instruction(
     _UB_AND_GM,
     _ENDS,
 )
-function("DataCopyPad", f"{_IN}, DataCopyParams copyParams, DataCopyPadParams padParams", _COPY_PAD(), template=T)
-function(
-    "DataCopyPad",
-    f"{_IN}, DataCopyExtParams copyParams, const DataCopyPadExtParams<T>& padParams",
-    _COPY_PAD(paddingValue="::ascsim::bits(padParams.paddingValue)"),
-    template=T,
-)
+for _records, _padding in (
+    ("DataCopyParams copyParams, DataCopyPadParams", "padParams.paddingValue"),
+    ("DataCopyExtParams copyParams, const DataCopyPadExtParams<T>&", "::ascsim::bits(padParams.paddingValue)"),
+):
+    function(
+        "DataCopyPad",
+        f"{_IN}, {_records} padParams",
+        leaves(pad_value=_padding, pad_value_set=1).when("padParams.isPad"),
+        _COPY_PAD(paddingValue=_padding),
+        template=T,
+    )
 for _record in ("DataCopyParams", "DataCopyExtParams"):
     function("DataCopyPad", f"{_OUT}, {_record} copyParams", _COPY_PAD(), template=T)
     function("DataCopyPad", f"{_LOCAL}, {_record} copyParams, Nd2NzParams nd2nzParams", _COPY_PAD(), template=T)
@@ -129,21 +135,33 @@ function(
 
 # The slices travel as host addresses, so the routine runs on S and issues plain copies.
 _SLICES = instruction(
-    "DataCopy", routine("copy_slices", "dstSliceInfo srcSliceInfo dimValue:1..8"), "S", "dst:GM|UB src:GM|UB"
+    "DataCopy", routine("copy_slices", "dstSliceInfo srcSliceInfo dimValue:1..8 dstShape srcShape"), "S", "dst:GM|UB src:GM|UB"
 )
 for _ends in (_IN, _OUT):
     function(
         "DataCopy",
         f"{_ends}, const SliceInfo dstSliceInfo[], const SliceInfo srcSliceInfo[], uint32_t dimValue = 1",
-        _SLICES(),
+        "const auto dstShape = dst.GetShapeInfo(); const auto srcShape = src.GetShapeInfo();",
+        _SLICES(dstShape="&dstShape", srcShape="&srcShape"),
         template=T,
     )
 
 _FILL_TYPES = same("s16 u16 f16 bf16 s32 u32 f32")
-STORE_VALUE = instruction("InitOutput", routine("store_value", "size value"), "MTE3", "dst:GM", _FILL_TYPES)
+# These fill the first `stackSize` bytes of UB that the TPipe has not given out, and copy them to GM again and again.
+STORE_VALUE = instruction("InitOutput", routine("store_value", "size value stackSize"), "MTE3", "dst:GM stack", _FILL_TYPES)
 _FILL_GM = instruction(
-    "InitOutput", routine("fill_global", "size:0x7fffffffff value waits"), "S", "dst:GM", _FILL_TYPES
+    "InitOutput", routine("fill_global", "size:0x7fffffffff value stackSize"), "S", "dst:GM", _FILL_TYPES
 )
-_VALUE = "::ascsim::bits(value)"
-function("InitOutput", "Global<T> dst, uint32_t size, T value = 0", _FILL_GM(value=_VALUE), template=T)
-function("InitGlobalMemory Fill", "Global<T> dst, uint64_t size, T value", _FILL_GM(value=_VALUE, waits=1), template=T)
+for _names, _arguments, _stack_size, _after in (
+    ("InitOutput", "uint32_t size, T value = 0", 255 * 32, []),
+    ("InitGlobalMemory Fill", "uint64_t size, T value", 255 * 256, [barrier("MTE3")]),
+):
+    function(
+        _names,
+        f"Global<T> dst, {_arguments}",
+        leaves(mask_low=-1, mask_high=-1, mask_counter=0),
+        follows("MTE3", "V"),
+        _FILL_GM(value="::ascsim::bits(value)", stackSize=_stack_size),
+        *_after,
+        template=T,
+    )

@@ -1,7 +1,7 @@
 """Sums, maxima and minima over lanes."""
 
 from ascsim.isa.model import WHOLE_REPEAT, Family, native, same
-from ascsim.isa.vector import FLOATS, MASK, SET_MASK, count_form, mask_forms
+from ascsim.isa.vector import FLOATS, MASK, SET_MASK, SPLIT_FORM, count_form, mask_forms
 
 FAMILY = Family()
 instruction, function = FAMILY.instruction, FAMILY.function
@@ -54,16 +54,12 @@ _REDUCE_ALL = native("reduce_all", f"{MASK} repeatTime:0x7fffffff dense srcRepSt
 for _kind, _value in _KINDS.items():
     _name = f"Reduce{_kind}"
     _entry = instruction(
-        _name, _REDUCE_ALL, "V", "dst@1 src sharedTmpBuffer", same(FLOATS, "vcadd"), throughput=_BY_REPEAT
+        _name, _REDUCE_ALL, "V", "dst@1 src sharedTmpBuffer", same(FLOATS, "vcadd"), traits="answers", throughput=_BY_REPEAT
     )
     _head = "Local<T> dst, Local<T> src, Local<T> sharedTmpBuffer"
     _index = "" if _kind == "Sum" else ", bool calIndex = false"
-    function(
-        _name,
-        f"{_head}, int32_t count{_index}",
-        _entry(**count_form(switch=True), kind=_value),
-        template=f"class T, {SET_MASK}",
-    )
+    _form, _template = (count_form(switch=True), f"class T, {SET_MASK}") if _kind == "Sum" else (SPLIT_FORM, "class T")
+    function(_name, f"{_head}, int32_t count{_index}", _entry(**_form, kind=_value), template=_template)
     for _mask, _how in mask_forms("int32_t", switch=False):
         function(
             _name,

@@ -101,7 +101,6 @@ def _typed(register: str) -> str:
 
 function("GetReduceRepeatSumSpr GetAccVal", "", f"return {_typed('reduce_sum')};", template=T, returns="T")
 _EXTREME = "GetReduceRepeatMaxMinSpr GetReduceMaxMinCount"
-function(_EXTREME, "T& value", f"value = {_typed('reduce_value')};", template=T)
 function(
     _EXTREME,
     "T& value, T& index",
@@ -109,6 +108,7 @@ function(
     f"index = {_typed('reduce_index')};",
     template=T,
 )
+function("GetGatherMaskRemainCount", "", f"return {read_register('kept_count')};", returns="int64_t")
 function(
     "GetMrgSortResult",
     ", ".join(f"uint16_t& list{index}" for index in range(4)),

@@ -1,5 +1,6 @@
 """Vector instructions that compare, choose, gather, transpose or sort."""
 
+from ascsim.isa.effects import FULL_MASK, barrier, follows, leaves
 from ascsim.isa.enums import ENUMS, enum_values
 from ascsim.isa.model import Family, Signature, native, routine, same
 from ascsim.isa.vector import (
@@ -9,11 +10,11 @@ from ascsim.isa.vector import (
     LANES,
     MASK,
     SET_MASK,
+    SPLIT_FORM,
     UNARY_STRIDES,
     UNARY_TAIL,
     count_form,
     mask_forms,
-    vector_forms,
 )
 
 FAMILY = Family()
@@ -37,25 +38,23 @@ _TENSORS = instruction("Compare", _COMPARE, "V", "src0 src1 dst", _comparisons("
 _SCALAR = instruction("Compares", _COMPARE, "V", "src0 dst", _comparisons("vcmpvs"), variant=_MODE)
 _REGISTER = instruction("Compare", _COMPARE, "V", "src0 src1", same(FLOATS, "vcmp"))
 
-vector_forms(
-    FAMILY,
-    "Compare",
-    _TENSORS,
-    "Local<U> dst, Local<T> src0, Local<T> src1, CMPMODE cmpMode",
-    BINARY_TAIL,
-    template=T_U,
-)
-vector_forms(
-    FAMILY,
-    "Compares CompareScalar",
-    _SCALAR,
-    "Local<U> dst, Local<T> src0, T src1Scalar, CMPMODE cmpMode",
-    UNARY_TAIL,
-    template=T_U,
-    strides=UNARY_STRIDES,
-    scalar="::ascsim::bits(src1Scalar)",
-    useScalar=1,
-)
+# With a tensor for their answers, these neither use their mask nor change the register.
+for _names, _entry, _second, _tail, _strides, _bindings in (
+    ("Compare", _TENSORS, "Local<T> src1", BINARY_TAIL, {}, {}),
+    (
+        "Compares CompareScalar",
+        _SCALAR,
+        "T src1Scalar",
+        UNARY_TAIL,
+        UNARY_STRIDES,
+        {"scalar": "::ascsim::bits(src1Scalar)", "useScalar": "1"},
+    ),
+):
+    _head = f"Local<U> dst, Local<T> src0, {_second}, CMPMODE cmpMode"
+    function(_names, f"{_head}, int32_t count", _entry(**SPLIT_FORM, **_bindings), template=T_U)
+    for _mask, _ in mask_forms():
+        _call = _entry(maskForm="MaskForm::UNUSED", **_strides, **_bindings)
+        function(_names, f"{_head}, {_mask}, {_tail}", _call, template=f"{T_U}, {SET_MASK}")
 for _mask, _how in mask_forms():
     function(
         "Compare",
@@ -76,17 +75,16 @@ _SELECT_TYPES = same(FLOATS, "vsel")
 _SELECT_TENSORS = instruction("Select", _SELECT, "V", "dst src0 src1 selMask", _SELECT_TYPES)
 _SELECT_SCALAR = instruction("Select", _SELECT, "V", "dst src0 selMask", _SELECT_TYPES)
 _HEAD = "Local<T> dst, Local<U> selMask, Local<T> src0"
-vector_forms(FAMILY, "Select", _SELECT_TENSORS, f"{_HEAD}, Local<T> src1, SELMODE selMode", BINARY_TAIL, template=T_U)
-vector_forms(
-    FAMILY,
-    "Select",
-    _SELECT_SCALAR,
-    f"{_HEAD}, T src1, SELMODE selMode",
-    BINARY_TAIL,
-    template=T_U,
-    scalar="::ascsim::bits(src1)",
-    useScalar=1,
-)
+# These load the compare register first, and wait for that. Their isSetMask has no effect.
+for _entry, _second, _bindings, _after in (
+    (_SELECT_TENSORS, "Local<T> src1", {}, [barrier("V")]),
+    (_SELECT_SCALAR, "T src1", {"scalar": "::ascsim::bits(src1)", "useScalar": "1"}, []),
+):
+    _head = f"{_HEAD}, {_second}, SELMODE selMode"
+    function("Select", f"{_head}, int32_t count", barrier("V"), _entry(**count_form(), **_bindings), *_after, template=T_U)
+    for _mask, _how in mask_forms(switch=False):
+        _call = _entry(**_how, **_bindings)
+        function("Select", f"{_head}, {_mask}, {BINARY_TAIL}", barrier("V"), _call, template=f"{T_U}, {SET_MASK}")
 function(
     "Select",
     f"{_HEAD}, {BINARY_TAIL}",
@@ -106,10 +104,11 @@ _GATHER = instruction(
     "V",
     "dst src srcOffset",
     same("s16 u16 f16 s32 u32 f32", "vgather") + same("bf16"),
+    apart="src",
     throughput=(5, 5),
 )
 _HEAD = "Local<T> dst, Local<T> src, Local<uint32_t> srcOffset, uint32_t srcBaseOffset"
-function("Gather", f"{_HEAD}, uint32_t count", _GATHER(**count_form()), template="class T")
+function("Gather", f"{_HEAD}, uint32_t count", _GATHER(**SPLIT_FORM), template="class T")
 for _mask, _how in mask_forms(switch=False):
     function(
         "Gather", f"{_HEAD}, {_mask}, uint8_t repeatTime, uint16_t dstRepStride", _GATHER(**_how), template="class T"
@@ -121,15 +120,17 @@ _BLOCKS = "repeatTime dstBlkStride dstRepStride"
 function(
     "Gatherb",
     "Local<T> dst, Local<T> src, Local<uint32_t> offset, uint8_t repeatTime, GatherRepeatParams repeatParams",
+    FULL_MASK,
     instruction(
-        "Gatherb", routine("gather_blocks", _BLOCKS), "V", "dst src offset", same(B16_B32), throughput=(42, 21)
+        "Gatherb", routine("gather_blocks", _BLOCKS), "V", "dst src offset", same("u16 u32"), apart="src", throughput=(42, 21)
     )(),
     template="class T",
 )
 function(
     "Brcb",
     "Local<T> dst, Local<T> src, uint8_t repeatTime, BrcbRepeatParams repeatParams",
-    instruction("Brcb", native("broadcast_blocks", _BLOCKS), "V", "dst src", same(B16_B32))(),
+    FULL_MASK,
+    instruction("Brcb", native("broadcast_blocks", _BLOCKS), "V", "dst src", same(B16_B32), apart="src")(),
     template="class T",
 )
 
@@ -164,6 +165,7 @@ for _pattern, _entry, _template in (("uint8_t", _BY_PATTERN, "class T"), ("Local
         "GatherMaskParams gatherMaskParams, uint64_t& rsvdCnt",
         _entry(),
         "rsvdCnt = result;",
+        leaves(mask_low="mask", mask_high=0, mask_counter=0),
         template=f"{_template}, GatherMaskMode mode = GatherMaskMode::VERSION_V2",
     )
 
@@ -177,12 +179,8 @@ record(
     "bool dstHighHalf, bool srcHighHalf, uint8_t repeatTimes = 1, uint16_t dstRepStride, uint16_t srcRepStride",
 )
 _B8_TO_B32 = same("s8 u8 s16 u16 f16 s32 u32 f32", "vnchwconv")
-function(
-    "Transpose",
-    "Local<T> dst, Local<T> src",
-    instruction("Transpose", routine("transpose_tile"), "V", "dst src", same("s16 u16 f16", "vtranspose"))(),
-    template="class T",
-)
+TRANSPOSE_TILE = instruction("Transpose", routine("transpose_tile"), "V", "dst src", same("s16 u16 f16", "vtranspose"))
+function("Transpose", "Local<T> dst, Local<T> src", TRANSPOSE_TILE(), template="class T")
 function(
     "Transpose",
     "Local<T> dst, Local<T> src, Local<uint8_t> sharedTmpBuffer, TransposeParamsExt transposeParams",
@@ -192,6 +190,7 @@ function(
         "V",
         "dst src sharedTmpBuffer",
         _B8_TO_B32,
+        apart="src sharedTmpBuffer",
     )(),
     template="class T",
 )
@@ -209,7 +208,9 @@ for _list, _operand in (("const LocalTensor<T>", "{}"), ("const uint64_t", "::as
 function(
     "TransDataTo5HD",
     "Local<uint64_t> dst, Local<uint64_t> src, TransDataTo5HDParams nchwconvParams",
-    instruction("TransDataTo5HD", routine("to_5hd_by_tables", _TO_5HD), "V", "element dst src", _B8_TO_B32)(
+    # The scalar unit reads the tables.
+    follows("V", "S"),
+    instruction("TransDataTo5HD", routine("to_5hd_by_tables", _TO_5HD), "S", "element dst src", _B8_TO_B32)(
         element="::ascsim::at<T>(0)"
     ),
     template="class T",
@@ -239,14 +240,17 @@ function(
         "V",
         "dst concat index tmp",
         _SORT_TYPES,
+        apart="tmp",
         throughput=_SORTING,
     )(isFullSort="isFullSort"),
+    barrier("V").when("isFullSort"),
     template="class T, bool isFullSort",
 )
 function(
     "Extract",
     "Local<T> dstValue, Local<uint32_t> dstIndex, Local<T> sorted, int32_t repeatTime",
     instruction("Extract", routine("extract", "repeatTime:255"), "V", "dstValue dstIndex sorted", _SORT_TYPES)(),
+    leaves(mask_low=0, mask_high=0, mask_counter=0),
     template="class T",
 )
 # This chip sorts plain scores, so there is nothing to prepare: `concat` becomes another name for `src`.
@@ -272,6 +276,7 @@ _MERGE = instruction(
     "V",
     "dst src1@8 src2@8 src3@8 src4@8",
     same(FLOATS, "vmrgsort4v2"),
+    apart="src1 src2 src3 src4",
     throughput=_SORTING,
 )
 

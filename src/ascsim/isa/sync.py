@@ -21,18 +21,15 @@ for _entry, _raw_name in ((SET_FLAG, "set_flag"), (WAIT_FLAG, "wait_flag")):
 function("PipeBarrier", "", BARRIER(pipe="pipe"), template="pipe_t pipe")
 function("pipe_barrier", "pipe_t pipe", BARRIER(), is_global=True)
 
-function(
-    "CrossCoreSetFlag",
-    "uint16_t flagId",
-    instruction("CrossCoreSetFlag", native("cross_core_set", "modeId:2 pipe flagId"))(modeId="modeId", pipe="pipe"),
-    template="uint8_t modeId, pipe_t pipe",
-)
-function(
-    "CrossCoreWaitFlag",
-    "uint16_t flagId",
-    instruction("CrossCoreWaitFlag", native("cross_core_wait", "flagId"))(),
-    template="uint8_t modeId = 0, pipe_t pipe = PIPE_S",
-)
+_NOTIFY = instruction("CrossCoreSetFlag", native("cross_core_set", "modeId:2 pipe flagId"))
+_WAIT = instruction("CrossCoreWaitFlag", native("cross_core_wait", "flagId"))
+for _name, _call, _template in (
+    ("CrossCoreSetFlag", _NOTIFY(modeId="modeId", pipe="pipe"), "uint8_t modeId, pipe_t pipe"),
+    ("NotifyEvent", _NOTIFY(modeId=2, pipe="pipe"), "pipe_t pipe"),
+    ("CrossCoreWaitFlag", _WAIT(), "uint8_t modeId = 0, pipe_t pipe = PIPE_S"),
+    ("WaitEvent", _WAIT(), "pipe_t pipe = PIPE_S"),
+):
+    function(_name, "uint16_t flagId", _call, template=_template)
 
 # What the routines and the Matmul library use where the chip polls GM. An `internal` instruction is none of the chip's,
 # and takes no time. `hangRule` is the address of the name of the rule that a wait with no end breaks.
@@ -57,7 +54,9 @@ for _name, _routine in (("IBSet", "mailbox_set"), ("IBWait", "mailbox_wait")):
     function(
         _name,
         f"{_WORKSPACES}, int32_t blockIdx, int32_t eventID",
-        instruction(_name, routine(_routine, "blockIdx:65535 eventID:65535"), "S", _OPERANDS)(),
+        instruction(_name, routine(_routine, "blockIdx:65535 eventID:65535 slots"), "S", _OPERANDS)(
+            slots="core().blocks * (isAIVOnly ? 1 : 2)"
+        ),
         template=_AIV_ONLY,
     )
 for _name, _routine in (

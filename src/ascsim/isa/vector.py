@@ -1,7 +1,7 @@
 """Lane-by-lane vector instructions, and the three ways to call one: count, mask and bit mask.
 
 `compute` gives one lane's result in C++. It may use the sources `a` and `b`, the destination's old value `d`, the
-scalar `s`, the lane's index `i`, the types `D` and `S` of the destination and the sources, and the modes in `x` (see
+scalar `s`, the types `D` and `S` of the destination and the sources, and the modes in `x` (see
 native/kernels/). Floating types compute in float and integers in a wider type; the result is then rounded or wrapped
 once. The manual's boundary values show that compound instructions are not fused, so they round in between. Traits:
 
@@ -12,6 +12,7 @@ once. The manual's boundary values show that compound instructions are not fused
 - `saturates`: an integer result is always clamped.
 - `shifts`: the scalar is a shift distance, at most the type's width.
 - `counts_repeat`: in counter mode the mask counts the lanes of each repeat, not of the whole instruction.
+- `spoils_sources`: the call works in its sources and in the reserved end of UB.
 - `converts`: the rounding mode chooses the kernel, and there is no `compute`.
 
 An entry may give `c` and `raw`, its names in the C API and as a compiler intrinsic, and its `throughput`.
@@ -21,9 +22,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from ascsim.elements import BY_SHORT_NAME
+from ascsim.isa.effects import barrier
 from ascsim.isa.model import (
     WHOLE_REPEAT,
+    Call,
     Family,
+    Handler,
     Instruction,
     Signature,
     Spellings,
@@ -87,6 +91,9 @@ def count_form(switch: bool = False) -> dict[str, object]:
     return {"maskForm": form, "mask0": "count", "dense": 1, "repeatTime": 1}
 
 
+SPLIT_FORM = {**count_form(), "maskForm": "MaskForm::SPLIT"}
+
+
 def vector_forms(
     family: Family,
     names: str,
@@ -97,16 +104,17 @@ def vector_forms(
     template: str = "class T",
     strides: dict[str, str] | None = None,
     count_switch: bool = False,
+    mask_checks: tuple[str, ...] = (),
+    after: tuple[Call, ...] = (),
     **bindings: object,
 ) -> None:
     """Adds `names(head, count)` and `names(head, mask, tail)`."""
     switched = f"{template}, {SET_MASK}"
     counted = entry(**count_form(count_switch), **bindings)
-    family.function(names, f"{head}, int32_t count", counted, template=switched if count_switch else template)
+    family.function(names, f"{head}, int32_t count", counted, *after, template=switched if count_switch else template)
     for mask, how in mask_forms():
-        family.function(
-            names, f"{head}, {mask}, {tail}", entry(**how, **(strides or {}), **bindings), template=switched
-        )
+        call = entry(**how, **(strides or {}), **bindings)
+        family.function(names, f"{head}, {mask}, {tail}", *mask_checks, call, *after, template=switched)
 
 
 def _elementwise(
@@ -120,9 +128,10 @@ def _elementwise(
     raw: str = "",
     throughput: tuple[float, float] = WHOLE_REPEAT,
     has_scalar: bool = False,
+    handler: Handler = ELEMENTWISE,
 ) -> Instruction:
     name = names.split()[0]
-    entry = instruction(name, ELEMENTWISE, "V", operands, types, compute=compute, traits=traits, throughput=throughput)
+    entry = instruction(name, handler, "V", operands, types, compute=compute, traits=traits, throughput=throughput)
     entry.spellings = Spellings(c, raw, has_scalar)
     return entry
 
@@ -140,7 +149,12 @@ def unary(names: str, types: Iterable[Signature], compute: str, traits: str = ""
     )
 
 
-def binary(names: str, types: Iterable[Signature], compute: str, traits: str = "", **details: Any) -> None:
+_ONLY_16_BITS = 'static_assert(sizeof(T) == 2, "with a mask, And and Or take only 16-bit elements");'
+
+
+def binary(
+    names: str, types: Iterable[Signature], compute: str, traits: str = "", after: tuple[Call, ...] = (), **details: Any
+) -> None:
     entry = _elementwise(names, "dst src0 src1", types, compute, traits, **details)
     source, template = _source(entry)
     vector_forms(
@@ -150,6 +164,8 @@ def binary(names: str, types: Iterable[Signature], compute: str, traits: str = "
         f"Local<T> dst, Local<{source}> src0, Local<{source}> src1",
         BINARY_TAIL,
         template=template,
+        mask_checks=(_ONLY_16_BITS,) * ("lanes16" in entry.traits),
+        after=after,
     )
 
 
@@ -187,7 +203,7 @@ binary("Mul", same(NUMBERS, "vmul"), "a * b", "accumulates", c="asc_mul", raw="v
 binary("Div", same(FLOATS, "vdiv"), "a / b", c="asc_div", raw="vdiv", throughput=(32, 32))
 binary("Max", same(NUMBERS, "vmax"), "larger(a, b)", "accumulates", c="asc_max", raw="vmax")
 binary("Min", same(NUMBERS, "vmin"), "smaller(a, b)", "accumulates", c="asc_min", raw="vmin")
-# The manual admits 32-bit tensors here, and says that the count is still one of 16-bit lanes.
+# The count form admits 32-bit tensors, and its count is still one of 16-bit lanes.
 binary("And", same("s16 u16", "vand") + same("s32 u32"), "a & b", "bits lanes16", c="asc_and", raw="vand")
 binary("Or", same("s16 u16", "vor") + same("s32 u32"), "a | b", "bits lanes16", c="asc_or", raw="vor")
 binary("AddRelu", same("s16 f16 f32", "vaddrelu"), "relu(stored<D>(a + b, x))", "accumulates", c="asc_add_relu")
@@ -211,7 +227,7 @@ binary(
 binary("AddReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a + b, x))", "saturates")
 binary("SubReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a - b, x))", "saturates")
 binary("MulCast", combinations("s8,f16 u8,f16"), "rounded<S>(a * b, x)", "saturates")
-binary("AddDeqRelu", combinations("f16,s32"), "relu((a + b) * x.deq)")
+binary("AddDeqRelu", combinations("f16,s32"), "relu(C(int32_t(int64_t(a + b))) * x.deq)", "spoils_sources", (barrier("V"),))
 
 with_scalar("Adds", same(NUMBERS, "vadds"), "a + s", c="asc_add_scalar", raw="vadds")
 with_scalar("Muls", same(NUMBERS, "vmuls"), "a * s", c="asc_mul_scalar", raw="vmuls")
@@ -236,11 +252,23 @@ DUPLICATE = _elementwise(
     "Duplicate", "dst", same(B16_B32), "s", "bits", c="asc_duplicate", raw="vector_dup", has_scalar=True
 )
 vector_forms(FAMILY, "Duplicate", DUPLICATE, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
-_INDEX = _elementwise("CreateVecIndex", "dst", same(NUMBERS), "s + i", "", has_scalar=True)
-vector_forms(FAMILY, "CreateVecIndex", _INDEX, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
+
+# The scalar unit writes the first block or, with `mode` 2, the first repeat. The rest is added on from there, step by step.
+_INDEX = instruction("CreateVecIndex", native("create_index", f"{LANES} scalar mode"), "V", "dst", same(NUMBERS))
+_FIRST = "Local<T> dst, const T& scalarValue"
+function("CreateVecIndex", f"{_FIRST}, int32_t count", _INDEX(**SPLIT_FORM, scalar=SCALAR, mode=1), template="class T")
+for _mode, (_mask, _how) in enumerate(mask_forms(switch=False), 1):
+    function(
+        "CreateVecIndex",
+        f"{_FIRST}, {_mask}, {_FILL_TAIL}",
+        _INDEX(**_how, scalar=SCALAR, mode=_mode),
+        barrier("V"),
+        template="class T",
+    )
 
 _COPY = _elementwise(
-    "Copy", "dst src", same("s16 u16 f16 s32 u32 f32", "vcopy") + same("bf16"), "a", "bits counts_repeat"
+    "Copy", "dst src", same("s16 u16 f16 s32 u32 f32", "vcopy") + same("bf16"), "a", "bits counts_repeat",
+    handler=native("elementwise", f"{LANES} scalar mode".replace("RepStride", "RepStride:4095")),
 )
 for _mask, _how in mask_forms():
     function(

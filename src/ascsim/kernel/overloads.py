@@ -251,7 +251,8 @@ class Overload:
         entry = call.instruction
         words = [f"({self._word(call, slot.name, translator)}).operand" for slot in entry.operands]
         words += [self._word(call, param.name, translator) for param in entry.handler.params]
-        return f"result = helper_core().issue({', '.join((str(entry.index), *words))})"
+        guard = f"if {translator.expression(call.condition)}: " if call.condition else ""
+        return f"{guard}result = helper_core().issue({', '.join((str(entry.index), *words))})"
 
     def _word(self, call: model.Call, name: str, translator: Translator) -> str:
         """Follows the rule of the headers: a binding, an argument or a record's field of that name, or 0."""

@@ -86,6 +86,7 @@ def describe(arch: Arch, name: str) -> str:
     """Empty for a name that is not simulated."""
     overloads = [function for function in (*arch.functions, *c_functions(arch)) if function.name == name]
     entries = [step.instruction for function in overloads for step in function.steps if isinstance(step, Call)]
+    entries = [entry for entry in entries if "internal" not in entry.traits]
     lines = [signatures.declaration(arch, function) for function in overloads]
     if entries:
         lines.append(_paragraph("Pipe", [pipe for entry in entries for pipe in _pipes(entry)]))

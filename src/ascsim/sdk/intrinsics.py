@@ -33,7 +33,6 @@ struct KeptMask {
         AscendC::SetVectorMask<half>(bits[1], bits[0]);
     }
 };
-inline thread_local uint64_t reserved_count;
 }
 namespace AscendC {
 // The older form gives the register's bits.
@@ -98,7 +97,8 @@ def _reductions() -> Iterator[Entry]:
     for name, api in _pairs("vcmax:WholeReduceMax vcmin:WholeReduceMin"):
         yield name, f"{_THREE}, Order_t order", f"{api}{whole}, ReduceOrder(order))"
     parameters = "T* dst, T* src, uint16_t dstBlock, uint16_t dstRepeat, uint8_t repeat"
-    yield "vbrcb", parameters, "Brcb(local(dst), local(src), repeat, {dstBlock, dstRepeat})"
+    body = "Brcb(local(dst), local(src), repeat, {dstBlock, dstRepeat})"
+    yield "vbrcb", parameters, f"const KeptMask mask; {body}; mask.restore()"
 
 
 def _selection() -> Iterator[Entry]:
@@ -121,20 +121,18 @@ def _selection() -> Iterator[Entry]:
 
 def _gathering() -> Iterator[Entry]:
     parameters = "T* dst, T* a, U* b, uint16_t repeat, uint8_t aBlock, uint8_t mode, uint16_t aRepeat, uint8_t bRepeat"
-    rest = "mask.counts, mask.bits[0], {aBlock, repeat, aRepeat, bRepeat}, reserved_count)"
+    rest = "mask.counts, mask.bits[0], {aBlock, repeat, aRepeat, bRepeat}, kept)"
     body = f"mode ? GatherMask(local(dst), local(a), mode, {rest} : GatherMask(local(dst), local(a), local(b), {rest}"
-    yield "vreducev2", parameters, f"const KeptMask mask; {body}; mask.restore()"
-    yield "get_rsvd_cnt", "", "return reserved_count"
+    yield "vreducev2", parameters, f"const KeptMask mask; uint64_t kept; {body}; mask.restore()"
+    yield "get_rsvd_cnt", "", "return GetGatherMaskRemainCount()"
     # The address is an offset in UB, or what is left of one of our pointers in 32 bits.
     source = (
         "const uint32_t rebased = address - uint32_t(core().base), at = rebased < MEMORY_WINDOW ? rebased : address; "
-        "const auto src = local((T*)(core().base + at - at % 32)); "
-        'if (mask.counts && dstRepeat != 8) unsupported("vgather with a stride in counter mode")'
+        "const auto src = local((T*)(core().base + at - at % 32))"
     )
-    gather = "Gather(local(dst), src, local<uint32_t>(offsets), at % 32"
-    body = f"mask.counts ? {gather}, mask.bits[0]) : {gather}, mask.bits, repeat, dstRepeat)"
+    body = "Gather(local(dst), src, local<uint32_t>(offsets), at % 32, mask.bits, repeat, dstRepeat)"
     parameters = "T* dst, U* offsets, uint32_t address, uint16_t dstRepeat, uint8_t repeat"
-    yield "vgather", parameters, f"const KeptMask mask; {source}; {body}; mask.restore()"
+    yield "vgather", parameters, f"const KeptMask mask; {source}; {body}"
 
 
 def _copies() -> Iterator[Entry]:

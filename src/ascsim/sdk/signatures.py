@@ -56,7 +56,7 @@ def _call(arch: Arch, function: Function, call: Call) -> str:
     entry = call.instruction
     operands = ", ".join(f"::ascsim::operand({_binding(arch, function, call, slot.name)})" for slot in entry.operands)
     words = "".join(f"(int64_t)({_binding(arch, function, call, param.name)}), " for param in entry.handler.params)
-    return (
+    return (f"if ({call.condition}) " if call.condition else "") + (
         f"{{ const Operand operands[] = {{{operands or '{}'}}}; int64_t words[] = {{{words}0}}; "
         f"result = ::ascsim::api().issue(Op::{cpp.opcode_names(arch)[entry.index]}, operands, words); }}"
     )

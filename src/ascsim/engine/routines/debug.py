@@ -1,19 +1,14 @@
 """Trap and DumpTensor."""
 
-import ctypes
 import math
 from typing import Any
 
 import numpy as np
 
-from ascsim.engine.routines.step import Step, values_of
+from ascsim.engine.routines.step import ShapeInfo, Step, values_of
 from ascsim.host import libc
 from ascsim.isa import sync
 from ascsim.isa.dav2201 import ARCH
-
-
-class _ShapeInfo(ctypes.Structure):
-    _fields_ = (("dimensions", ctypes.c_uint8), ("original_dimensions", ctypes.c_uint8), ("shape", ctypes.c_uint32 * 8))
 
 
 def trap(step: Step) -> None:
@@ -38,7 +33,7 @@ def dump(step: Step) -> None:
     if not step["shapeInfo"]:
         lines.append(f"[{', '.join(texts)}]")
     else:
-        info = _ShapeInfo.from_address(step["shapeInfo"])
+        info = ShapeInfo.from_address(step["shapeInfo"])
         shape = info.shape[: info.dimensions] or [0]
         size = math.prod(shape)
         if size != count:

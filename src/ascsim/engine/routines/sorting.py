@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ascsim.engine.routines.step import UNDEFINED, Cells, Step, undefined, values_of
+from ascsim.engine.routines.step import UNDEFINED, Cells, Step, pieces, values_of
 
 GROUP = 32
 RECORD = 8
@@ -22,6 +22,10 @@ def _sort(step: Step, scores: str, indices: str, group: int) -> Cells:
     records = np.zeros((count, RECORD), np.uint16)
     records[:, :size] = step.load(scores, count * size).reshape(count, size)
     records[:, 4:] = step.load(indices, count * 4).reshape(count, 4)
+    if len(starts := np.arange(step["repeatTime"])) > 1:
+        for source, length in ((scores, GROUP * size), (indices, GROUP * 4)):
+            writes = pieces(starts * GROUP * RECORD, GROUP * RECORD)
+            step.check_repeats(source, pieces(starts * length, length), "dst", writes)
     groups = records.reshape(count // max(group, 1), group, RECORD)
     # One uninitialised score leaves the whole order in doubt.
     groups |= (groups[..., :size] & UNDEFINED).max(axis=(1, 2), keepdims=True, initial=0)
@@ -35,8 +39,9 @@ def sort32(step: Step) -> None:
 def sort(step: Step) -> None:
     is_merged = step["isFullSort"] and step["repeatTime"] > 1
     records = _sort(step, "concat", "index", step["repeatTime"] * GROUP if is_merged else GROUP)
-    if is_merged:
-        step.store("tmp", undefined(records.size))
+    # The rounds of merging go back and forth, and the first copy is made even if there is nothing to merge.
+    if is_merged or (step["isFullSort"] and step.operand("tmp").address != step.operand("dst").address):
+        step.store("tmp", records)
     step.store("dst", records)
 
 
@@ -45,6 +50,9 @@ def extract(step: Step) -> None:
     records = step.load("sorted", count * RECORD).reshape(count, RECORD)
     step.store("dstValue", records[:, : step.size("dstValue")])
     step.store("dstIndex", records[:, 4:])
+    # For half it takes twice as many indices as there are.
+    if step.size("dstValue") == 2:
+        step.spoil("dstIndex", count * 4, count * 4)
 
 
 def merge(step: Step) -> int:

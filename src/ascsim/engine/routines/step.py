@@ -4,10 +4,11 @@ Memory comes as cells: one uint16 for each byte, with UNDEFINED set where the by
 the values therefore carries their definedness along.
 """
 
+import ctypes
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ascsim.elements import Element, numpy_dtype
 from ascsim.engine.issuing import Operand, issue
@@ -35,6 +36,18 @@ def cells_of(values: NDArray[Any]) -> Cells:
 
 def undefined(size: int) -> Cells:
     return np.full(size, UNDEFINED | 0xFF, np.uint16)
+
+
+def pieces(offsets: ArrayLike, lengths: ArrayLike) -> NDArray[np.int64]:
+    """For `check_repeats`. The first axis of `offsets` counts the repeats."""
+    places = np.asarray(offsets)
+    rows = np.empty((*places.shape, 3), np.int64)
+    rows[..., 0], rows[..., 1], rows[..., 2] = np.indices(places.shape, sparse=True)[0], places, lengths
+    return rows.reshape(-1, 3)
+
+
+class ShapeInfo(ctypes.Structure):
+    _fields_ = (("dimensions", ctypes.c_uint8), ("original_dimensions", ctypes.c_uint8), ("shape", ctypes.c_uint32 * 8))
 
 
 class Step:
@@ -70,6 +83,23 @@ class Step:
         """Writes the cells one after another or, with a stride, as rows."""
         rows = cells.reshape(1, -1) if stride is None else cells
         self._native.store(self._operands[operand], offset, stride or 0, np.ascontiguousarray(rows, np.uint16))
+
+    def spoil(self, operand: str, size: int, offset: int = 0) -> None:
+        """Overwrites bytes of UB, which are reported if they are read before they are written again."""
+        self._native.spoil(self._operands[operand], offset, size)
+
+    def borrow(self, operand: str, read: int, size: int) -> None:
+        """Spoils `size` bytes, of which this instruction then reads the first `read`."""
+        self._native.borrow(self._operands[operand], read, size)
+
+    def spare_ub(self) -> tuple[int, int]:
+        """The start and the size of what the TPipe has not given out. Without a TPipe there is none."""
+        start, size = self._native.spare_ub()
+        return start, size
+
+    def check_repeats(self, source: str, reads: NDArray[np.int64], target: str, writes: NDArray[np.int64]) -> None:
+        """Reports a repeat that reads what an earlier one has written."""
+        self._native.check_repeats(self._operands[source], reads, self._operands[target], writes)
 
     def issue(self, entry: Instruction, *operands: Operand, **params: int) -> None:
         issue(entry.index, *operands, **params, within=self.site)

@@ -12,9 +12,10 @@ _BARRIER, _TURN, _GROUP = 2, 3, 4
 
 
 def _drain(step: Step) -> bool:
-    """Waits for this core's pipes. Returns whether it takes part, which only vector cores do."""
-    step.issue(sync.BARRIER, pipe=ARCH.pipe_all)
-    return not step.core()[2]
+    """Returns whether this core takes part, which only vector cores do. They wait for their pipes first."""
+    if takes_part := not step.core()[2]:
+        step.issue(sync.BARRIER, pipe=ARCH.pipe_all)
+    return takes_part
 
 
 def _use_workspaces(step: Step, offset: int, size: int, needs_zeros: bool = True) -> int:
@@ -42,7 +43,7 @@ def software_sync_all(step: Step) -> None:
 
 
 def _mailbox(step: Step) -> int:
-    return _use_workspaces(step, (step.core()[1] * step["eventID"] + step["blockIdx"]) * BLOCK, BLOCK)
+    return _use_workspaces(step, (step["slots"] * step["eventID"] + step["blockIdx"]) * BLOCK, BLOCK)
 
 
 def mailbox_set(step: Step) -> None:
@@ -64,8 +65,10 @@ def mailbox_wait(step: Step) -> None:
 
 def start_turns(step: Step) -> None:
     if _drain(step):
-        _use_workspaces(step, 0, step.core()[1] * BLOCK, needs_zeros=False)
-        step.issue(sync.SYNC_ALL, isAIVOnly=1)
+        size = step.core()[1] * BLOCK
+        # The count of turns follows the copy of the workspace. This is no barrier between the cores.
+        step.store("ubWorkspace", undefined(4), offset=size)
+        _use_workspaces(step, 0, size, needs_zeros=False)
 
 
 def _turn(step: Step, counter: int) -> tuple[int, int]:
@@ -78,7 +81,7 @@ def _turn(step: Step, counter: int) -> tuple[int, int]:
 def wait_turn(step: Step) -> None:
     if _drain(step):
         address, turn = _turn(step, 0)
-        if step.core()[0]:
+        if turn:
             step.wait((address, _TURN, turn - 1), 1, 1, "deadlock.mailbox")
 
 

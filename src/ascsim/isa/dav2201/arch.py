@@ -1,7 +1,7 @@
 """The rules of dav-2201."""
 
 from ascsim.elements import BY_SHORT_NAME
-from ascsim.isa import buffers, cube, movement, reduction, registers, scalar, selection, sync, vector
+from ascsim.isa import buffers, cube, effects, movement, reduction, registers, scalar, selection, sync, vector
 from ascsim.isa.arch import Arch, KernelType, Memory
 from ascsim.isa.dav2201 import timing
 from ascsim.isa.enums import ENUMS, INTERNAL_ENUMS
@@ -63,6 +63,7 @@ ARCH = Arch(
         "reduce_index": 0,
         "reduce_sum": 0,
         "merged_counts": 0,
+        "kept_count": 0,
     },
     events=(
         "MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 MTE2_V V_MTE2 MTE3_V V_MTE3 M_V V_M V_V MTE3_MTE1 MTE1_MTE3 MTE1_V MTE2_M "
@@ -118,9 +119,7 @@ ARCH = Arch(
         "QUEUE_DEPTH": 16,
         # From this many tiles on, the hardware orders an Mmad before the next one on the same L0C.
         "SELF_ORDERING_TILES": 10,
-        # Select's scratch area in UB.
-        "SCRATCH_FROM_END": 8 << 10,
-        "SCRATCH_SIZE": 128,
+        "SCRATCH_FROM_END": 8 << 10,  # the part of UB that Select and AddDeqRelu work in
         "STACK_TAIL": 128,  # what PopStackBuffer leaves unused
         # UB's rows go round the groups, and each group has a bank in every stretch.
         "BANK_GROUPS": 16,
@@ -136,6 +135,7 @@ ARCH = Arch(
     matmul_step_cycles=timing.MATMUL_STEP_CYCLES,
     matmul_server_cycles=timing.MATMUL_SERVER_CYCLES,
     families=tuple(
-        module.FAMILY for module in (buffers, registers, cube, movement, vector, reduction, scalar, selection, sync)
+        module.FAMILY
+        for module in (buffers, registers, cube, movement, vector, reduction, scalar, selection, sync, effects)
     ),
 )

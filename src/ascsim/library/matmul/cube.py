@@ -199,7 +199,7 @@ class Cube(Resources):
                 n=wide,
                 k=k,
                 unitFlag=flag,
-                cmatrixInitVal=not accumulates,
+                cmatrixInitVal=not accumulates and not bias,
                 kDirectionAlign=not job.a.k_is_inner,
                 sparse=is_sparse,
                 hasBias=bool(bias),
