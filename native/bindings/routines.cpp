@@ -96,12 +96,16 @@ void bind_routines(nb::module_& module) {
         s.spoil(s[operand].address, s[operand].address + size);
     });
     step.def("spare_ub", [](Step& s) {
-        const int64_t start = s.core.buffers.pools[0].used[int(Memory::UB)];
+        const Buffers& buffers = s.core.buffers;
+        if (buffers.live_pipes.empty()) return std::tuple<int64_t, int64_t>();
+        const int64_t start = buffers.pools[buffers.live_pipes.back()].used[int(Memory::UB)];
         const int64_t size = s.core.chip.memory_sizes[int(Memory::UB)] - STACK_TAIL - start;
-        return std::tuple(start, s.core.buffers.pipe_site ? std::max<int64_t>(size, 0) : 0);
+        return std::tuple(start, std::max<int64_t>(size, 0));
     });
     step.def("check_repeats", [](Step& s, int source, PieceRows reads, int target, PieceRows writes) {
-        const auto pieces = [](PieceRows rows) { return Pieces(reinterpret_cast<const Piece*>(rows.data()), rows.shape(0)); };
+        const auto pieces = [](PieceRows rows) {
+            return Pieces(reinterpret_cast<const Piece*>(rows.data()), rows.shape(0));
+        };
         s.check_repeats(source, pieces(reads), target, pieces(writes));
     });
     step.def("check_bounds", [](Step& s, int operand, int64_t offset, int64_t size) {

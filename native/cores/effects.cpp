@@ -50,8 +50,7 @@ void Step::check_spoilt(int operand, Spans spans, bool writes) {
     const Address address = operands[operand].address;
     for (const Spoilt& bytes : std::vector(core.spoilt)) {
         const std::vector<Span> inside = clip(spans, bytes.low - address, bytes.high - address);
-        for (const Span& span : inside)
-            core.forget_spoilt(address + span.offset, address + span.offset + span.length);
+        for (const Span& span : inside) core.forget_spoilt(address + span.offset, address + span.offset + span.length);
         if (writes || inside.empty()) continue;
         const int64_t low = address + inside[0].offset - origin(operand);
         report(bytes.is_reserved ? "uninitialized.scratch" : "uninitialized.spoilt", operand,

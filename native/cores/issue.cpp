@@ -28,7 +28,8 @@ int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* 
     for (const OpInfo::Signature& signature : info.signatures) {
         bool matches = signature.variant == variant && core.chip.legal_signatures[index];
         for (int i = 0; i < signature.types; ++i) matches &= signature.dtype[i] == operands[i].dtype;
-        if (matches && signature.not_in & (1 << int(operands[0].memory) | 1 << int(operands[info.operands.size() > 1].memory))) {
+        if (matches &&
+            signature.not_in & (1 << int(operands[0].memory) | 1 << int(operands[info.operands.size() > 1].memory))) {
             core.fail("operand.route_type", site,
                       {{"dst", int(operands[0].memory)},
                        {"src", int(operands[1].memory)},

@@ -13,13 +13,13 @@ template <class D, class S, class Lane> void map_lanes(const LaneArgs& given) {
     C a[CHUNK], b[CHUNK], d[CHUNK], scalar;
     widen((const S*)&x.scalar, &scalar, 1);
     for (s64 done = 0; done < x.count; done += CHUNK) {
-        const int count = x.count - done < CHUNK ? x.count - done : CHUNK, first = x.first_index + done;
+        const int count = x.count - done < CHUNK ? x.count - done : CHUNK;
         if (Lane::sources > 0) widen((const S*)x.sources[0] + done, a, count);
         if (Lane::sources > 1) widen((const S*)x.sources[1] + done, b, count);
         if (Lane::reads_dst) widen((const D*)x.dst + done, d, count);
         for (int i = 0; i < count; ++i)
             d[i] = Lane::template apply<D, S, C>(Lane::sources > 0 ? a[i] : 0, Lane::sources > 1 ? b[i] : 0,
-                                                 Lane::reads_dst ? d[i] : 0, scalar, first + i, x);
+                                                 Lane::reads_dst ? d[i] : 0, scalar, x);
         narrow(d, (D*)x.dst + done, count, (Lane::saturates && !is_float<D>) || (x.saturate_float && !is<S, u16, u32>));
     }
 }

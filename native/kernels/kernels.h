@@ -7,7 +7,7 @@ namespace ascsim {
 struct LaneArgs {
     void* dst;
     const void* sources[2];
-    int64_t count, first_index;
+    int64_t count;
     uint64_t scalar;
     float deq;
     int mode;

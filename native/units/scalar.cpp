@@ -190,8 +190,9 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
     const Counts& known = core.known[PIPE_S].own;
     if (core.chip.check) {
         const Address start = core.info.base + buffer.start;
-        if (!buffer.is_leased(element.lease) || buffer.displaced_site || core.has_spoilt(start, start + buffer.length) || !core.suspects.empty() ||
-            !core.unread_races.empty() || core.held_pipes)
+        if (!buffer.is_leased(element.lease) || buffer.displaced_site ||
+            core.has_spoilt(start, start + buffer.length) || !core.suspects.empty() || !core.unread_races.empty() ||
+            core.held_pipes)
             return 0;
         if (writes ? !core.launch.plan.auto_sync || core.info.calls_not_inlined : !all_defined(address, size)) return 0;
     }

@@ -75,6 +75,12 @@ class Case:
         statement = f"{target}{function}({', '.join(render(argument, words) for argument in arguments)});"
         self.calls.append(Call(function, arguments, statement + " /* warns */" * warns, words))
 
+    def clear(self, tensor):
+        """For a tensor that a call has spoilt, which would draw a finding when it is read back."""
+        words = tensor.view("u32")
+        self.call("Duplicate", words, np.uint32(0), len(words))
+        words.fill(np.arange(len(words)), 0)
+
     def saturation(self):
         """Turns saturation mode on in one case out of three, and says whether it did."""
         if is_on := self.chance(1 / 3):

@@ -7,9 +7,9 @@ from instructions.arguments import Array, Struct
 from instructions.formats import BITS, CPP, sample
 from instructions.tensors import Tensor
 
-# "mask" is a number of lanes and "bits" a bit for each. With "counter", either is the total number of elements.
+# "mask" is a number of lanes and "bits" a bit for each. With "counter", it is the total number of elements.
 # With "preset", the call has isSetMask = false, and SetVectorMask has been called before it.
-MASK_FORMS = ("mask", "bits", "counter mask", "counter bits")
+MASK_FORMS = ("mask", "bits", "counter bits")
 PRESET_FORMS = ("preset mask", "preset bits", "preset counter mask")
 STRIDED_FORMS = (*MASK_FORMS, *PRESET_FORMS)
 FORMS = ("count", *STRIDED_FORMS)
@@ -86,11 +86,11 @@ class Lanes:
             return self.repeats + case.between(0, 1), 1
         return block, block * blocks + case.between(0, 3)
 
-    def operand(self, dtype, data=sample, is_written=False, has_block_stride=True):
+    def operand(self, dtype, data=sample, is_written=False, has_block_stride=True, room=0):
         per_block = 256 // BITS[dtype]
         block, repeat = self._strides(self.per_repeat // per_block, is_written, has_block_stride)
         index = (self.repeat * repeat + self.lane // per_block * block) * per_block + self.lane % per_block
-        return Operand(self.case.tensor(dtype, index.max() + 1, data), index, block, repeat)
+        return Operand(self.case.tensor(dtype, max(index.max() + 1, room), data), index, block, repeat)
 
     def destination(self, dtype, data=sample, has_block_stride=True):
         return self.operand(dtype, data, True, has_block_stride)

@@ -154,14 +154,14 @@ class Program:
 
     @np.errstate(all="ignore")
     def wrong_values(self, outcome):
-        """A line for each case in which some byte is not as expected."""
-        lines = []
+        """For each case in which some byte is not as expected, lines that say so."""
+        lines = {}
         for case, areas in zip(self.cases, self._areas, strict=True):
             for memory, (start, data, states) in areas.items():
                 got = outcome[start : start + len(data)]
                 wrong = (got != data) & (states == EXACT)
-                if wrong.any():
-                    lines += _differences(case, memory, got, data, wrong)
+                if wrong.any() and (found := list(_differences(case, memory, got, data, wrong))):
+                    lines.setdefault(case, []).extend(found)
         return lines
 
 

@@ -1,12 +1,12 @@
-"""A function or a type that joins the instruction table needs a test."""
+"""A function or a type that joins the instruction table needs a case that has run, and has given its values."""
 
-import functools
 import re
 from pathlib import Path
 
+import pytest
 from instructions.arguments import type_of
-from instructions.case import cases_of
 from instructions.families import FAMILIES
+from instructions.running import first_run_of
 from instructions.tensors import Tensor
 
 from ascsim.isa import scalar
@@ -14,8 +14,8 @@ from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.legality import Legality
 from ascsim.isa.model import Call
 from ascsim.platform import Platform
+from ascsim.runner.program import Request, run
 
-ROOT = Path(__file__).parents[2]
 ENUMS = ARCH.enums | ARCH.global_enums
 
 
@@ -45,10 +45,14 @@ def suitability(function, has_template_arguments, arguments):
     return exact, -len(bound)
 
 
-@functools.cache
-def calls():
-    """Each distinct call of the cases: its overload, and its arguments by their names."""
-    distinct = {call.statement: call for family in FAMILIES for case in cases_of(family) for call in case.calls}
+@pytest.fixture(scope="module")
+def calls(tmp_path_factory):
+    """Each distinct call of the cases that have passed: its overload, and its arguments by their names."""
+    distinct = {}
+    for family in FAMILIES:
+        program, _, outcome = first_run_of(family, tmp_path_factory)
+        failed = program.wrong_values(outcome)
+        distinct |= {call.statement: call for case in program.cases if case not in failed for call in case.calls}
     found = []
     for call in distinct.values():
         name, _, template = call.function.partition("<")
@@ -74,24 +78,47 @@ def bears_on_values(function):
     )
 
 
-def test_every_function_has_a_test():
-    """Each overload of a name that the cases call must have a case. Any other name must be in some other test."""
-    called = {spelled(function) for function, _ in calls()}
-    names = {text.partition("(")[0] for text in called}
-    sources = [path for path in (ROOT / "tests").rglob("*") if path.suffix in (".py", ".asc", ".h", ".cpp")]
-    elsewhere = set(re.findall(r"\w+", "".join(path.read_text(errors="replace") for path in sources)))
-    untested = {
-        spelled(function)
-        for function in filter(bears_on_values, ARCH.functions)
-        if (spelled(function) not in called if function.name in names else function.name not in elsewhere)
+def identity(block, place):
+    """What identity.asc must print. `place` is -1 on the cube core, and else the vector core's number in its block."""
+    ratio, part = (1, 0) if place < 0 else (2, place)
+    return {
+        "GetBlockIdx()": block * ratio + part,
+        "get_block_idx()": block,
+        **dict.fromkeys(("GetBlockNum()", "get_block_num()"), 3),
+        **dict.fromkeys(("GetSubBlockIdx()", "get_subblockid()"), part),
+        **dict.fromkeys(("GetSubBlockNum()", "GetTaskRatio()", "GetTaskRation()", "get_subblockdim()"), ratio),
+        "GetArchVersion(version), version": 220,
+        "GetTPipePtr() == &pipe": 1,
+        "GetSysWorkSpacePtr() - workspace": 0,
+        "GetUserWorkspace(workspace) - workspace": 16 << 20,
+        "GetSystemCycle() > before": 1,
+        "ReadGmByPassDCache(own)": 7,
+        "DataCacheCleanAndInvalid<int32_t, CacheLine::SINGLE_CACHE_LINE>(line), ReadGmByPassDCache(own)": 8,
     }
-    assert not untested, "\n".join(sorted(untested))
 
 
-def test_every_legal_type_has_a_case():
+@pytest.fixture
+def identity_calls(capfd):
+    """A case has one core, so these functions have a mixed kernel of their own. Returns the names that it printed."""
+    report = run(Request([Path(__file__).with_name("identity.asc")]))
+    assert (report.status, report.findings) == ("ok", [])
+    printed = capfd.readouterr().out
+    cores = [(block, place) for block in range(3) for place in (-1, 0, 1)]
+    expected = [f"{b} {place}: {call} = {value}" for b, place in cores for call, value in identity(b, place).items()]
+    assert sorted(printed.splitlines()) == sorted(expected)
+    return set(re.findall(r": (\w+)[(<]", printed))
+
+
+def test_every_overload_has_run_against_a_reference(calls, identity_calls):
+    called = {spelled(function) for function, _ in calls}
+    needed = {spelled(f) for f in ARCH.functions if bears_on_values(f) and f.name not in identity_calls}
+    assert not needed - called, "\n".join(sorted(needed - called))
+
+
+def test_every_legal_type_has_a_case(calls):
     """Of each instruction whose types follow from the tensors that a case passes."""
     seen = {}
-    for function, arguments in calls():
+    for function, arguments in calls:
         for step in function.steps:
             if not isinstance(step, Call) or not step.instruction.signatures:
                 continue

@@ -6,22 +6,20 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from instructions.case import cases_of
 from instructions.families import FAMILIES
-from instructions.program import Program
+from instructions.running import first_run_of
 
 from ascsim.engine.native import engine
 
 
 @pytest.fixture(scope="module", params=FAMILIES)
 def first_run(request, tmp_path_factory):
-    program = Program(cases_of(request.param), tmp_path_factory.mktemp(request.param))
-    return program, *program.run()
+    return first_run_of(request.param, tmp_path_factory)
 
 
 def test_every_byte_is_as_the_reference_says(first_run):
     program, _, outcome = first_run
-    wrong = program.wrong_values(outcome)
+    wrong = [line for lines in program.wrong_values(outcome).values() for line in lines]
     assert not wrong, "\n".join(wrong[:20])
 
 

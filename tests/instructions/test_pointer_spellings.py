@@ -49,7 +49,7 @@ def test_c_and_raw_spellings_give_the_reference_bytes(tmp_path):
 
     program = Program([respelled(*pair) for pair in chosen], tmp_path, '#include "c_api/asc_simd.h"')
     report, outcome = program.run()
-    wrong = program.wrong_values(outcome)
+    wrong = [line for lines in program.wrong_values(outcome).values() for line in lines]
     assert not wrong, "\n".join(wrong[:20])
     found, expected = program.findings(report)
     assert found == expected

@@ -88,6 +88,7 @@ int64_t carve(Step& step, Pool& pool, Memory memory, int64_t length, bool from_t
     int64_t& top = step.core.buffers.taken_from_top_of_l1;
     int64_t& used = pool.used[int(memory)];
     const bool in_pool = !pool.pipe_site;
+    if (pool.moved_site) step.report("queue.pool_moved", -1, {}, pool.moved_site);
     const int64_t size = in_pool ? pool.length : step.core.chip.memory_sizes[int(memory)];
     const int64_t taken = used + (!in_pool && memory == Memory::L1 ? top : 0);
     // The vector cores of a block share its L1, and each gets a TSCM buffer of its own.
@@ -157,7 +158,10 @@ bool run_reset_pool(Step& step, const reset_pool_params& p) {
     });
     const PoolReset how = PoolReset(p.how);
     if (how == PoolReset::RESET) std::ranges::fill(pool.used, 0), pool.buffers = 0;
-    if (!pool.pipe_site) return true;
+    if (!pool.pipe_site) {
+        if (std::exchange(pool.start, 0)) pool.moved_site = step.site;
+        return true;
+    }
 
     for (int id = 0; id < CUBE_RESERVED_IDS && pool.is_live; ++id)
         step.core.wait_flag(PIPE_M, PIPE_MTE1, id, step.site);
@@ -183,7 +187,7 @@ bool run_create_pool(Step& step, const create_pool_params& p) {
         const Pool& shared = pool_of(step, p.shared);
         if (pool.length > shared.length)
             step.report("capacity.shared_pool", -1, {{"wanted", pool.length}, {"size", shared.length}});
-        pool.start = shared.start;
+        pool.start = shared.start, pool.length = std::max(pool.length, shared.length);
     } else {
         pool.start = carve(step, parent, Memory(p.memory), pool.length);
     }
@@ -221,7 +225,7 @@ bool run_add_buffer(Step& step, const add_buffer_params& p) {
     Buffer& buffer = buffers.all[index];
     buffer.is_queued = !queue.is_plain, buffer.state = State::FREE, buffer.free_id = -1;
     if (buffers.live_pipes.size() > 1) displace_other_pipes(step, buffer, pool.pipe);
-    buffer.queue = p.queue, buffer.displaced_site = 0;
+    buffer.queue = p.queue, buffer.displaced_site = 0, buffer.user_tag = -1;
     queue.buffers.push_back(index);
     // An in-place queue holds both of a buffer's ids for good, and the buffer starts out offered.
     if (buffer.is_queued && queue.depth == 0) {
@@ -347,7 +351,6 @@ bool run_query_queue(Step& step, const query_queue_params& p) {
     switch (QueueQuery(p.what)) {
     case QueueQuery::ENQUEUED: step.result = queue.enqueued.size(); break;
     case QueueQuery::IDLE: step.result = std::ranges::count_if(queue.buffers, is_idle); break;
-    case QueueQuery::STATE: step.result = int(member_of(step, queue, p.buffer).state); break;
     }
     return true;
 }

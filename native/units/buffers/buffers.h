@@ -12,7 +12,7 @@ struct Buffer {
     Memory memory = Memory::NONE;
     int64_t start = 0, length = 0;
     uint32_t site = 0;
-    int32_t user_tag = 0;
+    int32_t user_tag = -1;
     Counts last_write{}, last_read{};
 
     bool is_placed = false; // at an address that the program chose
@@ -53,8 +53,9 @@ struct Pool {
     int max_buffers = 64, buffers = 0;
     int64_t used[MEMORY_COUNT] = {};
     bool is_live = true;
-    uint32_t pipe = 0;      // the TPipe that it is, or that it comes from
-    uint32_t pipe_site = 0; // only a TPipe has one
+    uint32_t pipe = 0;       // the TPipe that it is, or that it comes from
+    uint32_t pipe_site = 0;  // only a TPipe has one
+    uint32_t moved_site = 0; // the Reset that has put its start back to address 0
 };
 
 struct Buffers {

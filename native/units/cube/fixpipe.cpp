@@ -21,7 +21,8 @@ float quantize(Address element, bool is_integer, bool relu, uint64_t word, bool 
     value *= std::bit_cast<float>(uint32_t(word) & 0xFFFFE000);
     if (!to_bytes) return value;
     const float lowest = word >> 46 & 1 ? -128 : 0;
-    return std::clamp(std::rint(std::clamp(value, -256.0f, 255.0f)) + (int64_t(word << 18) >> 55), lowest, lowest + 255);
+    return std::clamp(std::rint(std::clamp(value, -256.0f, 255.0f)) + (int64_t(word << 18) >> 55), lowest,
+                      lowest + 255);
 }
 
 // Converts the rows of one strip to the destination's type, into `target`.
@@ -81,8 +82,9 @@ bool run_fixpipe(Step& step, const fixpipe_params& p) {
     if (!matrices || !strips || !p.mSize) return true;
     if (step[2].memory == Memory::L1 && !has_table(QuantMode_t(p.quantPre))) step.fail("parameter.unused_table", 2);
     const std::vector<Strip> first = pieces_of(p, 0, step[0].size());
-    if (p.nz2ndEn ? p.mSize > 1 && p.dstStride < p.nSize
-                  : p.nSize * step[0].size() > first[0].span.stride && 32 * p.dstStride < p.mSize * first[0].span.stride)
+    if (p.nz2ndEn
+            ? p.mSize > 1 && p.dstStride < p.nSize
+            : p.nSize * step[0].size() > first[0].span.stride && 32 * p.dstStride < p.mSize * first[0].span.stride)
         step.report("overlap.destination", 0);
     std::vector<Span> spans;
     for (int64_t matrix = 0; matrix < matrices; ++matrix)
@@ -99,7 +101,8 @@ bool run_fixpipe(Step& step, const fixpipe_params& p) {
         table = at<uint64_t>(step.core.staging() + MEMORY_WINDOW);
         copy_bytes(Address(table), step[2].address + offset, strips * 16 * 8);
         // It passes through the start of the Fixpipe buffer, a long one in parts of 128 columns.
-        for (int64_t done = 0, part = strips > 16 ? 8 : 16; step[2].memory == Memory::L1 && done < strips; done += part) {
+        for (int64_t done = 0, part = strips > 16 ? 8 : 16; step[2].memory == Memory::L1 && done < strips;
+             done += part) {
             const Address start = step.core.base(Memory::FB), size = std::min(part, strips - done) * 128;
             copy_bytes(start, Address(table) + done * 128, size);
             Address& touched = step.core.touched[int(Memory::FB)];

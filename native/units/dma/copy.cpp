@@ -78,22 +78,25 @@ void nd_to_nz_in_ub(Step& step, const nd_to_nz_params& p) {
     const bool is_float = step[0].dtype == DType::f32;
     const int64_t width = is_float ? 16 : 32 / size;
     bool differs = p.ndNum > 1 || p.srcNdMatrixStride || p.dstNzMatrixStride || (is_float && p.dValue > 8) ||
-                   p.dValue * size % 32 || (p.nValue > BATCH && (p.srcDValue != p.dValue || p.dstNzNStride * 32 != width * size));
+                   p.dValue * size % 32 ||
+                   (p.nValue > BATCH && (p.srcDValue != p.dValue || p.dstNzNStride * 32 != width * size));
     for (int64_t strip = 0; strip * width < p.dValue; ++strip) {
         const int64_t columns = std::min(width, p.dValue - strip * width);
         copy_pad_params copy{};
         copy.blockLen = columns * size, copy.srcStride = uint32_t((p.srcDValue - columns) * size);
-        copy.dstStride = !is_float ? std::max<int64_t>(p.dstNzNStride / 32 - 1, 0)
+        copy.dstStride = !is_float         ? std::max<int64_t>(p.dstNzNStride / 32 - 1, 0)
                          : columns < width ? (width - columns) / 8
                                            : uint32_t(p.dstNzNStride - 2);
         differs |= p.nValue > 1 && ceil_div(copy.blockLen, 32) + copy.dstStride != p.dstNzNStride;
         if (differs && !strip) step.report("parameter.nz_in_ub", -1);
         const int64_t to = p.dstNzMatrixStride + uint16_t(strip * p.dstNzC0Stride * 32 / size);
         if (to * size % 32)
-            step.report("access.misaligned", 0, {{"address", step[0].address - step.origin(0) + to * size}, {"alignment", 32}});
+            step.report("access.misaligned", 0,
+                        {{"address", step[0].address - step.origin(0) + to * size}, {"alignment", 32}});
         for (int64_t row = 0; row < p.nValue; row += BATCH) {
             copy.blockCount = std::min(BATCH, p.nValue - row);
-            pad_into_ub(step, copy, (to + row * width) * size, (p.srcNdMatrixStride + strip * width + row * p.dValue) * size);
+            pad_into_ub(step, copy, (to + row * width) * size,
+                        (p.srcNdMatrixStride + strip * width + row * p.dValue) * size);
         }
     }
 }
@@ -136,13 +139,15 @@ bool run_copy(Step& step, const copy_params& p) {
 
     const bool widens = target == Memory::BT && step[0].dtype == DType::f32 && step[1].dtype == DType::f16;
     if (target != Memory::BT && step[0].size() != step[1].size())
-        step.fail("operand.route_type", -1, {{"dst", int(target)}, {"src", int(step[1].memory)}, {"type0", int(step[0].dtype)}});
+        step.fail("operand.route_type", -1,
+                  {{"dst", int(target)}, {"src", int(step[1].memory)}, {"type0", int(step[0].dtype)}});
     const Span from{0, length, bursts, length + 32 * p.srcStride};
     const Span to{0, length << widens, bursts, (length << widens) + unit * p.dstStride};
     step.read_to_move(1, from);
     step.write(0, to);
     for (const int operand : {0, 1})
-        if (step[operand].memory == Memory::GM && step[!operand].memory == Memory::UB) step.require_alignment(operand, step[operand].size());
+        if (step[operand].memory == Memory::GM && step[!operand].memory == Memory::UB)
+            step.require_alignment(operand, step[operand].size());
     if (from.stride == length && to.stride == length && !widens)
         return step.deliver(0, step[1].address, length * bursts), true;
     for (int64_t burst = 0; burst < bursts; ++burst) {

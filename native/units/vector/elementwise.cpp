@@ -125,7 +125,8 @@ bool run_create_index(Step& step, const create_index_params& p) {
     dst.write();
 
     // Adds lists the same types in the same order.
-    const LaneKernel adds = kernels->lanes[OPS[int(Op::Adds)].first_signature + step.signature - step.info.first_signature];
+    const LaneKernel adds =
+        kernels->lanes[OPS[int(Op::Adds)].first_signature + step.signature - step.info.first_signature];
     alignas(64) uint8_t values[REPEAT_BYTES];
     const auto add = [&](int lane, const void* source, int count, int amount) {
         LaneArgs args = modes_of(step.registers);
@@ -151,7 +152,8 @@ bool run_create_index(Step& step, const create_index_params& p) {
     } else if (p.mode == 1) {
         leave_mask(step, lanes.repeats > 1 ? lanes.last_mask : first_lanes((last - 1) % per_block + 1));
         // Only a tail of the count form has no barrier after it.
-        if (lanes.last_mask == lanes.mask || lanes.repeats == 1) step.core.known[PIPE_V].own[PIPE_V] = step.core.issued[PIPE_V];
+        if (lanes.last_mask == lanes.mask || lanes.repeats == 1)
+            step.core.known[PIPE_V].own[PIPE_V] = step.core.issued[PIPE_V];
     }
     return true;
 }
@@ -164,7 +166,8 @@ bool run_convert_scalar(Step& step, const convert_scalar_params& p) {
     });
     using enum AscendC::RoundMode;
     const auto mode = AscendC::RoundMode(p.mode);
-    const bool exists = DType(p.target) == DType::f16 ? mode == CAST_ODD : DType(p.target) == DType::s32 && mode != CAST_TRUNC;
+    const bool exists =
+        DType(p.target) == DType::f16 ? mode == CAST_ODD : DType(p.target) == DType::s32 && mode != CAST_TRUNC;
     if (found == cast.signatures.end() || DType(p.source) != DType::f32 || !exists)
         step.fail("scalar.type", -1, {{"type0", p.target}, {"type1", p.source}, {"variant", p.mode}});
     LaneArgs args = modes_of(Registers());

@@ -48,7 +48,8 @@ void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits) {
     const MaskForm form = MaskForm(params[0]);
     if (form == MaskForm::COUNT || form == MaskForm::SPLIT) {
         if (params[1] < 0) core.fail("parameter.negative_count", site, {{"value", params[1]}});
-        if (form == MaskForm::COUNT) core.set_register(Register::mask_counter, 0, site), set_mask(core, ~LaneBits(0), site);
+        if (form == MaskForm::COUNT)
+            core.set_register(Register::mask_counter, 0, site), set_mask(core, ~LaneBits(0), site);
         return;
     }
     if (form == MaskForm::LANES && !registers.mask_counter) {
@@ -71,8 +72,9 @@ void leave_mask(Step& step, LaneBits bits) {
 // A number of lanes becomes bits in either mode, since the mode may still change before the mask is used.
 bool run_set_mask(Step& step, const set_mask_params& p) {
     int64_t params[] = {p.maskForm, p.mask0, p.mask1};
-    MaskForm(p.maskForm) == MaskForm::LANES ? set_mask(step.core, leading_lanes(step.core, step.site, p.mask0, 16), step.site)
-                                            : apply_mask(step.core, step.site, params, 16);
+    MaskForm(p.maskForm) == MaskForm::LANES
+        ? set_mask(step.core, leading_lanes(step.core, step.site, p.mask0, 16), step.site)
+        : apply_mask(step.core, step.site, params, 16);
     return true;
 }
 

@@ -78,7 +78,8 @@ public:
             float values[128];
             for (size_t i = 0; i < count; ++i) {
                 values[i] = parts[first + i].value, result.defined &= parts[first + i].defined;
-                if (kind_ != ReduceType::SUM && beats(values[i], result.value)) result.value = values[i], result.index = 2 * i;
+                if (kind_ != ReduceType::SUM && beats(values[i], result.value))
+                    result.value = values[i], result.index = 2 * i;
             }
             if (kind_ == ReduceType::SUM) add_pairs(values, count, 1), result.value = values[0];
         }
@@ -183,7 +184,8 @@ bool run_reduce_all(Step& step, const reduce_all_params& p) {
     const auto keep = [&](int64_t offset, std::span<const Result> results) {
         step.write(2, {offset, std::ssize(results) * entry});
         for (const auto [value, index, defined] : results)
-            put(step[2].address + std::exchange(offset, offset + entry), reducer.bits(value) | index << 8 * size, entry, defined);
+            put(step[2].address + std::exchange(offset, offset + entry), reducer.bits(value) | index << 8 * size, entry,
+                defined);
     };
     // One repeat with an index goes straight to the destination, and so does the third round of a sum.
     bool ends_on_vector_pipe = p.calIndex && lanes.repeats == 1;

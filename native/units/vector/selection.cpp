@@ -140,7 +140,8 @@ bool run_select(Step& step, const select_params& p) {
     }
     if (!p.useRegister) {
         uint8_t loaded[REPEAT_BYTES];
-        repeat_scalar(loaded, p.useScalar ? p.scalar : step[choices].address - step.origin(choices), p.useScalar ? bits / 8 : 4);
+        repeat_scalar(loaded, p.useScalar ? p.scalar : step[choices].address - step.origin(choices),
+                      p.useScalar ? bits / 8 : 4);
         std::memcpy(&now.compare_low, reuses ? at(step[choices].address) : loaded, 16);
         now.compare_undefined = reuses ? ~defined_bits(step[choices].address, 16) & 0xFFFF : 0;
     }

@@ -75,7 +75,7 @@ def _bytes_of(value: Tensor | Struct) -> bytes:
     operand, info = value.operand, value.get_shape_info()
     place = operand.address, operand.buffer, operand.lease, operand.memory, operand.dtype
     sizes = info._shape, info._original_shape
-    return bytes(View(place, value.length, value.position or 0, (*map(len, sizes), *sizes, info.data_format)))
+    return bytes(View(place, max(value.length, 0), value.position or 0, (*map(len, sizes), *sizes, info.data_format)))
 
 
 def _callback(entry: int, function: int, count: int) -> Callable[..., int]:

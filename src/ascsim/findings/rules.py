@@ -343,6 +343,8 @@ _rules(
     "error",
     {
         "queue.no_buffer": "{op} is called on a queue or buffer that has no memory | call InitBuffer for it first",
+        "queue.pool_moved": "after its Reset a TBufPool hands out memory from address 0, not from its own place | "
+        "call InitBufPool for it again | | reset here",
         "queue.no_pool": "this pool has no memory | call InitBufPool for it first",
         "queue.no_pipe": "{op} is called with no live TPipe | construct a TPipe first, and keep it until the end",
         "queue.displaced": "{op} {verb}s {name}, whose bytes another TPipe has handed out too | "

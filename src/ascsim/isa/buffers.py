@@ -21,7 +21,7 @@ instruction("FreeTensor", native("free_tensor", "queue buffer"))
 instruction("EnQue", native("enqueue", "queue buffer source target"))
 instruction("DeQue", native("dequeue", "queue buffer source target"), traits=_GIVES)
 instruction("FreeAllEvent", native("free_events", "queue"))
-instruction("QueryQueue", native("query_queue", "queue what buffer"))
+instruction("QueryQueue", native("query_queue", "queue what"))
 instruction("UserTag", native("user_tag", "buffer store value"))
 # The fourth word of its answer is the buffer's state.
 instruction("GetBufferAddr", native("find_buffer", "buffer length lease state"), traits=_GIVES)
@@ -36,15 +36,18 @@ for _name in ("GetValue", "SetValue", "Load", "Store"):
 # The classes and members that the headers offer, for `ascsim api`.
 CLASSES = {
     "LocalTensor": "GetValue SetValue operator() operator[] GetPhyAddr ReinterpretCast GetSize SetSize GetLength "
-    "SetBufferLen GetPosition SetUserTag GetUserTag SetShapeInfo GetShapeInfo SetAddrWithOffset",
+    "SetBufferLen GetPosition SetUserTag GetUserTag SetShapeInfo GetShapeInfo SetAddrWithOffset SetAddr "
+    "GetBufferHandle InitBuffer",
     "GlobalTensor": "SetGlobalBuffer GetValue SetValue operator() operator[] GetPhyAddr ReinterpretCast GetSize "
     "SetShapeInfo GetShapeInfo SetL2CacheHint",
-    "TPipe": "Init InitBuffer InitBufPool AllocEventID FetchEventID ReleaseEventID Reset Destroy DestroyWithoutPipeAll",
+    "TPipe": "Init InitBuffer InitBufPool AllocEventID FetchEventID ReleaseEventID Reset Destroy DestroyWithoutPipeAll "
+    "GetAbsAddr",
     "TQueBind": "AllocTensor FreeTensor EnQue DeQue VacantInQue HasTensorInQue GetTensorCountInQue HasIdleBuffer "
-    "FreeAllEvent GetState InitStartBufHandle InitBufHandle",
+    "FreeAllEvent GetState FreeBuffer GetBufferAddr InitStartBufHandle InitBufHandle",
     "TQue": "",
     "TSCM": "",
-    "TBuf": "Get GetWithOffset AllocTensor FreeTensor EnQue DeQue GetState",
+    "TBuf": "Get GetWithOffset AllocTensor FreeTensor EnQue DeQue GetState FreeBuffer GetBufferAddr",
+    "TBuffAddr": "",
     "TBufPool": "InitBuffer InitBufPool Reset",
     "TQueSync": "SetFlag WaitFlag",
     "LocalMemAllocator": "Alloc GetCurAddr",

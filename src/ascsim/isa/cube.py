@@ -229,7 +229,9 @@ _QUANT_MODES = (
     *["s8,s32 u8,s32"] * 2,
 )
 _FIXPIPE_TYPES = [
-    pair._replace(variant=mode, not_in=() if mode else ("L1",)) for mode, pairs in enumerate(_QUANT_MODES) for pair in combinations(pairs)
+    pair._replace(variant=mode, not_in=() if mode else ("L1",))
+    for mode, pairs in enumerate(_QUANT_MODES)
+    for pair in combinations(pairs)
 ]
 _FIXPIPE = native(
     "fixpipe",

@@ -37,7 +37,7 @@ INTERNAL_ENUMS = {
     "ReduceScope": "REPEAT BLOCK PAIR",
     "AtomicOp": "NONE ADD MAX MIN",
     "PoolReset": "RESET DESTROY DESTROY_WITHOUT_BARRIER",
-    "QueueQuery": "ENQUEUED IDLE STATE",
+    "QueueQuery": "ENQUEUED IDLE",
     "EventRequest": "FETCH ALLOC RELEASE",
 }
 

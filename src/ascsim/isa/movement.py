@@ -135,7 +135,10 @@ function(
 
 # The slices travel as host addresses, so the routine runs on S and issues plain copies.
 _SLICES = instruction(
-    "DataCopy", routine("copy_slices", "dstSliceInfo srcSliceInfo dimValue:1..8 dstShape srcShape"), "S", "dst:GM|UB src:GM|UB"
+    "DataCopy",
+    routine("copy_slices", "dstSliceInfo srcSliceInfo dimValue:1..8 dstShape srcShape"),
+    "S",
+    "dst:GM|UB src:GM|UB",
 )
 for _ends in (_IN, _OUT):
     function(
@@ -148,7 +151,9 @@ for _ends in (_IN, _OUT):
 
 _FILL_TYPES = same("s16 u16 f16 bf16 s32 u32 f32")
 # These fill the first `stackSize` bytes of UB that the TPipe has not given out, and copy them to GM again and again.
-STORE_VALUE = instruction("InitOutput", routine("store_value", "size value stackSize"), "MTE3", "dst:GM stack", _FILL_TYPES)
+STORE_VALUE = instruction(
+    "InitOutput", routine("store_value", "size value stackSize"), "MTE3", "dst:GM stack", _FILL_TYPES
+)
 _FILL_GM = instruction(
     "InitOutput", routine("fill_global", "size:0x7fffffffff value stackSize"), "S", "dst:GM", _FILL_TYPES
 )

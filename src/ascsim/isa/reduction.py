@@ -54,7 +54,13 @@ _REDUCE_ALL = native("reduce_all", f"{MASK} repeatTime:0x7fffffff dense srcRepSt
 for _kind, _value in _KINDS.items():
     _name = f"Reduce{_kind}"
     _entry = instruction(
-        _name, _REDUCE_ALL, "V", "dst@1 src sharedTmpBuffer", same(FLOATS, "vcadd"), traits="answers", throughput=_BY_REPEAT
+        _name,
+        _REDUCE_ALL,
+        "V",
+        "dst@1 src sharedTmpBuffer",
+        same(FLOATS, "vcadd"),
+        traits="answers",
+        throughput=_BY_REPEAT,
     )
     _head = "Local<T> dst, Local<T> src, Local<T> sharedTmpBuffer"
     _index = "" if _kind == "Sum" else ", bool calIndex = false"

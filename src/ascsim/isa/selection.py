@@ -81,7 +81,9 @@ for _entry, _second, _bindings, _after in (
     (_SELECT_SCALAR, "T src1", {"scalar": "::ascsim::bits(src1)", "useScalar": "1"}, []),
 ):
     _head = f"{_HEAD}, {_second}, SELMODE selMode"
-    function("Select", f"{_head}, int32_t count", barrier("V"), _entry(**count_form(), **_bindings), *_after, template=T_U)
+    function(
+        "Select", f"{_head}, int32_t count", barrier("V"), _entry(**count_form(), **_bindings), *_after, template=T_U
+    )
     for _mask, _how in mask_forms(switch=False):
         _call = _entry(**_how, **_bindings)
         function("Select", f"{_head}, {_mask}, {BINARY_TAIL}", barrier("V"), _call, template=f"{T_U}, {SET_MASK}")
@@ -122,7 +124,13 @@ function(
     "Local<T> dst, Local<T> src, Local<uint32_t> offset, uint8_t repeatTime, GatherRepeatParams repeatParams",
     FULL_MASK,
     instruction(
-        "Gatherb", routine("gather_blocks", _BLOCKS), "V", "dst src offset", same("u16 u32"), apart="src", throughput=(42, 21)
+        "Gatherb",
+        routine("gather_blocks", _BLOCKS),
+        "V",
+        "dst src offset",
+        same("u16 u32"),
+        apart="src",
+        throughput=(42, 21),
     )(),
     template="class T",
 )

@@ -227,7 +227,9 @@ binary(
 binary("AddReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a + b, x))", "saturates")
 binary("SubReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a - b, x))", "saturates")
 binary("MulCast", combinations("s8,f16 u8,f16"), "rounded<S>(a * b, x)", "saturates")
-binary("AddDeqRelu", combinations("f16,s32"), "relu(C(int32_t(int64_t(a + b))) * x.deq)", "spoils_sources", (barrier("V"),))
+binary(
+    "AddDeqRelu", combinations("f16,s32"), "relu(C(int32_t(int64_t(a + b))) * x.deq)", "spoils_sources", (barrier("V"),)
+)
 
 with_scalar("Adds", same(NUMBERS, "vadds"), "a + s", c="asc_add_scalar", raw="vadds")
 with_scalar("Muls", same(NUMBERS, "vmuls"), "a * s", c="asc_mul_scalar", raw="vmuls")
@@ -253,7 +255,7 @@ DUPLICATE = _elementwise(
 )
 vector_forms(FAMILY, "Duplicate", DUPLICATE, "Local<T> dst, const T& scalarValue", _FILL_TAIL, scalar=SCALAR)
 
-# The scalar unit writes the first block or, with `mode` 2, the first repeat. The rest is added on from there, step by step.
+# The scalar unit writes the first block or, with `mode` 2, the first repeat. The rest is added on, step by step.
 _INDEX = instruction("CreateVecIndex", native("create_index", f"{LANES} scalar mode"), "V", "dst", same(NUMBERS))
 _FIRST = "Local<T> dst, const T& scalarValue"
 function("CreateVecIndex", f"{_FIRST}, int32_t count", _INDEX(**SPLIT_FORM, scalar=SCALAR, mode=1), template="class T")
@@ -267,7 +269,11 @@ for _mode, (_mask, _how) in enumerate(mask_forms(switch=False), 1):
     )
 
 _COPY = _elementwise(
-    "Copy", "dst src", same("s16 u16 f16 s32 u32 f32", "vcopy") + same("bf16"), "a", "bits counts_repeat",
+    "Copy",
+    "dst src",
+    same("s16 u16 f16 s32 u32 f32", "vcopy") + same("bf16"),
+    "a",
+    "bits counts_repeat",
     handler=native("elementwise", f"{LANES} scalar mode".replace("RepStride", "RepStride:4095")),
 )
 for _mask, _how in mask_forms():

@@ -42,7 +42,7 @@ class TQueBind:
 
     def __init__(self, src: Any = TPosition.VECIN, dst: Any = TPosition.VECIN, depth: int = 0, mask: int = 0) -> None:
         self._memory, self._source, self._target = _route(src, dst)
-        self._position = TPosition(src if memory_of(src) == self._memory else dst)
+        self._position = TPosition(dst if memory_of(dst) == self._memory else src)
         self._depth, self._id = int32.narrow(depth), 0
         # With inserted synchronisation, enque and deque only hand tensors over.
         self._handed: collections.deque[LocalTensor] = collections.deque()
@@ -199,6 +199,7 @@ class TPipe(_Pool):
     def reset(self) -> None:
         core.current().auto_buffers.clear()
         super().reset()
+        functions.PUBLIC["init_soc_state"]()
 
     def destroy(self) -> None:
         running = core.current()

@@ -24,6 +24,10 @@ def checked_dtype(dtype: Any) -> DataType:
     return dtype
 
 
+_GM = TPosition.GM
+_NO_SIZE = -1  # the length of a GlobalTensor that was given none
+
+
 class GlobalAddress:
     """A typed pointer into GM, which is what an array argument becomes. Adding to it counts elements."""
 
@@ -103,7 +107,9 @@ class Tensor:
                 raise InvalidInput("a tensor's slice has a start only, as in tensor[8:]; the call gives the count")
             index = index.start or 0
         offset = operator.index(index) * self.dtype.bitwidth >> 3
-        length = self.length - offset if 0 <= offset < self.length else 0
+        length = self.length
+        if self.position is not _GM:
+            length = length - offset if 0 <= offset < length else 0
         moved = object.__new__(type(self))
         moved.dtype, moved.operand, moved.length = self.dtype, self.operand.moved(offset), length
         moved.position, moved.shape, moved.shape_info = self.position, self.shape, self.shape_info
@@ -118,7 +124,7 @@ class Tensor:
 
     def __repr__(self) -> str:
         place = f"{Memory(self.operand.memory).name} {self.address:#x}"
-        return f"{type(self).__name__}({self.dtype}[{self.get_size()}] at {place})"
+        return f"{type(self).__name__}({self.dtype}[{max(self.length, 0) * 8 // self.dtype.bitwidth}] at {place})"
 
     def get_value(self, index: Number = None, *, offset: Number = None) -> Scalar:
         first_bit = operator.index(offset if index is None else index) * self.dtype.bitwidth
@@ -138,7 +144,9 @@ class Tensor:
         return other
 
     def get_size(self) -> Scalar:
-        return int32(self.length * 8 // self.dtype.bitwidth)
+        if self.length == _NO_SIZE:
+            issue(Op.GetSize)
+        return int32(max(self.length, 0) * 8 // self.dtype.bitwidth)
 
     def set_shape_info(self, shape_info: ShapeInfo) -> None:
         self.shape_info = shape_info
@@ -150,13 +158,13 @@ class Tensor:
 class GlobalTensor(Tensor):
     __slots__ = ()
 
-    def __init__(self, buffer: GlobalAddress | None = None, buffer_size: Number = 0) -> None:
+    def __init__(self, buffer: GlobalAddress | None = None, buffer_size: Number = None) -> None:
         self.set_global_buffer(buffer or GlobalAddress(0, scalars.void), buffer_size)
 
-    def set_global_buffer(self, buffer: GlobalAddress, buffer_size: Number = 0) -> None:
+    def set_global_buffer(self, buffer: GlobalAddress, buffer_size: Number = None) -> None:
         if not isinstance(buffer, GlobalAddress):
             raise InvalidInput(f"a GlobalTensor takes an array argument of the kernel, not {type(buffer).__name__}")
-        length = operator.index(buffer_size or 0) * buffer.dtype.bitwidth >> 3
+        length = _NO_SIZE if buffer_size is None else operator.index(buffer_size) * buffer.dtype.bitwidth >> 3
         self._place(buffer.dtype, Operand(buffer.address, Memory.GM, buffer.dtype.index), length, TPosition.GM)
 
     def get_phy_addr(self, offset: Number = 0) -> GlobalAddress:
@@ -212,7 +220,7 @@ class LocalTensor(Tensor):
         return int32(issue(Op.UserTag, buffer=self.operand.buffer))
 
     def set_addr_with_offset(self, src: "LocalTensor", offset: Number) -> None:
-        self._become(src[offset].reinterpret_cast(self.dtype))
+        self._become(src[offset].reinterpret_cast(self.dtype)).length = src.length
 
 
 def from_answer(answer: Sequence[int], dtype: DataType, position: Any, memory: int) -> LocalTensor:

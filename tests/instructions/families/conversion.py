@@ -151,10 +151,11 @@ def add_deq_relu(case, form):
     def halved(rng, dtype, count):
         return formats.sample(rng, dtype, count) >> 1
 
-    dst, a, b = lanes.destination("f16"), lanes.operand("s32", halved), lanes.operand("s32", halved)
+    dst, a, b = lanes.destination("f16"), *(lanes.operand("s32", halved, room=64 * lanes.repeats) for _ in "ab")
     case.call(lanes.spell("AddDeqRelu", "f16", "s32"), dst.tensor, a.tensor, b.tensor, *lanes.tail(dst, a, b))
     sums = a.get() + b.get()
     expect_scaled(dst, np.where(sums * scale > 0, sums, 0), scale, a.unknown() | b.unknown(), saturate)
+    case.clear(a.tensor), case.clear(b.tensor)
 
 
 def spell_dequant(name, lanes, target, source, *switches):

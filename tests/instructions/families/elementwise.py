@@ -4,7 +4,7 @@ import numpy as np
 from instructions import formats
 from instructions.arguments import Array, Struct
 from instructions.case import recipe
-from instructions.formats import B16_B32, BITS, FLOATS, NUMPY, any_bits, every_value, is_float, stored, wide
+from instructions.formats import B16_B32, BITS, CPP, FLOATS, NUMPY, any_bits, every_value, is_float, stored, wide
 from instructions.lanes import FORMS, STRIDED_FORMS, Lanes, bit_mask
 
 NUMBERS = (*FLOATS, "s16", "s32")
@@ -225,6 +225,20 @@ def create_index(case, dtype, form):
     dst.put(first + lanes.number)
 
 
+@recipe(("count", "mask", "bits"), holes=False)
+def create_index_rounds_each_step(case, form):
+    """Each block follows from the one before it, except under a mask of bits, and so does each repeat."""
+    lanes, first = Lanes(case, form, "f16", repeats=40), np.float16(case.pick(0.3, 2001, 30001))
+    dst, blocks = lanes.destination("f16"), [stored(float(first) + np.arange(128 if form == "bits" else 16), "f16")]
+    case.call("CreateVecIndex", dst.tensor, first, *fill_tail(lanes, dst))
+    while len(blocks) * len(blocks[0]) < 128:
+        blocks.append(stored(blocks[-1] + 16, "f16"))
+    repeats = [np.concatenate(blocks)]
+    while len(repeats) < lanes.repeats:
+        repeats.append(stored(repeats[-1] + 128, "f16"))
+    dst.put(np.concatenate(repeats)[lanes.number])
+
+
 @recipe(B16_B32, [form for form in STRIDED_FORMS if "counter" not in form])
 def copy(case, dtype, form):
     case.saturation()
@@ -248,7 +262,8 @@ def copy_in_counter_mode(case, dtype):
     )
     dst, src = case.tensor(dtype, to.max() + 1), case.tensor(dtype, source.max() + 1)
     case.call("SetMaskCount")
-    case.call("Copy", dst, src, count, repeats, Struct("CopyRepeatParams", *blocks, *strides))
+    case.call(f"SetVectorMask<{CPP[dtype]}, MaskMode::COUNTER>", count)
+    case.call(f"Copy<{CPP[dtype]}, false>", dst, src, 0, repeats, Struct("CopyRepeatParams", *blocks, *strides))
     dst.move(to, src, source)
 
 
@@ -263,7 +278,7 @@ def accumulate_into_second_source(case, name, dtype):
         total.put(index, results, rows.unknown(row) | total.unknown(index))
 
 
-@recipe(NUMBERS, ("count", "mask", "bits", "counter mask"))
+@recipe(NUMBERS, ("count", "mask", "bits", "counter bits"))
 def in_place(case, dtype, form):
     lanes = Lanes(case, form, dtype)
     both, other = lanes.destination(dtype), lanes.operand(dtype)
@@ -271,7 +286,7 @@ def in_place(case, dtype, form):
     both.put(stored(both.get() - other.get(), dtype), both.unknown() | other.unknown())
 
 
-@recipe(("mask", "bits", "count", "counter mask"), seeds=1)
+@recipe(("mask", "bits", "count", "counter bits"), seeds=1)
 def most_repeats(case, form):
     """255 in normal mode. A counter has no such limit."""
     lanes = Lanes(case, form, "f16", repeats=300 if "count" in form else 255)

@@ -53,7 +53,8 @@ class Quantization:
         self.shifts = rng.integers(1, 17, count) * (rng.random(count) < 0.3) * ("F322" not in mode)
         self.offsets = (rng.integers(-256, 256, count) >> case.pick(0, 4)) * (BITS[target] == 8)
         shifting = np.where(self.shifts, self.shifts - 1 | 16, rng.integers(0, 16, count))
-        self.words = self.scales.view(np.uint32) | shifting << 32 | (self.offsets & 511) << 37 | (target == "s8") << 46
+        self.signs = rng.integers(0, 2, count)
+        self.words = self.scales.view(np.uint32) | shifting << 32 | (self.offsets & 511) << 37 | self.signs << 46
 
     def apply(self, values, relu, saturate):
         if relu:
@@ -63,7 +64,7 @@ class Quantization:
         if values.dtype.kind == "i":
             values = np.where(self.shifts, to_integer(values >> self.shifts, "s16", True), values)
         if BITS[self.target] == 8:
-            return quantized(values, self.scales, self.offsets, self.target)
+            return np.where(self.signs, *(quantized(values, self.scales, self.offsets, kind) for kind in ("s8", "u8")))
         scales = (self.scales.view(np.uint32) & 0xFFFFE000).view(np.float32)
         products = stored(stored(values.astype(float), "f32") * scales, "f32")
         return stored(products, "f16", saturate)
@@ -137,6 +138,19 @@ def move_out(case, way, mode, source, target, memory, kind):
     dst = case.tensor(target, layout.written.max() + 20, memory=memory)
     CALLS[way](case, dst, c, layout, quantization, relu)
     dst.put(layout.written, quantization.apply(values[layout.read], relu, saturate), unknown[layout.read], 0)
+
+
+@recipe([MODES[4], MODES[5]], holes=False)
+def fixpipe_sets_the_registers_of_data_copy(case, mode, source, target):
+    c, values, _ = filled_l0c(case, source, target)
+    layout = Layout(case, "ND", target)
+    quantization = Quantization(case, mode, target, layout.n)
+    first, second = (case.tensor(target, layout.written.max() + 1, memory="GM") for _ in range(2))
+    call_fixpipe(case, first, c, layout, quantization, False)
+    sizes = (layout.n, layout.m, layout.dst_stride, layout.src_stride, Named(f"QuantMode_t::{mode}"))
+    case.call("DataCopy", second, c, Struct("DataCopyCO12DstParams", *sizes, 0, False, True))
+    for dst in (first, second):
+        dst.put(layout.written, quantization.apply(values[layout.read], False, False), tolerance=0)
 
 
 @recipe([("GM", "ND"), ("GM", "NZ"), ("L1", "NZ")], [MODES[2], MODES[4]])

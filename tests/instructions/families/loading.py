@@ -63,14 +63,15 @@ def load_transposed(case, dtype, target):
         square = square.reshape(2, 16, 8).transpose(1, 0, 2).reshape(16, 16).T.reshape(16, 2, 8).transpose(1, 0, 2)
     else:
         square = square.reshape(side, side).T
-    start, repeats, stride, descends, units = steps(case, True)
+    start, repeats, stride, _, units = steps(case, False)
+    is_told_to_descend = case.chance(0.2)  # which the chip ignores
     gap, part_gap = case.pick((parts - 1 + case.between(0, 1), 0), (0, repeats - 1 + case.between(0, 1)))
     repeat, part, inside = np.ogrid[:repeats, :parts, :size]
     to, read = (repeat * (gap + 1) + part * (part_gap + 1)) * size + inside, square.reshape(parts, size)
     read = read + units[:, None, None] * side * side
     dst, src = placed(case, dtype, to.max() + 1, target), placed(case, dtype, read.max() + 1, "L1")
-    params = Struct("LoadData2dTransposeParams", start, repeats, stride, gap, part_gap, *[1] * descends)
-    case.call("LoadDataWithTranspose", dst, src, params)
+    params = Struct("LoadData2dTransposeParams", start, repeats, stride, gap, part_gap, *[1] * is_told_to_descend)
+    case.call("LoadDataWithTranspose", dst, src, params, warns=is_told_to_descend)
     dst.move(to, src, read)
 
 

@@ -58,7 +58,11 @@ def pad_in(case, dtype, is_extended, padding):
         pads = Struct("DataCopyPadParams", is_pad, left, right, int.from_bytes(given.tobytes(), "little"))
     case.call("DataCopyPad", dst, src, copy_params(is_extended, count, length * size, src_gap * size, dst_gap), pads)
     if padding == "none":
-        dst.move(to, src, read[:, :1])
+        # 64-bit elements move as pairs of 32-bit ones.
+        for part in (0, 1) if size == 8 else ():
+            dst.view("u32").move(2 * to + part, src.view("u32"), 2 * read[:, :1])
+        if size < 8:
+            dst.move(to, src, read[:, :1])
     elif padding == "unset":
         dst.mark(to, UNINITIALIZED)
     else:
@@ -76,9 +80,29 @@ def pad_out(case, dtype, is_extended):
     dst.move(to, src, read)
 
 
-@recipe(B8_TO_B32, seeds=4)
-def nd_to_nz(case, dtype):
-    copies.nd_to_nz(case, dtype, "UB")
+@recipe(B8_TO_B32, ("plain", "ragged", "matrices", "long"))
+def nd_to_nz(case, dtype, shape):
+    """Into UB, floats have strips of 16, a short row repeats its first element, and each matrix lies one stride in."""
+    per_block = 256 // BITS[dtype]
+    width, rows = 16 if dtype == "f32" else per_block, 300 if shape == "long" else case.between(1, 20)
+    columns = 2 * width - (shape == "ragged") * case.between(1, per_block - 1)
+    pitch, strip_blocks = columns + case.between(1, 9), rows * width // per_block + case.between(0, 3)
+    count, src_skip, dst_skip = (2, 7, 2 * per_block) if shape == "matrices" else (1, 0, 0)
+    row, column = np.indices((rows, 2 * width))
+    to = dst_skip + column // width * strip_blocks * per_block + row * width + column % width
+    # Every 255 rows it starts again, as if the rows had no gaps.
+    read = src_skip + row // 255 * 255 * columns + row % 255 * pitch + np.where(column < columns, column, width)
+    dst, src = placed(case, dtype, to.max() + 1, "UB"), placed(case, dtype, read.max() + 1, "GM")
+    sizes = (count, rows, columns, src_skip, pitch, strip_blocks, width // per_block, dst_skip)
+    case.call("DataCopy", dst, src, Struct("Nd2NzParams", *sizes), warns=shape != "plain" or dtype == "f32")
+    dst.move(to, src, read)
+
+
+@recipe(seeds=1)
+def int4_count_is_in_bytes(case):
+    dst, src = case.tensor("s8", 96), case.tensor("s8", 96, memory="GM")
+    case.call("DataCopy", dst.view("s4"), src.view("s4"), 64)
+    dst.move(np.arange(64), src, np.arange(64))
 
 
 @recipe(B16_B32, seeds=3)

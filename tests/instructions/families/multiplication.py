@@ -109,6 +109,16 @@ def add_bias(case, dtype, bias_type, way, shape):
     expect_result(case, c, stored(product + bias.values, c.dtype, saturate=True), unknown | bias.unknown)
 
 
+@recipe(("argument", "isBias"), holes=False)
+def bias_under_a_start_from_zero(case, way):
+    """cmatrixInitVal wins over a bias tensor, and isBias over cmatrixInitVal only without one."""
+    bias, has_argument = bias_table(case, "f32", small(case.rng, "f32", 16)), way == "argument"
+    (a, b, product, _), c = factors(case, "f16", 16, 16, 16), result(case, "f16", 16, 16)
+    params = mmad_params(16, 16, 16, cmatrixSource=True, isBias=True)
+    case.call("Mmad", c, a.tensor, b.tensor, *[bias.tensor] * has_argument, params, warns=has_argument)
+    expect_result(case, c, product + bias.values * (not has_argument))
+
+
 def to_hf32(values, ties_to_zero):
     """11 fraction bits."""
     step = formats.spacing(values, "f32") * 2**12

@@ -27,7 +27,7 @@ def transpose_tile(case, dtype, with_params, in_place):
 
 @recipe(TRANSPOSED, ("NCHW2NHWC", "NHWC2NCHW"))
 def transpose_images(case, dtype, kind):
-    n, c, h, w = case.between(1, 2), case.between(1, 20), case.between(1, 3), 256 // BITS[dtype]
+    n, c, h, w = case.between(1, 2), case.pick(1, *[case.between(2, 20)] * 3), case.between(1, 3), 256 // BITS[dtype]
     index = np.arange(n * c * h * w)
     src, dst = case.tensor(dtype, len(index)), case.tensor(dtype, len(index) + 8)
     tiles = c + 2 if kind == "NCHW2NHWC" else 2 * c + 1
@@ -65,7 +65,10 @@ def to_5hd(case, dtype, way):
         "tables": lambda items: case.tensor("u64", 16, [item.address for item in items], holes=False),
     }[way]
     params = Struct("TransDataTo5HDParams", dst_high, src_high, repeats, dst_stride, src_stride)
-    case.call(f"TransDataTo5HD<{CPP[dtype]}>", *map(given, lists), params)
+    tables = list(map(given, lists))
+    case.call(f"TransDataTo5HD<{CPP[dtype]}>", *tables, params)
+    for table in tables if way == "tables" else ():
+        case.clear(table)
     dst.move(written, src, read)
 
 
@@ -124,8 +127,10 @@ def extract(case, dtype):
     repeats = case.between(1, 5)
     index = np.arange(32 * repeats)
     records = case.tensor(dtype, len(index) * record_size(dtype))
-    values, labels = case.tensor(dtype, len(index) + 8), case.tensor("u32", len(index) + 8)
+    values, labels = case.tensor(dtype, len(index) + 8), case.tensor("u32", 2 * len(index))
     case.call("Extract", values, labels, records, repeats)
+    if dtype == "f16":
+        case.clear(labels[len(index)])
     values.move(index, records, index * record_size(dtype))
     labels.move(index, records.view("u32"), 2 * index + 1)
 

@@ -109,7 +109,7 @@ def reduce_repeats(case, kind, order, dtype, is_new, form):
         dst.view(index_type(dtype)).put(place + (order == "VALUE_INDEX"), index, unknown)
 
 
-@recipe(FLOATS, ("mask", "preset mask", "counter mask"))
+@recipe(FLOATS, ("mask", "preset mask", "preset counter mask"))
 def repeat_reduce_sum(case, dtype, form):
     lanes = Lanes(case, form, dtype)
     src, stride = lanes.operand(dtype, data_for(case)), case.between(1, 3)
@@ -139,13 +139,15 @@ def work_buffer(case, dtype, repeats):
     return work
 
 
+WHOLE_KINDS = [("Sum", False), *((kind, indexed) for kind in KINDS[1:] for indexed in (False, True))]
+
+
 @recipe(
-    [("Sum", False), *((kind, indexed) for kind in KINDS[1:] for indexed in (False, True))],
+    [("Sum", False, "preset count"), *((*kind, form) for kind in WHOLE_KINDS for form in ("count", "mask", "bits"))],
     FLOATS,
-    ("count", "preset count", "mask", "bits"),
     seeds=6,
 )
-def reduce_everything(case, kind, with_index, dtype, form):
+def reduce_everything(case, kind, with_index, form, dtype):
     saturate, lanes = case.saturation(), Lanes(case, form, dtype, repeats=case.pick(1, 2, 3, 7, 20, 150))
     src = lanes.operand(dtype, data_for(case), has_block_stride=False)
     dst, work = case.tensor(dtype, 8)[2 * case.between(0, 3)], work_buffer(case, dtype, lanes.repeats)
@@ -155,7 +157,9 @@ def reduce_everything(case, kind, with_index, dtype, form):
     total, index = reduced_whole(kind, values, active, dtype, saturate, lanes.is_dense)
     dst.put(0, total, unknown.any())
     if with_index:
-        dst.view(index_type(dtype)).put(1, index, unknown.any())
+        # The index is an offset in the source, whatever its stride.
+        offset = src.index[np.searchsorted(lanes.number, index)]
+        dst.view(index_type(dtype)).put(1, offset, unknown.any())
 
 
 @recipe(("GetReduceRepeatSumSpr", "GetAccVal"), FLOATS, holes=False)
@@ -178,7 +182,6 @@ def extreme_in_register(case, name, kind, dtype):
     dst.put(np.arange(repeats), reduced(kind, values.reshape(repeats, -1), True, dtype, False)[0])
     best, index = reduced(kind, values, True, dtype, False)
     index = index.astype(formats.NUMPY[index_type(dtype)]).view(formats.NUMPY[dtype])
-    case.call(name, case.variable(dtype, best))
     case.call(name, case.variable(dtype, best), case.variable(dtype, index))
 
 

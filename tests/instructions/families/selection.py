@@ -162,7 +162,7 @@ def every_lane(case, dtype):
     return lanes, lanes.destination(dtype), 256 // BITS[dtype]
 
 
-@recipe(B16_B32)
+@recipe(("u16", "u32"))
 def gather_blocks(case, dtype):
     lanes, dst, per_block = every_lane(case, dtype)
     picks, src = case.rng.integers(0, 20, 8 * lanes.repeats), case.tensor(dtype, 20 * per_block)

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ascsim.engine.routines.step import BLOCK, REPEAT, UNDEFINED, Cells, ShapeInfo, Step, pieces, undefined, values_of
 from ascsim.engine.issuing import Operand
+from ascsim.engine.routines.step import BLOCK, REPEAT, UNDEFINED, Cells, ShapeInfo, Step, pieces, undefined, values_of
 from ascsim.isa import movement, selection
 from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.enums import enum_values

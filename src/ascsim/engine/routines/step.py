@@ -42,7 +42,11 @@ def pieces(offsets: ArrayLike, lengths: ArrayLike) -> NDArray[np.int64]:
     """For `check_repeats`. The first axis of `offsets` counts the repeats."""
     places = np.asarray(offsets)
     rows = np.empty((*places.shape, 3), np.int64)
-    rows[..., 0], rows[..., 1], rows[..., 2] = np.indices(places.shape, sparse=True)[0], places, lengths
+    rows[..., 0], rows[..., 1], rows[..., 2] = (
+        np.arange(len(places)).reshape(-1, *[1] * (places.ndim - 1)),
+        places,
+        lengths,
+    )
     return rows.reshape(-1, 3)
 
 

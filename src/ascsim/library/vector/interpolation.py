@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from ascsim import kernel
-from ascsim.kernel.scalars import float16
+from ascsim.kernel.scalars import float16, uint16
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
 from ascsim.library.vector.api import Bytes, Cpp, Tensor, UInt8, api, local, refuse, require_aligned, require_types
@@ -44,11 +44,12 @@ def bilinear_interpolation(
             work.operand(operand, 1, int(operand.get_size()))
         work.take(float16, 1 + WEIGHTS_IN_A_BLOCK // 8, LANES)
         products = shared_tmp_buffer.reinterpret_cast(float16)
+        gathered, blocks = products.reinterpret_cast(uint16), src0.reinterpret_cast(uint16)
         for step in range(h_repeat * v_repeat):
             target, weight = dst[step // h_repeat * v_r_offset], step * per_step % WEIGHTS_IN_A_BLOCK
             if weight == 0:
                 kernel.brcb(products[LANES], src1[step * per_step], 2, kernel.BrcbRepeatParams(1, 8))
-            kernel.gatherb(products, src0, src0_offset[8 * step], 1, kernel.GatherRepeatParams(1, 8))
+            kernel.gatherb(gathered, blocks, src0_offset[8 * step], 1, kernel.GatherRepeatParams(1, 8))
             calls.barrier()
             is_first, weights = step % h_repeat == 0, products[LANES + 16 * weight]
             strides = kernel.BinaryRepeatParams(dst_blk_stride if is_first else 1, 1, int(repeat_mode), 8, 8, 8)

@@ -7,7 +7,6 @@
 namespace AscendC {
 
 using TEventID = int8_t;
-using TBufHandle = uint8_t*;
 using QuePosition = TPosition;
 
 // It tells the vendor's compiler what to fold away.
@@ -39,17 +38,22 @@ struct QueueBase {
     template <class T> ASCSIM_API AscendC::LocalTensor<T> tensor(const Answer& answer) const {
         return AscendC::LocalTensor<T>(view_of(answer, position_, route_.memory));
     }
-    ASCSIM_API int64_t query(QueueQuery what, uint32_t buffer = 0) const {
-        return control(Op::QueryQueue, id_, what, buffer).result;
-    }
+    ASCSIM_API int64_t query(QueueQuery what) const { return control(Op::QueryQueue, id_, what).result; }
 
     void InitStartBufHandle(AscendC::TBufHandle, uint8_t, uint32_t) { open(0); }
     template <class Pool>
     void InitBufHandle(Pool* pool, uint32_t, AscendC::TBufHandle, uint32_t address, uint32_t length) {
         add(pool->ascsim_pool_.id_, address, length);
     }
-    template <class T> AscendC::TBufState GetState(const AscendC::LocalTensor<T>& tensor) const {
-        return AscendC::TBufState(query(QueueQuery::STATE, tensor.view_.place.buffer));
+    // Only the vendor's CPU build tells ENQUE and DEQUE from OCCUPIED.
+    template <class T> ASCSIM_API AscendC::TBufState GetState(const AscendC::LocalTensor<T>& tensor) const {
+        const int64_t state =
+            tensor.GetBufferHandle() ? control(Op::GetBufferAddr, tensor.GetBufferHandle()).words[3] : 0;
+        return AscendC::TBufState(is_cpu_debugging ? state : state != 0);
+    }
+    ASCSIM_API AscendC::TBuffAddr GetBufferAddr(AscendC::TBufHandle handle) const {
+        const Answer answer = control(Op::GetBufferAddr, handle);
+        return {uint32_t(answer.words[1]), uint32_t(answer.words[0]), handle, uint8_t(position_)};
     }
 };
 
@@ -97,27 +101,38 @@ template <TPosition src, TPosition dst, int32_t depth, auto config = 0> class TQ
     static constexpr ascsim::Route route = ascsim::route_of(src, dst);
 
 public:
-    TQueBind() : QueueBase{route, ascsim::memory_of(src) == route.memory ? src : dst, depth, false} {}
+    TQueBind() : QueueBase{route, ascsim::memory_of(dst) == route.memory ? dst : src, depth, false} {}
 
     template <class T> ASCSIM_API LocalTensor<T> AllocTensor() {
+        static_assert(depth != 0, "a queue of depth 0 takes its tensor as an argument");
         return tensor<T>(ascsim::control(Op::AllocTensor, id_));
     }
-    template <class T> void AllocTensor(LocalTensor<T>& tensor) { tensor = AllocTensor<T>(); }
+    template <class T> ASCSIM_API void AllocTensor(LocalTensor<T>& given) {
+        static_assert(depth == 0, "only a queue of depth 0 takes its tensor as an argument");
+        given = tensor<T>(ascsim::control(Op::AllocTensor, id_));
+    }
     template <class T> ASCSIM_API void FreeTensor(const LocalTensor<T>& tensor) {
         ascsim::control(Op::FreeTensor, id_, tensor.view_.place.buffer);
     }
+    ASCSIM_API void FreeBuffer(TBufHandle handle) { ascsim::control(Op::FreeTensor, id_, handle); }
+    ASCSIM_API bool EnQue(TBufHandle handle) {
+        return ascsim::control(Op::EnQue, id_, handle, route.source, route.target), true;
+    }
+    TBufHandle DeQue() { return DeQue<uint8_t>().GetBufferHandle(); }
     template <TPosition from, TPosition to, class T> ASCSIM_API bool EnQue(const LocalTensor<T>& tensor) {
         constexpr ascsim::Route given = ascsim::route_of(from, to);
         return ascsim::control(Op::EnQue, id_, tensor.view_.place.buffer, given.source, given.target), true;
     }
     template <class T> bool EnQue(const LocalTensor<T>& tensor) { return EnQue<src, dst>(tensor); }
     template <TPosition from, TPosition to, class T> ASCSIM_API LocalTensor<T> DeQue() {
+        static_assert(depth != 0, "a queue of depth 0 takes its tensor as an argument");
         constexpr ascsim::Route given = ascsim::route_of(from, to);
         return tensor<T>(ascsim::control(Op::DeQue, id_, 0, given.source, given.target));
     }
     template <class T> LocalTensor<T> DeQue() { return DeQue<src, dst, T>(); }
     template <class T> ASCSIM_API void DeQue(LocalTensor<T>& given) {
-        given = tensor<T>(ascsim::control(Op::DeQue, id_, given.view_.place.buffer, route.source, route.target));
+        static_assert(depth == 0, "only a queue of depth 0 takes its tensor as an argument");
+        ascsim::control(Op::DeQue, id_, given.view_.place.buffer, route.source, route.target);
     }
     int32_t GetTensorCountInQue() { return query(ascsim::QueueQuery::ENQUEUED); }
     bool VacantInQue() { return GetTensorCountInQue() < depth; }
@@ -152,11 +167,27 @@ public:
     // A TBuf has no state and no synchronisation, on the chip too.
     template <class T> void EnQue(const LocalTensor<T>&) {}
     template <class T> void FreeTensor(const LocalTensor<T>&) {}
+    bool EnQue(TBufHandle) { return true; }
+    TBufHandle DeQue() { return Get<uint8_t>().GetBufferHandle(); }
+    void FreeBuffer(TBufHandle) {}
+    // The length is that which was last asked for.
+    TBuffAddr GetBufferAddr(TBufHandle handle) const {
+        TBuffAddr place = QueueBase::GetBufferAddr(handle);
+        if (handle == asked_of_) place.dataLen = asked_length_;
+        return place;
+    }
 
 private:
+    TBufHandle asked_of_ = nullptr;
+    uint32_t asked_length_ = 0;
+
     template <class T> ASCSIM_API LocalTensor<T> get(uint32_t offset, uint64_t count, int form) {
         constexpr int bits = ascsim::element_bits<T>;
-        return tensor<T>(ascsim::control(ascsim::Op::Get, id_, offset, count * bits / 8, form, bits));
+        const LocalTensor<T> whole =
+            tensor<T>(ascsim::control(ascsim::Op::Get, id_, offset, count * bits / 8, form, bits));
+        asked_of_ = form ? whole.GetBufferHandle() : nullptr,
+        asked_length_ = form == 2 ? count * sizeof(T) : count * bits / 8;
+        return whole;
     }
 };
 
@@ -179,6 +210,13 @@ public:
         id_ = ascsim::control(ascsim::Op::TPipe).result;
         InitSocState();
         ascsim::core().pipe = this;
+    }
+    ASCSIM_API void Reset() { PoolBase::Reset(), InitSocState(); }
+    template <TPosition position> TBuffAddr GetAbsAddr(int32_t offset, int32_t length) const {
+        return {uint32_t(length), uint32_t(offset), nullptr, uint8_t(position)};
+    }
+    template <TPosition position, class T> LocalTensor<T> GetAbsAddr(int32_t offset, int32_t count) const {
+        return LocalTensor<T>(position, offset, count);
     }
     void Destroy() { close(ascsim::PoolReset::DESTROY); }
     void DestroyWithoutPipeAll() { close(ascsim::PoolReset::DESTROY_WITHOUT_BARRIER); }

@@ -157,6 +157,15 @@ ASCSIM_API View view_of(const Answer& answer, AscendC::TPosition position, Memor
 
 namespace AscendC {
 
+// Here it is the number of the buffer's record in the engine.
+using TBufHandle = uint8_t*;
+
+struct TBuffAddr {
+    uint32_t dataLen = 0, bufferAddr = 0;
+    TBufHandle bufferHandle = nullptr;
+    uint8_t logicPos = 0;
+};
+
 template <class T> class LocalTensor : public ascsim::TensorOf<T, LocalTensor> {
 public:
     LocalTensor() = default;
@@ -189,27 +198,50 @@ public:
         return ascsim::control(ascsim::Op::UserTag, this->view_.place.buffer).result;
     }
     template <class U> void SetAddrWithOffset(const LocalTensor<U>& other, uint32_t offset) {
-        this->view_ = other[offset].view_;
+        this->view_ = other[offset].view_, this->view_.length = other.view_.length;
+    }
+    TBufHandle GetBufferHandle() const { return reinterpret_cast<TBufHandle>(uint64_t(this->view_.place.buffer)); }
+    ASCSIM_API void SetAddr(const TBuffAddr& given) {
+        const TPosition position = TPosition(given.logicPos);
+        const auto buffer =
+            given.bufferHandle ? ascsim::control(ascsim::Op::GetBufferAddr, given.bufferHandle) : ascsim::Answer{};
+        this->view_ = ascsim::view_of(buffer, position, ascsim::memory_of(position));
+        this->view_.place.address = given.bufferAddr, this->view_.length = given.dataLen;
+    }
+    void InitBuffer(uint32_t address, uint32_t count) {
+        SetAddr({uint32_t(this->bytes(count)), address, nullptr, uint8_t(this->view_.position)});
     }
 };
 
 template <class T> class GlobalTensor : public ascsim::TensorOf<T, GlobalTensor> {
 public:
     GlobalTensor() { this->view_.place.memory = ascsim::Memory::GM; }
-    ASCSIM_API explicit GlobalTensor(const ascsim::View& view) : ascsim::TensorOf<T, GlobalTensor>{view} {}
+    ASCSIM_API explicit GlobalTensor(const ascsim::View& view)
+        : ascsim::TensorOf<T, GlobalTensor>{view}, has_size_(view.length) {}
 
-    void SetGlobalBuffer(__gm__ T* buffer, uint64_t count = 0) {
-        this->view_.place.address = uint64_t(buffer), this->view_.length = this->bytes(count);
+    // Only the second form changes the size: an offset does not.
+    void SetGlobalBuffer(__gm__ T* buffer) { this->view_.place.address = uint64_t(buffer); }
+    void SetGlobalBuffer(__gm__ T* buffer, uint64_t count) {
+        SetGlobalBuffer(buffer), this->view_.length = this->bytes(count), has_size_ = true;
     }
     ASCSIM_WITH_SPACES(__gm__ T& operator()(uint64_t index) const {
         return *(__gm__ T*)&ascsim::TensorOf<T, GlobalTensor>::operator()(index);
     })
-    ASCSIM_API GlobalTensor operator[](uint64_t offset) const { return this->template moved<T>(this->bytes(offset)); }
+    ASCSIM_API GlobalTensor operator[](uint64_t offset) const {
+        GlobalTensor tensor = *this;
+        return tensor.view_.place.address += this->bytes(offset), tensor;
+    }
     __gm__ T* GetPhyAddr(uint64_t offset = 0) const { return reinterpret_cast<__gm__ T*>(this->element(offset).address); }
-    uint64_t GetSize() const { return this->view_.length * 8 / ascsim::element_bits<T>; }
+    ASCSIM_API uint64_t GetSize() const {
+        if (!has_size_) ascsim::control(ascsim::Op::GetSize);
+        return this->view_.length * 8 / ascsim::element_bits<T>;
+    }
     template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode mode) {
         this->view_.place.lease = mode == CacheMode::CACHE_MODE_DISABLE ? ascsim::BYPASS_L2 : 0;
     }
+
+private:
+    bool has_size_ = false;
 };
 
 using TTagType = int32_t;

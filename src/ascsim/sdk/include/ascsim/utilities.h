@@ -49,6 +49,7 @@ struct AscendCUtils {
     }
     template <class T> static void SetMaskCount() { AscendC::SetMaskCount(); }
     template <class T> static void SetMaskNorm() { AscendC::SetMaskNorm(); }
+    static int64_t GetRsvdCnt() { return GetGatherMaskRemainCount(); }
     static void ResetMask() { AscendC::ResetMask(); }
     static void SetOverflow(uint64_t keepsInfinity) { SetCtrlSpr<48, 48>(keepsInfinity); }
 };
