@@ -49,9 +49,9 @@ void fill(Address target, int64_t bytes, uint64_t value, int size, bool defined)
     set_defined(target, bytes, defined);
 }
 
-// The chip moves 64-bit elements as pairs of 32-bit ones, and pads them so too.
+// Ascend C moves 64-bit elements as pairs of words, and so pads with words. Tile graphs pad with whole elements.
 void pad_into_ub(Step& step, const copy_pad_params& p, int64_t dst_offset, int64_t src_offset) {
-    const int size = std::min(step[0].size(), 4);
+    const int size = std::min(step[0].size(), p.inWords ? 4 : 8);
     const int64_t left = p.leftPadding * step[0].size(), right = p.rightPadding * step[0].size();
     const int64_t padded = round_up(left + p.blockLen + right, 32);
     const Span from{src_offset, p.blockLen, p.blockCount, p.blockLen + p.srcStride};

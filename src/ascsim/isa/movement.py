@@ -81,7 +81,8 @@ function(
 _COPY_PAD = instruction(
     "DataCopyPad",
     native(
-        "copy_pad", "blockCount:4095 blockLen:2097151 srcStride dstStride isPad leftPadding rightPadding paddingValue"
+        "copy_pad",
+        "blockCount:4095 blockLen:2097151 srcStride dstStride isPad leftPadding rightPadding paddingValue inWords",
     ),
     _UB_AND_GM,
     _ENDS,
@@ -94,7 +95,7 @@ for _records, _padding in (
         "DataCopyPad",
         f"{_IN}, {_records} padParams",
         leaves(pad_value=_padding, pad_value_set=1).when("padParams.isPad"),
-        _COPY_PAD(paddingValue=_padding),
+        _COPY_PAD(paddingValue=_padding, inWords=1),
         template=T,
     )
 for _record in ("DataCopyParams", "DataCopyExtParams"):
