@@ -42,6 +42,7 @@ __global__ __aicore__ void thin(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR
     "math/base/op_host/base_tiling.cpp": """
 #include "blocks.h"
 #include "register/op_impl_registry.h"
+#include "tiling/platform/platform_ascendc.h"
 static ge::graphStatus Tile(gert::TilingContext* context) {
     const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
     if (chip.GetSocVersion() == platform_ascendc::SocVersion::ASCEND910_93 || chip.GetCurNpuArch() == NpuArch::DAV_5102)

@@ -173,13 +173,15 @@ def redundant_sync(x, y, broken: Broken):
 def pages(tmp_path_factory):
     """Every page's two kernels in one source, behind one kernel, so that they are compiled once."""
     bodies = {(kind, broken): explanations.kernel(kind, broken=broken) for kind in KINDS for broken in (True, False)}
-    functions = (re.sub(r"__global__.* example", f"void f{i}", text) for i, text in enumerate(bodies.values()))
+    functions = (
+        re.sub(r"__global__.* example", f"__aicore__ void f{i}", text) for i, text in enumerate(bodies.values())
+    )
     table = ", ".join(f"f{index}" for index in range(len(bodies)))
     source = tmp_path_factory.mktemp("pages") / "pages.asc"
     source.write_text(
         '#include "kernel_operator.h"\nusing namespace AscendC;\n'
         + "\n".join(functions)
-        + f"\nvoid (*const PAGES[])(float*, float*) = {{{table}}};\n"
+        + f"\nvoid (*const PAGES[])(__gm__ float*, __gm__ float*) = {{{table}}};\n"
         + "__global__ __vector__ void page(__gm__ float* x, __gm__ float* y, int i) { PAGES[i](x, y); }\n"
     )
     return ascsim.load_kernel(source), bodies

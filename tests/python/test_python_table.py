@@ -162,7 +162,9 @@ def test_every_overload_can_be_derived():
             assert callable(form.function(form.required(), {}))
 
 
-def test_both_languages_issue_the_same_words(tmp_path, capfd):
+def test_both_languages_issue_the_same_words(tmp_path, capfd, monkeypatch):
+    # The program prints from the device, and its numbers are meant not to fit.
+    monkeypatch.setenv("ASCSIM_DEVICE_RULES", "off")
     compared = []
 
     def call_all(values):

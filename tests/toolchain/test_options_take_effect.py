@@ -96,7 +96,7 @@ def test_a_variable_that_the_project_overwrites_is_refused(line):
     ],
 )
 def test_a_define_that_the_source_overrides_is_refused(workspace, monkeypatch, text, complaint):
-    monkeypatch.setattr(compiler, "_compile_text", lambda *_: None)
+    monkeypatch.setattr(compiler, "_build", lambda *_: (None, [], []))
     workspace.write("a.asc", f"\n{text}\n")
     workspace.write("b.h", "#define TILE 1\n")
     # A project's own build may do so, as it may on the chip.

@@ -114,7 +114,8 @@ class Source(Tokens):
             elif word == "{" and has_initializers and words[index - 1] not in (")", "}", "."):
                 pass
             elif word in ("{", "}", ";"):
-                if word == "{" and parameters and not {"class", "struct"} & set(words[start:parameters][:1]):
+                is_body = word == "{" and parameters and words[index - 1] != "="
+                if is_body and not {"class", "struct"} & set(words[start:parameters][:1]):
                     is_for_device = not _DEVICE_MARKS.isdisjoint(words[start:index])
                     found.append(Definition(range(start, index), range(index, following), is_for_device))
                 else:

@@ -115,7 +115,7 @@ class Rules:
             return
         if target_type in _WIDE or (self._is_run_time_double(source) and node.type.spelling != "void"):
             rule = "double"
-        elif FLOAT in pair and (target_type in UNSIGNED or source_type in UNSIGNED):
+        elif pair & {FLOAT, HALF} and (target_type in UNSIGNED or source_type in UNSIGNED):
             rule = "unsigned_cast"
         elif pair == {FLOAT, BFLOAT16}:
             rule = "bfloat16_cast"

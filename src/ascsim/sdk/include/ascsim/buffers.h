@@ -250,10 +250,10 @@ template <class T, TPosition position> ASCSIM_API bool PopStackBuffer(LocalTenso
 #define EXTERN_IMPL_BUFPOOL(Class, position, bufIDSize)                                                                \
 public:                                                                                                                \
     ::ascsim::PoolBase ascsim_pool_{-1, ::ascsim::memory_of(position), bufIDSize};                                     \
-    void Init() { ascsim_pool_.buffers_ = 0; }                                                                         \
-    void Reset() { ascsim_pool_.Reset(); }                                                                             \
-    ::AscendC::TBufHandle GetBufHandle(uint8_t) { return reinterpret_cast<::AscendC::TBufHandle>(this); }              \
-    void SetCurAddr(uint32_t address) { ascsim_pool_.address_ = address; }                                             \
-    uint32_t GetCurAddr() { return ascsim_pool_.address_; }                                                            \
-    void SetCurBufSize(uint8_t count) { ascsim_pool_.buffers_ = count; }                                               \
-    uint8_t GetCurBufSize() { return ascsim_pool_.buffers_; }
+    __aicore__ void Init() { ascsim_pool_.buffers_ = 0; }                                                              \
+    __aicore__ void Reset() { ascsim_pool_.Reset(); }                                                                  \
+    __aicore__ ::AscendC::TBufHandle GetBufHandle(uint8_t) { return reinterpret_cast<::AscendC::TBufHandle>(this); }   \
+    __aicore__ void SetCurAddr(uint32_t address) { ascsim_pool_.address_ = address; }                                  \
+    __aicore__ uint32_t GetCurAddr() { return ascsim_pool_.address_; }                                                 \
+    __aicore__ void SetCurBufSize(uint8_t count) { ascsim_pool_.buffers_ = count; }                                    \
+    __aicore__ uint8_t GetCurBufSize() { return ascsim_pool_.buffers_; }
