@@ -15,12 +15,7 @@ EXAMPLE = Path(__file__).parents[1] / "examples/add.asc"
 
 
 def beside_numpy() -> None:
-    x, y, z = np.random.default_rng(0).random((3, 8192, 8192), np.float32)
-    add = partial(seconds, lambda: np.add(x, y, out=z))
-    for tile in (4096, 128):
-        title = f"8192 x 8192 half add in tiles of {tile}"
-        compare(title, partial(launch_time, "add.asc", f"-DTILE={tile}"), "NumPy's float32 add", add)
-    a, b, c = (matrix[:2048, :2048].copy() for matrix in (x, y, z))
+    a, b, c = np.random.default_rng(0).random((3, 2048, 2048), np.float32)
     matmul = partial(seconds, lambda: np.matmul(a, b, out=c))
     compare("2048-cubed half matmul", partial(launch_time, "matmul.asc"), "NumPy's float32 matmul", matmul)
 

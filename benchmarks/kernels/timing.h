@@ -1,7 +1,8 @@
 // Runs a launch several times, and prints the seconds that each took on the host.
 #pragma once
-#include <chrono>
 #include <cstdio>
+#include <cstdlib>
+#include <ctime>
 #include <vector>
 
 #include "acl/acl.h"
@@ -24,11 +25,17 @@ template <class T> T element_of(const T* memory, size_t index) {
 #define LAUNCHES 4
 #endif
 
+inline double now() {
+    timespec time;
+    clock_gettime(std::getenv("BENCHMARK_CPU_TIME") ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_MONOTONIC, &time);
+    return time.tv_sec + time.tv_nsec * 1e-9;
+}
+
 template <class Launch> void time_launches(Launch launch) {
     for (int i = 0; i < LAUNCHES; ++i) {
-        const auto start = std::chrono::steady_clock::now();
+        const double start = now();
         launch();
         aclrtSynchronizeDevice();
-        printf("%f\n", std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+        printf("%f\n", now() - start);
     }
 }
