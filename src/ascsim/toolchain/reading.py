@@ -107,7 +107,7 @@ def read(source: Source, code_flags: Sequence[str], stack_size: int, by_pointer:
         # The CPU debugger's launch is a plain call.
         if rule == "plain_launch" and (index in launched or "run_for_debugging" in source.words):
             continue
-        if rule not in ("space_dropped", "stack_as_gm") or is_on_device(index):
+        if rule not in ("space_dropped", "space_missing", "space_changed", "stack_as_gm") or is_on_device(index):
             breaches.setdefault((rule, source.place(index)), _worded(source, rule, index, name, callers))
     widest: dict[range, rewrite.Narrowing] = {}
     for start, end, bits, name in found["narrowings"]:

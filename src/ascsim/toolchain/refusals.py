@@ -11,8 +11,12 @@ ERRORS = {
         "cast each half to float, and the result back",
     ),
     "bfloat16_cast": (
-        "a cast between bfloat16_t and float is not allowed in device code",
+        "a conversion between bfloat16_t and float is not allowed in device code, with a cast or without",
         "use AscendC::ToFloat and AscendC::ToBfloat16",
+    ),
+    "bfloat16_arithmetic": (
+        "arithmetic on a bfloat16_t scalar is not allowed in device code",
+        "compute in float, with AscendC::ToFloat and AscendC::ToBfloat16",
     ),
     "c_library": (
         "`{name}` belongs to the host's C library, which device code cannot call",
@@ -57,6 +61,8 @@ ERRORS = {
         "take the tensor by value, or by a reference that is not const",
     ),
     "space_dropped": ("a __gm__ pointer cannot become one without an address space", "keep __gm__ in the new type"),
+    "space_missing": ("a pointer with no address space is not a __gm__ pointer", "put __gm__ in the cast"),
+    "space_changed": ("a pointer cannot change between GM and another address space", "copy the data with DataCopy"),
     "stack_as_gm": ("the address of a local variable is not a __gm__ pointer", "pass memory that the host allocated"),
     "two_spaces": ("a type has more than one address space", "keep one of the qualifiers"),
     "space_on_result": (

@@ -129,7 +129,7 @@ def _by_pattern(name: str, instruction: str, *types: DataType) -> Callable[..., 
         is_reuse_source: bool = False,
     ) -> None:
         require_types(src, *types)
-        (rows, cols), along_rows = map(int, shape), pattern == ReducePattern.AR
+        (rows, cols), along_rows = map(int, shape), pattern == ReducePattern["AR"]
         if not src_inner_pad:
             require_aligned("without srcInnerPad, a row", cols, src.dtype)
         if not rows or not cols:

@@ -195,7 +195,7 @@ def _normalizations() -> None:
 
 
 def _by_pattern(name: str, g: Given) -> Range:
-    return exactly(needs.reduction(name, g.shape, _WIDTHS[g.type], g.pattern == ReducePattern.AR, g.reuse))
+    return exactly(needs.reduction(name, g.shape, _WIDTHS[g.type], g.pattern == ReducePattern["AR"], g.reuse))
 
 
 def _reductions() -> None:

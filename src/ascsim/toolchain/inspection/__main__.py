@@ -39,7 +39,7 @@ def _inspect(source: str, with_spaces: list[str], without: list[str], stack_size
     # An error in a template takes the whole body with it.
     if spaces.errors(unit):
         unit = cursors.index().parse(source, without, options=_KEEP_GOING)
-    program = Program(unit.cursor, text, language.WANTED | narrowing.WANTED)
+    program = Program(unit.cursor, text, language.wanted(text) | narrowing.WANTED)
     rules = language.Rules(program, stack_size)
     functions = list(program.functions.values())
     found = [

@@ -21,6 +21,12 @@ UNSIGNED = range(TypeKind.BOOL.value, TypeKind.UINT128.value + 1)
 INTEGERS = range(TypeKind.BOOL.value, TypeKind.INT128.value + 1)
 RECORD, POINTER, ARRAY = TypeKind.RECORD.value, TypeKind.POINTER.value, TypeKind.CONSTANTARRAY.value
 
+# The binding raises on any kind that it has no name for, as when it is asked for the element of an array of halves.
+for _enumeration, _end in ((TypeKind, 256), (CursorKind, 1024)):
+    for _value in range(_end):
+        if _value >= len(_enumeration._kinds) or _enumeration._kinds[_value] is None:
+            _enumeration(_value)
+
 
 def kinds(*names: str) -> frozenset[int]:
     return frozenset(getattr(CursorKind, name).value for name in names)
@@ -51,6 +57,15 @@ def type_kind(typed: Cursor) -> int:
 
 def children(node: Cursor) -> list[Cursor]:
     return list(node.get_children())
+
+
+def members(record: Cursor) -> list[Cursor]:
+    """The library shows none for an instantiation, which then gets its template's."""
+    return children(record) or children(_library.clang_getSpecializedCursorTemplate(record) or record)
+
+
+def is_virtual_base(base: Cursor) -> bool:
+    return bool(_library.clang_isVirtualBase(base))
 
 
 def walk(root: Cursor, visit: Callable[[Cursor], bool]) -> None:

@@ -32,16 +32,26 @@ Breach = tuple[str, Cursor, str]  # a rule, where it is broken, and the name tha
 _OPERATORS = kinds("BINARY_OPERATOR", "COMPOUND_ASSIGNMENT_OPERATOR")
 _HEAP = kinds("CXX_NEW_EXPR", "CXX_DELETE_EXPR")
 _NAMESPACES = kinds("TRANSLATION_UNIT", "NAMESPACE", "LINKAGE_SPEC", "UNEXPOSED_DECL")
-WANTED = CASTS | _OPERATORS | _HEAP | kinds("CALL_EXPR", "DECL_REF_EXPR", "VAR_DECL", "CXX_TYPEID_EXPR")
+_CHECKED = kinds("CALL_EXPR", "DECL_REF_EXPR", "VAR_DECL", "CXX_TYPEID_EXPR", "COMPOUND_STMT")
+_IMPLICIT = kinds("UNEXPOSED_EXPR")
 _WIDE = (DOUBLE, LONG_DOUBLE)
+_REALS = {BFLOAT16, HALF, FLOAT, *_WIDE}
 _ARITHMETIC = re.compile(rb"[-+*/]=?")
 _COMPARISON = re.compile(rb"[<>]=?|[=!]=")
 # What the vendor's compiler or its headers have under the C library's names.
 _BUILT_IN = {"sqrt", "abs", "printf", "__assert_fail", "operator new"}
-_LIBM_BUILT_IN = re.compile(r"__builtin_(exp|exp2|expm1|log|log2|log10|log1p|tanh|pow|sin|cos|tan|erf)[fl]?")
+_LIBM_BUILT_IN = re.compile(
+    r"__builtin_(exp(2|m1)?|log(2|10|1p)?|a?(sin|cos|tan)h?|atan2|pow|cbrt|erfc?|[lt]gamma)[fl]?"
+)
 # AscendC::Std is these, under another name.
 _TUPLE_HEADERS = re.compile(r"/(tuple|utility|utility\.h|move\.h|stl_pair\.h|type_traits|initializer_list)$")
+_SPELLED_IN_STD = re.compile(rb"(::)?std\s*::\s*(make_tuple|tie|swap)\b")
 ADDRESS_SPACE = re.compile(r"\b__(global|local|constant|private|generic|global_device|global_host)\b")
+
+
+def wanted(text: bytes) -> frozenset[int]:
+    """The kinds of node that a rule may be about. Implicit conversions are many, and matter for only one type."""
+    return CASTS | _OPERATORS | _HEAP | _CHECKED | (_IMPLICIT if b"bfloat16_t" in text else frozenset())
 
 
 class Rules:
@@ -81,11 +91,14 @@ class Rules:
         result = function.cursor.result_type
         if ADDRESS_SPACE.search(result.spelling) and not re.search(r"[*&<]", result.get_canonical().spelling):
             yield "space_on_result", function.cursor, function.cursor.spelling
-        frame = 0
+        yield from self._stack(function)
         for node in function.nodes:
             what = kind(node)
             if what in CASTS:
                 yield from self._cast(node)
+            elif what in _IMPLICIT:
+                if (result := type_kind(node)) in _REALS and len(below := children(node)) == 1:
+                    yield from self._conversion(function, node, result, below[0])
             elif what in _OPERATORS:
                 yield from self._operator(node)
             elif what in _HEAP and not re.match(rb"(::)?\s*new\s*\(", self._text(node)):
@@ -94,13 +107,28 @@ class Rules:
                 yield "typeid", node, ""
             elif is_a(node, "CALL_EXPR") and (target := node.referenced) and kind(target) in FUNCTIONS:
                 yield from self._call(node, target)
+                if target.spelling == "SetValue" and self._program.origin(target) == OURS:
+                    yield from self._set_value(function, node)
             elif is_a(node, "DECL_REF_EXPR") and (target := node.referenced) and self._is_writable_global(target):
                 yield "global_variable", node, node.spelling
-            elif is_a(node, "VAR_DECL"):
-                if re.match(rb"(const\s+)?(::)?std\s*::\s*tuple\s*<", self._text(node)):
-                    yield "standard_library", node, "std::tuple"
-                if frame <= self._stack_size < (frame := frame + self._bytes_on_stack(node)):
-                    yield "stack", node, f"{frame} bytes, and the limit is {self._stack_size}"
+            elif is_a(node, "VAR_DECL") and re.match(rb"(const\s+)?(::)?std\s*::\s*tuple\s*<", self._text(node)):
+                yield "standard_library", node, "std::tuple"
+
+    def _stack(self, function: Function) -> Iterator[Breach]:
+        """The arrays of blocks that follow one another share their bytes."""
+        blocks = [[len(self._program.text), 0]]  # where each open one ends, and the bytes that are live in it
+        for node in function.nodes:
+            if is_a(node, "COMPOUND_STMT") or is_a(node, "VAR_DECL"):
+                extent = node.extent
+                while blocks[-1][0] <= extent.start.offset:
+                    blocks.pop()
+                before = blocks[-1][1]
+                if is_a(node, "COMPOUND_STMT"):
+                    blocks.append([extent.end.offset, before])
+                else:
+                    blocks[-1][1] = frame = before + self._bytes_on_stack(node)
+                    if before <= self._stack_size < frame:
+                        yield "stack", node, f"{frame} bytes, and the limit is {self._stack_size}"
 
     def _text(self, node: Cursor) -> bytes:
         return self._program.text[node.extent.start.offset : node.extent.end.offset]
@@ -117,10 +145,26 @@ class Rules:
             rule = "double"
         elif pair & {FLOAT, HALF} and (target_type in UNSIGNED or source_type in UNSIGNED):
             rule = "unsigned_cast"
-        elif pair == {FLOAT, BFLOAT16}:
-            rule = "bfloat16_cast"
         if rule and not is_constant(source):
             yield rule, node, ""
+
+    def _conversion(self, function: Function, node: Cursor, result: int, source: Cursor) -> Iterator[Breach]:
+        """It is the vendor's back end that refuses these, with a cast or without, unless it has folded them."""
+        pair = {result, type_kind(source)}
+        if len(pair) == 2 and BFLOAT16 in pair and pair <= _REALS and not self._folds(function, as_written(source)):
+            yield "bfloat16_cast", node, ""
+
+    def _folds(self, function: Function, value: Cursor) -> bool:
+        """Whether it is a constant, or a local variable that starts as one and is only ever read."""
+        if is_constant(value):
+            return True
+        variable = value.referenced if is_a(value, "DECL_REF_EXPR") else None
+        if not variable or not is_a(variable, "VAR_DECL") or not is_constant(variable):
+            return False
+        reads = (children(node) for node in function.nodes if kind(node) in _IMPLICIT)
+        read = {below[0].hash for below in reads if len(below) == 1}
+        uses = (node for node in function.nodes if is_a(node, "DECL_REF_EXPR") and node.referenced == variable)
+        return all(use.hash in read or use.hash == value.hash for use in uses)
 
     def _is_run_time_double(self, node: Cursor) -> bool:
         """A float that meets a double literal, as in `x * 0.5`, is not known to be refused."""
@@ -128,13 +172,16 @@ class Rules:
             return False
         if is_a(node, "CALL_EXPR"):
             return bool(node.referenced) and self._program.origin(node.referenced) == USERS
-        return kind(node) in kinds("DECL_REF_EXPR", "MEMBER_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR") or self._text(
-            node
-        ).startswith(b"*")
+        if kind(node) in kinds("DECL_REF_EXPR", "MEMBER_REF_EXPR", "ARRAY_SUBSCRIPT_EXPR"):
+            return True
+        if is_a(node, "UNARY_OPERATOR") and self._text(node).startswith(b"*"):
+            return True
+        is_passed_on = kind(node) in kinds("UNARY_OPERATOR", "CONDITIONAL_OPERATOR")
+        return is_passed_on and any(self._is_run_time_double(as_written(part)) for part in children(node)[-2:])
 
     def _operator(self, node: Cursor) -> Iterator[Breach]:
         sides = children(node)
-        if len(sides) != 2 or not {type_kind(side) for side in sides} & {HALF, FLOAT, *_WIDE}:
+        if len(sides) != 2 or not {type_kind(side) for side in sides} & _REALS:
             return
         between = self._program.text[sides[0].extent.end.offset : sides[1].extent.start.offset]
         sign, written = re.sub(rb"(?m)^#.*|\s", b"", between), [as_written(side) for side in sides]
@@ -143,35 +190,49 @@ class Rules:
             yield "double", node, ""
         elif is_arithmetic and any(type_kind(side) == HALF and not is_constant(side) for side in written):
             yield "half_arithmetic", node, ""
+        elif is_arithmetic and any(type_kind(side) == BFLOAT16 and not is_constant(side) for side in written):
+            yield "bfloat16_arithmetic", node, ""
 
     def _call(self, node: Cursor, target: Cursor) -> Iterator[Breach]:
         name, origin = target.spelling, self._program.origin(target)
-        if name.startswith("__builtin_"):
+        if name in ("sqrt", "__builtin_sqrt") and origin != USERS:
+            if any(self._is_run_time_double(as_written(given)) for given in node.get_arguments()):
+                yield "double", node, ""
+        elif name.startswith("__builtin_"):
             if _LIBM_BUILT_IN.fullmatch(name):
                 yield "c_library", node, name
         elif origin == SYSTEM:
             if name not in _BUILT_IN and not _TUPLE_HEADERS.search(file := cursors.file_of(target)):
                 is_c = "/c++/" not in file or file.endswith("/cmath")
                 yield "c_library" if is_c else "standard_library", node, name
-        elif origin == OURS:
-            if name == "SetValue" and self._is_on_const_global_tensor(node):
-                yield "const_set_value", node, ""
-        elif target.is_virtual_method():
+            elif _SPELLED_IN_STD.match(self._text(node)):
+                yield "standard_library", node, name
+        elif origin == USERS and target.is_virtual_method():
             yield "virtual", target, name
-        else:
+        elif origin == USERS:
             if is_a(target, "CONSTRUCTOR"):
                 yield from self._virtual_parts(target.semantic_parent)
             if self._is_hosts(node, target):
                 yield "host_function", node, name
 
-    def _is_on_const_global_tensor(self, call: Cursor) -> bool:
+    def _set_value(self, function: Function, call: Cursor) -> Iterator[Breach]:
         tensors = [part for part in children(as_written(children(call)[0])) if cursors.is_expression(part)]
         spelled = as_written(tensors[0]).type.get_canonical().spelling if tensors else ""
-        return spelled.startswith("const AscendC::GlobalTensor<")
+        if spelled.startswith("const AscendC::GlobalTensor<"):
+            yield "const_set_value", call, ""
+        # It converts the value to the tensor's type.
+        if element := re.search(r"Tensor<(__bf16|_Float16|float)>", spelled):
+            result = {"__bf16": BFLOAT16, "_Float16": HALF, "float": FLOAT}[element[1]]
+            yield from self._conversion(function, call, result, children(call)[-1])
 
     def _virtual_parts(self, owner: Cursor) -> Iterator[Breach]:
-        for part in children(owner):
-            if is_a(part, "CXX_BASE_SPECIFIER") and re.search(rb"\bvirtual\b", self._text(part)):
+        for part in cursors.members(owner):
+            if is_a(part, "CXX_BASE_SPECIFIER"):
+                if cursors.is_virtual_base(part):
+                    yield "virtual", part, part.spelling
+                elif (base := part.type.get_canonical())._kind_id == cursors.RECORD:
+                    yield from self._virtual_parts(base.get_declaration())
+            elif kind(part) in FUNCTIONS and part.is_virtual_method() and self._program.origin(part) == USERS:
                 yield "virtual", part, part.spelling
 
     def _is_hosts(self, call: Cursor, target: Cursor) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import Any
 
 from ascsim.cxx.origins import OURS, USERS, origin_of
 from ascsim.toolchain.inspection import cursors
@@ -128,12 +129,16 @@ class Program:
         """Returns whether it is made at run time."""
         if self.has_keyword(variable, b"constexpr"):
             return False
-        if cursors.type_kind(variable) == cursors.RECORD:
-            kind_of = variable.type.get_canonical().get_declaration()
-            for member in children(kind_of) if self.origin(kind_of) == USERS else ():
+        self._note_destructors(function, variable, variable.type.get_canonical())
+        return True
+
+    def _note_destructors(self, function: Function, variable: Cursor, canonical: Any) -> None:
+        if canonical._kind_id == cursors.RECORD and self.origin(record := canonical.get_declaration()) == USERS:
+            for member in children(record):
                 if is_a(member, "DESTRUCTOR") and marks(member):
                     self._note_use(function, variable, member)
-        return True
+                elif is_a(member, "FIELD_DECL") or is_a(member, "CXX_BASE_SPECIFIER"):
+                    self._note_destructors(function, variable, member.type.get_canonical())
 
     def _note_use(self, function: Function, node: Cursor, target: Cursor) -> None:
         origin = self.origin(target)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ascsim.cxx.lexer import Tokens
 from ascsim.cxx.origins import USERS, origin_of
 from ascsim.toolchain.inspection import cursors
 from ascsim.toolchain.inspection.language import ADDRESS_SPACE
@@ -15,6 +16,7 @@ _INITIALIZED = re.compile(rf"cannot initialize .* of type {_TYPE} with an [lr]va
 _ASSIGNED = re.compile(rf"assigning {_TYPE} to {_TYPE} changes address space")
 _PASSED = re.compile(r"cannot pass pointer to (.*) as a pointer to (.*) in \w+ argument")
 _CONVERTED = re.compile(rf"no known conversion from {_TYPE} to {_TYPE}")
+_CAST_TO_PLAIN = re.compile(rb"(\(|reinterpret_cast\s*<)[\w:\s]+\*\s*[)>]")
 
 
 def errors(unit: Any) -> list[Any]:
@@ -37,8 +39,21 @@ def _rule(message: str, is_users: bool, text: bytes) -> str:
     had, has = (ADDRESS_SPACE.search(spelled) for spelled in types)
     if had and had[1] == "global" and not has and is_users:
         return "space_dropped"
+    if had and has and had[1] != has[1] and "global" in (had[1], has[1]) and is_users:
+        return "space_changed"
+    if has and has[1] == "global" and not had and _CAST_TO_PLAIN.match(text):
+        return "space_missing"
     is_on_stack = types[0].endswith("]") or re.fullmatch(rb"&\s*\w+", text)
     return "stack_as_gm" if has and has[1] == "global" and not had and is_on_stack else ""
+
+
+def _argument(call: bytes, note: str) -> bytes:
+    """The one that a note names by its number."""
+    tokens = Tokens(call.decode("latin-1"))
+    number = re.search(r"(\d+)\w\w argument", note)
+    arguments = tokens.arguments(1) if number and 1 in tokens.partner else []
+    given = arguments[int(number[1]) - 1 :][:1] if number else []
+    return tokens.spelled(given[0]).encode("latin-1") if given else b""
 
 
 def breaches(unit: Any, text: bytes) -> Iterator[tuple[str, int]]:
@@ -57,6 +72,5 @@ def breaches(unit: Any, text: bytes) -> Iterator[tuple[str, int]]:
             notes = [note for note in notes if "requires" not in note.spelling]
             if len(notes) == 1:
                 is_users = origin_of(cursors.file_of(notes[0])) == USERS
-                arguments = re.match(rb"\w+\s*\(\s*(&\s*\w+)\s*[,)]", text[at : at + 200])
-                if rule := _rule(notes[0].spelling, is_users, arguments[1] if arguments else b""):
+                if rule := _rule(notes[0].spelling, is_users, _argument(text[at : at + 2000], notes[0].spelling)):
                     yield rule, at
