@@ -78,9 +78,11 @@ nb::dict launch(Device& device, int type, bool declared, bool auto_sync, int64_t
     nb::list written, counts;
     Uses uses;
     for (Allocation* allocation : launch.allocations) {
-        if (const auto& [low, high, site] = allocation->writes; low < high)
+        if (const auto& [low, high, site, dtype] = allocation->writes; low < high) {
             written.append(nb::make_tuple(allocation->start, low, high, site, allocation->is_workspace,
-                                          allocation->was_read_last));
+                                          allocation->was_read_last, int(dtype)));
+            ++allocation->upload.launches_since;
+        }
         if (!allocation->footprints.empty()) uses.allocations[allocation->start] = std::move(allocation->footprints);
     }
     for (const Finding& finding : device.findings.take())

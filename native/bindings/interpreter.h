@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include "bindings/python.h"
+#include "tracing/hooks.h"
 
 namespace nb = nanobind;
 
@@ -27,6 +28,8 @@ inline uint64_t word_of(nb::handle value) {
 template <class Call> auto in_python(Call call) {
     if (current_core && !PyGILState_GetThisThreadState()) PyGILState_Ensure(), PyEval_SaveThread();
     nb::gil_scoped_acquire lock;
+    // NumPy clears the flag.
+    if (current_core) may_have_made_nan = true;
     try {
         return call();
     } catch (nb::python_error& error) {

@@ -1,5 +1,6 @@
 // What every access is checked for, races aside: alignment, bounds and lifetime.
 #include "cores/step.h"
+#include "tracing/hooks.h"
 #include "units/cube/mmad.h"
 
 namespace ascsim {
@@ -70,6 +71,7 @@ void Step::touch(int operand, Spans spans, bool writes) {
         (writes ? work.written : work.read) += size;
         if (tensor.buffer) wait_for_buffer(core.buffers.all[tensor.buffer], writes);
     }
+    if (tracer) trace_access(*this, operand, spans, writes);
     if (!core.chip.check) return;
     if (core.has_spoilt(tensor.address + first, tensor.address + last)) check_spoilt(operand, spans, writes);
     if (info.has_apart && (!operand || info.operands[operand].is_apart))
@@ -113,7 +115,8 @@ bool Step::check_local_bounds(int operand, Address low, Address high, bool write
     if (!core.chip.check) return false;
 
     if (!writes && !core.unread_races.empty()) core.report_unread_races(low, high);
-    if (auto& mixed = core.mixed_bytes; writes && !mixed.empty()) mixed.erase(mixed.lower_bound(low), mixed.lower_bound(high));
+    if (auto& mixed = core.mixed_bytes; writes && !mixed.empty())
+        mixed.erase(mixed.lower_bound(low), mixed.lower_bound(high));
     if (writes) written_low_ = std::min(written_low_, low), written_high_ = std::max(written_high_, high);
     if (!tensor.buffer) return false;
     if (tensor.was_freed) {
@@ -172,7 +175,7 @@ void Step::check_global_bounds(int operand, Address low, Address high, bool writ
     }
     if (!std::exchange(allocation->in_launch, true)) core.launch.allocations.push_back(allocation);
     Allocation::Use& use = writes ? allocation->writes : allocation->reads;
-    use = {std::min(use.low, low), std::max(use.high, high), site};
+    use = {std::min(use.low, low), std::max(use.high, high), site, operands[operand].dtype};
     allocation->was_read_last = !writes;
 }
 

@@ -1,6 +1,7 @@
 #include "cores/launch.h"
 #include "cores/watch.h"
 #include "host/threads.h"
+#include "tracing/hooks.h"
 #include "units/cube/mmad.h"
 
 #include <thread>
@@ -250,6 +251,7 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
             std::memset(at(core.base(Memory(memory))), POISON, worker.poisoned[memory] = size);
     running_thread = pthread_self();
     current_core = &core;
+    trace_start_of_core(core);
     ModeState* const modes = modes_of(core);
     for (const Register name : modes ? KEPT_REGISTERS : std::span<const Register>())
         if (const int64_t left = reinterpret_cast<const int64_t*>(&modes->registers)[int(name)];
@@ -263,6 +265,7 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     }
     core.close_windows();
     if (core.spin) core.end_spin();
+    trace_end_of_core(core);
     if (Allocation* workspace = device.memory.find(Address(core.info.workspace))) workspace->is_workspace = true;
     current_core = nullptr;
     // A core that has faulted is reset.

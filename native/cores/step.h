@@ -52,6 +52,7 @@ public:
     Tensor* const operands;
     const Registers& registers;
     int signature = -1;
+    uint32_t traced = 0; // its place in the tracer's log, from 1
     uint8_t access_flags = 0;
     bool has_polled = false;
     int64_t result = 0;

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <thread>
@@ -20,6 +21,8 @@ uintptr_t stack_top() {
     }();
     return top;
 }
+
+uint64_t thread_number() { return gettid(); }
 
 void start_quiet_thread(std::function<void()> work) {
     sigset_t all, before;

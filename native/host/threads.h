@@ -24,6 +24,8 @@ private:
 
 // The top of the calling thread's stack, or 0 if that is unknown.
 uintptr_t stack_top();
+// The number by which the OS and a debugger know the calling thread.
+uint64_t thread_number();
 // Signals are left to the program's own threads.
 void start_quiet_thread(std::function<void()> work);
 // Runs `action` in each process that is forked from this one, which has none of its other threads.

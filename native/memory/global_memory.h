@@ -14,6 +14,12 @@ struct Allocation {
     struct Use {
         Address low = ~0ull, high = 0;
         uint32_t site = 0;
+        DType dtype = DType::u8;
+    };
+    // The host's latest copy into it, with which a launch that overwrites its input can be run again.
+    struct Upload {
+        Address target = 0, source = 0; // no source for a fill
+        int64_t size = 0, value = 0, launches_since = 0;
     };
     // Which store left uninitialised bytes in a 32-byte block.
     struct Taint {
@@ -25,6 +31,7 @@ struct Allocation {
     bool freed = false, in_launch = false, has_cached_stores = false;
     bool is_workspace = false, was_read_last = false;
     Use reads, writes;
+    Upload upload;
     FootprintsByKind footprints;
     ReadLog log;
     std::unique_ptr<Taint[], decltype(&std::free)> taints{nullptr, std::free};

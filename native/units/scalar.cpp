@@ -2,6 +2,7 @@
 //
 // Values go straight to memory. The cache is modelled only to judge what the real, incoherent one could do.
 #include "cores/step.h"
+#include "tracing/hooks.h"
 
 namespace ascsim {
 namespace {
@@ -179,7 +180,8 @@ void open_window(Core& core, Operand element, const Buffer& buffer, bool writes)
 
 // Most accesses to UB can have no finding, and are told apart without finding their call site.
 Address quick_address(Core& core, const Operand& element, bool writes) {
-    if (element.memory != Memory::UB || core.info.is_cube || element.buffer - 1 >= core.buffers.all.size() - 1)
+    if (element.memory != Memory::UB || core.info.is_cube || element.buffer - 1 >= core.buffers.all.size() - 1 ||
+        tracer)
         return 0;
     Buffer& buffer = core.buffers.all[element.buffer];
     const uint64_t size = bits_of(element.dtype) / 8;

@@ -59,6 +59,7 @@ class Written(NamedTuple):
     site: int
     is_workspace: bool  # the kernel has given it to a call that takes one
     was_read_last: bool
+    dtype: int  # of its latest write
 
 
 class Allocation(NamedTuple):
