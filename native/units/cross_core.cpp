@@ -64,6 +64,20 @@ int flag_id(Step& step, int64_t id) {
     return id & (CROSS_CORE_IDS - 1);
 }
 
+// SyncAll is made of cross-core flags, so its waits would take the sets that are pending once all have arrived.
+void check_barrier_flags(Step& step, bool is_of_one_kind) {
+    Launch& launch = step.core.launch;
+    for (const auto& [key, counter] : launch.counters) {
+        const auto [core, flag] = key;
+        const bool is_cube = int(core % launch.cores_per_block()) < launch.cube_cores;
+        const bool is_taken = is_of_one_kind ? flag == 14 && is_cube == bool(step.core.info.is_cube)
+                              : is_cube      ? flag == 11 || flag == 12
+                                             : flag == 13;
+        if (is_taken && counter.sets > counter.waits)
+            step.report("flag.taken_by_barrier", -1, {{"id", flag}}, counter.set_site);
+    }
+}
+
 } // namespace
 
 bool run_cross_core_set(Step& step, const cross_core_set_params& p) {
@@ -101,6 +115,7 @@ bool run_sync_all(Step& step, const sync_all_params& p) {
     const int64_t group = p.isAIVOnly ? 1 + core.info.is_cube : 0;
     const SignalKey key{SYNC_ALL, group, core.rounds[{SYNC_ALL, group}]++};
     launch.signal(core, key, PIPE_S, step.site);
+    if (launch.signals[key].count == per_block * launch.plan.blocks) check_barrier_flags(step, p.isAIVOnly);
     launch.await(core, key, per_block * launch.plan.blocks, per_block * launch.plan.blocks, "deadlock.barrier",
                  step.site);
     return true;

@@ -173,7 +173,13 @@ def l1_refilled_too_soon(a, b, c, extra, workspace, broken):
 
 def transposed_against_its_type(a, b, c, extra, workspace, broken):
     _, matmul = ready(a, b, workspace, types=(HALF, kind("float16", GM, ND, not broken), FLOAT))
-    matmul.set_tensor_b(tensor(b), True)  # <- here
+    matmul.set_tensor_b(tensor(b), True)
+
+
+def floats_transposed_against_their_type(a, b, c, extra, workspace, broken):
+    matmul = asc.adv.Matmul(FLOAT, kind("float32", GM, ND, not broken), FLOAT)
+    asc.adv.register_matmul(asc.TPipe(), workspace, matmul, TILING)
+    matmul.set_tensor_b(tensor(extra), True)  # <- here
 
 
 def scalar_b(a, b, c, extra, workspace, broken):
@@ -242,7 +248,7 @@ CASES = [
     (tscm_buffer_meets_the_tiling, "capacity", ONE_PAIR),
     (types_differ, "unsupported-dtype", {}),
     (l1_refilled_too_soon, "race", {}),
-    (transposed_against_its_type, "bad-parameter", {}),
+    (floats_transposed_against_their_type, "bad-parameter", {}),
     (scalar_b, "bad-parameter", {}),
     (second_product_without_a_matrix, "bad-parameter", {}),
     (second_product_without_a_matrix, "bad-parameter", ONE_PAIR),
@@ -329,6 +335,7 @@ def transposition_not_repeated(a, b, c, extra, workspace, broken):
     [
         (other_object_not_ended, {}, "has not been ended"),
         (other_object_not_ended, ONE_PAIR, "has not been ended"),
+        (transposed_against_its_type, {}, "does not allow that"),
         (tail_before_the_shape, ONE_PAIR, "set_org_shape undoes the set_tail"),
         (transposition_not_repeated, ONE_PAIR, "B is no longer transposed"),
     ],

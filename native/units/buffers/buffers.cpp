@@ -84,16 +84,16 @@ Pool& pool_of(Step& step, int64_t id) {
 }
 
 // What does not fit is still handed out, as on the chip. The launch stops only if it is used outside the memory.
-int64_t carve(Step& step, Pool& pool, Memory memory, int64_t length, bool from_top = false) {
+int64_t carve(Step& step, Pool& pool, Memory memory, int64_t length, int from_top = 0) {
     int64_t& top = step.core.buffers.taken_from_top_of_l1;
     int64_t& used = pool.used[int(memory)];
     const bool in_pool = !pool.pipe_site;
     if (pool.moved_site) step.report("queue.pool_moved", -1, {}, pool.moved_site);
     const int64_t size = in_pool ? pool.length : step.core.chip.memory_sizes[int(memory)];
     const int64_t taken = used + (!in_pool && memory == Memory::L1 ? top : 0);
-    // The vector cores of a block share its L1, and each gets a TSCM buffer of its own.
-    const int64_t own_offset = length * step.core.info.sub_block;
-    if (from_top) length *= step.core.info.ratio;
+    // The vector cores of a block share its L1, and each gets a TSCM buffer of its own unless `from_top` is 2.
+    const int64_t own_offset = from_top == 1 ? length * step.core.info.sub_block : 0;
+    if (from_top == 1) length *= step.core.info.ratio;
     if (taken + length > size) {
         const Facts facts{
             {"memory", int(memory)}, {"wanted", length}, {"taken", taken}, {"size", size}, {"in_pool", in_pool}};

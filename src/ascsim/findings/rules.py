@@ -312,6 +312,9 @@ _rules(
         "set again here | first set here",
         "flag.shared_at_barrier": "this barrier can hang: with more than 8 ids of {event} in use, flag {id} is set "
         "twice | hold fewer buffers of one position at once | waits for every pipe | set for the second time here",
+        "flag.taken_by_barrier": "SyncAll waits for cross-core flag {id} too, which is still set, so it can pass "
+        "before every core has come | use an id up to 10, or wait for the flag before the barrier | the barrier | "
+        "set here",
         "flag.left_in_queue": "a tensor is still in its queue when the kernel ends, so its {event} flag stays set and "
         "would release a wait of the next kernel | call DeQue for every EnQue, on every path | enqueued here",
         "flag.left_set": "flag {id} of {event} is still set when the kernel ends, and would release a wait of the "

@@ -130,7 +130,9 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
 def check_transposition(name: str, declared: MatmulType) -> None:
     if not declared.is_trans:
         message = f"{name} is given as transposed, and its MatmulType does not allow that"
-        calls.report("bad-parameter", message, "set ISTRANS, the MatmulType's fourth parameter")
+        # The vendor's code uses ISTRANS only to size L1, and 16-bit fractals take the same room either way.
+        severity = "warning" if declared.dtype.bitwidth == 16 else "error"
+        calls.report("bad-parameter", message, "set ISTRANS, the MatmulType's fourth parameter", severity)
     elif declared.format == CubeFormat.VECTOR:
         misuse(f"{name} is a VECTOR, which cannot be transposed", "leave the transposition out")
 

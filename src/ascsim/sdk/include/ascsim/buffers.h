@@ -9,7 +9,7 @@ namespace AscendC {
 using TEventID = int8_t;
 using QuePosition = TPosition;
 
-// It tells the vendor's compiler what to fold away.
+// But for scmBlockGroup, it only tells the vendor's compiler what to fold away.
 struct TQueConfig {
     bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
     uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
@@ -21,11 +21,15 @@ struct TQueConfig {
 
 namespace ascsim {
 
+constexpr bool is_for_block(int32_t mask) { return mask & 4; }
+constexpr bool is_for_block(const AscendC::TQueConfig* config) { return config->scmBlockGroup; }
+
 struct QueueBase {
     Route route_;
     AscendC::TPosition position_;
     int32_t depth_;
     bool is_plain_;
+    bool is_for_block_ = false; // the vector cores of a block share one TSCM buffer
     int64_t id_ = 0;
 
     ASCSIM_API void open(int64_t pool) {
@@ -33,7 +37,8 @@ struct QueueBase {
     }
     // A negative address takes the pool's next free bytes.
     ASCSIM_API void add(int64_t pool, int64_t address, uint32_t length) {
-        control(Op::InitBuffer, id_, pool, address, length, position_ == AscendC::TPosition::TSCM);
+        control(Op::InitBuffer, id_, pool, address, length,
+                position_ == AscendC::TPosition::TSCM ? 1 + is_for_block_ : 0);
     }
     template <class T> ASCSIM_API AscendC::LocalTensor<T> tensor(const Answer& answer) const {
         return AscendC::LocalTensor<T>(view_of(answer, position_, route_.memory));
@@ -101,7 +106,9 @@ template <TPosition src, TPosition dst, int32_t depth, auto config = 0> class TQ
     static constexpr ascsim::Route route = ascsim::route_of(src, dst);
 
 public:
-    TQueBind() : QueueBase{route, ascsim::memory_of(dst) == route.memory ? dst : src, depth, false} {}
+    TQueBind()
+        : QueueBase{route, ascsim::memory_of(dst) == route.memory ? dst : src, depth, false,
+                    ascsim::is_for_block(config)} {}
 
     template <class T> ASCSIM_API LocalTensor<T> AllocTensor() {
         static_assert(depth != 0, "a queue of depth 0 takes its tensor as an argument");
@@ -201,14 +208,13 @@ public:
 
 class TPipe : public ascsim::PoolBase {
 public:
-    TPipe() : PoolBase{0} { Init(); }
+    TPipe() : PoolBase{0} { Init(), InitSocState(); }
     TPipe(const TPipe&) = delete;
     ~TPipe() { Destroy(); }
 
     ASCSIM_API void Init() {
-        if (std::exchange(is_live_, true)) return Reset();
+        if (std::exchange(is_live_, true)) return PoolBase::Reset();
         id_ = ascsim::control(ascsim::Op::TPipe).result;
-        InitSocState();
         ascsim::core().pipe = this;
     }
     ASCSIM_API void Reset() { PoolBase::Reset(), InitSocState(); }
