@@ -75,9 +75,10 @@ nb::dict launch(Device& device, int type, bool declared, bool auto_sync, int64_t
         nb::gil_scoped_release unlocked;
         launch.run();
     }
-    nb::list written, counts;
+    nb::list written, touched, counts;
     Uses uses;
     for (Allocation* allocation : launch.allocations) {
+        touched.append(allocation->start);
         if (const auto& [low, high, site, dtype] = allocation->writes; low < high) {
             written.append(nb::make_tuple(allocation->start, low, high, site, allocation->is_workspace,
                                           allocation->was_read_last, int(dtype)));
@@ -93,7 +94,7 @@ nb::dict launch(Device& device, int type, bool declared, bool auto_sync, int64_t
     result["instructions"] = launch.instructions;
     result["checker_bytes"] = launch.checker_bytes, result["counts"] = counts;
     result["uses"] = std::move(uses), result["written"] = written, result["barrier_site"] = launch.barrier_site;
-    result["recording"] = std::move(launch.recording);
+    result["touched"] = touched, result["recording"] = std::move(launch.recording);
     return result;
 }
 

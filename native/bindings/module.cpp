@@ -49,6 +49,7 @@ NB_MODULE(_engine, module) {
     nb::exception<Stop>(module, "Stop", PyExc_BaseException);
     bind_routines(module);
     bind_streams(module);
+    bind_views(module);
     bind_devices(module);
     bind_python_kernels(module);
     bind_issuing(module);

@@ -28,6 +28,7 @@ void bind_routines(nanobind::module_& module);
 void bind_issuing(nanobind::module_& module);
 void bind_tracing(nanobind::module_& module);
 void bind_timing(nanobind::module_& module);
+void bind_views(nanobind::module_& module);
 void bind_python_kernels(nanobind::module_& module);
 
 } // namespace ascsim

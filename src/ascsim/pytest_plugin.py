@@ -1,4 +1,4 @@
-"""`pytest --ascsim`: runs pyasc and PyPTO tests here, and fails those with an error finding. It is off otherwise."""
+"""`pytest --ascsim`: runs tests' kernels here, and fails the tests with an error finding. It is off otherwise."""
 
 import contextlib
 import dataclasses
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("ascsim")
-    group.addoption("--ascsim", action="store_true", help="Run pyasc and PyPTO on ascsim; fail on error findings.")
+    group.addoption("--ascsim", action="store_true", help="Run kernels on ascsim; fail on error findings.")
     group.addoption("--ascsim-soc", metavar="NAME", help="The chip, whichever the tests ask for.")
     group.addoption("--ascsim-no-check", action="store_true", help="Compute values only.")
     group.addoption("--ascsim-strict", action="store_true", help="Make warning findings errors.")
@@ -108,10 +108,13 @@ class _Checks:
         failure: BaseException | None = None
         try:
             yield
+            session.raise_unraised()
         except (Exception, pytest.fail.Exception, pytest.skip.Exception) as error:
             failure = error
         finally:
             session.set_for_process(outer)
+        with contextlib.suppress(Error):
+            session.raise_unraised()  # the test has failed already, and the next must not
         if self._hear_workers(own):
             raise pytest.fail.Exception(session.described(own.report), pytrace=False) from failure
         if failure:

@@ -40,9 +40,10 @@ def test_a_captured_graph_works_at_each_replay_and_not_before():
     a.neg_()
     graph.replay()
     assert torch.equal(total, first + (a + 1) @ b * 2)
-    graph.capture_begin()
-    product(a, b, total)
-    graph.capture_end()
+    with torch.npu.stream(torch.npu.Stream()):
+        graph.capture_begin()
+        product(a, b, total)
+        graph.capture_end()
     assert not torch.equal(total, a @ b)
     graph.replay()
     assert torch.equal(total, a @ b)
@@ -55,7 +56,7 @@ def test_a_weight_in_the_nz_format_multiplies_as_torch_npu_says():
     assert ((quantized * scale[:, None] - x).abs() <= 0.501 * scale[:, None]).all()
     product(quantized, weight, sums := torch.rand(5, 32, dtype=torch.int32, device="npu"))
     found = torch_npu.npu_quant_matmul(
-        quantized, weight, torch.ones(32), pertoken_scale=scale, output_dtype=torch.float32
+        quantized, weight, torch.ones(32).npu(), pertoken_scale=scale, output_dtype=torch.float32
     )
     torch.testing.assert_close(found, sums * scale[:, None])
 
@@ -66,7 +67,7 @@ def test_torch_npu_s_other_references():
     assert (scores * 0).topk(k=8).indices.tolist() == list(range(8))
     row, column = torch.unravel_index(torch.tensor(7, device="npu"), (3, 5))
     assert (int(row), int(column), row.device.type) == (1, 2, "npu")
-    x, two = torch.tensor([[0.0, 1.0, 3.0, 100.0]]), torch.full((4,), 2.0)
+    x, two = torch.tensor([[0.0, 1.0, 3.0, 100.0]]).npu(), torch.full((4,), 2.0).npu()
     assert torch_npu.npu_quantize(x, two, two, torch.qint8, -1, False).tolist() == [[2, 4, 8, 127]]
     assert torch_npu.npu_quantize(x, two, None, torch.qint8, -1).tolist() == [[0, 0, 2, 50]]
-    torch.testing.assert_close(torch_npu.npu_swiglu(x), torch.tensor([[0, 73.10586]]))
+    torch.testing.assert_close(torch_npu.npu_swiglu(x).cpu(), torch.tensor([[0, 73.10586]]))

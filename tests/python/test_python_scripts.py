@@ -1,4 +1,4 @@
-"""Whole processes: `ascsim run script.py`, `ascsim.run`, `pytest --ascsim` and the torch stand-in."""
+"""Whole processes: `ascsim run script.py`, `ascsim.run` and `pytest --ascsim`."""
 
 import importlib.util
 import subprocess
@@ -131,12 +131,6 @@ def test_the_pytest_plugin_fails_a_test_with_an_error_finding(workspace):
     assert "No module named 'asc'" in workspace.call(*command).err
     outcome = workspace.call(*command, "--ascsim")
     assert all(text in outcome.out for text in ("error[race]", "FAILED test_own.py::test_racy ", "2 passed", "1 error"))
-
-
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs torch")
-def test_the_torch_stand_in(capfd):
-    report = ascsim.run(Path(__file__).with_name("torch_program.py"))
-    assert (report.status, report.findings, len(report.launches)) == ("ok", [], 4), capfd.readouterr().err
 
 
 def test_a_failed_assertion_keeps_its_line_and_its_text(workspace):

@@ -13,7 +13,9 @@ from ascsim.device.server import DEVICES
 from ascsim.elements import BY_ACL_CODE
 
 _TYPES = ", ".join(f"ACL_{entry.vendor_name} = {code}" for code, entry in BY_ACL_CODE.items())
-_FORMATS = {"UNDEFINED": -1, "NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "FRACTAL_Z": 4, "FRACTAL_NZ": 29, "NCDHW": 30}
+_FORMAT_NAMES = "NCHW NHWC ND NC1HWC0 FRACTAL_Z NC1HWC0_C04 HWCN NDHWC FRACTAL_NZ NCDHW NDC1HWC0 FRACTAL_Z_3D NC NCL"
+_FORMAT_CODES = (0, 1, 2, 3, 4, 12, 16, 27, 29, 30, 32, 33, 35, 47)
+_FORMATS = {"UNDEFINED": -1} | dict(zip(_FORMAT_NAMES.split(), _FORMAT_CODES, strict=True))
 
 declare(
     "acl/acl_base.h",

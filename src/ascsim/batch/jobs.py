@@ -121,7 +121,7 @@ def _operator_settings(job: Job) -> tuple[bool, str, Sequence[float | None]]:
     first, *others = paths_of("path", job.path)
     if job.build_only and job.reference:
         raise InvalidInput("build_only runs nothing, so it does not go with a reference")
-    if others or not (job.args or job.build_only):
+    if others or not (job.args or job.build_only or job.reference):
         raise InvalidInput(f"{first} is an operator, so it runs alone and needs arguments, such as random:float16:8x64")
     return True, _text("reference", job.reference), tolerances
 

@@ -62,18 +62,26 @@ def _call(function: _Callee, arguments: list[Argument]) -> int:
         return 0
 
 
+@contextlib.contextmanager
+def turn() -> Iterator[None]:
+    """For a call of the runtime. What it has found goes to the caller's session."""
+    with server.turn() as report:
+        try:
+            yield
+        finally:
+            if report and (report.launches or report.findings or report.message or report.notes or report.untimed):
+                session.record(report)
+                session.warn_if_unheard(report)
+
+
 def dispatch(target: str, arguments: list[Argument], frames: list[int]) -> int:
     """The engine calls this."""
     function = _resolve(target)
     if not function.is_exclusive:
         return _call(function, arguments)
-    with server.turn() as report:
+    with turn():
         runtime.site = engine.intern_site(frames)
-        result = _call(function, arguments)
-        if report and (report.launches or report.findings or report.message or report.notes):
-            session.record(report)
-            session.warn_if_unheard(report)
-    return result
+        return _call(function, arguments)
 
 
 @contextlib.contextmanager

@@ -69,8 +69,9 @@ class Runtime:
         for action in list(self.exit_actions):
             action(failure)
 
-    def handle_for(self, target: object) -> int:
-        handle = next(_handle_numbers)
+    def handle_for(self, target: object, address: int = 0) -> int:
+        """`address` is that of its record, if C++ reads one."""
+        handle = address or next(_handle_numbers)
         self._handles[handle] = target
         return handle
 
@@ -81,6 +82,9 @@ class Runtime:
         if release:
             del self._handles[handle]
         return target
+
+    def forget(self, handle: int) -> None:
+        self._handles.pop(handle, None)
 
     def lasting_handle(self, target: object) -> int:
         """The same one each time."""

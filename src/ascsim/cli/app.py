@@ -28,7 +28,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command(cls=run.RunCommand)(run.run)
-for _command in (op.op, graph.graph, info.soc, info.explain, info.api, info.env, info.cache):
+for _command in (op.op, op.install, graph.graph, info.soc, info.explain, info.api, info.env, info.cache):
     app.command()(_command)
 # The queue commands bring in NumPy, which would double the time that a small program takes to run.
 if sys.argv[1:2] != ["run"]:

@@ -85,13 +85,17 @@ def api(name: Annotated[str, typer.Argument(help="A function, class or struct, s
 
 
 def env() -> None:
-    """Print shell settings under which a project's own cmake and bisheng commands use ascsim.
+    """Print shell settings under which a project's own cmake, bisheng and python commands use ascsim.
 
     Use it as: eval "$(ascsim env)"
     """
-    from ascsim.toolchain.home import home
+    from ascsim.toolchain import torch_package
+    from ascsim.toolchain.home import first_in, home
 
-    print(*(f"export {name}={shlex.quote(value)}" for name, value in home().settings().items()), sep="\n")
+    settings = home().settings()
+    if site := torch_package.site_folder():
+        settings["PYTHONPATH"] = first_in("PYTHONPATH", site)
+    print(*(f"export {name}={shlex.quote(value)}" for name, value in settings.items()), sep="\n")
 
 
 def cache(

@@ -39,7 +39,7 @@ def op(
         typer.Option("-o", "--output", metavar="FILE", readable=False, help="Write the next output, as .npy or .bin."),
     ] = None,
     reference: Annotated[
-        str, typer.Option(metavar="F.py[:NAME]", help="Compare with this function; by default it is `reference`.")
+        str, typer.Option(metavar="F.py[:NAME]", help="Compare with this function: `reference`, or a torch `Model`.")
     ] = "",
     rtol: Annotated[float | None, typer.Option(callback=_tolerance, help="The relative tolerance.")] = None,
     atol: Annotated[
@@ -103,3 +103,20 @@ def op(
             for destination, file in zip(destinations, staged, strict=True):
                 destination.copy_from(file)
     raise typer.Exit(exit_code)
+
+
+def install(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", readable=False, help="Operators, or folders that hold them.")
+    ],
+    target: Annotated[
+        Path, typer.Option("--to", metavar="DIR", readable=False, help="The package, for ASCEND_CUSTOM_OPP_PATH.")
+    ],
+    defines: Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]", help="Define a macro.")] = None,
+    includes: run.Includes = None,
+) -> None:
+    """Write the libcust_opapi.so in which an extension finds these operators. Each builds at its first call."""
+    from ascsim.operators.projects import packaging
+
+    names = packaging.install(target, paths, defines or (), includes or ())
+    print(f"installed {len(names)} aclnn function{'s' * (len(names) != 1)} in {target}")

@@ -33,7 +33,7 @@ class _Forward(_Alias):
         vars(module)["__getattr__"] = lambda name: getattr(target, name)
 
 
-class _WithStandIn(importlib.abc.Loader):
+class _WithNpu(importlib.abc.Loader):
     """Where torch_npu is installed, torch loads it unasked, and so programs leave out that import."""
 
     def __init__(self, spec: ModuleSpec) -> None:
@@ -50,7 +50,7 @@ class _Finder(importlib.abc.MetaPathFinder):
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
         package, dot, rest = name.partition(".")
         if name == "torch" and (spec := PathFinder.find_spec(name)):
-            spec.loader = _WithStandIn(spec)
+            spec.loader = _WithNpu(spec)
             return spec
         if package not in _OURS or (package == "torch_npu" and not importlib.util.find_spec("torch")):
             return None

@@ -88,7 +88,10 @@ class Contexts:
         implicit = self.implicit_device if server.runs_program else server.current
         if implicit is None or self.thread.device is not None:
             return None
-        return self._defaults.get(implicit) or self._retain(implicit)
+        return self.default_of(implicit)
+
+    def default_of(self, number: int) -> Context:
+        return self._defaults.get(number) or self._retain(number)
 
     def _retain(self, number: int) -> Context:
         self._sets[number] = self._sets.get(number, 0) + 1

@@ -127,6 +127,8 @@ class Device:
         self._live: set[int] = set()
         self._configured: tuple[Platform, Options] | None = None
         self.written: list[Written] = []  # by its latest launch
+        # Tensors that a launch from Python has written, and that nothing has used since, with that launch's site.
+        self.unread_outputs: dict[int, int] = {}
 
     @property
     def fault(self) -> Fault | None:
@@ -219,6 +221,8 @@ class Device:
         uses = result["uses"]
         for address in launch_scope.end(self._native):
             uses.drop(address)
+        for address in result["touched"] if self.unread_outputs else ():
+            self.unread_outputs.pop(address, None)
         self.findings.count(result["counts"])
         if result["stopped"]:
             self.fault = Fault(
@@ -270,6 +274,7 @@ class Device:
     def free(self, allocation: Allocation, site: int) -> None:
         self.allocated -= allocation.end - allocation.start
         self._live.discard(allocation.start)
+        self.unread_outputs.pop(allocation.start, None)
         self._native.free(allocation.start, site)
 
     def set_peers(self, peers: frozenset[int]) -> None:
@@ -285,18 +290,30 @@ class Device:
         self._native.reset_cores()
         self.fault = None
 
-    def copy(self, dst: int, src: int, size: int, site: int, may_be_workspace: bool = False) -> None:
+    def check_output(self, address: int, size: int, site: int, may_be_workspace: bool = False) -> None:
         """What reaches the host is the program's output, and must be initialised."""
-        allocation = allocation_at(src)
-        if allocation and not allocation_at(dst) and self.options.check and not self.is_stopped:
-            for store, first, last, count, is_filler in engine.undefined_bytes(src, size):
-                facts = allocation.facts(allocation.start + first, allocation.start + last) | {"bytes": count}
-                if store:
-                    rule = "uninitialized.filler" if is_filler else "uninitialized.output"
-                    rule = "uninitialized.intermediate" if may_be_workspace and not is_filler else rule
-                    self.findings.add(rule, store, site, operand=0, **facts)
-                else:
-                    self.findings.add("uninitialized.unwritten", site, **facts)
+        if not (allocation := allocation_at(address)) or not self.options.check or self.is_stopped:
+            return
+        for store, first, last, count, is_filler in engine.undefined_bytes(address, size):
+            facts = allocation.facts(allocation.start + first, allocation.start + last) | {"bytes": count}
+            if store:
+                rule = "uninitialized.filler" if is_filler else "uninitialized.output"
+                rule = "uninitialized.intermediate" if may_be_workspace and not is_filler else rule
+                self.findings.add(rule, store, site, operand=0, **facts)
+            else:
+                self.findings.add("uninitialized.unwritten", site, **facts)
+
+    def check_unread(self, allocation: Allocation) -> None:
+        """For a tensor that has died."""
+        if (site := self.unread_outputs.pop(allocation.start, None)) is None or not self.options.check:
+            return
+        for _, first, last, count, _ in engine.undefined_bytes(allocation.start, allocation.end - allocation.start)[:1]:
+            facts = allocation.facts(allocation.start + first, allocation.start + last)
+            self.findings.add("uninitialized.unread", site, **facts, bytes=count)
+
+    def copy(self, dst: int, src: int, size: int, site: int, may_be_workspace: bool = False) -> None:
+        if not allocation_at(dst):
+            self.check_output(src, size, site, may_be_workspace)
         engine.copy(dst, src, size)
 
     def report_leaks(self) -> None:

@@ -27,6 +27,7 @@ class Server:
     def __init__(self) -> None:
         self.current = 0  # the number of the device that launches go to
         self.runs_program = False
+        self.report: Report | None = None  # of the latest turn, in a Python process
         self._run: Run | None = None
         self._devices: dict[int, Device] = {}
         self._lock = threading.Lock()
@@ -87,7 +88,7 @@ class Server:
 
     def _begin_report(self) -> Report:
         active, platform = session.current(), self.platform()
-        report = Report(platform.name)
+        self.report = report = Report(platform.name)
         self._begin(Run(platform, active.options if active else Options(), session.sink_into(report)))
         return report
 

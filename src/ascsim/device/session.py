@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ascsim.device import shared_run
 from ascsim.device.options import Options
-from ascsim.errors import Error
+from ascsim.errors import Error, error_for
 from ascsim.findings import accepting, paths
 from ascsim.findings.records import Reader, Record
 from ascsim.platform.chip import DEFAULT_SOC, select
@@ -63,8 +63,10 @@ class Session:
 _chosen_soc = DEFAULT_SOC
 _of_process: Session | None = None
 _innermost: ContextVar[Session | None] = ContextVar("session", default=None)
-# While torch.npu.graph captures: the work that its replay will do.
-captured: ContextVar[list[Callable[[], object]] | None] = ContextVar("captured", default=None)
+# While torch.npu.graph captures: what takes the work that its replay will do.
+captured: ContextVar[Callable[[Callable[[], object]], None] | None] = ContextVar("captured", default=None)
+# The first report that a call from compiled code could not raise.
+_unraised: list[Report] = []
 
 
 @functools.cache
@@ -98,7 +100,7 @@ def sink_into(report: Report) -> Callable[[Record], None]:
     def sink(record: Record) -> None:
         reader.take(record)
         # The others are for the caller, who gets an exception or a return code.
-        if run and record.keys() & {"finding", "launch", "note"}:
+        if run and record.keys() & {"finding", "launch", "note", "untimed"}:
             run.send(record | {"key": None, "soc": report.soc})
 
     return sink
@@ -123,6 +125,7 @@ def entered(session: Session, accept: Sequence[str] = ()) -> Iterator[Report]:
         yield session.report
     finally:
         _innermost.reset(token)
+        _unraised.clear()
     session.report.notes += accepting.unmatched(accepting.entries_of(accept), session.report.findings)
 
 
@@ -151,6 +154,22 @@ def warn_if_unheard(launch: Report) -> None:
         run.send({"status": launch.status, "message": launch.message, "sites": launch.to_json()["sites"]})
     if not (_own() or shared_run.current()) and (launch.message or not all(f.accepted for f in launch.findings)):
         warnings.warn(described(launch), FindingWarning, stacklevel=1)
+    if not _unraised and (launch.message or (launch.errors and not (_own() or shared_run.current()))):
+        _unraised.append(launch)
+
+
+def raise_unraised() -> None:
+    """For where Python waits for the device, which is when a real one reports its errors too."""
+    if _unraised:
+        launch = _unraised.pop()
+        raise error_for(launch.status, launch.message) if launch.message else FindingsError(launch)
+
+
+def is_deferred(launch: Callable[[], object]) -> bool:
+    """Hands a launch from Python to the capture in progress, if there is one."""
+    if take := captured.get():
+        take(launch)
+    return bool(take)
 
 
 def raise_if_unheard(launch: Report) -> None:

@@ -94,6 +94,12 @@ def check_host(run: Run, uses: Uses, rule: str = "race.host") -> None:
         _report(run, rule, uses, {})
 
 
+def check_reuse(queue: Queue, uses: Uses) -> None:
+    """For memory that an allocator hands out again, trusting to the order of one stream."""
+    if queue.device.options.check:
+        _report(queue.device.run, "race.reuse", uses, queue.clock)
+
+
 def wait_for(clock: Clock) -> None:
     for stream, count in clock.items():
         if count > stream.finished:

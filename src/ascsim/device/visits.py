@@ -31,6 +31,7 @@ class HostBytes(NamedTuple):
     goes_in: bool = True  # if not, their copy starts uninitialised, and all of it is an output
     comes_out: bool = True
     is_workspace: bool = False  # if so, uninitialised bytes may come out
+    is_resident: bool = False  # they are a tensor's on the device, and need no copy
 
 
 def _interruptibly(work: Callable[[], object]) -> None:
@@ -73,7 +74,7 @@ class Visit:
         self._device, self._report, self._site = device, report, site
         self.exception: BaseException | None = None
         self.addresses: list[int] = []
-        self._workspaces: list[int] = []
+        self._owned: list[int] = []
 
     def _end(self, status: str, message: str, sites: list[Site]) -> None:
         if not self._report.message:
@@ -81,10 +82,10 @@ class Visit:
 
     def add_workspace(self, size: int) -> int:
         """Device memory that the host never sees."""
-        self._workspaces.append(self._device.allocate(max(size, 1), self._site))
-        if not self._workspaces[-1]:
+        self._owned.append(self._device.allocate(max(size, 1), self._site))
+        if not self._owned[-1]:
             raise InvalidInput(f"a workspace of {size} bytes does not fit beside the arguments")
-        return self._workspaces[-1]
+        return self._owned[-1]
 
     def run_tasks(self, name: str, tasks: Tasks, body: Callable[[int], None]) -> None:
         """Calls `body` with each task's id, on a core of that task's kind."""
@@ -130,7 +131,7 @@ class Visit:
         address = self._device.allocate(max(size, 1), self._site, padding)
         if not address:
             raise InvalidInput(f"the arguments do not fit: {self._device.why_full()}")
-        self.addresses.append(address)
+        self._owned.append(address)
         return address
 
     def upload(self, data: bytes, padding: int = 0) -> int:
@@ -144,12 +145,20 @@ class Visit:
 
     def copy_in(self, regions: Sequence[HostBytes]) -> None:
         for region in regions:
-            engine.copy(self.allocate(region.size, region.padding), region.address, region.size * region.goes_in)
+            self.addresses.append(region.address if region.is_resident else self.allocate(region.size, region.padding))
+            engine.copy(self.addresses[-1], region.address, region.size * (region.goes_in and not region.is_resident))
 
     def copy_out(self, regions: Sequence[HostBytes]) -> None:
         """All that the kernel wrote or, after an error, nothing."""
         written = {use.allocation: use for use in self._device.written if not self._device.is_stopped}
-        placed = [(region, start) for region, start in zip(regions, self.addresses, strict=False) if region.comes_out]
+        for region in (region for region in regions if region.is_resident and not region.is_workspace):
+            use = written.get(region.address)
+            # A kernel that is given a part of a tensor is not expected to fill the rest.
+            is_whole = use and (allocation := allocation_at(use.allocation)) and allocation.end == sum(region[:2])
+            if use and is_whole and not (use.was_read_last or use.is_workspace):
+                self._device.unread_outputs[use.allocation] = self._site
+        pairs = zip(regions, self.addresses, strict=True)
+        placed = [(region, start) for region, start in pairs if region.comes_out and not region.is_resident]
         outputs = [(region, written[start]) for region, start in placed if start in written and region.goes_in]
         for region, use in outputs:
             if region.refusal:
@@ -166,7 +175,7 @@ class Visit:
             self.download(region.address, start, region.size * (not region.goes_in))
 
     def release(self) -> None:
-        for allocation in filter(None, map(allocation_at, self.addresses + self._workspaces)):
+        for allocation in filter(None, map(allocation_at, self._owned)):
             self._device.free(allocation, self._site)
 
 
@@ -176,10 +185,11 @@ def visit(regions: Sequence[HostBytes]) -> Iterator[Visit]:
     if engine.in_kernel():
         raise InvalidInput("a kernel cannot launch a kernel; call the function without [cores]")
     if session.captured.get() is not None:
-        raise Unsupported("torch.npu.graph captures only torch's operations and PyPTO kernels")
-    with server.turn() as report:
-        if not report:
-            raise InvalidInput("a kernel cannot be launched from Python inside a call of the acl runtime")
+        raise Unsupported("an operator that is called from Python cannot be captured; call its aclnn function")
+    with server.turn() as own:
+        # The replay of a capture has the turn already.
+        if not (report := own or server.report):
+            raise InvalidInput("a kernel cannot be launched from Python inside a compiled program")
         with contexts.visit() as device:
             device.written = []
             launch = Visit(device, report, engine.python_site())
@@ -190,9 +200,12 @@ def visit(regions: Sequence[HostBytes]) -> Iterator[Visit]:
             finally:
                 launch.release()
                 exception, status = launch.exception, report.status
-                session.record(report)
+                if own:
+                    session.record(report)
     if exception and not isinstance(exception, Exception):
         raise exception
+    if not own:
+        return
     if report.message:
         place = "".join(f"{site.file}:{site.line}: " for site in report.sites[:1])
         error = error_for(status, place + report.message)

@@ -103,7 +103,7 @@ def user_lines(frames: Iterable[tuple[CodeType, int]]) -> list[Location]:
         if _RUNNERS.search(code.co_filename):
             if lines:
                 break
-        elif not is_own(code):
+        elif not is_own(code) and _package_of(code) != "torch":
             file = shorten(code.co_filename)
             _FILES[file] = code.co_filename
             lines.append(Location(file, _line_at(code, offset)))

@@ -5,6 +5,7 @@
 - `launch`, perhaps with `profile`: a launch that has ended
 - `status`, with `message` and `sites`: why the run cannot succeed; the first counts
 - `note`: a limit that the run has reached
+- `untimed`: the name of an operation that the host has done in the place of a kernel of the vendor's
 - `last_error`: an acl call that returned an error
 - `main`: the id of the program's own process. Any other is a worker
 - `signal`, with `pid`, `in_kernel`, `is_overflow`, and `frames` or `sites`: where a crash or the time limit found it
@@ -67,6 +68,8 @@ class Reader:
             self._end(record["status"], record["message"], [*map(Site.from_json, record["sites"])])
         elif "note" in record:
             self.report.add_note(record["note"])
+        elif "untimed" in record:
+            self.report.add_untimed(record["untimed"])
         elif "signal" in record and record["pid"] == self._main:
             self._stop = record
         elif "signal" in record and record["in_kernel"]:
@@ -85,6 +88,8 @@ class Reader:
             self._add_launch(dataclasses.replace(launch), part.profiles.get(number))
         for note in part.notes:
             self.report.add_note(note)
+        for name, times in part.untimed.items():
+            self.report.add_untimed(name, times)
         for finding in part.findings:
             launch_index = None if finding.launch is None else before + finding.launch
             self._add_finding(dataclasses.replace(finding, launch=launch_index), finding.count)

@@ -48,6 +48,9 @@ _rules(
         f"them in any order | {_BARRIER} | {_TWO_ACCESSES}",
         "race.free": "{kind_of_memory} is freed before the stream has finished {other_verbing} it | "
         "{before}, add\naclrtSynchronizeStream(stream); | freed here | {other_verb}s {range}",
+        "race.reuse": "a dead tensor's memory is handed out again before another stream has finished {other_verbing} "
+        "it | call record_stream on that tensor with the other stream, or wait for that stream before the tensor dies "
+        "| allocated here | {other_verb}s {range}",
         "race.host": "the host may {verb} {kind_of_memory} before the stream has finished {other_verbing} it | "
         "{before}, add\naclrtSynchronizeStream(stream); | "
         "nothing has waited for the stream | {other_verb}s {range}",
@@ -195,6 +198,9 @@ _rules(
     {
         "uninitialized.unwritten": "the host copies back {bytes} bytes that nothing has written | "
         "store every element in the kernel, or clear the buffer with aclrtMemset | they lie in {range}",
+        "uninitialized.unread": "the kernel leaves {bytes} bytes of a tensor unwritten, and nothing else writes them | "
+        "store every element in the kernel; if it is a workspace, pass it through ascsim.workspace(tensor) | "
+        "they lie in {range}",
         "uninitialized.filler": "a short result is copied out with {bytes} bytes after it that were never written | "
         "store only the result, with DataCopyPad | stores uninitialised values in {range} | "
         "the host copies them back here",

@@ -2,6 +2,7 @@
 
 import ctypes
 import hashlib
+import sys
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.graph.enums import NUMPY_NAMES, DataType
-from ascsim.kernel.arguments import is_array
+from ascsim.kernel.arguments import is_array, is_on_npu
+from ascsim.tiling.formats import FORMATS
 
 _BY_NAME = {name: dtype for dtype, name in NUMPY_NAMES.items()}
 
@@ -23,6 +25,15 @@ def dtype_of(name: str, array: Any) -> DataType:
     return _BY_NAME[type_name]
 
 
+def in_plain_order(name: str, array: Any) -> Any:
+    """A tile graph reads row-major order. It is given a copy of a weight in the NZ format."""
+    if not is_on_npu(array):
+        return array
+    if not array.is_contiguous():
+        raise InvalidInput(f"`{name}` is on the npu, and must be contiguous")
+    return array.clone() if sys.modules["torch"].ops.npu.get_npu_format(array) == FORMATS["FRACTAL_NZ"] else array
+
+
 def address_of(array: Any) -> int:
     return int(array.ctypes.data if isinstance(array, np.ndarray) else array.data_ptr())
 
@@ -30,7 +41,9 @@ def address_of(array: Any) -> int:
 def bytes_of(array: Any) -> NDArray[np.uint8]:
     """A copy, in row-major order."""
     is_numpy = isinstance(array, np.ndarray)
-    plain = np.require(array, array.dtype.newbyteorder("="), "C") if is_numpy else array.resolve_neg().contiguous()
+    plain = (
+        np.require(array, array.dtype.newbyteorder("="), "C") if is_numpy else array.cpu().resolve_neg().contiguous()
+    )
     return np.frombuffer(ctypes.string_at(address_of(plain), plain.nbytes), np.uint8)
 
 

@@ -139,7 +139,7 @@ def run(graph: Contents, arguments: Sequence[Any], order: Sequence[int] | None) 
         topology.predecessors,
         topology.critical_path,
     )
-    host = Arrays(given)
+    host = Arrays({name: arrays.in_plain_order(name, array) for name, array in given.items()})
     with visits.visit(host.regions) as visit:
         pointers, workspace = host.on_device(visit.addresses), visit.add_workspace(graph.workspace_size)
         starts = [workspace + (buffer.offset or 0) for buffer in graph.buffers]

@@ -99,6 +99,7 @@ def to_array(value: Any) -> Array:
 
 
 def _from_torch(tensor: Any, torch: Any) -> Array:
+    tensor = tensor.cpu()
     code = _FROM_ML_DTYPES.get(str(tensor.dtype).removeprefix("torch."))
     if code is None:
         return np.asarray(tensor.numpy(force=True))

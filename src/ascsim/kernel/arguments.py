@@ -1,4 +1,4 @@
-"""A launch's arrays: NumPy's and torch's, as stretches of host memory that the device gets a copy of."""
+"""A launch's arrays: NumPy's and torch's, as stretches of memory. The device gets a copy of the host's."""
 
 import sys
 import weakref
@@ -28,6 +28,7 @@ class TensorList(tuple[Any, ...]):
 
 # An optional tensor that is left out, which a Python kernel sees as None.
 ABSENT = object()
+_LAUNCHERS_PADDING = 512  # the bytes that pyasc leaves free after its copy of an array
 
 
 _workspaces: set[int] = set()
@@ -62,13 +63,22 @@ def _element_type(name: str, dtype_name: str) -> DataType:
         raise InvalidInput(f"`{name}` has elements of type {dtype_name}, which the chip does not have") from None
 
 
-def _padding(array: Any) -> int:
-    """The bytes after an array that pyasc's launcher, or for a tensor on the npu torch_npu's allocator, leaves free."""
-    return int(-(array.nbytes + 32) % 512 + 32) if getattr(array, "is_npu", False) else 512
+def is_on_npu(array: Any) -> bool:
+    return bool(getattr(array, "is_npu", False))
+
+
+def _resident(name: str, tensor: Any) -> _Array:
+    """A kernel gets the address of its first element, as on the chip, whatever its strides."""
+    reach = 1 + sum((length - 1) * stride for length, stride in zip(tensor.shape, tensor.stride(), strict=True))
+    place = HostBytes(tensor.data_ptr(), reach * tensor.itemsize * bool(tensor.numel()), "", is_resident=True)
+    place = place._replace(is_workspace=id(tensor) in _workspaces)
+    return _Array(name, _element_type(name, str(tensor.dtype).removeprefix("torch.")), place, tensor)
 
 
 def _describe(name: str, array: Any, is_padded: bool) -> _Array:
     """An input may have any layout, since it can be copied into the right one."""
+    if is_on_npu(array):
+        return _resident(name, array)
     if isinstance(array, np.ndarray):
         dtype = _element_type(name, array.dtype.name)
         plain = np.require(array, array.dtype.newbyteorder("="), "C")
@@ -77,13 +87,13 @@ def _describe(name: str, array: Any, is_padded: bool) -> _Array:
             fault = "is not contiguous" if array.dtype.isnative else "is not in this machine's byte order"
     else:
         dtype = _element_type(name, str(array.dtype).removeprefix("torch."))
-        if str(array.layout) != "torch.strided" or array.device.type not in ("cpu", "npu"):
+        if str(array.layout) != "torch.strided" or array.device.type != "cpu":
             raise InvalidInput(f"`{name}` must be a dense tensor on the cpu or the npu")
         plain = array.resolve_neg().contiguous()
         address, fault = plain.data_ptr(), "" if array.is_contiguous() and not array.is_neg() else "is not contiguous"
     refusal = fault and f"the kernel writes to `{name}`, which {fault}; no argument was changed"
     travels = not isinstance(array, Blank), not isinstance(array, Scratch)
-    padding = _padding(array) if is_padded else 0
+    padding = _LAUNCHERS_PADDING * is_padded
     is_workspace = id(array) in _workspaces
     return _Array(name, dtype, HostBytes(address, plain.nbytes, refusal, padding, *travels, is_workspace), plain)
 
@@ -97,7 +107,7 @@ class Arrays:
         self._region_of: list[int] = []
         for array in self._arrays:
             start, size, refusal, padding, *_ = self.regions[-1] if self.regions else HostBytes(0, 0, "")
-            if array.bytes.address < start + size:
+            if array.bytes.address < start + size and not array.bytes.is_resident:
                 size = max(size, array.bytes.address + array.bytes.size - start)
                 # A read-only view of an output does not make the output read-only.
                 self.regions[-1] = HostBytes(start, size, array.bytes.refusal and refusal, padding)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ascsim.device import visits
+from ascsim.device import session, visits
 from ascsim.errors import InvalidInput
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core, inserted_sync, scalars
@@ -63,6 +63,7 @@ def launch(
     flat |= {f"{key}[{index}]": array for key, items in lists.items() for index, array in enumerate(items)}
     arrays = Arrays({key: value for key, value in flat.items() if is_array(value)}, is_padded=True)
     values = {key: _by_value(key, value) for key, value in flat.items() if not is_array(value)}
+    pointers: dict[str, Any] = {}
 
     def run_core() -> None:
         running = core.start()
@@ -81,8 +82,12 @@ def launch(
         finally:
             core.finish()
 
-    with visits.visit(arrays.regions) as visit:
-        pointers: dict[str, Any] = arrays.on_device(visit.addresses)
-        for key, items in lists.items():
-            pointers[key] = tuple(pointers.pop(f"{key}[{index}]") for index in range(len(items)))
-        visit.run_python(name, _KERNEL_TYPES.index(kernel_type), auto_sync, block_count(blocks), run_core)
+    def run() -> None:
+        with visits.visit(arrays.regions) as visit:
+            pointers.update(arrays.on_device(visit.addresses))
+            for key, items in lists.items():
+                pointers[key] = tuple(pointers.pop(f"{key}[{index}]") for index in range(len(items)))
+            visit.run_python(name, _KERNEL_TYPES.index(kernel_type), auto_sync, block_count(blocks), run_core)
+
+    if not session.is_deferred(run):
+        run()

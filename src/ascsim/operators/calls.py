@@ -1,6 +1,7 @@
 """From a call's arguments to one of the definition's combinations, with every output's type and shape."""
 
 import dataclasses
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -111,14 +112,29 @@ def _instances(op_type: str, parameter: Parameter, value: Any) -> Sequence[Any]:
     return value
 
 
+def is_positional(definition: Definition, name: str) -> bool:
+    """Some host code reads attributes that its definition leaves out. They are given as attr3, attr4 and so on."""
+    tensors = [entry.name for entry in (*definition.inputs, *definition.outputs)]
+    declared = tensors + [entry.name for entry in definition.attributes]
+    return bool(re.fullmatch(r"attr\d+", name)) and name not in declared
+
+
+class UnknownShape(InvalidInput):
+    """The caller must give an output's shape."""
+
+
 class Call:
     """`inputs` and `outputs` hold a list of slots for each declared parameter."""
 
-    def __init__(self, definition: Definition, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> None:
-        self.definition, self.column = definition, 0
-        values = self._named(arguments, keywords)
+    def __init__(
+        self, definition: Definition, arguments: Sequence[Any], keywords: Mapping[str, Any], may_be_empty: bool = False
+    ) -> None:
+        """With `may_be_empty` a dynamic parameter may have no tensor, as under aclnn."""
+        self.definition, self.column, self._may_be_empty = definition, 0, may_be_empty
+        further = [name for name in keywords if is_positional(definition, name)]
+        values = self._named(arguments, {name: value for name, value in keywords.items() if name not in further})
         self.inputs = [
-            [_input_slot(entry, value) for value in _instances(definition.type, entry, values.get(entry.name))]
+            [_input_slot(entry, value) for value in self._instances(entry, values.get(entry.name))]
             for entry in definition.inputs
         ]
         self._by_name = {entry.name: slots for entry, slots in zip(definition.inputs, self.inputs, strict=True)}
@@ -131,6 +147,15 @@ class Call:
             self.attributes.append(
                 Attribute(entry.name, entry.kind, attributes.converted(entry.name, entry.kind, value))
             )
+        for name in (f"attr{len(definition.attributes) + index}" for index in range(len(further))):
+            if name not in keywords:
+                raise InvalidInput(f"`{name}` is left out, and attributes by position can have no gap")
+            kind = attributes.kind_of(name, keywords[name])
+            self.attributes.append(Attribute(name, kind, attributes.converted(name, kind, keywords[name])))
+
+    def _instances(self, parameter: Parameter, value: Any) -> Sequence[Any]:
+        is_empty = self._may_be_empty and parameter.kind == "dynamic" and not value
+        return [] if is_empty else _instances(self.definition.type, parameter, value)
 
     def _named(self, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
         definition = self.definition
@@ -159,7 +184,7 @@ class Call:
             value = len(self._by_name[parameter.shape_like])
         if parameter.kind == "dynamic" and isinstance(value, int):
             value = [...] * min(value, MAX_TENSORS + 1)
-        return [_output_slot(parameter, item) for item in _instances(self.definition.type, parameter, value)]
+        return [_output_slot(parameter, item) for item in self._instances(parameter, value)]
 
     @property
     def input_slots(self) -> list[Slot]:
@@ -210,7 +235,7 @@ class Call:
 
     def _choose_column(self, platform: Platform, infer_types: Inference) -> None:
         slots = self.input_slots + self.output_slots
-        count = len(self.definition.outputs[0].dtypes)
+        count = len((*self.definition.outputs, *self.definition.inputs)[0].dtypes)
         columns = [column for column in range(count) if all(slot.fits(column) for slot in slots)]
         if not columns:
             raise self._refusal()
@@ -247,7 +272,7 @@ class Call:
         if slot.has_shape:
             return slot.tensor.shape
         if not (leaders := self._by_name.get(slot.parameter.shape_like)):
-            raise InvalidInput(
+            raise UnknownShape(
                 f"{self.definition.type} does not infer the shape of `{slot.parameter.name}`; "
                 "give that output by name, as an array or a Tensor"
             )
@@ -267,7 +292,7 @@ class Call:
                 slot.tensor = slot.tensor if slot.has_shape else Tensor(slot.tensor.dtype, shape, slot.tensor.format)
         for slot in self.input_slots + outputs:
             if any(dim < 0 for dim in slot.tensor.storage_shape):
-                raise InvalidInput(
+                raise UnknownShape(
                     f"`{slot.parameter.name}` of {self.definition.type} is {slot.tensor}, of no known size; "
                     "give it by name, as an array that is large enough"
                 )

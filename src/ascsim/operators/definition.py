@@ -77,8 +77,8 @@ class Definition:
     attributes: Sequence[Attribute] = ()
 
     def __post_init__(self) -> None:
-        if not self.outputs:
-            raise InvalidInput(f"{self.type} has no output")
+        if not self.outputs and not self.inputs:
+            raise InvalidInput(f"{self.type} has no input and no output")
         # An output may share an input's name: it is then written in place.
         for group in (self.inputs, self.outputs):
             names = [parameter.name for parameter in group] + [attribute.name for attribute in self.attributes]

@@ -11,6 +11,7 @@ import numpy as np
 
 from ascsim.elements import type_name
 from ascsim.errors import InvalidInput
+from ascsim.operators.calls import is_positional
 from ascsim.operators.definition import Attribute, Definition, Parameter, suggestion
 from ascsim.operators.made_up import random_values
 from ascsim.tiling import Tensor
@@ -129,6 +130,8 @@ def keywords_from(definition: Definition, arguments: Sequence[str]) -> dict[str,
             raise InvalidInput(f"{text} is one input too many for {definition.type}; outputs are written with -o")
         name = name or (unnamed[0] if unnamed[0].kind == "dynamic" else unnamed.pop(0)).name
         parameter = inputs.get(name) or outputs.get(name)
+        if is_positional(definition, name):
+            attributes[name] = Attribute(name, "int")  # any literal is taken, and anything else is text
         if not parameter and name not in attributes:
             known = [*inputs, *outputs, *attributes]
             raise InvalidInput(f"{definition.type} has no input, output or attribute `{name}`{suggestion(name, known)}")

@@ -18,8 +18,11 @@ from ascsim.tiling.tensors import Array, as_torch, empty, is_torch
 CAPACITY = 800 << 10
 
 
-def _has_torch(value: Any) -> bool:
-    return any(map(_has_torch, value)) if isinstance(value, list | tuple) else is_torch(value)
+def _torch_device(value: Any) -> Any:
+    """That of the first torch tensor in it, if any."""
+    if isinstance(value, list | tuple):
+        return next(filter(None, map(_torch_device, value)), None)
+    return value.device if is_torch(value) else None
 
 
 class Operator(abc.ABC):
@@ -62,7 +65,8 @@ class Operator(abc.ABC):
 
     def _has_work(self, call: Call) -> bool:
         """aclnn neither tiles nor launches when every output is empty."""
-        return self._launches_when_empty or any(slot.tensor.size for slot in call.output_slots)
+        sizes = [slot.tensor.size for slot in call.output_slots]
+        return self._launches_when_empty or any(sizes) or not sizes
 
     def tiling(self, /, *arguments: Any, **keywords: Any) -> Tiling:
         """Takes what a call takes, and builds no kernel. A Tensor without values can stand for an array."""
@@ -95,9 +99,11 @@ class Operator(abc.ABC):
                 blank.add(slot)
         if self._has_work(call):
             self._launch(call, self._tile(call, platform), arrays, blank)
-        wants_torch = _has_torch([*arguments, *keywords.values()])
+        device = _torch_device([*arguments, *keywords.values()])
         results: list[Any] = []
         for parameter, slots in zip(self.definition.outputs, call.outputs, strict=True):
-            values = [as_torch(arrays[slot], slot.tensor.dtype) if wants_torch else arrays[slot] for slot in slots]
+            values = [
+                as_torch(arrays[slot], slot.tensor.dtype).to(device) if device else arrays[slot] for slot in slots
+            ]
             results.append(values if parameter.kind == "dynamic" else next(iter(values), None))
         return results[0] if len(results) == 1 else tuple(results)

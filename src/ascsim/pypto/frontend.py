@@ -90,8 +90,8 @@ class Kernel:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if tracing.active():
             return self._function(*arguments, **keywords)
-        if (captured := session.captured.get()) is not None:
-            return captured.append(lambda: self(*arguments, **keywords))
+        if session.is_deferred(lambda: self(*arguments, **keywords)):
+            return None
         graph, hosts = self._compile(arguments, keywords)
         return graph.run(*hosts)
 

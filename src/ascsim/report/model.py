@@ -104,6 +104,8 @@ class Report:
     message: str = ""  # why the run was invalid, unsupported or failed
     sites: list[Site] = field(default_factory=list)  # and where
     notes: list[str] = field(default_factory=list)  # the limits that the run has reached
+    # How often each operation ran on the host, in the place of a kernel of the vendor's. They have no time.
+    untimed: dict[str, int] = field(default_factory=dict)
     # By index into `launches`, if a timeline was asked for. They are no part of the JSON form.
     profiles: dict[int, "Profile"] = field(default_factory=dict, repr=False, compare=False)
 
@@ -119,6 +121,9 @@ class Report:
     def add_note(self, note: str) -> None:
         if note not in self.notes:
             self.notes.append(note)
+
+    def add_untimed(self, name: str, times: int = 1) -> None:
+        self.untimed[name] = self.untimed.get(name, 0) + times
 
     def to_json(self) -> dict[str, Any]:
         record = dataclasses.asdict(dataclasses.replace(self, profiles={}))

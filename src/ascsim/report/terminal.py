@@ -117,6 +117,10 @@ def _parts(report: Report, checked: bool) -> list[Text]:
         parts[-1].rstrip()
     # A kernel with a bug has to be mended before it is tuned.
     parts += [] if report.errors else _estimates(report)
+    if report.untimed and report.launches and not report.errors:
+        names = sorted(report.untimed, key=lambda name: -report.untimed[name])
+        listed = ", ".join(f"{name} ({report.untimed[name]})" for name in names[:MAX_SHOWN])
+        parts.append(Text(f"not timed, since the host did them: {listed}{', ...' * (len(names) > MAX_SHOWN)}"))
     if report.launches or report.findings or not report.message:
         parts.append(_summary(report).append("" if checked else "; checks were off"))
     for part in parts:

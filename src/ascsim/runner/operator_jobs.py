@@ -7,21 +7,30 @@ from typing import Any
 
 from ascsim.device import session, visits
 from ascsim.errors import Error, InvalidInput, KernelError
-from ascsim.operators import Operator, comparison, files, in_python, loading
+from ascsim.operators import Operator, comparison, files, in_python, loading, models
+from ascsim.operators.calls import UnknownShape
+from ascsim.platform.chip import select
+from ascsim.tiling import Tensor
 from ascsim.tiling.formats import PLAIN_FORMATS
+from ascsim.tiling.tensors import as_array
 
 
-def _reference(text: str) -> Callable[..., Any]:
-    path, _, name = text.rpartition(":") if ".py:" in text.lower() else (text, "", "reference")
-    function = in_python.run_file(Path(path)).get(name)
-    if not callable(function):
-        raise InvalidInput(f"{path} has no function `{name}`; name the right one as {path}:NAME")
+def _reference(operator: Operator, text: str, keywords: dict[str, Any]) -> Callable[..., Any]:
+    """A model adds the arguments that `keywords` leaves out."""
+    path, _, name = text.rpartition(":") if ".py:" in text.lower() else (text, "", "")
+    names = in_python.run_file(Path(path))
+    if "Model" in names and (name == "Model" or (not name and "reference" not in names)):
+        model = models.Model(names, operator.definition)
+        keywords.update(model.completed(keywords))
+        return model
+    if not callable(function := names.get(name or "reference")):
+        raise InvalidInput(f"{path} has no function `{name or 'reference'}`; name the right one as {path}:NAME")
     return function  # type: ignore[no-any-return]
 
 
-def _expected(operator: Operator, text: str, keywords: dict[str, Any]) -> Any:
-    function = _reference(text)
+def _expected(operator: Operator, text: str, keywords: dict[str, Any]) -> comparison.Reference:
     try:
+        function = _reference(operator, text, keywords)
         return comparison.Reference(function, operator.definition, **keywords)
     except Error:
         raise
@@ -29,6 +38,17 @@ def _expected(operator: Operator, text: str, keywords: dict[str, Any]) -> Any:
         failure = InvalidInput(f"the reference raised {type(error).__name__}: {error}")
         vars(failure)["sites"] = visits.traceback_sites(error)
         raise failure from None
+
+
+def _with_shapes(operator: Operator, keywords: dict[str, Any], expected: comparison.Reference) -> dict[str, Any]:
+    """The reference gives the shapes that the operator does not infer."""
+    try:
+        operator._settled((), keywords, select(session.current_soc()))
+    except UnknownShape:
+        outputs = comparison.named_outputs(operator.definition, expected.results)
+        shapes = {name: Tensor("undefined", as_array(values).shape) for name, values in outputs if "[" not in name}
+        return shapes | keywords
+    return keywords
 
 
 def _show_tiling(operator: Operator, keywords: dict[str, Any]) -> None:
@@ -72,6 +92,7 @@ def _run(job: dict[str, Any]) -> None:
         return _show_tiling(operator, keywords)
     # Before the operator, which may write to its inputs.
     expected = _expected(operator, job["reference"], keywords) if job["reference"] else None
+    keywords = _with_shapes(operator, keywords, expected) if expected else keywords
     results, active = operator(**keywords), session.current()
     if active and active.report.errors:
         return None

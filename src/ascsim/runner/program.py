@@ -78,9 +78,8 @@ def _build(request: Request) -> Path:
     for folder in request.includes:
         if not folder.is_dir():
             raise InvalidInput(f"-I names {folder}, which is not a folder")
-    includes = [
-        f"-I{folder.absolute()}" for folder in (*request.includes, *map(launchers.aclnn_headers, request.operators))
-    ]
+    packages = [launchers.aclnn_package(project, request.includes) for project in request.operators]
+    includes = [f"-I{folder.absolute()}" for folder in (*request.includes, *(top / "include" for top in packages))]
     settings = compiler.Settings(request.defines, includes, compiler.DEBUG_FLAGS if request.debugger else ())
     if first.is_dir() and len(request.paths) == 1:
         from ascsim.toolchain import projects
@@ -94,7 +93,8 @@ def _build(request: Request) -> Path:
     if headers := launchers.launch_headers(request.paths):
         settings = settings._replace(preprocessor_flags=[*includes, f"-I{headers[0]}"], has_launchers=True)
     objects = [compiler.compile_source(path, settings).object for path in dict.fromkeys(request.paths)]
-    return compiler.link(objects, is_executable=True)
+    libraries = [str(top / "lib/libcust_opapi.so") for top in packages]
+    return compiler.link(objects, is_executable=True, flags=libraries)
 
 
 def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> str:

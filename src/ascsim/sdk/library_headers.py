@@ -1,5 +1,6 @@
 """The generated headers of the library, and of the structs that C++ shares with Python."""
 
+from ascsim.acl import aclnn  # noqa: F401
 from ascsim.bridge import entries, library_calls, structs  # noqa: F401 - the imports declare structs
 from ascsim.operators.hostcode import host  # noqa: F401
 from ascsim.sdk import matmul_headers as matmul

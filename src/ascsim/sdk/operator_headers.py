@@ -11,8 +11,27 @@ _RUNTIME = (
     "infer_shape_context infer_shape_range_context kernel_context kernel_run_context runtime_attrs shape storage_shape "
     "storage_format tensor tiling_context tiling_data tiling_parse_context"
 )
+_OPDEV = (
+    "common_types data_type_utils fast_vector format_utils framework_op make_op_executor op_def op_dfx op_executor "
+    "platform shape_utils small_vector tensor_view_utils op_arg_def aicpu/aicpu_task"
+)
+_L0_HEADERS = "cast contiguous reshape slice transdata transpose"
 ALIASES = {
-    "aclnn/acl_meta.h": ["aclnn/aclnn_base.h"],
+    "aclnn/acl_meta.h": ["aclnn/aclnn_base.h", "aclnn_util.h", "aclnnop/aclnn_util.h", "opdev/op_errno.h"],
+    "ascsim/host/small_floats.h": [
+        "opdev/fp16_t.h",
+        "opdev/bfloat16.h",
+        "aclnn/opdev/fp16_t.h",
+        "aclnn/opdev/bfloat16.h",
+    ],
+    "ascsim/host/op_log.h": ["opdev/op_log.h", "aclnn/opdev/op_log.h"],
+    "ascsim/host/opdev.h": [f"{top}opdev/{name}.h" for top in ("", "aclnn/") for name in _OPDEV.split()],
+    "ascsim/host/op_checks.h": ["aclnn_kernels/common/op_error_check.h"],
+    "ascsim/host/l0op.h": [f"aclnn_kernels/{name}.h" for name in _L0_HEADERS.split()],
+    "ascsim/host/log_base.h": [
+        *(f"{top}{name}.h" for top in ("", "toolchain/", "base/") for name in ("slog", "alog_pub", "dlog_pub")),
+        *("base/err_msg.h", "graph/utils/type_utils.h", "register/op_impl_registry_base.h"),
+    ],
     "tikicpulib.h": ["stub_def.h", "kern_fwk.h", "cpu_debug_launch.h"],
     "tiling/tiling_api.h": ["tiling/broadcast/broadcast_tiling.h"],
     "graph/types.h": ["graph/c_types.h", "graph/ge_error_codes.h"],
@@ -21,7 +40,6 @@ ALIASES = {
     ],
     "ascsim/host/platform.h": [
         *(f"platform/{name}.h" for name in "platform_info platform_info_def platform_infos_def soc_spec".split()),
-        "aclnn/opdev/platform.h",
     ],
     "ascsim/host/registries.h": [f"register/{name}.h" for name in ("op_impl_registry", "device_op_impl_registry")],
     "ascsim/host/definition.h": [f"register/{name}.h" for name in ("op_def", "op_def_registry", "op_config_registry")],
@@ -29,7 +47,6 @@ ALIASES = {
     "graph/tensor.h": ["graph/operator.h", "graph/ascend_string.h"],
     "ascsim/host/log.h": [
         *(f"{top}log/{name}.h" for top in ("", "op_common/") for name in ("log", "error_code")),
-        *("graph/utils/type_utils.h", "base/err_msg.h", "toolchain/slog.h"),
     ],
     "ascsim/host/helpers.h": [
         *(f"{top}util/{name}.h" for top in ("", "op_host/", "op_common/op_host/") for name in _UTILITIES.split()),

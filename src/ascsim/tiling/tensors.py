@@ -1,5 +1,6 @@
 """A tensor as host code sees it, and the values of a constant one."""
 
+import ctypes
 import math
 import operator
 import os
@@ -40,6 +41,13 @@ def as_array(value: Any) -> Array:
     if value.layout != torch.strided or value.device.type not in ("cpu", "npu"):
         raise InvalidInput("a torch tensor must be dense, and on the cpu or the npu")
     plain = value.detach().as_subclass(torch.Tensor).resolve_conj().resolve_neg()
+    if plain.device.type == "npu":
+        # The simulated device's memory is the host's too.
+        storage = plain.untyped_storage()
+        memory: Any = (ctypes.c_char * storage.nbytes()).from_address(storage.data_ptr())
+        strides, start = [step * plain.itemsize for step in plain.stride()], plain.storage_offset() * plain.itemsize
+        memory.owner = storage
+        return np.ndarray(plain.shape, numpy_type(type_name(value.dtype)), memory, start, strides)
     # NumPy's own types do not cover torch's, so the bits travel as integers.
     bits = plain if plain.element_size() > 8 else plain.view(getattr(torch, f"int{8 * plain.element_size()}"))
     return np.asarray(bits.numpy()).view(numpy_type(type_name(value.dtype)))

@@ -239,12 +239,17 @@ def _build(name: str, build: Build) -> None:
     _account(size, most)
 
 
+def place_of(kind: str, key: Iterable[Part]) -> Path:
+    """Where that entry is, or will be."""
+    return store() / f"{kind}-{digest(*key)}"
+
+
 def entry(kind: str, key: Iterable[Part], build: Build, *, is_lasting: bool = False) -> Path:
     """The folder that `build` has filled for this key, now or in an earlier run. It must not be changed afterwards.
 
     It is not evicted before this process ends or, unless `is_lasting`, the `holding` around the call.
     """
-    name = f"{kind}-{digest(*key)}"
+    name = place_of(kind, key).name
     with _explained(), _new_locks() as locks:
         _hold(name, is_lasting)
         host.lock_bytes(locks, "sole", _byte_of(name) + 1)

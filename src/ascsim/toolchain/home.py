@@ -24,7 +24,9 @@ _PACKAGE = Path(__file__).parent.parent
 # Programs link these by name. Their functions are all in the headers, so the archives are empty.
 _LIBRARIES = (
     "acl_rt acl_rtc acl_tdt_channel ascendalog ascendcl c_sec graph_base nnopbase platform register runtime "
-    "tiling_api unified_dlog cust_opapi exe_graph graph metadef opp_registry rt2_registry"
+    "tiling_api unified_dlog cust_opapi exe_graph graph metadef opp_registry rt2_registry "
+    "ascendc_runtime profapi mmpa ascend_dump error_manager ascend_hal runtime_camodel opapi_math opapi_nn "
+    "opapi_transformer"
 )
 _SUPPORT_FLAGS = "-std=gnu++17 -O2 -fPIC -fno-omit-frame-pointer -fno-optimize-sibling-calls -c".split()
 # See support.cpp.
@@ -66,6 +68,14 @@ def _find_compiler() -> list[str]:
     raise InvalidInput(f"{missing}; ascsim needs g++ 11 or clang++ 14 or later (on Debian or Ubuntu: apt install g++)")
 
 
+def first_in(variable: str, folder: Path) -> str:
+    """The value of a search path, with one of our folders in front."""
+    entries = os.environ[variable].split(":") if os.environ.get(variable) else []
+    # Only what an earlier `ascsim env` has put there goes.
+    earlier = re.compile(rf".*/{re.escape(cache.store().name)}{OWN_FOLDER}{folder.name}")
+    return ":".join([str(folder), *(entry for entry in entries if not earlier.fullmatch(entry))])
+
+
 class Home:
     def __init__(self, arch: Arch) -> None:
         self.arch, self.compiler = arch, _find_compiler()
@@ -99,21 +109,17 @@ class Home:
             "-Wl,-Bsymbolic-functions",
             *entry,
             f"-L{self.path / 'lib64'}",
+            # For a program that opens libopapi.so.
+            *("-Xlinker", "-rpath", "-Xlinker", str(self.path / "lib64")),
             "-ldl",
             "-pthread",
         ]
 
     def settings(self) -> dict[str, str]:
         """The environment under which a project's own commands use ascsim."""
-
-        def first_in(variable: str, folder: Path) -> str:
-            entries = os.environ[variable].split(":") if os.environ.get(variable) else []
-            # Only what an earlier `ascsim env` has put there goes.
-            earlier = re.compile(rf".*/{re.escape(cache.store().name)}{OWN_FOLDER}{folder.name}")
-            return ":".join([str(folder), *(entry for entry in entries if not earlier.fullmatch(entry))])
-
         return {
             "ASCEND_HOME_PATH": str(self.toolkit),
+            "ASCEND_TOOLKIT_HOME": str(self.toolkit),
             "ASCEND_OPP_PATH": str(cache.folder() / "opp"),
             "CMAKE_TOOLCHAIN_FILE": str(self.toolkit / "cmake/toolchain.cmake"),
             "CMAKE_PREFIX_PATH": first_in("CMAKE_PREFIX_PATH", self.toolkit / "cmake"),
@@ -149,6 +155,9 @@ class Home:
         for name in _LIBRARIES.split():
             (self.path / f"lib64/lib{name}.a").write_bytes(b"!<arch>\n")
         self._build_support(self.path / "lib64/support.o")
+        shared = ("-std=gnu++17", "-fPIC", "-shared", "-fno-omit-frame-pointer", "-Wl,-soname,libopapi.so", "-ldl")
+        source, target = self.include / "ascsim/opapi.cpp", self.path / "lib64/libopapi.so"
+        self._run("-isystem", self.include, source, *shared, "-o", target)
 
     def _build_support(self, target: Path, *macros: str) -> None:
         self._run(*_SUPPORT_FLAGS, *macros, "-isystem", self.include, self.include / "ascsim/support.cpp", "-o", target)

@@ -23,12 +23,14 @@ def launch_headers(sources: Sequence[Path]) -> list[Path]:
     return [cache.written(cache.OWN, headers_for(names))] if names else []
 
 
-def aclnn_headers(project: Path) -> Path:
-    """Finding the operators runs their host code, so it is done in another process."""
+def aclnn_package(project: Path, includes: Sequence[Path]) -> Path:
+    """A folder with include/ and lib/. Finding the operators runs their host code, so another process does it."""
     with cache.scratch_folder() as folder:
-        succeeded, output = processes.capture([*processes.child("package"), folder, project])
+        options = [f"-I{each.absolute()}" for each in includes]
+        succeeded, output = processes.capture([*processes.child("package"), *options, folder, project.absolute()])
         if not succeeded:
             raise diagnostics.worded_error(output) or InvalidInput(
                 f"the host code of {project} crashes as it is loaded"
             )
-        return cache.written(cache.OWN, {file.name: file.read_bytes() for file in sorted(folder.iterdir())})
+        files = (file for file in sorted(folder.rglob("*")) if file.is_file())
+        return cache.written(cache.OWN, {str(file.relative_to(folder)): file.read_bytes() for file in files})

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascsim.bridge.entries import KernelEntry
-from ascsim.device import visits
+from ascsim.device import session, visits
 from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
 from ascsim.kernel.arguments import Arrays, is_array
@@ -105,9 +105,15 @@ class CompiledKernel:
         for pointer in pointers:
             pointer.check_elements(arrays.dtype_of(pointer.name))
         data = {p.name: bytes(8) if p.is_pointer else p.by_value(values[p.name]) for p in self._parameters}
-        with visits.visit(arrays.regions) as visit:
-            data |= {key: int(at).to_bytes(8, "little") for key, at in arrays.on_device(visit.addresses).items()}
-            visit.run_compiled(self.name, lambda: self._entry.launch([*data.values()], blocks=cores))
+
+        def run() -> None:
+            with visits.visit(arrays.regions) as visit:
+                on_device = arrays.on_device(visit.addresses).items()
+                words = data | {key: int(at).to_bytes(8, "little") for key, at in on_device}
+                visit.run_compiled(self.name, lambda: self._entry.launch([*words.values()], blocks=cores))
+
+        if not session.is_deferred(run):
+            run()
 
 
 def load(source: Path, name: str | None, defines: Sequence[str], includes: Sequence[Path]) -> CompiledKernel:

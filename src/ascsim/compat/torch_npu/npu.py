@@ -1,7 +1,5 @@
-"""`torch.npu`. There is one device, and no work is ever pending on it."""
+"""`torch.npu`."""
 
-import contextlib
-from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
@@ -9,63 +7,50 @@ import torch
 
 from ascsim.asc import missing
 from ascsim.asc.lib import runtime
-from ascsim.asc.lib.runtime import is_available, is_initialized
-from ascsim.compat.torch_npu.capturing import NPUGraph, graph, is_current_stream_capturing
-from ascsim.errors import InvalidInput
+from ascsim.compat.torch_npu import capturing, memory, streams
+from ascsim.device.server import server
+from ascsim.platform.ascendc import PlatformAscendC
 
-__all__ = [
-    "NPUGraph",
-    "current_device",
-    "device_count",
-    "graph",
-    "is_available",
-    "is_current_stream_capturing",
-    "is_initialized",
-]
+for _module, _names in (
+    (runtime, "device_count is_available is_initialized"),
+    (capturing, "NPUGraph graph graph_pool_handle is_current_stream_capturing synchronize"),
+    (streams, "Event Stream current_device current_stream default_stream device set_device set_stream stream"),
+    (memory, "empty_cache mem_get_info memory_stats memory_allocated memory_reserved reset_peak_memory_stats"),
+    (memory, "max_memory_allocated max_memory_reserved"),
+):
+    globals().update({name: getattr(_module, name) for name in _names.split()})
+reset_max_memory_allocated = memory.reset_peak_memory_stats
 
-
-class Stream(runtime.Stream):
-    def __init__(self, device: Any = None, priority: int = 0) -> None:
-        self.npu_stream = self
-
-    def wait_stream(self, stream: "Stream") -> None:
-        """Its work has ended already."""
+# These choose how the vendor's own operators work. npu_format_cast obeys whatever they say.
+config = SimpleNamespace(allow_internal_format=False)
+matmul, conv = SimpleNamespace(allow_hf32=False), SimpleNamespace(allow_hf32=True)
 
 
-_default_stream = Stream()
-# Every tensor is kept in row-major order here, whatever this says.
-config = SimpleNamespace(allow_internal_format=True)
+def set_compile_mode(jit_compile: bool = False) -> None:
+    """The vendor's own operators run on the CPU in either mode."""
 
 
-def current_stream(device: Any = None) -> Stream:
-    return _default_stream
+def init() -> None:
+    """Each device is made at first use."""
 
 
-default_stream = current_stream
+def get_device_properties(device: Any = None) -> SimpleNamespace:
+    chip = PlatformAscendC(server.platform())
+    return SimpleNamespace(
+        name=get_device_name(),
+        total_memory=memory.mem_get_info(device)[1],
+        cube_core_num=chip.core_num_aic(),
+        vector_core_num=chip.core_num_aiv(),
+        L2_cache_size=chip.core_mem_size("L2"),
+    )
 
 
-def stream(stream: Stream | None) -> contextlib.AbstractContextManager[None]:
-    return contextlib.nullcontext()
+def is_bf16_supported() -> bool:
+    return True
 
 
-def device_count() -> int:
-    """A tensor here cannot say which device it is on."""
-    return 1
-
-
-def current_device() -> int:
-    return 0
-
-
-def set_device(device: Any) -> None:
-    if index := device if isinstance(device, int) else torch.device(device).index:
-        raise InvalidInput(f"there is no device {index}; torch's tensors are on device 0")
-
-
-@contextlib.contextmanager
-def device(device: Any) -> Iterator[None]:
-    set_device(device)
-    yield
+def get_amp_supported_dtype() -> list[Any]:
+    return [torch.float16, torch.bfloat16]
 
 
 def get_device_name(device: Any = None) -> str:
@@ -75,14 +60,6 @@ def get_device_name(device: Any = None) -> str:
 def get_soc_version() -> int:
     """torch_npu numbers the 910B chips from 220, and the 910_93 chips from 250."""
     return 250 if "910_93" in get_device_name() else 220
-
-
-def synchronize(device: Any = None) -> None:
-    """No work is ever pending."""
-
-
-def empty_cache() -> None:
-    """Nothing is cached."""
 
 
 def manual_seed(seed: int) -> None:

@@ -1,30 +1,25 @@
-"""torch_npu's own operators that PyPTO's tests take their references from. Like torch's, they compute on the CPU."""
+"""torch_npu's own operators that tests take their references from. Like torch's, they compute on the CPU."""
 
-import enum
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
+from ascsim.compat.torch_npu import fallback
 from ascsim.errors import Unsupported
 
 
-class Format(enum.IntEnum):
-    NCHW = 0
-    ND = 2
-    FRACTAL_NZ = 29
+def _on_host(function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def run(*arguments: Any, **keywords: Any) -> Any:
+        return fallback.run(f"npu::{function.__name__}", function, dict(enumerate(arguments)) | keywords)
+
+    return run
 
 
-def npu_format_cast(tensor: Any, acl_format: int) -> Any:
-    """The copy only remembers its format. Its elements stay in row-major order, as PyPTO kernels here expect."""
-    if acl_format not in list(Format):
-        raise Unsupported(f"the tensor format {acl_format} is not simulated yet")
-    result = tensor.clone(memory_format=torch.contiguous_format)
-    result.npu_format = Format(acl_format)
-    return result
-
-
-def get_npu_format(tensor: Any) -> Format:
-    return getattr(tensor, "npu_format", Format.ND)
+def npu_dtype_cast(input: Any, dtype: Any) -> Any:
+    return input.to(dtype)
 
 
 def _refuse(name: str, options: dict[str, Any]) -> None:
@@ -36,6 +31,7 @@ def _to_int8(values: Any) -> Any:
     return values.round().clamp(-128, 127).to(torch.int8)
 
 
+@_on_host
 def npu_dynamic_quant(input: Any, **options: Any) -> tuple[Any, Any]:
     """Each row as int8, and the scale that restores it."""
     _refuse("npu_dynamic_quant", options)
@@ -43,6 +39,7 @@ def npu_dynamic_quant(input: Any, **options: Any) -> tuple[Any, Any]:
     return _to_int8(input.float() * (127 / largest)), (largest / 127).squeeze(-1)
 
 
+@_on_host
 def npu_quantize(input: Any, scales: Any, zero_points: Any, dtype: Any, axis: int = 1, div_mode: bool = True) -> Any:
     if dtype not in (torch.qint8, torch.int8):
         raise Unsupported(f"torch_npu.npu_quantize to {dtype} is not simulated yet")
@@ -51,6 +48,7 @@ def npu_quantize(input: Any, scales: Any, zero_points: Any, dtype: Any, axis: in
     return _to_int8(values if zero_points is None else values + zero_points.float()).movedim(-1, axis)
 
 
+@_on_host
 def npu_quant_matmul(
     x1: Any,
     x2: Any,
@@ -71,6 +69,7 @@ def npu_quant_matmul(
     return (values + bias if is_late else values).to(output_dtype)
 
 
+@_on_host
 def npu_swiglu(input: Any, dim: int = -1) -> Any:
     gate, value = input.float().chunk(2, dim)
     return (torch.nn.functional.silu(gate) * value).to(input.dtype)

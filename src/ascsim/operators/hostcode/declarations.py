@@ -76,6 +76,8 @@ class Declared:
         self._config = next((self.configs[family] for family in _FAMILIES if family in self.configs), NODES[0])
         self.settings: dict[str, str] = self._config.entries
         self.inputs, self.outputs = self._parameters("Input"), self._parameters("Output")
+        # Those that the kernel takes as they are, with their strides.
+        self.strided = {node.name for node in self.inputs + self.outputs if "IgnoreContiguous" in node.calls}
 
     @property
     def is_for_other_chips(self) -> bool:

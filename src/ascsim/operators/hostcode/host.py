@@ -12,11 +12,10 @@ import numpy as np
 
 from ascsim.bridge import dispatch
 from ascsim.bridge.structs import shared
-from ascsim.cxx.symbols import qualified_name
 from ascsim.device import guard
 from ascsim.elements import TYPE_NAMES
 from ascsim.errors import InvalidInput
-from ascsim.host import flush_c_output, libc, load_address
+from ascsim.host import flush_c_output, load_address
 from ascsim.operators.hostcode import declarations, keys, layouts
 from ascsim.operators.hostcode.contexts import Marshalled, MarshalledSlots, MarshalledTiling
 from ascsim.operators.hostcode.host_calls import logged_errors
@@ -37,27 +36,6 @@ class TilingClass(ctypes.Structure): ...
 class Outcome(ctypes.Structure): ...
 
 
-def _demangled(symbol: str) -> str:
-    demangle = libc["__cxa_demangle"]
-    demangle.restype = ctypes.POINTER(ctypes.c_char)
-    # A C function's name may be a type's mangled one.
-    text = symbol.startswith("_Z") and demangle(symbol.encode(), None, None, None)
-    if not text:
-        return symbol
-    declaration = ctypes.string_at(text).decode(errors="replace")
-    libc.free(text)
-    return declaration
-
-
-class MissingSymbol(InvalidInput):
-    """`name` is the last part of the symbol's qualified name."""
-
-    def __init__(self, symbol: str) -> None:
-        parts = qualified_name(_demangled(symbol))
-        self.symbol, self.name = symbol, parts[-1].lstrip("~")
-        super().__init__(f"the host code uses {'::'.join(parts)}, which none of its sources defines")
-
-
 class HostLibrary:
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -66,8 +44,6 @@ class HostLibrary:
             try:
                 self._module = ctypes.CDLL(str(path))
             except OSError as error:
-                if symbol := str(error).partition("undefined symbol: ")[2]:
-                    raise MissingSymbol(symbol) from None
                 raise InvalidInput(f"the host code cannot be loaded: {str(error).rpartition('.so: ')[2]}") from None
             self.operators = declarations.defined_in(declarations.NODES[first:])
         self._entry = ctypes.cast(self._module.ascsim_call, ctypes.c_void_p).value or 0

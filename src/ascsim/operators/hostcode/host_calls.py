@@ -5,7 +5,10 @@ from contextvars import ContextVar
 
 import numpy as np
 
+from ascsim.bridge.host_calls import AclError
 from ascsim.bridge.runtime import Runtime
+from ascsim.device.contexts import contexts
+from ascsim.elements import TYPE_NAMES, TYPES
 from ascsim.errors import InvalidInput
 from ascsim.findings import paths
 from ascsim.operators.hostcode import keys
@@ -15,6 +18,11 @@ from ascsim.platform.chip import number
 
 MAX_ERRORS = 20
 _LEVELS = ("debug", "info", "warning", "error")
+_ORDER = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex32 complex64 complex128"
+_WIDENING = {name: place for place, name in enumerate(_ORDER.split())}
+# Where neither type holds the other.
+_MEETINGS = {("uint8", "int8"): "int16", ("float16", "bfloat16"): "float32", ("float32", "complex32"): "complex64"}
+_MEETINGS |= {("float64", "complex32"): "complex128", ("float64", "complex64"): "complex128"}
 # While Python waits for a function of the host code: the errors that it has logged.
 logged_errors: ContextVar[list[str] | None] = ContextVar("logged_errors", default=None)
 
@@ -22,12 +30,13 @@ logged_errors: ContextVar[list[str] | None] = ContextVar("logged_errors", defaul
 def log_error(message: str) -> None:
     if (errors := logged_errors.get()) is None:
         print(f"[error] {message}", file=sys.stderr)
+        contexts.thread.last_error = contexts.thread.last_error or AclError("INVALID_PARAM", message)
     elif len(errors) < MAX_ERRORS:
         errors.append(message)
 
 
 def log(level: int, path: str, line: int, text: bytes) -> None:
-    place = "" if paths.is_own(path) else f"{paths.shorten(path)}:{line}: "
+    place = "" if not line or paths.is_own(path) else f"{paths.shorten(path)}:{line}: "
     message = place + text.decode(errors="replace").strip()
     if _LEVELS[level] == "error":
         log_error(message)
@@ -55,6 +64,15 @@ def broadcast(addresses: list[int], result: int) -> bool:
         log_error(f"the shapes {' and '.join(str(list(shape)) for shape in given)} do not broadcast")
         return False
     return True
+
+
+def promote(*codes: int) -> int:
+    """As torch does. The wider unsigned types go only with themselves and with complex ones."""
+    names = sorted({TYPE_NAMES.get(code, "undefined") for code in codes}, key=lambda name: _WIDENING.get(name, -1))
+    narrow, wide = names[0], names[-1]
+    if narrow not in _WIDENING and narrow != wide and not wide.startswith("complex"):
+        wide = "undefined"
+    return TYPES[_MEETINGS.get((narrow, wide), wide)].code
 
 
 def encode_key(declared: list[tuple[str, str, list[int]]], *values: int) -> int:

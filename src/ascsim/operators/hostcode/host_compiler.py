@@ -36,8 +36,9 @@ def _prelude() -> Path:
     return cache.entry(cache.OWN, _flags(), precompile) / "prelude.h"
 
 
-def _compile(source: Path, flags: Sequence[str | Path], defines: Sequence[str] = ()) -> Path:
+def _compile(source: Path, flags: Sequence[str | Path], defines: Sequence[str], is_exported: bool) -> Path:
     compiler.check_readable(source)
+    visibility = ["-fvisibility=default"] * is_exported
     with cache.scratch_folder() as scratch:
         precompiled = [] if home().is_clang else ["-fpch-preprocess", "-fno-working-directory"]
 
@@ -48,19 +49,22 @@ def _compile(source: Path, flags: Sequence[str | Path], defines: Sequence[str] =
             return (scratch / name).read_bytes().decode("latin-1")
 
         def compile_into(folder: Path) -> None:
-            compiler.run(scratch, *_flags(), "-c", scratch / "in.ii", "-o", folder / "out.o")
+            compiler.run(scratch, *_flags(), *visibility, "-c", scratch / "in.ii", "-o", folder / "out.o")
 
         text = preprocess("in.ii")
         macros.check_kept(defines, macros.files_in(text) if defines else (), lambda: preprocess("macros.ii", "-dD"))
-        return cache.entry("object", (text.encode("latin-1"), *_flags()), compile_into) / "out.o"
+        return cache.entry("object", (text.encode("latin-1"), *_flags(), *visibility), compile_into) / "out.o"
 
 
-def build(sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Path], left_out: Sequence[str]) -> Path:
-    """`left_out` are the symbols of functions for other chips."""
+def objects(
+    sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Path], is_exported: bool = False
+) -> list[Path]:
     head: list[str | Path] = ["-include", _prelude()]
     flags = [*head, "-include", macros.file_of(defines), *(f"-I{folder.absolute()}" for folder in includes)]
-    jobs = [(source, flags, defines) for source in sources] + [(home().include / "ascsim/host/entry.cpp", head, ())]
+
+    def compile_one(source: Path) -> Path:
+        is_ours = source.is_relative_to(home().include)
+        return _compile(source, head if is_ours else flags, () if is_ours else defines, is_exported)
+
     with ThreadPoolExecutor(min(_MAX_JOBS, os.cpu_count() or 1)) as pool:
-        objects = list(pool.map(lambda job: _compile(*job), jobs))
-    stand_ins = [f"-Wl,--defsym={symbol}=ascsim_other_chip" for symbol in left_out]
-    return compiler.link(objects, is_executable=False, flags=["-Wl,--gc-sections", *stand_ins])
+        return list(pool.map(compile_one, sources))

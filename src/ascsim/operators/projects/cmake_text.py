@@ -33,7 +33,7 @@ def is_off(value: str) -> bool:
     return value.upper() in ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE") or value.endswith("NOTFOUND")
 
 
-def _written(file: Path) -> Iterator[Command]:
+def written(file: Path) -> Iterator[Command]:
     text = file.read_text("utf-8-sig", errors="replace") if file.is_file() else ""
     name, depth, line, counted, words = "", 0, 1, 0, list[str]()
     for token in _TOKEN.finditer(text):
@@ -71,7 +71,7 @@ class Reader:
 
     def read(self, file: Path) -> list[Command]:
         self.variables |= dict.fromkeys(("CMAKE_CURRENT_SOURCE_DIR", "CMAKE_CURRENT_LIST_DIR"), str(file.parent))
-        return list(self._run(list(_written(file)), True, 0))
+        return list(self._run(list(written(file)), True, 0))
 
     def _filled(self, word: str) -> str:
         word = re.sub(r'\\(.)|"', lambda found: found[1] or "", word)
@@ -155,12 +155,12 @@ class Reader:
     def _run(self, commands: Sequence[Command], sure: bool, depth: int) -> Iterator[Command]:
         index, depth = 0, depth + 1
         while index < len(commands):
-            written, self._steps = commands[index], self._steps + 1
+            given, self._steps = commands[index], self._steps + 1
             if depth > _MAX_DEPTH or self._steps > _MAX_STEPS:
-                raise InvalidInput(f"cannot read {written.place}: its loops, calls or includes do not end")
-            split = (self._filled(word).split(";") if word != '""' else [""] for word in written.words)
+                raise InvalidInput(f"cannot read {given.place}: its loops, calls or includes do not end")
+            split = (self._filled(word).split(";") if word != '""' else [""] for word in given.words)
             words = [item for items in split for item in items]
-            command = written._replace(words=words, is_certain=sure)
+            command = given._replace(words=words, is_certain=sure)
             parts = _parts(commands, index) if command.name in _BLOCKS else [index]
             body, index = commands[index + 1 : parts[-1]], parts[-1] + 1
             if command.name == "if":
@@ -178,7 +178,7 @@ class Reader:
                 file = Path(self.variables["CMAKE_CURRENT_SOURCE_DIR"], words[0])
                 outer = self.variables["CMAKE_CURRENT_LIST_DIR"]
                 self.variables["CMAKE_CURRENT_LIST_DIR"] = str(file.parent)
-                yield from self._run(list(_written(file)), sure, depth)
+                yield from self._run(list(written(file)), sure, depth)
                 self.variables["CMAKE_CURRENT_LIST_DIR"] = outer
             elif command.name in self._defined and command.name not in self._opaque:
                 yield from self._call(command, depth)

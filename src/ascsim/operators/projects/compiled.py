@@ -15,7 +15,7 @@ from ascsim.errors import InvalidInput, KernelError, Unsupported
 from ascsim.kernel.arguments import Arrays, Blank, Scratch
 from ascsim.operators.calls import Call, Slot
 from ascsim.operators.definition import Attribute, Definition, Parameter
-from ascsim.operators.hostcode import host, host_compiler
+from ascsim.operators.hostcode import host, linking
 from ascsim.operators.hostcode.declarations import Declared
 from ascsim.operators.operator import CAPACITY, Operator
 from ascsim.operators.projects import entries
@@ -196,16 +196,5 @@ class CompiledOperator(Operator):
 
 
 def build_host(project: Project, defines: Sequence[str], includes: Sequence[Path]) -> host.HostLibrary:
-    """The vendor links all operators into one library, so a missing function is sought in the others' sources."""
-    sources, left_out = [*project.host_sources, *project.borrowed_sources()], list[str]()
-    while True:
-        try:
-            return host.load(host_compiler.build(sources, defines, [*includes, *project.host_includes], left_out))
-        except host.MissingSymbol as missing:
-            ours, foreign = project.sources_with(missing.name)
-            if found := [path for path in ours if path not in sources]:
-                sources.append(found[0])
-            elif foreign and missing.symbol not in left_out:
-                left_out.append(missing.symbol)
-            else:
-                raise
+    sources = [*project.host_sources, *project.borrowed_sources()]
+    return host.load(linking.build(sources, defines, [*includes, *project.host_includes], project.host_definitions))

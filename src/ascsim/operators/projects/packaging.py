@@ -1,71 +1,108 @@
-"""Writes the aclnn headers of a project's operators. They name its sources, which are built at the first call."""
+"""Writes a package of operators: aclnn headers, and a libcust_opapi.so whose functions build at their first call."""
 
-import json
+import argparse
+import re
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput, Unsupported
-from ascsim.operators.definition import Attribute, Parameter, snake_case
-from ascsim.operators.hostcode.declarations import Declared
-from ascsim.operators.projects import compiled
+from ascsim.operators.definition import snake_case
+from ascsim.operators.projects import compiled, generated
 from ascsim.operators.projects.project import Project
 from ascsim.report import EXIT_CODES
-from ascsim.toolchain.home import quoted
+from ascsim.toolchain import cache, compiler
+from ascsim.toolchain.home import home, quoted
 
-_ATTRIBUTE_TYPES = {"int": "int64_t", "bool": "bool", "float": "double", "str": "const char*"}
-_ATTRIBUTE_TYPES |= {f"list_{kind}": f"const acl{kind.title()}Array*" for kind in ("int", "bool", "float")}
-
-
-def _cpp_type(entry: Parameter | Attribute, declared: Declared) -> str:
-    if isinstance(entry, Attribute):
-        return _ATTRIBUTE_TYPES.get(entry.kind, "")
-    scalars = [node.name for node in declared.inputs if node.calls.keys() & {"Scalar", "ScalarList"}]
-    if entry.is_constant or entry.name in scalars:
-        return "const void*"  # a scalar, an array or a tensor
-    return "const aclTensorList*" if entry.kind == "dynamic" else "const aclTensor*"
+_FIRST_PHASE = re.compile(rb"\baclnnStatus\s+(aclnn\w+)GetWorkspaceSize\s*\([^;{}]*\)\s*\{")
 
 
-def _header(declared: Declared, manifest: str) -> str:
-    definition = declared.definition()
-    types = [_cpp_type(entry, declared) for entry in compiled.aclnn_parameters(definition)]
-    if not all(types):
-        return f"#error {declared.type} has an attribute that is a list of lists, which aclnn cannot pass\n"
-    parameters = "".join(f"{cpp} p{index}, " for index, cpp in enumerate(types))
-    words = "".join(f"::ascsim::word_of(p{i}), " if cpp == "double" else f"p{i}, " for i, cpp in enumerate(types))
-    # The vendor offers a second form, in which constant inputs are tensors.
-    forms = ["", "Tensor"] if any(entry.is_constant for entry in definition.inputs) else [""]
-    plans = "".join(
-        f"ASCSIM_API aclnnStatus aclnn{declared.type}{form}GetWorkspaceSize({parameters}uint64_t* size, "
-        "aclOpExecutor** executor) {\n"
-        f'    return ASCSIM_ACLNN(plan, {quoted(manifest)}, "{declared.type}", {words}size, executor);\n}}\n'
-        for form in forms
-    )
-    return (
-        f'#pragma once\n#include "aclnn/acl_meta.h"\n{plans}'
-        f"ASCSIM_API aclnnStatus aclnn{declared.type}(void* workspace, uint64_t size, aclOpExecutor* executor, "
-        "aclrtStream stream) {\n    return ASCSIM_ACLNN(launch, workspace, size, executor, stream);\n}\n"
-    )
+def _hand_written(project: Project) -> list[str]:
+    return [name.decode() for source in project.api_sources for name in _FIRST_PHASE.findall(source.read_bytes())]
 
 
-def write_headers(output: Path, project: Project) -> None:
-    library = compiled.build_host(project, (), ())
-    if not library.operators:
-        raise InvalidInput(f"{project.folder} defines no operator; that takes an OpDef class and OP_ADD")
-    sources = [str(path) for path in project.host_sources]
-    manifest = json.dumps({"folder": str(project.folder), "kernels": str(project.kernel_folder), "sources": sources})
-    output.mkdir(parents=True, exist_ok=True)
-    for op_type, declared in library.operators.items():
-        path, text = output / f"aclnn_{snake_case(op_type)}.h", _header(declared, manifest)
-        # An untouched file lets make leave the program as it is.
-        if not path.exists() or path.read_text() != text:
-            path.with_suffix(".new").write_text(text)
-            path.with_suffix(".new").replace(path)
+def _write(path: Path, data: bytes) -> None:
+    """An untouched file lets make leave the program as it is."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists() or path.read_bytes() != data:
+        path.with_suffix(".new").write_bytes(data)
+        path.with_suffix(".new").replace(path)
 
 
-def main(output: str, folder: str, kernels: str = "", *sources: str) -> int:
+def write_library(path: Path, manifests: Mapping[str, Project]) -> list[str]:
+    """Nothing is compiled but the stubs. Returns the names of the functions."""
+    owners: dict[str, str] = {}
+    for manifest, project in manifests.items():
+        owners = {f"aclnn{op_type}": manifest for op_type in project.operator_types} | owners
+        owners |= dict.fromkeys(_hand_written(project), manifest)
+    text = '#include "ascsim/forwarding.h"\n'
+    for name, manifest in owners.items():
+        forms = (name, f"{name}GetWorkspaceSize", f"{name}TensorGetWorkspaceSize")
+        text += "".join(
+            f"ASCSIM_FORWARD({form}, {quoted(manifest)})\n" for form in forms if form not in owners or form == name
+        )
+
+    def build(folder: Path) -> None:
+        (folder / "stubs.cpp").write_text(text)
+        flags = ("-std=gnu++17", "-shared", "-fPIC", "-fno-omit-frame-pointer", "-ldl")
+        with cache.scratch_folder() as scratch:
+            compiler.run(scratch, "-isystem", home().include, folder / "stubs.cpp", *flags, "-o", folder / path.name)
+
+    _write(path, (cache.entry(cache.OWN, [text, home().path], build) / path.name).read_bytes())
+    return list(owners)
+
+
+def write_headers(
+    folder: Path, manifest: str, project: Project, defines: Sequence[str], includes: Sequence[Path]
+) -> None:
+    own = _hand_written(project)
+    headers = {}
+    if any(f"aclnn{op_type}" not in own for op_type in project.operator_types) or not own:
+        library = compiled.build_host(project, defines, includes)
+        if not library.operators:
+            raise InvalidInput(f"{project.folder} defines no operator; that takes an OpDef class and OP_ADD")
+        for op_type, declared in library.operators.items():
+            headers[f"aclnn_{snake_case(op_type)}.h"] = generated.header(declared, manifest)
+    for path in {header for source in project.api_sources for header in source.parent.glob("aclnn_*.h")}:
+        headers[path.name] = f'#include "{path}"\n'
+    for name, text in headers.items():
+        _write(folder / name, text.encode(errors="surrogateescape"))
+        # Where the toolkit keeps those of its own operators.
+        for place in ("aclnnop", "aclnnop/level2"):
+            _write(folder / place / name, f'#include "{"../" * (place.count("/") + 1)}{name}"\n'.encode())
+
+
+def projects_in(paths: Sequence[Path]) -> list[Project]:
+    found = []
+    for path in paths:
+        hosts = [path / "op_host"] if (path / "op_host").is_dir() else sorted(path.glob("**/op_host"))
+        if not (own := [Project(host.parent) for host in hosts if Project.is_operator(host.parent)]):
+            raise InvalidInput(f"{path} holds no operator, which is a folder with op_host/ and op_kernel/")
+        found += own
+    return found
+
+
+def install(target: Path, paths: Sequence[Path], defines: Sequence[str], includes: Sequence[Path]) -> list[str]:
+    manifests = {generated.manifest(project, defines, includes): project for project in projects_in(paths)}
     try:
-        paths = list(dict.fromkeys(map(Path, sources)))
-        write_headers(Path(output), Project(Path(folder), paths, Path(kernels) if kernels else None))
+        return write_library(target / "op_api/lib/libcust_opapi.so", manifests)
+    except OSError as error:
+        raise InvalidInput(f"cannot write to {target}: {error.strerror}") from None
+
+
+def main(*arguments: str) -> int:
+    """Writes include/ and lib/ for one project, for CMake and for `--op`."""
+    parser = argparse.ArgumentParser()
+    parser.add_argument("-I", action="append", default=[], type=Path)
+    parser.add_argument("-D", action="append", default=[])
+    parser.add_argument("paths", nargs="+")
+    given = parser.parse_args(arguments)
+    output, folder, kernels, *sources = given.paths + [""] * (len(given.paths) < 3)
+    try:
+        project = Project(Path(folder), list(dict.fromkeys(map(Path, sources))), Path(kernels) if kernels else None)
+        manifest = generated.manifest(project, given.D, given.I)
+        write_headers(Path(output, "include"), manifest, project, given.D, given.I)
+        write_library(Path(output, "lib/libcust_opapi.so"), {manifest: project})
     except (Error, OSError) as error:
         status = "unsupported" if isinstance(error, Unsupported) else "invalid"
         print(f"ascsim: {status}: {error}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """Where an operator project keeps its sources and its settings. Its CMake files are read, never run."""
 
 import functools
+import itertools
 import json
 import os
 import re
@@ -10,14 +11,11 @@ from typing import NamedTuple
 
 from ascsim.errors import InvalidInput
 from ascsim.operators.definition import snake_case
-from ascsim.operators.projects import cmake_text
+from ascsim.operators.projects import cmake_text, repository
 from ascsim.operators.projects.cmake_text import Command
+from ascsim.operators.projects.repository import SUFFIXES, sources_in
 from ascsim.toolchain import cmake_variables, macros
 
-_SUFFIXES = (".cpp", ".cc", ".cxx", ".asc", ".cce")
-# Hand-written aclnn layers, tests, and code for other chips.
-_FOREIGN = re.compile(r"op_api|tests?|build(_out)?|arch(?!22$|32$)\d+|ascend(?!910b$|910_93$)\d\w*|\..*")
-_FOREIGN_FILE = re.compile(r"aclnn_.*|.*_(apt|arch35|regbase|aicpu|aicpu_def)|\..*")
 SETTINGS = "scripts/kernel/binary_config/ascendc_config.json"
 _OPTION_COMMANDS = ("add_ops_compile_options", "npu_op_kernel_options", "add_kernel_sources")
 _FAMILY = "ascend910b"
@@ -28,6 +26,8 @@ _UNKNOWN_OPTION = re.compile(r"(?=.*\$)(-D|--cce-auto-sync|\$(?!<)[^/]*$|\$<.*(-
 
 def _applies_to(command: Command, op_type: str) -> bool:
     chips = [word.lower() for word in command.words if re.fullmatch(r"(?i)(ascend|kirin)\w?\d\w*", word)]
+    rest = itertools.dropwhile(lambda word: not word.startswith("COMPUTE_UNIT"), command.words)
+    chips += itertools.takewhile(lambda word: re.fullmatch(r"[a-z]\w*", word), list(rest)[1:])
     named = command.after("OP_TYPE") or command.after("OP_NAME")
     if command.name != "add_kernel_sources" and command.name in _OPTION_COMMANDS:
         named = named or "".join(command.words[command.name == "npu_op_kernel_options" :][:1])
@@ -64,14 +64,6 @@ def _check_one_way(commands: Sequence[Command], given: Collection[str]) -> None:
                 )
 
 
-def sources_in(folder: Path) -> list[Path]:
-    found = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not _FOREIGN.fullmatch(name)]
-        found += [Path(parent, name) for name in files]
-    return sorted(path for path in found if path.suffix.lower() in _SUFFIXES and not _FOREIGN_FILE.fullmatch(path.stem))
-
-
 def _commands_of(top: Path, *below: Path, given: Mapping[str, str] | None = None) -> list[Command]:
     """The folders below start with the variables of the top one."""
     start = {"ASCEND_COMPUTE_UNIT": _FAMILY, "CMAKE_BUILD_TYPE": "Release", "CMAKE_SOURCE_DIR": str(top)}
@@ -89,8 +81,10 @@ def _needed_by(kernel_folder: Path) -> set[str]:
     for name, words, *_ in _commands_of(folder, folder / "op_host", kernel_folder):
         if name == "add_dependent_ops" or "DEPENDENCIES" in words:
             names.update(words[words.index("DEPENDENCIES") if "DEPENDENCIES" in words else 0 :])
+        elif name == "set" and words and words[0].endswith("_depends"):
+            names.update(word.rpartition("/")[2] for word in words[1:] if "/" in word)
     for path in kernel_folder.rglob("*"):
-        if path.suffix.lower() in (*_SUFFIXES, ".h", ".hpp") and path.is_file():
+        if path.suffix.lower() in (*SUFFIXES, ".h", ".hpp") and path.is_file():
             names.update(map(os.fsdecode, re.findall(rb'#\s*include\s*"(?:\.\./)+(\w+)/', path.read_bytes())))
     return {name for name in names if name.islower() and name.isidentifier()}
 
@@ -104,6 +98,7 @@ class KernelSettings(NamedTuple):
     source: Path
     auto_sync: bool
     defines: list[str]
+    includes: list[Path]
     modes: str  # the implementation modes that the project asks for, if any
 
 
@@ -114,19 +109,35 @@ class Project:
         self.folder = folder = Path(os.path.abspath(folder))
         self.kernel_folder = kernel_folder or folder / "op_kernel"
         self.host_sources = list(host_sources) or sources_in(folder / "op_host")
-        if not self.host_sources:
+        if not self.host_sources and not repository.api_sources_in(folder):
             cause = "has no C++ source in op_host/" if folder.exists() else "does not exist"
             raise InvalidInput(f"{folder} {cause}; an operator is a folder with op_host/ and op_kernel/, or a .py file")
-        # The repository of many operators that this one is part of, if any.
-        self.root = next((parent for parent in folder.parents if (parent / "common/inc").is_dir()), None)
+        self.repository = repository.around(folder)
+        self.root = self.repository.root if self.repository.root != folder else None
 
-    @property
+    @staticmethod
+    def is_operator(folder: Path) -> bool:
+        return bool(repository.types_in(sources_in(folder / "op_host")) or repository.api_sources_in(folder))
+
+    @functools.cached_property
+    def operator_types(self) -> list[str]:
+        return repository.types_in(self.host_sources)
+
+    @functools.cached_property
+    def api_sources(self) -> list[Path]:
+        """Its hand-written aclnn functions."""
+        return repository.api_sources_in(self.folder)
+
+    @functools.cached_property
     def host_includes(self) -> list[Path]:
         own = [self.folder / "op_host", self.folder, self.kernel_folder]
-        if not self.root:
-            return own
-        shared = [self.root / name for name in ("", "common/inc", "common/inc/op_api")]
-        return [*own, *shared, *self._host_folders, self.folder.parent]
+        shared = [*self.repository.includes(self.folder), *self._host_folders, self.folder.parent]
+        return list(dict.fromkeys([*own, *(shared if self.root else ())]))
+
+    @property
+    def api_includes(self) -> list[Path]:
+        own = [*(source.parent for source in self.api_sources), *self.repository.includes(self.folder, is_api=True)]
+        return list(dict.fromkeys([*own, *self.host_includes]))
 
     @functools.cached_property
     def neighbours(self) -> dict[str, Path]:
@@ -153,13 +164,19 @@ class Project:
         others = (path for folder in self._host_folders for path in sources_in(folder) if path not in self.host_sources)
         return [path for path in others if any((b"OP_ADD", op_type) in own for _, op_type in _registered(path) - own)]
 
-    def sources_with(self, name: str) -> tuple[list[Path], list[Path]]:
-        """The host sources, here and in the neighbours, that may define a function: this chip's, and the others'."""
-        folders = self._host_folders
-        ours = {path for folder in folders for path in sources_in(folder)}
-        definition = re.compile(rb"\b%s\s*\([^;{}()]*\)[\w\s]*[{:]" % re.escape(name).encode())
-        found = [path for folder in folders for path in folder.rglob("*.cpp") if definition.search(path.read_bytes())]
-        return sorted(ours.intersection(found)), sorted(set(found) - ours)
+    def _definitions(self, name: list[str], is_api: bool) -> tuple[list[Path], list[Path]]:
+        # The stubs of l0op only stand in for the toolkit's at link time, and compute nothing.
+        found = self.repository.defining(name, self.folder)
+        found = [path for path in found if ("op_api" in path.parts) <= is_api and not (is_api and "stub" in path.parts)]
+        foreign = [path for path in found if self.repository.is_foreign(path)]
+        return [path for path in found if path not in foreign], foreign
+
+    def host_definitions(self, name: list[str]) -> tuple[list[Path], list[Path]]:
+        """The sources that may define what has this qualified name: this chip's, and the others'."""
+        return self._definitions(name, is_api=False)
+
+    def api_definitions(self, name: list[str]) -> tuple[list[Path], list[Path]]:
+        return self._definitions(name, is_api=True)
 
     def _kernel_source(self, op_type: str, settings: Mapping[str, str], commands: list[Command]) -> Path:
         for command in commands:
@@ -194,7 +211,8 @@ class Project:
     def kernel_settings(self, op_type: str, settings: Mapping[str, str], asked: Sequence[str] = ()) -> KernelSettings:
         """`asked` are the user's -D, which also set CMake variables."""
         given = dict(map(cmake_variables.split, asked))
-        everything = _commands_of(self.folder, self.folder / "op_host", self.kernel_folder, given=given)
+        places = dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), str(self.repository.root))
+        everything = _commands_of(self.folder, self.folder / "op_host", self.kernel_folder, given=places | given)
         commands = [command for command in everything if _applies_to(command, op_type)]
         auto_sync, options, modes = self._shared_settings(op_type)
         for command in commands:
@@ -205,4 +223,6 @@ class Project:
             modes = command.after("IMPL_MODE") or modes
         _check_one_way([command for command in commands if command.name in _OPTION_COMMANDS], given)
         auto_sync &= not {"--cce-auto-sync=off", "--cce-auto-sync=false"} & set(options)
-        return KernelSettings(self._kernel_source(op_type, settings, commands), auto_sync, _defines_in(options), modes)
+        includes = [self.folder / name for name in re.findall(r"(?<!\S)-I ?(\S+)", " ".join(options))]
+        source = self._kernel_source(op_type, settings, commands)
+        return KernelSettings(source, auto_sync, _defines_in(options), includes, modes)

@@ -74,12 +74,13 @@ class Variants:
         self._library, self._type = library, declared.type
         self._name = declared.settings.get("opInterface.value") or snake_case(declared.type)
         settings = project.kernel_settings(declared.type, declared.settings, defines)
-        self._source, self._auto_sync, own_defines, modes = settings
+        self._source, self._auto_sync, own_defines, own_includes, modes = settings
         if re.search(r'["\n]', str(self._source)):
             raise InvalidInput(f"a kernel cannot be built from {self._source}: its path has a quote or a line break")
         self._defines, self._neighbours = _with_mode([*own_defines, *defines], modes), project.neighbours
         self._asked = defines
-        self._includes = [*includes, project.kernel_folder, *project.host_includes[1:]]
+        self._includes = [*includes, project.kernel_folder, *own_includes, *project.host_includes[1:]]
+        self._includes += [self._neighbours["common"]] if "common" in self._neighbours else []
         self._built: dict[tuple[object, ...], ctypes.CDLL] = {}
 
     def _structs(self, key: int) -> tuple[str, str]:

@@ -1,11 +1,11 @@
-# Operator packages. Such a package holds only aclnn headers: ascsim builds host code and kernels when they are called.
+# Operator packages. Such a package holds only aclnn headers and stubs: ascsim builds host code and kernels when they are called.
 set(ASCEND_AUTOGEN_PATH "${CMAKE_BINARY_DIR}/autogen")
 
 function(npu_op_package name)
     cmake_parse_arguments(PARSE_ARGV 1 given "CONFIG" "TYPE;INSTALL_PATH" "")
     set(headers "${CMAKE_BINARY_DIR}/packages/${name}/include")
     add_custom_target(ascsim_package ALL VERBATIM COMMAND_EXPAND_LISTS
-        COMMAND "${ASCSIM_HOME}/bin/ascsim-package" "${headers}" "${CMAKE_CURRENT_SOURCE_DIR}"
+        COMMAND "${ASCSIM_HOME}/bin/ascsim-package" "${CMAKE_BINARY_DIR}/packages/${name}" "${CMAKE_CURRENT_SOURCE_DIR}"
             "$<TARGET_PROPERTY:ascsim_package,KERNELS>" "$<TARGET_PROPERTY:ascsim_package,HOST_SOURCES>")
     set_property(TARGET ascsim_package PROPERTY KERNELS "${CMAKE_CURRENT_SOURCE_DIR}/op_kernel")
     foreach(target binary package)

@@ -47,6 +47,8 @@ struct TypeUtils {
     static std::string DataTypeToSerialString(DataType type) {
         return unsigned(type) < DT_MAX ? ascsim::GE_TYPE_NAMES[type] : "UNDEFINED";
     }
+    static AscendString DataTypeToAscendString(DataType type) { return DataTypeToSerialString(type).c_str(); }
+    static AscendString FormatToAscendString(Format format) { return FormatToSerialString(format).c_str(); }
     static std::string FormatToSerialString(Format format) {
         return unsigned(format) < FORMAT_END ? ascsim::GE_FORMAT_NAMES[format] : "RESERVED";
     }

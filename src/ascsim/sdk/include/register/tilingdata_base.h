@@ -57,7 +57,10 @@ inline thread_local TilingMirror tiling_mirror;
 
 } // namespace ascsim
 
-namespace optiling {}
+namespace optiling {
+// The base of the vendor's tiling structs. Ours need none.
+struct TilingDef {};
+} // namespace optiling
 
 #define BEGIN_TILING_DATA_DEF(Class)                                                                                   \
     struct alignas(8) Class {                                                                                          \

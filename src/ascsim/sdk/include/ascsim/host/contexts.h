@@ -202,4 +202,20 @@ private:
     uint32_t ask(const char* question) { return ascsim::call_host("acl.queries:ask_platform", this, question); }
 };
 
+struct OptionalInfos {
+    bool Init() { return true; }
+    void SetSocVersion(const std::string&) {}
+};
+struct PlatformInfoManager {
+    static PlatformInfoManager& Instance() {
+        static PlatformInfoManager manager;
+        return manager;
+    }
+    static PlatformInfoManager& GeInstance() { return Instance(); }
+    // Any PlatFormInfos stands for the simulated chip.
+    uint32_t InitializePlatformInfo() { return 0; }
+    uint32_t GetPlatformInfoWithOutSocVersion(PlatFormInfos&, OptionalInfos&) { return 0; }
+    uint32_t GetRuntimePlatformInfosByDevice(uint32_t, PlatFormInfos&) { return 0; }
+};
+
 } // namespace fe

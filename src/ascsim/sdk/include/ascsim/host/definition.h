@@ -43,7 +43,7 @@ struct OpParamDef : ascsim::Declared<OpParamDef> {
     Self& DataTypeForBinQuery(Types) { return *this; }
     ASCSIM_IGNORED(Self, To)
     ASCSIM_IGNORED(Self, AutoContiguous)
-    ASCSIM_IGNORED(Self, IgnoreContiguous)
+    Self& IgnoreContiguous() { return note("IgnoreContiguous"); }
     ASCSIM_IGNORED(Self, Version)
     ASCSIM_IGNORED(Self, Comment)
 };

@@ -11,9 +11,6 @@ struct Outcome {
 
 } // namespace
 
-// Stands in for each function whose source is for another chip.
-extern "C" void ascsim_other_chip() { throw std::runtime_error("it calls code for another chip, which is not built"); }
-
 // Each of the user's functions begins here. Endless recursion then runs out of stack in this module, which is safe to
 // leave, and not in malloc or Python with their locks held.
 #define HOOK extern "C" __attribute__((no_instrument_function))

@@ -2,9 +2,9 @@
 #pragma once
 #include <limits>
 
-#include "ascsim/float16_bits.h"
 #include "ascsim/host/log.h"
 #include "ascsim/host/registries.h"
+#include "ascsim/host/small_floats.h"
 #include "ascsim/operator_math.h"
 #include "tiling/platform/platform_ascendc.h"
 
@@ -15,19 +15,7 @@ namespace Ops::Base {
 
 using namespace ge;
 
-struct fp16_t {
-    uint16_t val = 0;
-    fp16_t() = default;
-    // An integer gives the bits.
-    template <class T> fp16_t(T value) : val(std::is_integral_v<T> ? value : ascsim::float_to_half(value)) {}
-    float toFloat() const { return ascsim::half_to_float(val); }
-    operator float() const { return toFloat(); }
-};
-struct bfloat16 {
-    uint16_t value = 0;
-    bfloat16(float number = 0) : value(ascsim::float_to_bfloat(number)) {}
-    operator float() const { return ascsim::bfloat_to_float(value); }
-};
+using op::bfloat16, op::fp16_t;
 template <class T> bool IsFloatEqual(T a, T b) { return std::abs(a - b) <= std::numeric_limits<T>::epsilon(); }
 
 template <class Context> auto chip_of(const Context* context) {

@@ -53,6 +53,10 @@ struct OpImplRegisterV2 : ascsim::Declared<OpImplRegisterV2> {
     Self& OutputShapeDependOnCompute(Indices outputs) { return note("ComputedShapes", outputs); }
     Self& HostInputs(Indices inputs) { return InputsDataDependency(inputs); }
     ASCSIM_IGNORED(Self, InferShapeRange)
+    ASCSIM_IGNORED(Self, PrivateAttr)
+    ASCSIM_IGNORED(Self, InferOutDataTypeSameWithFirstInput)
+    ASCSIM_IGNORED(Self, CheckSupport)
+    ASCSIM_IGNORED(Self, OpSelectFormat)
     ASCSIM_IGNORED(Self, GenSimplifiedKey)
 };
 using OpImplRegister = OpImplRegisterV2;

@@ -1,0 +1,103 @@
+"""A repository of many operators: the include folders that its CMake files name, and the sources that it shares."""
+
+import functools
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from ascsim.operators.projects import cmake_text
+
+SUFFIXES = (".cpp", ".cc", ".cxx", ".asc", ".cce")
+_OTHER_CHIP = r"arch(?!22$|32$)\d+|ascend(?!910b$|910_93$)\d\w*|regbase"
+# Hand-written aclnn layers, tests, and code for other chips.
+_FOREIGN = re.compile(rf"op_api|tests?|build(_out)?|{_OTHER_CHIP}|\..*")
+_FOREIGN_FILE = re.compile(r"aclnn_.*|fallback_.*|.*_(apt|arch35|regbase|aicpu|aicpu_def)|\..*")
+_NOT_HOST_CODE = re.compile(r"op_kernel.*|op_graph|framework|tests?|examples|docs|scripts|third_party|build.*|\..*")
+_INCLUDING = re.compile(r"(target_)?include_directories")
+_OWN_FOLDER = re.compile(r"\$\{CMAKE_CURRENT_(SOURCE|LIST)_DIR\}")
+
+
+def _sources(folder: Path, left_out: re.Pattern[str]) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if not left_out.fullmatch(name))
+        yield from (Path(parent, name) for name in sorted(files) if name.lower().endswith(SUFFIXES))
+
+
+def sources_in(folder: Path) -> list[Path]:
+    return sorted(path for path in _sources(folder, _FOREIGN) if not _FOREIGN_FILE.fullmatch(path.stem))
+
+
+def api_sources_in(folder: Path) -> list[Path]:
+    own = [path for place in ("op_api", "op_host/op_api") for path in _sources(folder / place, _FOREIGN)]
+    return own + [path for path in _sources(folder / "op_host", _FOREIGN) if path.stem.startswith("aclnn_")]
+
+
+def types_in(sources: Iterable[Path]) -> list[str]:
+    found = (re.findall(rb"^[^/\n]*\bOP_ADD\s*\(\s*(\w+)", source.read_bytes(), re.MULTILINE) for source in sources)
+    return [name.decode() for names in found for name in names]
+
+
+def _is_root(folder: Path) -> bool:
+    return (folder / "CMakeLists.txt").is_file() and (folder / "cmake").is_dir() and (folder / "common").is_dir()
+
+
+def around(folder: Path) -> "Repository":
+    """An operator that is part of none is its own."""
+    roots = [*filter(_is_root, folder.parents), *(top for top in folder.parents if (top / "common/inc").is_dir())]
+    return Repository(roots[0] if roots else folder)
+
+
+class Repository:
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def _named_folders(self, files: Iterable[Path]) -> Iterator[tuple[str, Path]]:
+        """Each with the variable or target that it is for. Its build is not run, so every branch counts."""
+        commands = [(file, command) for file in files for command in cmake_text.written(file)]
+        values = dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), str(self.root))
+        for file, (name, words, *_) in commands * 2:
+            here = self.root if file.suffix == ".cmake" else file.parent
+            filled = [_OWN_FOLDER.sub(lambda _, at=here: str(at), word.strip('"')) for word in words]  # type: ignore[misc]
+            filled = [re.sub(r"\$\{(\w+)\}", lambda found: values.get(found[1], found[0]), word) for word in filled]
+            if name in ("set", "get_filename_component") and filled[1:] and filled[1].startswith(str(self.root)):
+                values.setdefault(filled[0], filled[1])
+            owner = " ".join(words[:2] if name == "list" else words[:1])
+            if _INCLUDING.fullmatch(name) or (name in ("set", "list") and "INC" in owner.upper()):
+                folders = (Path(os.path.normpath(here / word)) for word in filled if "$" not in word)
+                yield from ((owner, path) for path in folders if path.is_relative_to(self.root) and path.is_dir())
+
+    def includes(self, folder: Path, is_api: bool = False) -> list[Path]:
+        """For the operator in `folder`. Those for the other kind of host code come last."""
+        chain = [top for top in reversed(folder.parents) if top.is_relative_to(self.root)]
+        files = [self.root / "CMakeLists.txt", *sorted(self.root.glob("cmake/*.cmake"))]
+        files += [*sorted(self.root.glob("*/CMakeLists.txt")), *(top / "CMakeLists.txt" for top in chain[2:])]
+        own = [folder / "CMakeLists.txt", folder / "op_host/CMakeLists.txt"]
+        named = [pair for pair in self._named_folders([*files, *own]) if not re.search("UT|AICPU|TEST|ONNX", pair[0])]
+        named.sort(key=lambda pair: (not pair[1].is_relative_to(folder), ("API" in pair[0].upper()) != is_api))
+        usual = (self.root / name for name in ("", "common/inc", "common/inc/op_api"))
+        return list(dict.fromkeys([*(path for _, path in named), *filter(Path.is_dir, usual)]))
+
+    @functools.cached_property
+    def _host_code(self) -> dict[Path, bytes]:
+        return {path: path.read_bytes() for path in _sources(self.root, _NOT_HOST_CODE)}
+
+    def _nearest_first(self, paths: Iterable[Path], near: Path) -> list[Path]:
+        return sorted(paths, key=lambda path: (-len(os.path.commonpath([path, near])), len(path.parts)))
+
+    def is_foreign(self, path: Path) -> bool:
+        folders = path.parent.relative_to(self.root).parts
+        return any(re.fullmatch(_OTHER_CHIP, name) for name in folders) or path.stem.endswith(("_arch35", "_regbase"))
+
+    def defining(self, name: Sequence[str], near: Path) -> list[Path]:
+        """The sources that may define what has this qualified name: a function, a variable or a class's table."""
+        words = [part.lstrip("~").encode() for part in name]
+        pattern = re.compile(rb"\b%s\s*(\([^;{}]*\)[\w\s]*[{:]|::\s*~?\w+\s*\(|(\[\w*\]\s*)*=)" % re.escape(words[-1]))
+        texts = self._host_code.items()
+        found = (path for path, text in texts if all(word in text for word in words[-2:]) and pattern.search(text))
+        return self._nearest_first(found, near)
+
+    def folder_of(self, op_type: str, near: Path) -> Path | None:
+        found = (path for path, text in self._host_code.items() if b"OP_ADD" in text and op_type.encode() in text)
+        defining = (path for path in self._nearest_first(found, near) if op_type in types_in([path]))
+        return next((top.parent for path in defining for top in path.parents if top.name == "op_host"), None)
