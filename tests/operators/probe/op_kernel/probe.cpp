@@ -13,7 +13,7 @@ __global__ __aicore__ void probe(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADD
     const uint32_t count = data.span.end / data.divisor; // divides
     const DataCopyExtParams copy{1, count * 4, 0, 0, 0};
     GlobalTensor<T> xGm, yGm, spare;
-    xGm.SetGlobalBuffer((T*)x), yGm.SetGlobalBuffer((T*)y), spare.SetGlobalBuffer((T*)workspace);
+    xGm.SetGlobalBuffer((__gm__ T*)x), yGm.SetGlobalBuffer((__gm__ T*)y), spare.SetGlobalBuffer((__gm__ T*)workspace);
     LocalTensor<T> local(TPosition::VECCALC, 0, 1024);
     DataCopyPad(local, xGm, copy, {});
     PipeBarrier<PIPE_ALL>();
