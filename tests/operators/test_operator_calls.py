@@ -116,7 +116,7 @@ def test_the_definition_is_open_to_view():
         ({"fault": "unlisted"}, ascsim.InvalidInput, "isUnlisted = 1, which no ASCENDC_TPL_ARGS_SEL lists"),
         ({"fault": "status"}, TilingError, r"failed with GRAPH_FAILED\n.*probe_tiling.cpp:\d+: refused 3 times"),
         ({"fault": "throw"}, TilingError, "thrown on purpose"),
-        ({"fault": "chip"}, TilingError, "code for another chip"),
+        ({"fault": "chip"}, ascsim.Unsupported, "which is for another chip"),
         ({"fault": "blocks"}, TilingError, "block count of 0"),
         ({"fault": "large"}, TilingError, "65 bytes, which is over the capacity of 64"),
         ({"fault": "deep"}, ascsim.KernelError, f"cpp:{line_of('op_host/probe_tiling.cpp', 'endless')}: .* overflow"),

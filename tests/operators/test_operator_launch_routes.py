@@ -17,8 +17,8 @@ struct Tiling { int32_t count; };
 extern "C" __global__ __aicore__ void fill(GM_ADDR y, float value, GM_ADDR workspace, Tiling tiling) {
     LocalTensor<float> local(TPosition::VECCALC, 0, 64);
     GlobalTensor<float> yGm, spare;
-    yGm.SetGlobalBuffer((float*)y + 8 * GetBlockIdx());
-    spare.SetGlobalBuffer((float*)GetUserWorkspace(workspace) + 8 * GetBlockIdx());
+    yGm.SetGlobalBuffer((__gm__ float*)y + 8 * GetBlockIdx());
+    spare.SetGlobalBuffer((__gm__ float*)GetUserWorkspace(workspace) + 8 * GetBlockIdx());
     Duplicate(local, TILING_KEY_IS(5) ? -value : value, tiling.count);
     PipeBarrier<PIPE_ALL>();
     DataCopy(spare, local, 8);

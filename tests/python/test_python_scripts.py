@@ -1,6 +1,5 @@
 """Whole processes: `ascsim run script.py`, `ascsim.run` and `pytest --ascsim`."""
 
-import importlib.util
 import subprocess
 import sys
 from pathlib import Path

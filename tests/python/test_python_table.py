@@ -22,7 +22,7 @@ template <class T> ASCSIM_API LocalTensor<T> local(uint32_t n) {
 }
 template <class T> ASCSIM_API GlobalTensor<T> global(uint64_t n) {
     GlobalTensor<T> tensor;
-    return tensor.SetGlobalBuffer((T*)(32 * n)), tensor;
+    return tensor.SetGlobalBuffer((__gm__ T*)(32 * n)), tensor;
 }
 ASCSIM_API void show(uint64_t word) { ::fprintf(stdout, " %%lu", word); }
 ASCSIM_API int64_t record(ascsim::Op op, const ascsim::Operand* operands, int64_t* params) {

@@ -30,7 +30,9 @@ def test_the_example_extension_passes_and_a_broken_kernel_is_found_at_its_line(w
     assert "4 passed" in outcome.out, outcome.out + outcome.err
 
     kernel = (workspace.path / "kernel.cpp").read_text()
-    workspace.write("kernel.cpp", kernel.replace("DataCopyPad(zs[start], sum, bytes)", "DataCopy(zs[start], sum, TILE)"))
+    workspace.write(
+        "kernel.cpp", kernel.replace("DataCopyPad(zs[start], sum, bytes)", "DataCopy(zs[start], sum, TILE)")
+    )
     place = f"kernel.cpp:{workspace.line_of('kernel.cpp', 'DataCopy(zs')}"
     outcome = under_ascsim_env(workspace, "cmake --build build --target kernels; python -m pytest --ascsim -q")
     assert all(text in outcome.out for text in ("out-of-bounds", place, "3 failed, 1 passed")), outcome.out

@@ -107,7 +107,9 @@ def _argument(parameter: Parameter, given: Any, by_view: bool) -> Any:
         return [made] if parameter.kind == "dynamic" else made
     if not given or given.items is None:
         return given.array.tolist() if given else None
-    items: list[Any] = [_described(parameter, each, by_view) if isinstance(each, Tensor) else each for each in given.items if each]
+    items: list[Any] = [
+        _described(parameter, each, by_view) if isinstance(each, Tensor) else each for each in given.items if each
+    ]
     return items if parameter.kind == "dynamic" else [number for item in items for number in item.array.tolist()]
 
 

@@ -16,6 +16,6 @@ extern "C" __global__ __aicore__ void keep_positive(GM_ADDR x, GM_ADDR calls, GM
     *(int32_t*)calls_ref += data.after;
     ((uint64_t*)shapes)[0] = 1 | 1u << 31, ((uint64_t*)shapes)[1] = count;
     GlobalTensor<int32_t> any;
-    any.SetGlobalBuffer((int32_t*)kept);
+    any.SetGlobalBuffer((__gm__ int32_t*)kept);
     DataCacheCleanAndInvalid<int32_t, CacheLine::ENTIRE_DATA_CACHE>(any);
 }
