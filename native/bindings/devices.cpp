@@ -12,6 +12,7 @@
 #include "cores/host_side.h"
 #include "host/threads.h"
 #include "kernels/kernels.h"
+#include "tracing/tracer.h"
 
 namespace ascsim {
 
@@ -98,7 +99,17 @@ nb::dict launch(Device& device, int type, bool declared, bool auto_sync, int64_t
     return result;
 }
 
+// `src` is 0 for a fill.
+void note_host_write(Address dst, Address src, int64_t size, int value) {
+    Device* device = Device::holding(dst);
+    Allocation* allocation = device && size ? device->memory.find(dst) : nullptr;
+    if (!allocation) return;
+    allocation->upload = {dst, src, size, value};
+    if (tracer) tracer->note_host(dst, src, size);
+}
+
 void copy(Address dst, Address src, int64_t size) {
+    note_host_write(dst, src, size, 0);
     if (!arena.is_on_a_device(dst) || !arena.is_on_a_device(src)) {
         std::memmove(at(dst), at(src), size);
         if (arena.is_on_a_device(dst)) set_defined(dst, size, true);
@@ -170,6 +181,7 @@ void bind_devices(nb::module_& module) {
         "running_device", [] { return current_core ? &current_core->device : nullptr; }, nb::rv_policy::reference);
     module.def("find_allocation", find_allocation).def("undefined_bytes", undefined_bytes).def("copy", copy);
     module.def("fill", [](Address dst, int value, int64_t size) {
+        note_host_write(dst, 0, size, value);
         std::memset(at(dst), value, size);
         if (arena.is_on_a_device(dst)) set_defined(dst, size, true);
     });

@@ -54,6 +54,7 @@ NB_MODULE(_engine, module) {
     bind_python_kernels(module);
     bind_issuing(module);
     bind_timing(module);
+    bind_tracing(module);
     host_call = call_python;
     module.def("kernel_setup", kernel_setup).def("site", describe_site);
     bind_crashes(module);

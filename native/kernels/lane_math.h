@@ -71,7 +71,8 @@ ASCSIM_INLINE float logarithm(float a) {
 #pragma GCC unroll 10
     for (int n = 19; n > 0; n -= 2) sum = 1.0 / n + sum * (s * s);
     const float result = (int(bits >> 52) - 1023) * 0.6931471805599453 + 2 * s * sum;
-    return a == 0 ? -INF : a == INF ? INF : a > 0 ? result : NOT_A_NUMBER;
+    // The root of a negative number raises the host's flag for NaN: see tracing/hooks.h.
+    return a == 0 ? -INF : a == INF ? INF : __builtin_sqrtf(a) > 0 ? result : NOT_A_NUMBER;
 }
 
 // The 8-bit estimates that Arm defines for FRECPE and FRSQRTE.

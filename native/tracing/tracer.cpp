@@ -149,13 +149,13 @@ void Tracer::note_host(Address target, Address source, int64_t length) {
     size += sizeof step + 2 * (sizeof(TracedAccess) + BOOKKEEPING);
 }
 
-std::vector<int64_t> Tracer::writers(int64_t before, int64_t after, Memory memory, Address start, int64_t length,
-                                     size_t most) const {
+std::vector<int64_t> Tracer::writers(int64_t reader, int64_t before, int64_t after, Memory memory, Address start,
+                                     int64_t length, size_t most) const {
     std::vector<int64_t> found;
     for (int64_t index = before - 1; index > after && found.size() < most; --index) {
         const TracedStep& step = log.at(index);
-        if (memory != Memory::GM && !step.shares_core(log.at(before))) {
-            if (step.op >= 0 && step.launch != log[before].launch) break;
+        if (memory != Memory::GM && !step.shares_core(log.at(reader))) {
+            if (step.op >= 0 && step.launch != log[reader].launch) break;
             continue;
         }
         if (std::ranges::any_of(step.accesses, [&](const TracedAccess& access) {

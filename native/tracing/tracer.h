@@ -63,9 +63,9 @@ public:
     void settle();
 
     // The latest steps before `before`, and after `after`, that wrote some of these bytes. On the chip's own memories
-    // they are those of the core of `before`.
-    std::vector<int64_t> writers(int64_t before, int64_t after, Memory memory, Address start, int64_t size,
-                                 size_t most) const;
+    // they are those of the core of `reader`.
+    std::vector<int64_t> writers(int64_t reader, int64_t before, int64_t after, Memory memory, Address start,
+                                 int64_t size, size_t most) const;
 
 private:
     TracedStep describe(const Step& step);

@@ -7,9 +7,10 @@ import weakref
 from typing import NamedTuple
 
 from ascsim import host
-from ascsim.bridge.entries import KernelCall, KernelEntry
+from ascsim.bridge.entries import KernelCall, KernelEntry, Pointer
 from ascsim.bridge.host_calls import AclError, declare, host_function, put, required, text_at
 from ascsim.bridge.runtime import Runtime
+from ascsim.device.debugging import Pointers
 from ascsim.device.device import Done, Kernel
 from ascsim.errors import Unsupported
 
@@ -56,6 +57,12 @@ def launch(runtime: Runtime, address: int) -> None:
         run_on_cube = runtime.cube_twins.get(call.twin_key, 0) or runtime.end(
             "invalid", f"{name} is not built for cube cores"
         )
+    names = call.pointer_names.split()
+    given = (Pointer * len(names)).from_buffer_copy((Pointer * len(names)).from_address(call.pointers))
+
+    def pointers() -> Pointers:
+        return {name.decode(): (p.address, p.type_name, None, ()) for name, p in zip(names, given, strict=True)}
+
     kernel = Kernel(
         name,
         call.type,
@@ -65,6 +72,7 @@ def launch(runtime: Runtime, address: int) -> None:
         run_on_cube,
         schedule_mode=call.schedule_mode,
         closure_size=call.closure_size,
+        pointers=pointers,
     )
 
     def work() -> Done:

@@ -10,6 +10,7 @@ from ascsim.cxx.symbols import entry_symbol
 
 @shared(
     """const char* name; int64_t type, declared, auto_sync, schedule_mode; void* workspace;
+    const char* pointer_names; const void* pointers;
     const void* twin_begin; const void* twin_end; const char* twin_key;
     int64_t blocks; void* stream; void* closure; size_t closure_size; Action run, destroy""",
     Action=ctypes.c_uint64,
@@ -18,7 +19,17 @@ class KernelCall(ctypes.Structure):
     """A launch as the kernel's host stub describes it. `closure` holds the arguments and belongs to the runtime.
 
     The rewrite gives the members up to `twin_end`. A twin is set when cube cores need their own build of the kernel.
+    `pointers` has a Pointer for each of `pointer_names`, which are parted by spaces.
     """
+
+
+@shared("uint64_t address; int64_t kind, bits")
+class Pointer(ctypes.Structure):
+    """See kernel.h."""
+
+    @property
+    def type_name(self) -> str:
+        return {"f": "float", "b": "bfloat", "i": "int", "u": "uint"}.get(chr(self.kind), "") + str(self.bits)
 
 
 @shared(

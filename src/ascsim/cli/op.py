@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ascsim.cli import run
+from ascsim.cli import debugging, run
 from ascsim.cli.destination import Destination
 from ascsim.cli.outcome import carry_out
 from ascsim.device.options import Options
@@ -61,6 +61,12 @@ def op(
     trace: run.TraceFile = None,
     html: run.PageFile = None,
     csv: run.CsvFile = None,
+    origins: debugging.Origins = None,
+    dump: debugging.DumpLines = None,
+    dump_to: debugging.DumpFolder = None,
+    cores: debugging.Cores = "",
+    iterations: debugging.Iterations = "",
+    launch: debugging.Launch = None,
 ) -> None:
     """Run an operator on arrays in files, and report its bugs."""
     if tiling and (outputs or reference):
@@ -91,7 +97,7 @@ def op(
         request = Request(
             [path],
             soc=soc,
-            options=options,
+            options=options._replace(**debugging.options(origins, dump, dump_to, cores, iterations, launch)),
             strict=strict,
             timeout=timeout,
             job=("operator", job),

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 import typer.core
 
+from ascsim.cli import debugging
 from ascsim.cli.outcome import carry_out, write_refusal
 from ascsim.device.options import Options
 from ascsim.errors import InvalidInput
@@ -113,13 +114,22 @@ def run(
         typer.Option("--op", metavar="DIR", readable=False, help="Offer this operator project's aclnn functions."),
     ] = None,
     gdb: Annotated[bool, typer.Option("--gdb", help="Build with full debug information, and run under gdb.")] = False,
+    origins: debugging.Origins = None,
+    dump: debugging.DumpLines = None,
+    dump_to: debugging.DumpFolder = None,
+    cores: debugging.Cores = "",
+    iterations: debugging.Iterations = "",
+    launch: debugging.Launch = None,
 ) -> None:
     """Build a program, run it and report its bugs."""
-    if no_timing and (trace or html or csv):
-        message = "--trace, --html and --csv show estimated times, so they do not go with --no-timing"
+    try:
+        if no_timing and (trace or html or csv):
+            raise InvalidInput("--trace, --html and --csv show estimated times, so they do not go with --no-timing")
+        wishes = debugging.options(origins, dump, dump_to, cores, iterations, launch)
+    except InvalidInput as refusal:
         if report:
-            write_refusal(report, message)
-        raise InvalidInput(message)
+            write_refusal(report, str(refusal))
+        raise
     options = Options(not no_check, not no_auto_sync, pedantic, not no_timing, bool(trace or html), accept or ())
     arguments = context.meta["program_arguments"]
     request = Request(
@@ -129,7 +139,7 @@ def run(
         includes or (),
         target,
         soc,
-        options,
+        options._replace(**wishes),
         strict,
         timeout,
         gdb,

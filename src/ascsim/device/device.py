@@ -3,11 +3,13 @@
 import contextlib
 import dataclasses
 import os
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from ascsim.device import guard, launch_scope, session
+from ascsim.device import debugging, guard, launch_scope, session
 from ascsim.device.options import Options
 from ascsim.device.run import Run
+from ascsim.device.written import Written
 from ascsim.engine import limits, routines
 from ascsim.engine.native import engine
 from ascsim.errors import InvalidInput, Unsupported
@@ -50,18 +52,6 @@ class Fault(NamedTuple):
     is_hang: bool = False
 
 
-class Written(NamedTuple):
-    """The stretch of one allocation that a launch wrote."""
-
-    allocation: int
-    low: int
-    high: int
-    site: int
-    is_workspace: bool  # the kernel has given it to a call that takes one
-    was_read_last: bool
-    dtype: int  # of its latest write
-
-
 class Allocation(NamedTuple):
     start: int
     end: int
@@ -90,6 +80,7 @@ class Kernel(NamedTuple):
     tasks: Tasks | None = None  # of a graph, one for each block
     schedule_mode: int = 0  # 1 if it starts only once all its cores are free
     closure_size: int = 0
+    pointers: Callable[[], debugging.Pointers] = dict  # its arguments, as a compiled kernel names them
 
 
 def any_allocation_at(address: int) -> Allocation | None:
@@ -200,14 +191,17 @@ class Device:
             self.fault = Fault(not kind.cube_cores)
         if self.is_stopped:
             return Done(Uses())
-        self.findings.running = Running(kernel.name, kind, blocks, bool(kernel.tasks))
-        auto_sync = kernel.auto_sync and self.options.auto_sync
-        is_compiled = kernel.run_on_vector != engine.RUN_PYTHON
-        with guard.kernel(kernel.name, self.findings) if is_compiled else contextlib.nullcontext():
-            result = self._native.launch(
+        running = Running(kernel.name, kind, blocks, bool(kernel.tasks))
+        watched = debugging.Watched(
+            self.options, self.sink, self.run.legality, running, lambda: {**kernel.pointers(), **launch_scope.arrays}
+        )
+
+        def start() -> Any:
+            self.findings.running = running
+            return self._native.launch(
                 kernel.type,
                 kernel.is_declared,
-                auto_sync,
+                kernel.auto_sync and self.options.auto_sync,
                 blocks,
                 closure,
                 kernel.closure_size,
@@ -217,6 +211,14 @@ class Device:
                 site,
                 kernel.tasks.for_engine() if kernel.tasks else ((), (), ()),
             )
+
+        def again() -> None:
+            self.run.mute()
+            start()
+
+        is_compiled = kernel.run_on_vector != engine.RUN_PYTHON
+        with guard.kernel(kernel.name, self.findings) if is_compiled else contextlib.nullcontext():
+            result = start()
         self.findings.running = None
         uses = result["uses"]
         for address in launch_scope.end(self._native):
@@ -237,6 +239,7 @@ class Device:
             self.sink({"note": limits.untimed(kernel.name)})
         self.sink({"launch": dataclasses.asdict(launch), **profile})
         self.written = [Written(*entry) for entry in result["written"]]
+        watched.end(self.written, uses, None if result["stopped"] else again)
         if not result["barrier_site"] or blocks == 1 or kernel.schedule_mode == 1:
             return Done(uses)
         return Done(uses, Barrier((blocks * kind.cube_cores, blocks * kind.vector_cores), site))

@@ -7,6 +7,8 @@ from ascsim.errors import InvalidInput
 
 kept: dict[Any, Any] = {}
 _allocations: list[int] = []
+# The arrays of a launch from Python, for those who trace it: see debugging.Pointers.
+arrays: dict[str, Any] = {}
 
 
 def allocate(size: int, site: int) -> int:

@@ -2,6 +2,7 @@
 
 import functools
 
+from ascsim.device import debugging
 from ascsim.device.options import Options
 from ascsim.findings.collecting import Findings, Sink
 from ascsim.isa.legality import Legality
@@ -18,3 +19,9 @@ class Run:
         self.legality = _legality_of(platform)
         self.arch = self.legality.arch
         self.findings = Findings(sink, self.legality, options.accept)
+        debugging.prepare(options)
+
+    def mute(self) -> None:
+        """For a fork that only repeats a launch."""
+        self.sink = lambda record: None
+        self.findings = Findings(self.sink, self.legality, self.options.accept)

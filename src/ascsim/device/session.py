@@ -100,7 +100,7 @@ def sink_into(report: Report) -> Callable[[Record], None]:
     def sink(record: Record) -> None:
         reader.take(record)
         # The others are for the caller, who gets an exception or a return code.
-        if run and record.keys() & {"finding", "launch", "note", "untimed"}:
+        if run and record.keys() & {"finding", "launch", "note", "untimed", "origin", "dump"}:
             run.send(record | {"key": None, "soc": report.soc})
 
     return sink

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ascsim.device import session
+from ascsim.device import launch_scope, session
 from ascsim.device.contexts import contexts
 from ascsim.device.device import Device, Kernel, allocation_at
 from ascsim.device.server import server
@@ -175,6 +175,7 @@ class Visit:
             self.download(region.address, start, region.size * (not region.goes_in))
 
     def release(self) -> None:
+        launch_scope.arrays.clear()
         for allocation in filter(None, map(allocation_at, self._owned)):
             self._device.free(allocation, self._site)
 

@@ -10,6 +10,11 @@ ALLOCATIONS = 100_000
 FINDINGS = 2000
 # Past this a launch goes on without a prediction, rather than fill the host's memory.
 RECORD_ENTRIES = 1 << 26
+TRACE_BYTES = 4 << 30
+DUMP_FILES = 2000
+DUMPS_LEFT_OUT = f"dumps after the first {DUMP_FILES:,} were left out; choose with --cores, --iterations or --launch"
+# A run that may yet succeed pays for these, so they are small.
+NAN_TRACES, NAN_TRACE_BYTES, NAN_TRACE_SECONDS = 4, 1 << 30, 30
 
 
 def refusal_of(finding: Finding, kept: int) -> str:

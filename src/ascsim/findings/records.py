@@ -3,6 +3,8 @@
 - `finding`, with `times` and perhaps `key`: it has been seen so many more times. Those with one key are one finding,
   and so are those without that read alike
 - `launch`, perhaps with `profile`: a launch that has ended
+- `origin`, perhaps with `asked`: the chain behind an element, as the latest launch has left it
+- `dump`: a file that has been written
 - `status`, with `message` and `sites`: why the run cannot succeed; the first counts
 - `note`: a limit that the run has reached
 - `untimed`: the name of an operation that the host has done in the place of a kernel of the vendor's
@@ -20,6 +22,7 @@ from typing import Any
 from ascsim.engine import limits
 from ascsim.findings import crashes, locations
 from ascsim.report import Finding, Launch, Report, Site
+from ascsim.report.origins import Origin
 from ascsim.report.profile import Profile
 
 Record = dict[str, Any]
@@ -53,6 +56,7 @@ class Reader:
         self._findings: dict[Hashable, Finding] = {}
         self._times: Counter[Hashable] = Counter()
         self._awaiting_launch: dict[str, list[Finding]] = {}  # by kernel: a finding comes before its launch's end
+        self._origins: dict[Hashable, Origin] = {}
         self._time_us = 0.0
         self._main, self._last_error = 0, ""
         self._stop: Record = {}
@@ -64,6 +68,10 @@ class Reader:
         elif "launch" in record:
             profile = Profile.from_json(record["profile"]) if "profile" in record else None
             self._add_launch(Launch.from_json(record["launch"]), profile)
+        elif "origin" in record:
+            self._add_origin(Origin.from_json(record["origin"]), record.get("asked"))
+        elif "dump" in record:
+            self.report.dumps.append(record["dump"])
         elif "status" in record:
             self._end(record["status"], record["message"], [*map(Site.from_json, record["sites"])])
         elif "note" in record:
@@ -90,6 +98,8 @@ class Reader:
             self.report.add_note(note)
         for name, times in part.untimed.items():
             self.report.add_untimed(name, times)
+        for origin in part.origins:
+            self._add_origin(dataclasses.replace(origin), origin.element if origin.reason == "asked" else None)
         for finding in part.findings:
             launch_index = None if finding.launch is None else before + finding.launch
             self._add_finding(dataclasses.replace(finding, launch=launch_index), finding.count)
@@ -122,6 +132,15 @@ class Reader:
             launch.lines = profile.line_times()
             self.report.profiles[len(self.report.launches)] = profile
         self.report.launches.append(launch)
+
+    def _add_origin(self, origin: Origin, asked: str | None) -> None:
+        """What was asked for is shown as the last launch that has it left it. A NaN is shown once for its line."""
+        origin.launch = len(self.report.launches) - 1 if self.report.launches else None
+        births = [] if origin.birth is None else origin.steps[origin.birth].sites[:1]
+        key = origin.reason, asked, *((site.file, site.line) for site in births)
+        if key not in self._origins or (asked and (origin.value or not self._origins[key].value)):
+            self._origins[key] = origin
+            self.report.origins = list(self._origins.values())
 
     def _add_finding(self, finding: Finding, times: int, key: Hashable = None) -> None:
         key = key or _identity(finding)

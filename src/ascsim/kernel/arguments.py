@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ascsim.device import launch_scope
 from ascsim.device.visits import HostBytes
 from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
@@ -51,7 +52,7 @@ class _Array(NamedTuple):
     name: str
     dtype: DataType
     bytes: HostBytes
-    owner: object  # keeps the bytes alive
+    owner: Any  # keeps the bytes alive
 
 
 def _element_type(name: str, dtype_name: str) -> DataType:
@@ -119,8 +120,11 @@ class Arrays:
         return next(array.dtype for array in self._arrays if array.name == name)
 
     def on_device(self, addresses: list[int]) -> dict[str, GlobalAddress]:
-        """`addresses` are those of the regions' copies."""
-        return {
+        """`addresses` are those of the regions' copies. The launch that follows is told the arrays' names."""
+        pointers = {
             array.name: GlobalAddress(addresses[index] + array.bytes.address - self.regions[index].address, array.dtype)
             for array, index in zip(self._arrays, self._region_of, strict=True)
         }
+        for name, dtype, placed, owner in self._arrays:
+            launch_scope.arrays[name] = pointers[name].address, dtype.name, placed.size, tuple(owner.shape)
+        return pointers

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 from ascsim.errors import InvalidInput
+from ascsim.report.origins import Origin
 from ascsim.report.sites import Site, own_fields
 
 if TYPE_CHECKING:
@@ -106,6 +107,9 @@ class Report:
     notes: list[str] = field(default_factory=list)  # the limits that the run has reached
     # How often each operation ran on the host, in the place of a kernel of the vendor's. They have no time.
     untimed: dict[str, int] = field(default_factory=dict)
+    origins: list[Origin] = field(default_factory=list)
+    # `path`, `file`, `line`, `launch`, `core`, `iteration`, `name`, `writes`, `dtype` and `uninitialized`.
+    dumps: list[dict[str, Any]] = field(default_factory=list)
     # By index into `launches`, if a timeline was asked for. They are no part of the JSON form.
     profiles: dict[int, "Profile"] = field(default_factory=dict, repr=False, compare=False)
 
@@ -137,6 +141,7 @@ class Report:
                 "findings": [Finding.from_json(finding) for finding in record["findings"]],
                 "launches": [Launch.from_json(launch) for launch in record["launches"]],
                 "sites": [Site.from_json(site) for site in record.get("sites", ())],
+                "origins": [Origin.from_json(origin) for origin in record.get("origins", ())],
             }
             return cls(**own_fields(cls, record, **parts))
         except (KeyError, TypeError, AttributeError) as error:

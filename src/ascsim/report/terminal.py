@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ascsim.report import Finding, Launch, Location, Report, Site, source
+from ascsim.report.origins import Origin, Step
 
 MAX_SHOWN = 20
 MAX_KERNELS = 5
@@ -59,6 +60,41 @@ def _accepted(finding: Finding) -> Text:
     place = "".join(f" ({_place(site)})" for site in finding.sites[:1])
     text = Text().append(f"accepted {finding.severity}[{finding.kind}]", "bold")
     return text.append(f": {finding.message}{place}\n").append(f"  by {finding.accepted}\n", "dim")
+
+
+def step_heading(step: Step) -> str:
+    iteration = "" if step.iteration is None else f"iteration {step.iteration}"
+    return ", ".join(filter(None, [*map(_place, step.sites[:1]), step.launch, step.core, iteration])) or step.call
+
+
+def _origin(origin: Origin) -> Text:
+    text = Text().append("origin", "bold magenta").append(f": {origin.message}\n", "bold")
+    width = len(str(len(origin.steps))) + 1
+    margin = " " * (width + 2)
+    for number, step in enumerate(origin.steps, 1):
+        text.append(f"{number:{width}}. ", "blue").append(f"{step_heading(step)}\n")
+        for site in step.sites[:1]:
+            text.append(f"{margin}| ", "blue").append(f"{source.code_at(site.file, site.line)}\n")
+            if site.callers:
+                text.append(f"{margin}| ", "blue").append(f"called from {', '.join(map(_place, site.callers))}\n")
+        if step.value:
+            text.append(f"{margin}{step.place} = {step.value}\n", "bold")
+        for position, given in enumerate(step.sources):
+            text.append(f"{margin}  {'and ' if position else 'from'} {given}\n")
+        if step.note:
+            text.append(f"{margin}{step.note}\n", "bold yellow")
+        for site in step.sites[1:]:
+            text.append(f"{margin}{_place(site)} {site.label}\n", "yellow")
+    text.rstrip()
+    return text
+
+
+def _dumps(report: Report) -> list[Text]:
+    if not report.dumps:
+        return []
+    first = report.dumps[0]["path"]
+    written = f"{_count(len(report.dumps), 'tensor')} in {os.path.dirname(first) or '.'}"
+    return [Text().append("dump: ", "bold").append(f"{written}, such as {os.path.basename(first)}")]
 
 
 def microseconds(time: float) -> str:
@@ -115,8 +151,9 @@ def _parts(report: Report, checked: bool) -> list[Text]:
         parts.append(Text().append(f"ascsim: {report.status}", _STYLES["error"]).append(f": {report.message}\n"))
         _excerpts(parts[-1], report.sites, _STYLES["error"])
         parts[-1].rstrip()
+    parts += [*map(_origin, report.origins), *_dumps(report)]
     # A kernel with a bug has to be mended before it is tuned.
-    parts += [] if report.errors else _estimates(report)
+    parts += [] if report.errors or report.origins else _estimates(report)
     if report.untimed and report.launches and not report.errors:
         names = sorted(report.untimed, key=lambda name: -report.untimed[name])
         listed = ", ".join(f"{name} ({report.untimed[name]})" for name in names[:MAX_SHOWN])

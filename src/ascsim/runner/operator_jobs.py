@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ascsim.device import session, visits
+from ascsim.device import session, shared_run, visits
 from ascsim.errors import Error, InvalidInput, KernelError
 from ascsim.operators import Operator, comparison, files, in_python, loading, models
 from ascsim.operators.calls import UnknownShape
@@ -80,6 +80,25 @@ def _describe(job: dict[str, Any]) -> None:
     print(f"\n{json.dumps({'inputs': described, 'types': list(dict.fromkeys(plain))})}")
 
 
+def _show_origin(operator: Operator, arguments: list[str], element: str) -> None:
+    """Runs the operator again, on fresh inputs and with the tracer on."""
+    from ascsim.tracing import apart
+
+    run = shared_run.current()
+    if not run or run.options.origins:
+        return
+
+    def traced() -> Any:
+        shared_run.join(run._replace(is_of_tests=True))
+        options = run.options._replace(origins=[element], launch=None, dump_lines=(), timeline=False)
+        with session.entered(session.Session(run.soc, options)) as report:
+            operator(**files.keywords_from(operator.definition, arguments))
+        return report.to_json()["origins"]
+
+    for origin in apart.result_of(traced) or ():
+        run.send({"origin": origin | {"reason": "mismatch"}} if origin["value"] else {"note": origin["message"]})
+
+
 def _run(job: dict[str, Any]) -> None:
     operator = _load(job)
     definition = operator.definition
@@ -104,6 +123,8 @@ def _run(job: dict[str, Any]) -> None:
         if all(outcome.output != name for outcome in outcomes):
             print(f"`{name}` is not compared, since the reference gives None for it")
     if not all(outcomes):
+        for wrong in [outcome for outcome in outcomes if outcome.first][:1]:
+            _show_origin(operator, job["arguments"], f"{wrong.output}{list(wrong.first[0][0])}")
         raise KernelError("\n".join(str(outcome) for outcome in outcomes if not outcome))
     return None
 

@@ -115,7 +115,8 @@ def _wait(process: "subprocess.Popen[bytes]", timeout: float | None) -> str:
 def _debug(command: list[str]) -> int:
     if not shutil.which("gdb"):
         raise InvalidInput("--gdb needs gdb, which is not installed")
-    setup = ("set breakpoint pending on", "set print thread-events off", "skip -gfile ascsim/*.h")
+    printers = Path(__file__).parents[1] / "tracing" / "gdb_printers.py"
+    setup = ("set breakpoint pending on", "set print thread-events off", "skip -gfile ascsim/*.h", f"source {printers}")
     # Ctrl-C is for gdb. A handler, unlike SIG_IGN, is not inherited.
     signal.signal(signal.SIGINT, lambda *_: None)
     return subprocess.call(["gdb", "-q", *(f"-iex={line}" for line in setup), "--args", *command])
@@ -128,6 +129,7 @@ def _job_of(request: Request) -> tuple[str, Any]:
 
 def _execute(request: Request, report: Report) -> None:
     options = request.options._replace(accept=accepting.checked(request.options.accept))
+    options = options._replace(explains_nan=options.check and not request.debugger)
     job, details = request.job or _job_of(request)
     if request.build_only:
         report.notes.append("it was only built, and nothing ran")
@@ -150,6 +152,24 @@ def _execute(request: Request, report: Report) -> None:
     if options.check and (report.launches or report.findings):
         entries = [*accepting.entries_of(options.accept), *accepting.comments_in(request.paths)]
         report.notes += accepting.unmatched(entries, report.findings)
+    _check_debugging(options, report)
+
+
+def _check_debugging(options: Options, report: Report) -> None:
+    """Says what was asked to be shown and is not. Only a run that is otherwise sound fails for that."""
+    of_launch = "" if options.launch is None else f" number {options.launch}"
+    missing = [origin.message for origin in report.origins if not origin.value]
+    report.origins = [origin for origin in report.origins if origin.value]
+    if options.origins and not missing and not report.origins:
+        missing.append(f"--origin has nothing to show, since there was no launch{of_launch}")
+    for file, line in options.dump_lines:
+        if not any(dump["line"] == line and Path(dump["file"]).resolve().match(file) for dump in report.dumps):
+            is_narrowed = options.dump_cores or options.dump_iterations or of_launch
+            where = " in the chosen cores, iterations and launch" if is_narrowed else ""
+            missing.append(f"--dump has nothing to show for {Path(file).name}:{line}, which uses no tensor{where}")
+    if missing and not (report.message or report.errors):
+        raise InvalidInput("; ".join(missing))
+    report.notes += missing
 
 
 def _conclude(report: Report, strict: bool) -> Report:
@@ -160,6 +180,18 @@ def _conclude(report: Report, strict: bool) -> Report:
         if report.status == "failed" and report.message.startswith("the program exited"):
             report.message = ""
         report.status = "findings"
+    # NaN may be just what a run that succeeds was meant to give.
+    if report.status in ("failed", "findings"):
+        is_explained = any(origin.birth is not None or origin.reason == "mismatch" for origin in report.origins)
+        shown = {origin.element for origin in report.origins if origin.reason == "mismatch"}
+        report.origins = [
+            origin
+            for origin in report.origins
+            if origin.reason != "nan"
+            or (origin.element not in shown and (origin.birth is not None or not is_explained))
+        ]
+    else:
+        report.origins = [origin for origin in report.origins if origin.reason != "nan"]
     return report
 
 

@@ -182,6 +182,7 @@ def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
     for kernel in plan.kernels:
         facts = f'"{kernel.name}", KERNEL_TYPE_{kernel.type or plan.deduced_types[kernel.name]}, '
         facts += f"{bool(kernel.type):d}, {plan.auto_sync:d}, {kernel.schedule_mode}, {kernel.workspace}"
+        facts += f', "{" ".join(kernel.pointers)}", ::ascsim::pointers_of({", ".join(kernel.pointers)}).all'
         if plan.launcher == "launch_with_twin":
             facts += ", ::ascsim_twin_begin, ::ascsim_twin_end"
         # Both builds of a kernel must capture the same things, whichever they use.

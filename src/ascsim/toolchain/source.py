@@ -20,6 +20,7 @@ _MARKER = re.compile(r'^# (\d+) "(.*)".*$', re.MULTILINE)
 QUALIFIERS = {"__vector__": "AIV_ONLY", "__cube__": "AIC_ONLY"}
 ADDRESS_SPACES = ("__gm__", "__ubuf__", "__cbuf__", "__ca__", "__cb__", "__cc__", "__fbuf__")
 _MIXES = {"0,1": "MIX_AIV_1_0", "1,0": "MIX_AIC_1_0", "1,1": "MIX_AIC_1_1", "1,2": "MIX_AIC_1_2"}
+_QUALIFIERS = ("const", "volatile", "__restrict", "__restrict__")
 _ATTRIBUTES = ("__mix__", "__schedmode__", "__attribute__", "__launch_bounds__", "alignas", "decltype")
 _DEVICE_MARKS = {"__aicore__", "aicore", "__global__", *QUALIFIERS}
 
@@ -28,6 +29,7 @@ _DEVICE_MARKS = {"__aicore__", "aicore", "__global__", *QUALIFIERS}
 class Kernel:
     name: str
     parameters: list[str] = field(default_factory=list)
+    pointers: list[str] = field(default_factory=list)  # those of the parameters that are plainly so
     template_parameters: list[str] = field(default_factory=list)
     workspace: str = "nullptr"
     schedule_mode: str = "0"
@@ -149,6 +151,8 @@ class Source(Tokens):
             declared = [*itertools.takewhile(lambda word: word not in ("=", "["), (self.words[i] for i in parameter))]
             if len([word for word in declared if word != "const"]) > 1 and is_name(declared[-1]):
                 kernel.parameters.append(declared[-1] + "..." * ("." in declared))
+                if "*" in declared[-3:] and not {".", "<", "("} & {*declared[-3:]} and declared[-1] not in _QUALIFIERS:
+                    kernel.pointers.append(declared[-1])
                 if "__kfc_workspace__" in declared:
                     kernel.workspace = f"(void*){declared[-1]}"
 

@@ -31,6 +31,31 @@ struct KernelCall {
     ASCSIM_MEMBERS_KernelCall
 };
 
+// A kernel's pointer, by which its user names an element. `kind` is NumPy's letter for what it points at, if a number.
+struct Pointer {
+    ASCSIM_MEMBERS_Pointer
+};
+template <class T> Pointer pointer_of(T given) {
+    using Target = std::remove_cv_t<Plain<std::remove_pointer_t<T>>>;
+    if constexpr (!std::is_pointer_v<T>) {
+        return {};
+    } else if constexpr (std::is_same_v<Target, half> || std::is_same_v<Target, bfloat16_t>) {
+        return {(uint64_t)given, std::is_same_v<Target, half> ? 'f' : 'b', 16};
+    } else if constexpr (std::is_arithmetic_v<Target>) {
+        return {(uint64_t)given,
+                std::is_floating_point_v<Target> ? 'f'
+                : std::is_signed_v<Target>       ? 'i'
+                                                 : 'u',
+                8 * sizeof(Target)};
+    } else {
+        return {(uint64_t)given};
+    }
+}
+template <size_t count> struct Pointers {
+    Pointer all[count + 1];
+};
+template <class... T> Pointers<sizeof...(T)> pointers_of(T... given) { return {{pointer_of(given)...}}; }
+
 inline thread_local Configuration configuration;
 
 template <class Unused = int> void configure(int64_t blocks, Unused = 0, void* stream = nullptr) {
