@@ -138,6 +138,7 @@ def test_a_value_that_is_cut_on_its_way_into_an_instruction_is_a_finding(workspa
         DataCopy(to, from, first);
         DataCopy(to[8], from, {uint16_t(rows), 1, uint16_t(rows & 0xFF), uint16_t(-rows / rows)}); // braces
         const uint8_t own = rows;
+        DataCopyExtParams negative{1, 32, uint32_t(-rows * sizeof(T)), 0, 0};
     }
     """
         + LAUNCH.replace("main()", "main(int, char** words)") % ("k<<<1>>>(y.Data(), atoi(words[1]))", "")

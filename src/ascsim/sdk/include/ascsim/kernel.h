@@ -98,7 +98,8 @@ ASCSIM_API bool is_in_ub(uint64_t address) { return api().core() && address - co
 // The rewrite puts this around a value that `target` takes in fewer bits.
 template <int bits, class T> __attribute__((always_inline)) constexpr T kept(const char* target, T value) {
     if constexpr (std::is_integral_v<T>) {
-        const bool fits = value < 0 ? int64_t(value) >= -(int64_t(1) << (bits - 1)) : !(uint64_t(value) >> bits);
+        const bool fits =
+            int64_t(value) < 0 ? int64_t(value) >= -(int64_t(1) << (bits - 1)) : !(uint64_t(value) >> bits);
         if (!fits && !__builtin_is_constant_evaluated() && !(bits == 32 && is_in_ub(value)))
             call_host("bridge.refusals:narrowed", target, +value, bits);
     }
