@@ -214,7 +214,11 @@ def test_storing_what_was_never_written_is_a_finding_even_after_reuse():
         (lambda a, b: a ** "1", {}, "a tensor or a number"),
         (lambda a, b: a + np.ones(3), {}, "a tensor or a number, not numpy.ndarray"),
         (lambda a, b: pypto.cast(a, pypto.DT_INT32) * 0.5, {}, "whole numbers does not go with the number 0.5"),
-        (lambda a, b: pypto.cast(a, pypto.DT_INT8).clip(-1.5), {}, "whole numbers does not go with the number -1.5"),
+        (
+            lambda a, b: pypto.cast(a, pypto.DT_INT16).maximum(-1.5),
+            {},
+            "whole numbers does not go with the number -1.5",
+        ),
         (lambda a, b: pypto.min(1, b), {}, "a symbolic scalar is a whole number"),
         (lambda a, b: a.unsqueeze(None), {}, "cannot get a new one at None"),
         (lambda a, b: pypto.set_cube_tile_shapes([32, 48], [16, 16], [16, 16]), {}, "must divide"),
@@ -231,7 +235,7 @@ def test_an_error_is_at_the_user_s_line_and_names_its_cause(function, tiles, cau
 
 def test_the_largest_tile_that_can_fit_does():
     x = random(128, 192)
-    check(lambda a, b: pypto.where(a > 0, a, 0.0) + b, np.maximum(x, 0) + x[::-1], x, x[::-1], tile=(128, 192))
+    check(lambda a, b: pypto.where(a > 0.0, a, 0.0) + b, np.maximum(x, 0) + x[::-1], x, x[::-1], tile=(128, 192))
 
 
 @pytest.mark.parametrize(
@@ -310,8 +314,6 @@ def test_a_tensor_remembers_its_cache_policy_and_names_what_is_not_simulated():
     tensor.set_cache_policy(policy, True)
     assert (tensor.get_cache_policy(policy), pypto.Tensor().get_cache_policy(policy)) == (True, False)
     assert (tensor.is_empty(), pypto.Tensor().is_empty()) == (False, True)
-    with pytest.raises(ascsim.Unsupported, match="`%` on a tensor"):
-        tensor % 2
     with pytest.raises(ascsim.Unsupported, match="DT_UINT8 as DT_HF8"):
         pypto.from_torch(np.zeros(4, np.uint8), dtype=pypto.DT_HF8)
 

@@ -1,5 +1,6 @@
 """Each operation against NumPy, on shapes that no tile divides."""
 
+import contextlib
 import itertools
 import math
 
@@ -47,7 +48,7 @@ def test_small_arguments_keep_their_digits():
     check(pypto.tanh, np.tanh(x), x, rtol=1e-6)
 
 
-@pytest.mark.parametrize("dtype", [*TOLERANCES, np.int32, np.int16, np.int8])
+@pytest.mark.parametrize("dtype", [*TOLERANCES, np.int32, np.int16])
 @pytest.mark.parametrize("other", [SHAPE, (9, 1), (1, 45), (45,), (1, 1)])
 def test_arithmetic_broadcasts(dtype, other):
     a, b = random(*SHAPE, dtype=dtype), random(*other, dtype=dtype, seed=1)
@@ -80,28 +81,48 @@ def test_operators_and_numbers():
     check(pypto.pow, x**exponents, x, exponents, rtol=1e-5)
 
 
-@pytest.mark.parametrize("dtype", [*TOLERANCES, np.int32, np.int8])
-def test_comparisons_and_choices(dtype):
-    a, b, mask = random(*SHAPE, dtype=dtype), random(9, 1, dtype=dtype, seed=1), random(1, 45, dtype=bool)
-    a[0, :5] = b[0, 0]
-    a[1, 0] = np.nan if dtype in TOLERANCES else 0
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+def test_comparisons(dtype):
+    a, b = random(*SHAPE, dtype=dtype), random(9, 1, dtype=dtype, seed=1)
+    a[0, :5], a[1, 0] = b[0, 0], np.nan
     references = (np.equal, np.not_equal, np.greater, np.greater_equal, np.less, np.less_equal)
     with np.errstate(invalid="ignore"):
         for name, reference in zip("eq ne gt ge lt le".split(), references, strict=True):
             check(getattr(pypto, name), reference(a, b), a, b)
             check(lambda t, name=name: getattr(pypto, name)(t, 0.5), reference(a, 0.5), a)
+
+
+@pytest.mark.parametrize("dtype", [*TOLERANCES, np.int32, np.int16])
+def test_choices(dtype):
+    a, b, mask = random(*SHAPE, dtype=dtype), random(9, 1, dtype=dtype, seed=1), random(1, 45, dtype=bool)
+    a[1, 0] = 0
     check(pypto.where, np.where(mask, a, b), mask, a, b)
     check(lambda m, t: pypto.where(m, 2, t), np.where(mask, dtype(2), a), mask, a)
     check(lambda m, t: pypto.where(pypto.logical_not(m), t, -1), np.where(mask, dtype(-1), a), mask, a)
     check(pypto.logical_and, np.logical_and(mask, a), mask, a)
+    check(pypto.logical_not, a == 0, a)
+
+
+CASTS = {
+    np.float32: (np.float16, BF16, np.int16, np.int32, np.int64),
+    np.float16: (np.float32, np.int8, np.uint8, np.int16, np.int32),
+    BF16: (np.float32, np.int32),
+    np.int8: (np.float16,),
+    np.uint8: (np.float16,),
+    np.int16: (np.float32, np.float16),
+    np.int32: (np.float32, np.float16, np.int16, np.int64),
+    np.int64: (np.float32, np.int32),
+    bool: (),
+}
 
 
 @pytest.mark.parametrize("shape", [SHAPE, (9, 1)])
-def test_every_cast_agrees_with_numpy(shape):
-    types = (*TOLERANCES, np.int8, np.uint8, np.int16, np.int32, np.int64, bool)
-    for source, target in itertools.product(types, repeat=2):
+def test_every_cast_agrees_with_numpy_or_is_one_that_the_chip_lacks(shape):
+    for source, target in itertools.product(CASTS, repeat=2):
         x = (np.abs(random(*shape)) * 30 if np.uint8 in (source, target) else random(*shape) * 30).astype(source)
-        check(lambda t, to=target: pypto.cast(t, DTYPES[np.dtype(to)]), x.astype(np.float32).astype(target), x)
+        is_legal = target in (source, *CASTS[source])
+        with contextlib.nullcontext() if is_legal else pytest.raises(ascsim.InvalidInput, match="cannot be cast"):
+            check(lambda t, to=target: pypto.cast(t, DTYPES[np.dtype(to)]), x.astype(np.float32).astype(target), x)
 
 
 def test_cast_modes_and_saturation():
@@ -117,14 +138,10 @@ def test_cast_modes_and_saturation():
         check(
             lambda t, m=pypto.CastMode[f"CAST_{mode}"]: pypto.cast(t, pypto.DT_INT32, m), rounded(x).astype(np.int32), x
         )
-    for source in (np.float32, np.float16, np.int32):
-        whole, on = x.astype(np.int64), pypto.SaturationMode.ON
-        check(lambda t: pypto.cast(t, pypto.DT_INT8), whole.astype(np.int8), x.astype(source))
-        check(
-            lambda t, on=on: pypto.cast(t, pypto.DT_INT8, satmode=on),
-            whole.clip(-128, 127).astype(np.int8),
-            x.astype(source),
-        )
+    whole, halves = x.astype(np.int64), x.astype(np.float16)
+    check(lambda t: pypto.cast(t, pypto.DT_INT8), whole.astype(np.int8), halves)
+    clipped = whole.clip(-128, 127).astype(np.int8)
+    check(lambda t: pypto.cast(t, pypto.DT_INT8, satmode=pypto.SaturationMode.ON), clipped, halves)
 
 
 @pytest.mark.parametrize("dtype", [*TOLERANCES, np.int32])
@@ -150,7 +167,7 @@ def test_reductions_along_every_axis(dtype, shape, tile):
 
 
 def test_new_tensors():
-    for dtype in (np.float32, BF16, np.int8, np.int64, bool):
+    for dtype in (np.float32, BF16, np.int8, bool):
         check(lambda to=dtype: pypto.full(SHAPE, -3, DTYPES[np.dtype(to)]), np.full(SHAPE, -3).astype(dtype))
     check(lambda: pypto.zeros(*SHAPE) + pypto.ones(SHAPE), np.ones(SHAPE, np.float32))
     check(lambda: pypto.arange(33), np.arange(33, dtype=np.int32), tile=(16,))
@@ -163,16 +180,17 @@ def test_moving_elements(dtype):
     x, tile = random(3, 5, 21, dtype=dtype), (2, 4, 16)
     for order in itertools.permutations(range(3)):
         check(lambda t, order=order: pypto.permute(t, order), x.transpose(order), x, tile=tile)
-    check(lambda t: t.transpose(-1, 0), x.swapaxes(-1, 0), x, tile=tile)
     check(lambda t: t[1:, 2:4, 3:].reshape([-1, 9]), x[1:, 2:4, 3:].reshape(-1, 9), x)
     check(lambda t: t[..., 4].unsqueeze(1), x[..., 4][:, None], x)
     check(lambda t: t[-1, :, -3:], x[-1, :, -3:], x)
     check(lambda t: pypto.concat([t[:, :, :3], t, t[:, :, 7:]], -1), np.concatenate([x[..., :3], x, x[..., 7:]], -1), x)
     check(lambda t: pypto.view(t, dtype=pypto.DT_UINT8), x.view(np.uint8), x)
-    check(lambda t: pypto.pad(t, [0, 3, 1, 0], value=7), np.pad(x, [(0, 0), (1, 0), (0, 3)], constant_values=7), x)
-    padded = np.pad(x[0, 3:, 10:], [(0, 2), (0, 5)], constant_values=-1)
-    check(lambda t: pypto.fillpad(t[0][3:7, 10:26], "constant", -1), padded, x)
     if dtype is not np.int64:
+        check(lambda t: t.transpose(-1, 0), x.swapaxes(-1, 0), x, tile=tile)
+        check(lambda t: pypto.pad(t, [0, 3, 0, 1], value=7), np.pad(x, [(0, 0), (0, 1), (0, 3)], constant_values=7), x)
+        padded = np.pad(x[0, 3:, 10:], [(0, 2), (0, 5)], constant_values=-1)
+        check(lambda t: pypto.fillpad(t[0][3:7, 10:26], "constant", -1), padded, x)
+        check(lambda t: pypto.pad(t[0][3:7, 10:26], [0, 2, 0, 1], value=-1), padded[:3, :13], x)
         check(lambda t: t[:, :1, :1].expand_clone([3, 4, 50]), np.broadcast_to(x[:, :1, :1], (3, 4, 50)), x, tile=tile)
 
 
@@ -239,7 +257,7 @@ def test_matmul_in_every_orientation(dtype, m, k, n):
     )
     expected = (a.astype(np.float64) @ b.astype(np.float64)).astype(wide)
     for (a_trans, b_trans), cube in itertools.product(
-        itertools.product((False, True), repeat=2), [([16, 16], [16, 64], [32, 32]), ([64, 64], [96, 96], [48, 96])]
+        itertools.product((False, True), repeat=2), [([32, 32], [32, 64], [32, 32]), ([64, 64], [96, 96], [96, 96])]
     ):
         how = {"out_dtype": DTYPES[np.dtype(wide)], "a_trans": a_trans, "b_trans": b_trans}
         inputs = (a.T.copy() if a_trans else a, b.T.copy() if b_trans else b)
@@ -271,7 +289,7 @@ def test_matmul_with_batches_long_rows_and_extras():
 
 def test_what_is_not_simulated_stops_with_its_name():
     x = random(4, 8)
-    for function, name in [(lambda t: pypto.sin(t), "pypto.sin"), (lambda t: t.cumsum(0), "pypto.cumsum")]:
+    for function, name in [(pypto.sort32, "pypto.sort32"), (lambda t: t.mrgsort(32), "pypto.mrgsort")]:
         with pytest.raises(ascsim.Unsupported, match=name):
             clean(kernel_of(function), x, x)
 

@@ -82,7 +82,7 @@ from ascsim import asc, pypto
 @pypto.jit
 def rounded(x, narrow):
     pypto.set_vec_tile_shapes(8)
-    x[:] = pypto.full([8], 1.001, narrow).cast(pypto.DT_FP32)
+    x[:] = pypto.cast(pypto.full([8], 1.001, narrow), pypto.DT_FP32)
 
 for narrow in (pypto.DT_FP16, pypto.DT_BF16):
     rounded(x := np.zeros(8, np.float32), narrow)

@@ -45,7 +45,7 @@ class RandomKernel:
             x, y, axis, kind = values[-1], pick(values), pick((0, 1)), generator.integers(10)
             common = min(x.shape[0], y.shape[0]), min(x.shape[1], y.shape[1])
             if kind == 0:
-                result = library.exp(-abs(x))
+                result = library.exp(-library.abs(x))
             elif kind == 1:
                 result = cut(x, *common) * 0.5 - cut(y, *common)
             elif kind == 2:

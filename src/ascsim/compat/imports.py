@@ -8,13 +8,19 @@ from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
-from ascsim.errors import InvalidInput
+from ascsim.errors import InvalidInput, Unsupported
 
 _OURS = {"asc": "ascsim.asc", "pypto": "ascsim.pypto", "torch_npu": "ascsim.compat.torch_npu"}
 # pyasc spreads its names over the modules below this one, and each of ours offers them all.
 _LANGUAGE = "asc.language"
 # Vendor's modules that are others of ours under another name.
 _ELSEWHERE = {"asc.language.adv": "ascsim.asc.adv"}
+# PyPTO's other languages, and the insides of its compiler.
+_NOT_SIMULATED = ("pypto_pro", "pypto.language", "pypto.ir", "pypto.pil", "pypto.pypto_core", "pypto.backend")
+
+
+class _NotSimulated(ModuleNotFoundError, Unsupported):
+    """A program may go on without the module."""
 
 
 class _Alias(importlib.abc.Loader):
@@ -23,6 +29,10 @@ class _Alias(importlib.abc.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         sys.modules[module.__name__] = importlib.import_module(self._target)
+        if module.__name__ == "pypto":
+            # Importing `pypto.tensor` later would put that module in the place of the class.
+            below = {name: loaded for name, loaded in sys.modules.items() if name.startswith(f"{self._target}.")}
+            sys.modules.update({name.removeprefix("ascsim."): loaded for name, loaded in below.items()})
 
 
 class _Forward(_Alias):
@@ -52,6 +62,8 @@ class _Finder(importlib.abc.MetaPathFinder):
         if name == "torch" and (spec := PathFinder.find_spec(name)):
             spec.loader = _WithNpu(spec)
             return spec
+        if name in _NOT_SIMULATED:
+            raise _NotSimulated(f"{name} is not simulated", name=name)
         if package not in _OURS or (package == "torch_npu" and not importlib.util.find_spec("torch")):
             return None
         if f"{name}.".startswith(f"{_LANGUAGE}."):

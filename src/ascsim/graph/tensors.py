@@ -16,7 +16,9 @@ Place = tuple[Location, ...]
 NONE = -1
 
 # Operations that work lane by lane, with broadcasting. Most are the instruction of that name.
-ELEMENTWISE = frozenset("Copy Cast Choose Abs Exp Ln Sqrt Add Sub Mul Div Max Min ShiftLeft ShiftRight".split())
+ELEMENTWISE = frozenset(
+    "Copy Cast Choose Abs Exp Ln Sqrt Add Sub Mul Div Max Min And Or Not ShiftLeft ShiftRight".split()
+)
 # The operands that stay in GM, with the output as operand 0. The rest are tiles in UB.
 IN_GM = {"Matmul": (0, 1, 2), "TakeRows": (1,), "PutRows": (0,)}
 

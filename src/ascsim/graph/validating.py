@@ -12,9 +12,9 @@ from ascsim.isa.dav2201 import ARCH
 # What lowering emits. Other instructions take host addresses or wait for other cores.
 _INSTRUCTIONS = frozenset(
     """
-    Abs Add Adds Brcb Cast Compare Compares Copy CreateVecIndex DataCopy.nd_to_nz DataCopyPad Div Duplicate Exp
-    Fixpipe Gather Ln LoadData LoadDataWithTranspose Max Maxs Min Mins Mmad Mul Muls PipeBarrier ReduceRepeat Select
-    SetFlag SetRegister ShiftLeft ShiftRight Sort Sqrt Sub WaitFlag
+    Abs Add Adds And Brcb Cast Compare Compares Copy CreateVecIndex DataCopy.nd_to_nz DataCopyPad Div Duplicate Exp
+    Fixpipe Gather Ln LoadData LoadDataWithTranspose Max Maxs Min Mins Mmad Mul Muls Not Or PipeBarrier ReduceRepeat
+    Select SetAtomic SetFlag SetRegister ShiftLeft ShiftRight Sort Sqrt Sub WaitFlag
     """.split()
 )
 _LARGEST = {

@@ -12,6 +12,7 @@ from ascsim.isa.enums import enum_values
 from ascsim.library.vector.tiles import BLOCK, MAX_REPEATS, REPEAT
 
 _MODES = {name: enum_values(text) for name, text in ARCH.enums.items()}
+_ATOMIC_OPS = enum_values({**ARCH.enums, **ARCH.internal_enums}["AtomicOp"])
 _SATURATE_CAST = list(ARCH.registers).index("saturate_cast")
 _WITH_SCALAR = {"Add": "Adds", "Mul": "Muls", "Max": "Maxs", "Min": "Mins"}
 _WITH_SCALAR |= {name: name for name in ("ShiftLeft", "ShiftRight")}
@@ -90,6 +91,16 @@ class _Lowering(VectorCode):
         else:
             self.apply(kind, dst, *map(self._as_tile, sources))
         return dst
+
+    def _bitwise(self, *sources: Tile | Constant) -> Tile:
+        """These instructions have only lanes of 16 bits, so they cover whole tiles, whatever the type."""
+        tiles = list(map(self._expanded, sources))
+        dst = self._output_over(*tiles)
+        refs = (tile._replace(dtype=U16).ref() for tile in (dst, *tiles))
+        self.dense(self._current.kind, dst.rows * dst.pitch // 2, *refs)
+        return dst
+
+    _and = _or = _not = _bitwise
 
     def _cast(self, source: Tile | Constant) -> Tile:
         mode, saturates = self._current.attributes
@@ -224,7 +235,13 @@ class _Lowering(VectorCode):
         return self._move_rows(self._new_output(), table, indices, is_load=True)
 
     def _putrows(self, rows: Tile, indices: Tile) -> Tile:
-        return self._move_rows(rows, self._current.output, indices, is_load=False)
+        (adds,), dtype = self._current.attributes, list(ARCH.dtypes).index(ELEMENTS[rows.dtype])
+        if adds:
+            self.add("SetAtomic", "S", operation=_ATOMIC_OPS["ADD"], dtype=dtype)
+        self._move_rows(rows, self._current.output, indices, is_load=False)
+        if adds:
+            self.add("SetAtomic", "S", operation=_ATOMIC_OPS["NONE"], dtype=dtype)
+        return rows
 
     def _argtop(self, source: Tile) -> Tile:
         """The columns of each row's largest values, highest first."""

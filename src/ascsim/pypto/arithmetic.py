@@ -1,19 +1,28 @@
 """Lane-by-lane arithmetic, comparisons and choices."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
-from ascsim.errors import InvalidInput, Unsupported
-from ascsim.graph.enums import BOOL, F16, F32, FLOATS, I32, SIZES, DataType
-from ascsim.graph.tensors import Constant
+from ascsim.errors import InvalidInput
+from ascsim.graph.enums import BOOL, F16, F32, FLOATS, I16, I32, SIZES, U16, U32, DataType
+from ascsim.graph.tensors import NONE, Constant
 from ascsim.pypto.conversion import converted, rounded, truth, working_type
 from ascsim.pypto.enums import CastMode
 from ascsim.pypto.handles import Tensor
-from ascsim.pypto.primitives import lanes, require_tensor, snapshot, vector_operation
+from ascsim.pypto.primitives import (
+    lanes,
+    reinterpreted,
+    require_tensor,
+    snapshot,
+    vector_operation,
+    with_axis,
+    write_lanes,
+)
 from ascsim.pypto.scalars import Element, as_held, constant
 
 
-def _shared_type(name: str, *operands: Any) -> DataType:
+def shared_type(name: str, *operands: Any) -> DataType:
     dtypes = list(dict.fromkeys(operand.dtype for operand in operands if isinstance(operand, Tensor)))
     if len(dtypes) != 1:
         found = " and ".join(map(str, dtypes))
@@ -34,7 +43,7 @@ def _operand(value: Any, dtype: DataType) -> Tensor | Constant:
 
 
 def _compute(name: str, kind: str, *operands: Any, needs_float: bool = False) -> Tensor:
-    dtype = _shared_type(name, *operands)
+    dtype = shared_type(name, *operands)
     working = working_type(dtype, name, needs_float)
     result = lanes(kind, working, *(_operand(operand, working) for operand in operands))
     return result if needs_float and dtype not in FLOATS else converted(result, dtype)
@@ -129,13 +138,6 @@ ceil, floor = _rounding("ceil", CastMode.CAST_CEIL), _rounding("floor", CastMode
 trunc = _rounding("trunc", CastMode.CAST_TRUNC)
 
 
-@vector_operation
-def floor_div(input: Any, other: Any) -> Tensor:
-    if (dtype := _shared_type("floor_div", input, other)) not in FLOATS:
-        raise Unsupported(f"floor_div on {dtype} is not simulated")
-    return floor(div(input, other))
-
-
 def choose(mode: str, left: Any, right: Any, yes: Any, no: Any, dtype: DataType = F32) -> Tensor:
     """`yes` where `left` compares to `right` as `mode` says. All four are of one type, or numbers."""
     return lanes("Choose", dtype, *(_operand(value, dtype) for value in (left, right, yes, no)), attributes=(mode,))
@@ -143,20 +145,10 @@ def choose(mode: str, left: Any, right: Any, yes: Any, no: Any, dtype: DataType 
 
 def _comparison(name: str, mode: str, is_negated: bool = False) -> Callable[[Any, Any], Tensor]:
     def function(input: Any, other: Any) -> Tensor:
-        dtype = _shared_type(name, input, other)
-        working, yes, no = working_type(dtype, name), int(not is_negated), int(is_negated)
-        if working in FLOATS:
-            # A number is compared as the tensor's type holds it.
-            left, right = (v if isinstance(v, Tensor) else as_held(v, dtype) for v in (input, other))
-            return truth(choose(mode, left, right, yes, no, working))
-        # Whole numbers compare only for equality: a <= b where a is the smaller.
-        left, right = (converted(v, I32) if isinstance(v, Tensor) else _number(v) for v in (input, other))
-        if any(isinstance(value, float) and not value.is_integer() for value in (left, right)):
-            return truth(choose(mode, left, right, yes, no))
-        if mode != "EQ":
-            right = (minimum if mode in ("LE", "GT") else maximum)(left, right)
-            yes, no = (yes, no) if mode in ("LE", "GE") else (no, yes)
-        return truth(choose("EQ", left, right, yes, no, I32))
+        dtype = shared_type(name, input, other)
+        # A number is compared as the tensor's type holds it.
+        left, right = (v if isinstance(v, Tensor) else as_held(v, dtype) for v in (input, other))
+        return truth(choose(mode, left, right, int(not is_negated), int(is_negated), F16 if dtype == F16 else F32))
 
     function.__name__ = name
     return vector_operation(function)
@@ -172,11 +164,11 @@ def where(condition: Tensor, input: Any, other: Any) -> Tensor:
     if require_tensor(condition).dtype != BOOL:
         raise InvalidInput(f"the condition of where must be DT_BOOL, not {condition.dtype}")
     if any(isinstance(value, Tensor) for value in (input, other)):
-        dtype = _shared_type("where", input, other)
+        dtype = shared_type("where", input, other)
     else:
         dtype = next((value.dtype for value in (input, other) if isinstance(value, Element)), F32)
     if SIZES[dtype] == 8:
-        raise Unsupported(f"where on {dtype} is not simulated")
+        raise InvalidInput(f"where takes no {dtype}")
     # Select moves bits, so any type of 16 or 32 will do.
     moved = F16 if SIZES[dtype] == 1 else dtype
     mask = converted(condition, F16 if SIZES[moved] == 2 else F32)
@@ -186,9 +178,48 @@ def where(condition: Tensor, input: Any, other: Any) -> Tensor:
 
 @vector_operation
 def logical_not(input: Tensor) -> Tensor:
-    return eq(converted(input, F16) if SIZES[require_tensor(input).dtype] == 1 else input, 0)
+    dtype = require_tensor(input).dtype
+    signed = reinterpreted(input, {U16: I16, U32: I32}.get(dtype, dtype))
+    return eq(converted(signed, F16 if SIZES[dtype] == 1 or dtype == F16 else F32), 0)
 
 
 @vector_operation
 def logical_and(input: Tensor, other: Tensor) -> Tensor:
     return truth(mul(*(converted(converted(require_tensor(each), BOOL), F16) for each in (input, other))))
+
+
+@vector_operation
+def isnan(self: Tensor) -> Tensor:
+    return ne(self, self)
+
+
+@vector_operation
+def isfinite(self: Tensor) -> Tensor:
+    if require_tensor(self).dtype in FLOATS:
+        return lt(absolute(self), math.inf)
+    return write_lanes("Copy", Tensor.new(self.sizes, self.region.shape, BOOL), constant(True, BOOL))
+
+
+@vector_operation
+def sign(a: Tensor) -> Tensor:
+    """0 for NaN."""
+    x = converted(require_tensor(a), F32)
+    return converted(choose("GT", x, 0, 1, choose("LT", x, 0, -1, 0)), a.dtype)
+
+
+@vector_operation
+def lrelu(other: Tensor, negative_slope: Any = 0.01) -> Tensor:
+    if not 0 <= as_held(negative_slope, F32) < math.inf:
+        raise InvalidInput(f"the slope of lrelu must be finite and not negative, not {_number(negative_slope)}")
+    x = converted(require_tensor(other), F32)
+    return converted(choose("LT", x, 0, mul(x, negative_slope), x), other.dtype)
+
+
+@vector_operation
+def prelu(self: Tensor, weight: Tensor) -> Tensor:
+    axis = min(require_tensor(self).dim - 1, 1)
+    if require_tensor(weight).sizes != (count := self.sizes[1:2] or (1,)):
+        raise InvalidInput(f"prelu on {self!r} takes a weight of {list(count)}, not {weight!r}")
+    slopes = weight.region.arranged(with_axis((NONE,) * self.dim, axis, 0))
+    x, slope = converted(self, F32), converted(Tensor.over(slopes, with_axis((1,) * self.dim, axis, count[0])), F32)
+    return converted(choose("LT", x, 0, mul(x, slope), x), self.dtype)

@@ -1,13 +1,17 @@
 """`pypto.experimental`."""
 
+import functools
+
 from ascsim.asc import missing
 from ascsim.errors import InvalidInput
 from ascsim.graph.enums import DataType
-from ascsim.pypto import indexing, products, settings, shaping, views
+from ascsim.pypto import indexing, products, rules, settings, shaping, views
 from ascsim.pypto.handles import Tensor
 from ascsim.pypto.primitives import require_tensor
 
 set_operation_options, get_operation_options = settings.setter("operation"), settings.getter("operation")
+online_softmax = functools.partial(rules.only_950, "online_softmax")
+online_softmax_update = functools.partial(rules.only_950, "online_softmax_update")
 
 
 def transposed_batchmatmul(tensor_a: Tensor, tensor_b: Tensor, out_dtype: DataType) -> Tensor:

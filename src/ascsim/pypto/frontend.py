@@ -6,33 +6,16 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ascsim.device import session, visits
-from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.device import session
+from ascsim.errors import InvalidInput, Unsupported
 from ascsim.graph import Graph, arrays, compiler
-from ascsim.graph.tensors import Region
 from ascsim.kernel.arguments import is_array
-from ascsim.pypto import settings, tracing
-from ascsim.pypto.enums import RunMode, StatusType, TileOpFormat
+from ascsim.pypto import annotations, settings, tracing, verifying
+from ascsim.pypto.enums import CompStage, RunMode, TileOpFormat
 from ascsim.pypto.handles import Tensor
-from ascsim.pypto.scalars import SymbolicScalar
+from ascsim.pypto.scalars import Dimension
 
 _SWITCHES = ("new_ir", "create_new_logical_tensor", "use_cache")
-
-
-def _parameter(name: str, annotation: Any, region: Region) -> Tensor:
-    declared = annotation if isinstance(annotation, Tensor) else Tensor()
-    if declared.dtype not in (None, region.dtype):
-        raise InvalidInput(f"`{name}` is declared as {declared.dtype}, and the argument is {region.dtype}")
-    entries = declared.shape or [...]
-    if entries[-1] is ...:
-        entries = entries[:-1] + [StatusType.STATIC] * (len(region.shape) - len(entries) + 1)
-    pairs = list(zip(entries, region.shape, strict=False))
-    if len(entries) != len(region.shape) or any(isinstance(e, int) and e not in (size, -1) for e, size in pairs):
-        shown = ", ".join("..." if entry is ... else str(getattr(entry, "name", entry)) for entry in declared.shape)
-        raise InvalidInput(f"`{name}` is declared as [{shown}], and the argument is {list(region.shape)}")
-    tensor = Tensor.over(region, [SymbolicScalar(size) if e in (StatusType.DYNAMIC, -1) else size for e, size in pairs])
-    tensor.name, tensor.format, tensor.is_parameter = name, declared.format, True
-    return tensor
 
 
 class Kernel:
@@ -59,11 +42,14 @@ class Kernel:
         except TypeError as error:
             raise InvalidInput(f"{name}: {error}") from None
         with tracing.started(name) as trace, settings.options(**self._options):
+            verifying.use_goldens()
             for key, value in bound.arguments.items():
                 annotation = self._signature.parameters[key].annotation
                 value = value.host if isinstance(value, Tensor) and value.host is not None else value
                 if hasattr(annotation, "to_tensor") or is_array(value):
-                    bound.arguments[key] = _parameter(key, annotation, trace.add_argument(key, value))
+                    if hasattr(value, "is_contiguous") and not value.is_contiguous():
+                        raise InvalidInput(f"`{key}` is not contiguous, as PyPTO needs every torch tensor to be")
+                    bound.arguments[key] = annotations.parameter(key, annotation, trace.add_argument(key, value))
             if self._function(*bound.args, **bound.kwargs) is not None:
                 raise InvalidInput(f"{name} returns a value, but a kernel's outputs are parameters that it writes")
         return trace
@@ -71,13 +57,8 @@ class Kernel:
     @compiler.without_collection()
     def _compile(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Graph, list[Any]]:
         start = time.perf_counter()
-        try:
+        with tracing.located():
             trace = self._trace(arguments, keywords)
-        except Error as error:
-            if "sites" not in vars(error) and (sites := visits.traceback_sites(error)):
-                vars(error).update(reason=str(error), sites=sites)
-                error.args = (f"{sites[0].file}:{sites[0].line}: {error}",)
-            raise
         graph = trace.compile()
         Kernel.latest_compile_seconds = time.perf_counter() - start
         return graph, list(trace.hosts.values())
@@ -93,7 +74,10 @@ class Kernel:
         if session.is_deferred(lambda: self(*arguments, **keywords)):
             return None
         graph, hosts = self._compile(arguments, keywords)
-        return graph.run(*hosts)
+        host_options = settings.getter("host")() | (self._options.get("host_options") or {})
+        # At any other stage the vendor's compiler stops, and nothing runs.
+        if host_options.get("compile_stage") in (None, CompStage.ALL_COMPLETE, CompStage.ALL_COMPLETE.value):
+            graph.run(*hosts)
 
 
 def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
@@ -106,6 +90,9 @@ def jit(function: Callable[..., Any] | None = None, **options: Any) -> Any:
 def function(body: Callable[..., Any] | None = None) -> Any:
     """A helper that kernels call, which any Python function can be."""
     return function if body is None else body
+
+
+dynamic = Dimension
 
 
 def from_torch(

@@ -1,7 +1,7 @@
 """A tensor: a static shape, and the region of GM that holds its valid part."""
 
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any
 
@@ -11,6 +11,8 @@ from ascsim.graph.tensors import Region, Shape
 from ascsim.pypto import tracing
 from ascsim.pypto.enums import TileOpFormat
 from ascsim.pypto.scalars import SymbolicScalar
+
+_PARTS = (("shape", (list, tuple)), ("dtype", DataType), ("format", TileOpFormat), ("name", str))
 
 
 def whole_numbers(what: str, values: Any, count: int | None = None) -> Shape:
@@ -38,7 +40,28 @@ def checked_dtype(dtype: Any) -> DataType:
     return dtype
 
 
-class Tensor:
+class TensorAnnotation:
+    """It declares a kernel's parameter, and is never a scratch tensor."""
+
+    def __init__(
+        self,
+        shape: Sequence[Any] | None = None,
+        dtype: Any = None,
+        name: str = "",
+        format: Any = None,
+        data_ptr: Any = None,
+        device: Any = None,
+        ori_shape: Any = None,
+    ) -> None:
+        self.shape: list[Any] = [] if shape is None else list(shape)
+        self.dtype, self.name, self.format = dtype, name, format or TileOpFormat.TILEOP_ND
+
+    def to_tensor(self, name: str = "") -> "Tensor":
+        """Its presence marks an annotation as a tensor's."""
+        return Tensor(self.shape, self.dtype, name or self.name, self.format)
+
+
+class Tensor(TensorAnnotation):
     """Outside a kernel it is an annotation. Inside, the same call makes a scratch tensor.
 
     Operations add themselves as methods and operators: see methods.py.
@@ -47,28 +70,29 @@ class Tensor:
     __array_ufunc__ = None  # so that NumPy's scalars leave `scalar * tensor` to us
     _policies: frozenset[Any] = frozenset()
 
-    def __init__(
-        self,
-        shape: Sequence[Any] | None = None,
-        dtype: Any = None,
-        name: str = "",
-        format: Any = TileOpFormat.TILEOP_ND,
-    ) -> None:
-        self.shape: list[Any] = [] if shape is None else list(shape)
-        self.dtype, self.name, self.format = dtype, name, format
+    def __init__(self, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(*arguments, **keywords)
         self.host: Any = None  # the array behind one that from_torch made
         self.is_parameter = False
         # Of a scratch tensor: how far the pieces that were assembled into it reach.
         self.filled: Shape | None = None
         self._region: Region | None = None
+        if self.shape:
+            self._allocate()
+
+    def _allocate(self) -> None:
         if tracing.active() and self.shape and all(hasattr(size, "__index__") for size in self.shape):
-            self.dtype = checked_dtype(F32 if dtype is None else dtype)
-            self._region = Region.new(checked_shape(self.shape), self.dtype, name)
+            self.dtype = checked_dtype(F32 if self.dtype is None else self.dtype)
+            self._region = Region.new(checked_shape(self.shape), self.dtype, self.name)
+            self.shape = [size if isinstance(size, int) else SymbolicScalar(size) for size in self.shape]
             self.filled = (0,) * len(self.shape)
 
-    def __class_getitem__(cls, item: Any) -> "Tensor":
-        parts = item if isinstance(item, tuple) else (item,)
-        return cls(*parts) if isinstance(parts[0], Iterable) else cls(parts)
+    def __class_getitem__(cls, item: Any) -> TensorAnnotation:
+        """Each part is known by its type, in any order."""
+        fields: dict[str, Any] = {}
+        for part in item if isinstance(item, tuple) else (item,):
+            fields |= part if isinstance(part, dict) else {k: part for k, kind in _PARTS if isinstance(part, kind)}
+        return TensorAnnotation(**fields)
 
     @classmethod
     def over(cls, region: Region, shape: Sequence[int]) -> "Tensor":
@@ -83,12 +107,22 @@ class Tensor:
     def become(self, region: Region, shape: Sequence[int]) -> None:
         self._region, self.shape, self.dtype, self.filled = region, list(shape), region.dtype, None
 
-    def to_tensor(self) -> "Tensor":
-        """Its presence marks an annotation as a tensor's."""
+    def to_tensor(self, name: str = "") -> "Tensor":
+        self.name = name or self.name
         return self
+
+    def copy(self, name: str = "") -> "Tensor":
+        """A new tensor like this one, without its values."""
+        return super().to_tensor(name)
+
+    @property
+    def id(self) -> int:
+        return id(self)
 
     @property
     def region(self) -> Region:
+        if self._region is None and self.host is None:
+            self._allocate()  # a scratch tensor that was declared outside the kernel
         if self._region is None:
             raise InvalidInput("this tensor has no data: it is only an annotation, or has not been given a value yet")
         return self._region._replace(shape=self.filled) if self.filled and all(self.filled) else self._region

@@ -1,10 +1,11 @@
 """Operations that a tensor of indices steers."""
 
+import math
 from typing import Any
 
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.graph.code import pieces
-from ascsim.graph.enums import F16, F32, FLOATS, I16, I32, I64, SIZES
+from ascsim.graph.enums import BOOL, F16, F32, FLOATS, I16, I32, I64, SIZES, U16, U32, U64
 from ascsim.graph.tensors import NONE, Region, Shape
 from ascsim.pypto import primitives, settings, shaping, tracing, views
 from ascsim.pypto.arithmetic import add, div, floor, mul, neg, sub
@@ -19,16 +20,18 @@ _ROWS_AT_ONCE = 64
 _REDUCTIONS = {"add": add, "multiply": mul}
 
 
-def _indices(index: Tensor) -> Tensor:
-    if require_tensor(index).dtype not in (I16, I32, I64):
-        raise InvalidInput(f"indices must be DT_INT16, DT_INT32 or DT_INT64, not {index.dtype}")
+def as_int32(index: Tensor) -> Tensor:
+    if require_tensor(index).dtype in (*FLOATS, BOOL):
+        raise InvalidInput(f"indices must be whole numbers, not {index.dtype}")
+    signed = primitives.reinterpreted(index, {U16: I16, U32: I32, U64: I64}.get(index.dtype, index.dtype))
     with settings.scope(vector=primitives.copy_tile(index.region)):
-        return converted(index, I32, saturates=True)
+        wide = converted(signed, I32, saturates=True)
+        return primitives.lanes("And", I32, wide, constant(0xFFFF, I32)) if index.dtype == U16 else wide
 
 
 def _movable(tensor: Tensor, name: str) -> Tensor:
     if SIZES[require_tensor(tensor).dtype] == 8:
-        raise Unsupported(f"{name} on {tensor.dtype} is not simulated")
+        raise InvalidInput(f"{name} takes no {tensor.dtype}")
     return converted(tensor, F16) if SIZES[tensor.dtype] == 1 else tensor
 
 
@@ -51,7 +54,7 @@ def _cut(tensor: Tensor, valid: Shape, whole_axis: int | None = None) -> Region:
 
 @vector_operation
 def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
-    source, indices, axis = _movable(input, "gather"), _indices(index), input.axis(dim)
+    source, indices, axis = _movable(input, "gather"), as_int32(index), input.axis(dim)
     valid, axes = _common("gather", source, axis, indices), axes_of(input.shape)
     result, follows = Tensor.new(index.sizes, valid, source.dtype), (axes, with_axis(axes, axis, NONE), axes)
     inputs = _cut(source, valid, axis), _cut(indices, valid)
@@ -65,9 +68,12 @@ def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
 def scatter_(input: Tensor, dim: int, index: Tensor, src: Any, *, reduce: str | None = None) -> Tensor:
     if reduce not in (None, *_REDUCTIONS):
         raise InvalidInput(f"the reduce of a scatter is 'add' or 'multiply', not {reduce!r}")
-    if SIZES[require_tensor(input).dtype] not in (2, 4):
-        raise Unsupported(f"scatter on {input.dtype} is not simulated")
-    indices, axis, axes = _indices(index), input.axis(dim), axes_of(input.shape)
+    if (wide := _movable(input, "scatter")) is not input:
+        # A product of bytes may not fit in a half.
+        wide, src = (converted(t, I32) if isinstance(t, Tensor) else t for t in (wide, src))
+        views.store(converted(scatter_(wide, dim, index, src, reduce=reduce), input.dtype), (0,) * input.dim, input)
+        return input
+    indices, axis, axes = as_int32(index), input.axis(dim), axes_of(input.shape)
     valid = _common("scatter", input, axis, indices)
     if isinstance(src, Tensor):
         if (src.dtype, src.dim) != (input.dtype, input.dim) or any(map(int.__gt__, index.sizes, src.sizes)):
@@ -99,12 +105,12 @@ def scatter(input: Tensor, dim: int, index: Tensor, src: Any, *, reduce: str | N
     return scatter_(snapshot(require_tensor(input)), dim, index, src, reduce=reduce)
 
 
-def _as_rows(tensor: Tensor, columns: int) -> Tensor:
+def as_rows(tensor: Tensor, columns: int) -> Tensor:
     return tensor if tensor.shape[1:] == [columns] else views.reshape(tensor, [-1, columns], inplace=True)
 
 
 def _index_row(index: Tensor) -> Tensor:
-    indices = _indices(index)
+    indices = as_int32(index)
     return indices if indices.shape[:-1] == [1] else views.reshape(indices, [1, -1])
 
 
@@ -142,9 +148,15 @@ def scatter_update(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tenso
         raise InvalidInput(f"scatter_update takes dim=-2 and rows like those of {input!r}, not {dim} and {src!r}")
     if input.dim != 2 and not primitives.is_whole(input):
         raise Unsupported("scatter_update into a view of more than two axes is not simulated")
-    table, rows, indices = _as_rows(input, columns).region, snapshot(_as_rows(src, columns)), _index_row(index)
-    if rows.sizes[0] != indices.sizes[1]:
-        raise InvalidInput(f"scatter_update has {indices.sizes[1]} indices for {rows.sizes[0]} rows")
+    rows = as_rows(src, columns)
+    if rows.sizes[0] != (count := math.prod(require_tensor(index).sizes)):
+        raise InvalidInput(f"scatter_update has {count} indices for {rows.sizes[0]} rows")
+    put_rows(as_rows(input, columns), index, rows)
+    return input
+
+
+def put_rows(target: Tensor, index: Tensor, source: Tensor, adds: bool = False) -> None:
+    table, rows, indices = target.region, snapshot(source), _index_row(index)
     count = min(rows.region.shape[0], indices.region.shape[1] * indices.region.shape[0])
     space = count, min(table.shape[1], rows.region.shape[1])
     tracing.current().emit(
@@ -152,9 +164,9 @@ def scatter_update(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tenso
         *(table._replace(shape=(table.shape[0], space[1])), _cut(rows, space), _cut(indices, (1, count))),
         follows=((NONE, 1), (0, 1), (NONE, 0)),
         tile=_row_tile(rows.region),
+        attributes=(adds,),
         space=space,
     )
-    return input
 
 
 def paged_rows(table: Tensor, indices: Tensor, block_table: Tensor, block_size: int) -> Tensor:
@@ -204,10 +216,8 @@ def topk(
         raise InvalidInput(
             f"topk takes the last axis and a k from 1 to its size, {input.sizes[last]}, not {dim} and {k}"
         )
-    if input.dtype not in FLOATS:
-        raise Unsupported(f"topk on {input.dtype} is not simulated")
     if input.region.shape[last] > _LONGEST_SORT and k > _LONGEST_SORT // 2:
-        raise Unsupported(f"a top {k} of rows longer than {_LONGEST_SORT} is not simulated")
+        raise Unsupported(f"a topk or argsort that keeps {k} of more than {_LONGEST_SORT} elements is not simulated")
     shape = with_axis(input.sizes, last, k)
     if 0 in input.region.shape:
         empty = (0,) * input.dim
@@ -217,3 +227,11 @@ def topk(
     values = converted(values if largest else neg(values), input.dtype)
     # Rows with fewer than k valid elements give fewer.
     return views.view(values, shape, (0,) * input.dim), views.view(columns, shape, (0,) * input.dim)
+
+
+@vector_operation
+def argsort(input: Tensor, dim: int | None = None, descending: bool = False) -> Tensor:
+    axis, last = require_tensor(input).axis(-1 if dim is None else dim), input.dim - 1
+    rows = input if axis == last else shaping.transpose(input, axis, last)
+    places = topk(rows, input.sizes[axis], largest=descending)[1]
+    return places if axis == last else shaping.transpose(places, axis, last)

@@ -1,8 +1,9 @@
 """The few kinds of operation that the compiler knows, with the rules for shapes that all the others inherit."""
 
+import contextlib
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, cast
 
 from ascsim.errors import InvalidInput, Unsupported
@@ -69,6 +70,18 @@ def vector_operation(function: _Function) -> _Function:
     return cast(_Function, checked)
 
 
+@contextlib.contextmanager
+def own_steps(region: Region) -> Iterator[None]:
+    """For arithmetic inside an operation whose tile shape, if the user set one, is meant for something else."""
+    trace = tracing.current()
+    trace.depth += 1
+    try:
+        with settings.scope(vector=()), settings.scope(vector=copy_tile(region)):
+            yield
+    finally:
+        trace.depth -= 1
+
+
 def require_tensor(value: Any) -> Tensor:
     if not isinstance(value, Tensor):
         raise InvalidInput(f"expected a pypto tensor, not {type_name(value)}")
@@ -88,6 +101,11 @@ def widened(tensor: Tensor, rank: int) -> Tensor:
     if not (extra := rank - tensor.dim):
         return tensor
     return Tensor.over(tensor.region.arranged((NONE,) * extra + axes_of(tensor.shape)), (1,) * extra + tensor.sizes)
+
+
+def trimmed(tensor: Tensor) -> Tensor:
+    """Its valid part alone."""
+    return Tensor.over(tensor.region, tensor.region.shape)
 
 
 def broadcast(shapes: Sequence[Shape], valids: Sequence[Shape]) -> tuple[Shape, Shape]:

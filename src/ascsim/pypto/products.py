@@ -10,7 +10,7 @@ from ascsim.graph.enums import F16, F32, FLOATS, I8, I32, SIZES, U32, DataType
 from ascsim.graph.tensors import NONE, Shape
 from ascsim.pypto import arithmetic, primitives, settings, tracing, views
 from ascsim.pypto.conversion import converted
-from ascsim.pypto.enums import CastMode, ReLuType
+from ascsim.pypto.enums import CastMode, ReLuType, TransMode
 from ascsim.pypto.handles import Tensor, checked_dtype
 from ascsim.pypto.primitives import require_tensor
 from ascsim.pypto.scalars import constant
@@ -110,10 +110,12 @@ def matmul(
     dtype, extras = require_tensor(input).dtype, {k: v for k, v in (extend_params or {}).items() if v is not None}
     if dtype != require_tensor(mat2).dtype or dtype not in (*FLOATS, I8) or min(input.dim, mat2.dim) < 2:
         raise InvalidInput(f"matmul takes two matrices of one type, float or DT_INT8, not {input!r} and {mat2!r}")
+    if extras.get("trans_mode") == TransMode.CAST_NONE:
+        del extras["trans_mode"]
     for name in extras.keys() - {"bias_tensor", "relu_type", "scale", "scale_tensor"}:
         raise Unsupported(f"matmul's extend_params[{name!r}] is not simulated")
     if c_matrix_nz:
-        raise Unsupported("matmul's c_matrix_nz is not simulated")
+        raise InvalidInput("PyPTO's matmul cannot give the NZ format, so c_matrix_nz must be False")
     summed = I32 if dtype == I8 else F32
     direct = (I32,) if dtype == I8 else FLOATS
     if checked_dtype(out_dtype) not in (
@@ -124,5 +126,5 @@ def matmul(
     result = _product(input, mat2, summed if extras else out_dtype, bool(a_trans), bool(b_trans))
     if not extras:
         return result
-    with settings.scope(vector=()), settings.scope(vector=primitives.copy_tile(result.region)):
+    with primitives.own_steps(result.region):
         return _finished(result, out_dtype, extras)

@@ -1,13 +1,19 @@
 """The little of the vendor's C++ module that programs call."""
 
+from types import SimpleNamespace
 from typing import Any
 
 from ascsim.asc import missing
+from ascsim.graph.enums import DataType
 from ascsim.pypto import arithmetic, frontend
+from ascsim.pypto.enums import CastMode, ReLuType, TileOpFormat
 from ascsim.pypto.handles import Tensor
 from ascsim.pypto.scalars import Element
 
-__all__ = ["Element", "GetCompilerMonitorTotalElapsed", "ScalarDivS"]
+__all__ = ["CastMode", "DataType", "Element", "ReLuType", "TileOpFormat"]
+
+ConvReLuType = ReLuType
+TileL0Info = TileL1Info = SimpleNamespace
 
 
 def ScalarDivS(tensor: Tensor, value: Any, reverse: bool = False) -> Tensor:

@@ -1,4 +1,4 @@
-"""Sums, maxima and minima along an axis. Each tile is reduced alone, and the results are combined in pairs."""
+"""Sums, products and extremes along an axis. Each tile is reduced alone, and the results are combined in pairs."""
 
 import math
 
@@ -42,15 +42,15 @@ def _along(kind: str, tensor: Tensor, axis: int) -> Tensor:
     if parts:
         return parts[0]
     limit = math.inf if tensor.dtype in FLOATS else np.iinfo(NUMPY_NAMES[tensor.dtype]).max
-    nothing = {"Add": 0, "Min": limit, "Max": -limit - 1}[kind]
+    nothing = {"Add": 0, "Mul": 1, "Min": limit, "Max": -limit - 1}[kind]
     return write_lanes("Copy", Tensor.new(shape, valid, tensor.dtype), constant(nothing, tensor.dtype))
 
 
 def _reduce(name: str, kind: str, tensor: Tensor, dim: int, keepdim: bool) -> Tensor:
     axis, working = require_tensor(tensor).axis(dim), working_type(tensor.dtype, name)
     wide = converted(tensor, I32 if working not in FLOATS else F32 if (working, kind) == (F16, "Add") else working)
-    if working not in FLOATS and axis == tensor.dim - 1:
-        # Only floats can be reduced within a row, so each whole number becomes a row.
+    if (working not in FLOATS or kind == "Mul") and axis == tensor.dim - 1:
+        # No instruction reduces these within a row, so each element becomes a row.
         with settings.scope(vector=(*vector_tile(tensor.dim), 1)):
             result = views.without_axes(_along(kind, views.unsqueeze(wide, -1), axis), [tensor.dim])
     else:
@@ -72,3 +72,8 @@ def amax(input: Tensor, dim: int, keepdim: bool = False) -> Tensor:
 @vector_operation
 def amin(input: Tensor, dim: int, keepdim: bool = False) -> Tensor:
     return _reduce("amin", "Min", input, dim, keepdim)
+
+
+@vector_operation
+def prod(self: Tensor, dim: int, keepdim: bool = False) -> Tensor:
+    return _reduce("prod", "Mul", self, dim, keepdim)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -40,8 +40,8 @@ class SymbolicScalar(int):
 
     def __new__(cls, value: Any = 0, named_value: Any = None) -> "SymbolicScalar":
         given = named_value if isinstance(value, str) else value
-        if given is None:
-            raise InvalidInput(f"the symbolic scalar {value!r} needs a value")
+        if isinstance(value, str) and given is None:
+            return cast("SymbolicScalar", Dimension(value))
         try:
             return super().__new__(cls, operator.index(given))
         except TypeError:
@@ -68,8 +68,40 @@ class SymbolicScalar(int):
     def is_concrete(self) -> bool:
         return True
 
+    def is_symbol(self) -> bool:
+        return False
+
+    is_immediate, is_expression = is_concrete, is_symbol
+
+    def simplify(self) -> "SymbolicScalar":
+        return self
+
     def as_variable(self) -> None:
         """This only asks the vendor's compiler not to repeat the expression."""
+
+
+class Dimension:
+    """A named size in an annotation. In the kernel's body it acts as the size that the argument has there."""
+
+    def __init__(self, name: str) -> None:
+        self.name, self.value = name, -1
+
+    def __index__(self) -> int:
+        if self.value < 0:
+            raise InvalidInput(f"the symbolic scalar {self.name!r} has no value, as no argument's shape names it")
+        return self.value
+
+
+def _as_scalar(name: str) -> Callable[..., Any]:
+    return lambda *values: getattr(SymbolicScalar, name)(
+        *(SymbolicScalar(value) if isinstance(value, Dimension) else value for value in values)
+    )
+
+
+for _name in "add sub mul truediv floordiv mod radd rsub rmul rtruediv rfloordiv rmod neg lt le gt ge eq ne".split():
+    setattr(Dimension, f"__{_name}__", _as_scalar(f"__{_name}__"))
+for _name in ("min", "max"):
+    setattr(Dimension, _name, _as_scalar(_name))
 
 
 def smaller(a: int, b: int) -> SymbolicScalar:

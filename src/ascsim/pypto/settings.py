@@ -1,12 +1,13 @@
 """Tile shapes and options. A tile shape holds until the end of the loop body or kernel that set it."""
 
 import contextlib
+import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from ascsim.errors import InvalidInput
+from ascsim.errors import InvalidInput, Unsupported
 from ascsim.graph.tensors import Shape
 
 MAX_VECTOR_AXES = 5
@@ -17,6 +18,7 @@ class Settings(NamedTuple):
     vector: Shape = ()
     cube: tuple[Shape, ...] = ()
     splits_k: bool = False
+    conv: tuple[Any, ...] = (None, None, False)
     # They tune the vendor's compiler and change no value. They are kept only so that they can be read back.
     options: tuple[tuple[str, str, Any], ...] = ()
 
@@ -68,6 +70,14 @@ def get_cube_tile_shapes() -> tuple[Any, ...]:
     return *map(list, current().cube or ((), (), ())), current().splits_k
 
 
+def set_conv_tile_shapes(tile_l1_info: Any, tile_l0_info: Any = None) -> None:
+    _current.set(current()._replace(conv=(tile_l1_info, tile_l0_info, tile_l0_info is not None)))
+
+
+def get_conv_tile_shapes() -> tuple[Any, ...]:
+    return current().conv
+
+
 def _with_options(group: str, values: dict[str, Any]) -> tuple[tuple[str, str, Any], ...]:
     kept = (entry for entry in current().options if entry[0] != group or entry[1] not in values)
     return *kept, *((group, key, value) for key, value in values.items())
@@ -88,22 +98,56 @@ def reset_options() -> None:
     _current.set(_DEFAULT)
 
 
+def set_options(
+    *,
+    vec_tile_shapes: Sequence[int] = (),
+    cube_tile_shapes: Sequence[Any] = (),
+    conv_tile_shapes: Sequence[Any] = (),
+    matrix_size: Any = None,
+    **groups: Any,
+) -> None:
+    for key, values in groups.items():
+        if key.removesuffix("_options") not in OPTION_GROUPS:
+            raise InvalidInput(f"there is no group of options named {key}")
+        if values:
+            setter(key.removesuffix("_options"))(**values)
+    if vec_tile_shapes:
+        set_vec_tile_shapes(*vec_tile_shapes)
+    if cube_tile_shapes:
+        set_cube_tile_shapes(*cube_tile_shapes)
+    if conv_tile_shapes:
+        set_conv_tile_shapes(*conv_tile_shapes[:2])
+
+
 @contextlib.contextmanager
-def options(
-    name: str = "", *, vec_tile_shapes: Sequence[int] = (), cube_tile_shapes: Sequence[Any] = (), **groups: Any
-) -> Iterator[None]:
+def options(name: str = "", **values: Any) -> Iterator[None]:
     """A context manager, and a decorator."""
     with scope():
-        for key, values in groups.items():
-            if key.removesuffix("_options") not in OPTION_GROUPS and key != "matrix_size":
-                raise InvalidInput(f"there is no group of options named {key}")
-            if values and key != "matrix_size":
-                setter(key.removesuffix("_options"))(**values)
-        if vec_tile_shapes:
-            set_vec_tile_shapes(*vec_tile_shapes)
-        if cube_tile_shapes:
-            set_cube_tile_shapes(*cube_tile_shapes)
+        set_options(**values)
         yield
+
+
+def set_global_config(key: str, value: Any) -> None:
+    setter("global")(**{key: value})
+
+
+def get_global_config(key: str) -> Any:
+    if key not in (values := getter("global")()):
+        raise Unsupported(f"the default of pypto.get_global_config({key!r}) is not simulated")
+    return values[key]
+
+
+def set_pass_config(strategy: str, identifier: str, key: Any, value: bool) -> None:
+    set_global_config(f"{strategy}.{identifier}.{key}", value)
+
+
+def get_pass_config(strategy: str, identifier: str, key: Any, default_value: bool) -> Any:
+    return getter("global")().get(f"{strategy}.{identifier}.{key}", default_value)
+
+
+set_pass_default_config = functools.partial(set_pass_config, "", "")
+get_pass_default_config = functools.partial(get_pass_config, "", "")
+set_print_options = setter("print")
 
 
 def set_semantic_label(label: str) -> None:

@@ -5,8 +5,9 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ascsim.errors import InvalidInput, Unsupported
+from ascsim.errors import InvalidInput
 from ascsim.graph.enums import F16, F32, I32, SIZES, DataType
+from ascsim.graph.tensors import Shape
 from ascsim.pypto import primitives, settings, tracing, views
 from ascsim.pypto.arithmetic import add, mul
 from ascsim.pypto.conversion import converted
@@ -51,7 +52,7 @@ def expand_clone(input: Tensor, shape: Sequence[int], *, valid_shape: Any = None
     if source.dim != len(sizes) or any(old not in (1, new) for old, new in zip(source.sizes, sizes, strict=True)):
         raise InvalidInput(f"a tensor of {list(input.sizes)} cannot be expanded to {list(sizes)}")
     if SIZES[input.dtype] == 8:
-        raise Unsupported(f"expand_clone on {input.dtype} is not simulated")
+        raise InvalidInput(f"expand_clone takes no {input.dtype}")
     valid = primitives.broadcast([source.sizes, sizes], [source.region.shape, views.valid_part(valid_shape, sizes)])[1]
     moved = F16 if SIZES[input.dtype] == 1 else input.dtype
     return converted(write_lanes("Copy", Tensor.new(sizes, valid, moved), converted(source, moved)), input.dtype)
@@ -94,22 +95,24 @@ def concat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     return Tensor.over(result.region._replace(shape=result.filled or ()), result.sizes)
 
 
+def _padded(x: Tensor, shape: Shape, valid: Shape, mode: str, value: float) -> Tensor:
+    if mode != "constant":
+        raise InvalidInput(f"the only mode of padding is 'constant', not {mode!r}")
+    result = full(shape, value, x.dtype, valid_shape=valid)
+    views.store(x, (0,) * x.dim, result)
+    return result
+
+
 def fillpad(x: Tensor, mode: str = "constant", value: float = 0) -> Tensor:
     """Makes all of the static shape valid."""
-    return pad(x, (), mode, value)
+    return _padded(x, require_tensor(x).sizes, x.sizes, mode, value)
 
 
 def pad(x: Tensor, padding: Sequence[int], mode: str = "constant", value: float = 0) -> Tensor:
-    """`padding` has a count before and after each axis, from the last backwards."""
-    if mode != "constant":
-        raise InvalidInput(f"the only mode of padding is 'constant', not {mode!r}")
-    counts = whole_numbers("the padding", padding)
-    if len(counts) % 2 or len(counts) > 2 * require_tensor(x).dim or min(counts, default=0) < 0:
-        raise InvalidInput(
-            f"the padding needs two counts, not negative, for each axis that it pads, not {list(counts)}"
-        )
-    counts += (0,) * (2 * x.dim - len(counts))
-    before, after = counts[-2::-2], counts[::-2]
-    result = full(list(map(sum, zip(before, x.sizes, after, strict=True))), value, x.dtype)
-    views.store(x, before, result)
-    return result
+    """The padding follows the valid part."""
+    counts, rank = whole_numbers("the padding", padding), require_tensor(x).dim
+    if len(counts) != 2 * min(rank, 2) or any(counts[::2]) or min(counts) < 0:
+        raise InvalidInput(f"pad takes [0, right] for one axis and [0, right, 0, bottom] for more, not {list(counts)}")
+    after = (0,) * (rank - 2) + counts[::-2]
+    shape, valid = (tuple(map(int.__add__, sizes, after)) for sizes in (x.sizes, x.region.shape))
+    return _padded(x, shape, valid, mode, value)

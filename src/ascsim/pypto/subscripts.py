@@ -21,9 +21,13 @@ def _position(value: Any, size: int) -> int:
     return number + size if number < 0 and not isinstance(value, SymbolicScalar) else number
 
 
+def _parts(key: Any) -> list[Any]:
+    return list(key) if isinstance(key, tuple) else [key]
+
+
 def _parse(tensor: Tensor, key: Any) -> tuple[list[int], list[int], list[int]]:
     """The offsets, the shape, and the axes that a single index drops."""
-    parts = list(key) if isinstance(key, tuple) else [key]
+    parts = _parts(key)
     gap = next((place for place, part in enumerate(parts) if part is ...), len(parts))
     if len(parts) - (gap < len(parts)) > tensor.dim:
         raise InvalidInput(f"a tensor of {tensor.dim} axes was given {len(parts)} indices")
@@ -63,7 +67,7 @@ def write(tensor: Tensor, key: Any, value: Any) -> None:
     if _is_gather(key):
         indexing.scatter_(tensor, key.start, key.stop, value)
         return
-    if key is ... or (isinstance(key, slice) and key == slice(None)):
+    if key is ... or all(isinstance(part, slice) and part == slice(None) for part in _parts(key)):
         views.move(tensor, value)
         return
     offsets, shape, dropped = _parse(tensor, key)

@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ascsim.device import visits
 from ascsim.elements import numpy_dtype
-from ascsim.errors import InvalidInput
+from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.findings import locations, python_sites
 from ascsim.graph import arrays, compiler, simplifying
 from ascsim.graph.compiled import Graph
@@ -40,6 +41,12 @@ class Trace:
         buffer = next((self.graph.arguments[other].buffer for other in twins), Buffer(array.nbytes, name, True))
         self.hosts[name], self.graph.arguments[name] = array, Region.of(buffer, shape, dtype)
         return self.graph.arguments[name]
+
+    def declare_argument(self, name: str, shape: Shape, dtype: DataType) -> Region:
+        """One whose array is given only when the graph runs."""
+        self.graph.arguments[name] = region = Region.new(shape, dtype, name)
+        region.buffer.is_argument = True
+        return region
 
     def _place(self) -> Place:
         frames: list[tuple[CodeType, int]] = []
@@ -92,7 +99,10 @@ class Trace:
         return next(each.output for each in reversed(self.graph.operations) if each.output.buffer is buffer)
 
     def _host_of(self, buffer: Buffer) -> Any:
-        return next(self.hosts[name] for name, region in self.graph.arguments.items() if region.buffer is buffer)
+        name = next(name for name, region in self.graph.arguments.items() if region.buffer is buffer)
+        if name not in self.hosts:
+            raise Unsupported(f"reading an element of `{name}` in a pypto.function is not simulated; use from_torch")
+        return self.hosts[name]
 
     def _compute(self, region: Region) -> NDArray[Any]:
         """Launches as much of the graph so far as these values need, on copies of the arguments."""
@@ -138,3 +148,15 @@ def started(name: str) -> Iterator[Trace]:
         yield trace
     finally:
         _current.reset(token)
+
+
+@contextlib.contextmanager
+def located() -> Iterator[None]:
+    """Starts an error's message with the user's line."""
+    try:
+        yield
+    except Error as error:
+        if "sites" not in vars(error) and (sites := visits.traceback_sites(error)):
+            vars(error).update(reason=str(error), sites=sites)
+            error.args = (f"{sites[0].file}:{sites[0].line}: {error}",)
+        raise

@@ -6,7 +6,7 @@ from typing import Any
 
 from ascsim.errors import InvalidInput
 from ascsim.graph.code import ceil_div
-from ascsim.graph.enums import SIZES, DataType
+from ascsim.graph.enums import BOOL, I8, SIZES, U8, DataType
 from ascsim.graph.tensors import NONE, Region, Shape, strides_of
 from ascsim.pypto import primitives
 from ascsim.pypto.handles import Tensor, checked_dtype, checked_shape, whole_numbers
@@ -157,6 +157,8 @@ def assemble(*arguments: Any, parallel: bool = False) -> None:
 
 def move(target: Tensor, other: Tensor) -> None:
     """A parameter is written. Any other tensor takes the value, and those made from it keep the old one."""
+    if target.is_parameter and {target.dtype, require_tensor(other).dtype} in ({BOOL, U8}, {BOOL, I8}):
+        other = primitives.reinterpreted(other, target.dtype)
     if not target.is_parameter:
         target.become(snapshot(require_tensor(other)).region, other.shape)
     elif require_tensor(other).sizes != target.sizes and math.prod(other.sizes) == math.prod(target.sizes):
