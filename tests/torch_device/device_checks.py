@@ -193,3 +193,17 @@ def test_an_installed_operator_is_found_by_dlsym_and_takes_strided_views(tmp_pat
         call(custom.aclnnWeightedSum, workspace.data_ptr(), size, executor, torch.npu.current_stream().npu_stream)
         torch.testing.assert_close(y[:, 1::2], (x + 2 * x.T) * 0.5)
     assert (len(report.launches), report.findings, y[:, ::2].any()) == (1, [], False)
+
+
+def test_torch_npu_s_references_for_norms_and_paged_caches():
+    import torch_npu
+
+    x, gamma = torch.randn(5, 2, 8, device="npu"), torch.randn(8, device="npu")
+    result, _, total = torch_npu.npu_add_rms_norm(x, x, gamma)
+    torch.testing.assert_close(result.cpu(), torch.nn.functional.rms_norm(total.cpu(), [8], gamma.cpu(), 1e-6))
+    caches, (keys, values) = torch.zeros(2, 3, 2, 2, 8, device="npu"), torch.zeros(2, 4, 2, 8, device="npu")
+    torch_npu.npu_scatter_pa_kv_cache(x, -x, *caches, torch.tensor([4, 5, -1, 0, 1]).npu(), cache_mode="Norm")
+    torch_npu.npu_gather_pa_kv_cache(*caches, torch.tensor([[2, 0]]).npu(), torch.tensor([4]).npu(), keys, values)
+    assert torch.equal(keys, x[[0, 1, 3, 4]]) and torch.equal(values, -keys) and not caches[:, 1].any()
+    torch_npu.npu_scatter_nd_update_(keys, torch.tensor([[3, 1]]).npu(), gamma[None])
+    assert torch.equal(keys[3, 1], gamma) and torch.equal(keys[3, 0], x[4, 0])

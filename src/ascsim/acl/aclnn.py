@@ -43,6 +43,7 @@ def _with_status(function: Callable[..., int | None]) -> Callable[..., int]:
     """Programs often drop the status, so its cause is printed too."""
 
     def run(runtime: Runtime, *arguments: int) -> int:
+        site = runtime.site
         try:
             return function(runtime, *arguments) or 0
         except (_Refusal, AclError) as error:
@@ -51,7 +52,7 @@ def _with_status(function: Callable[..., int | None]) -> Callable[..., int]:
             print(f"ascsim: an aclnn call returns {status}: {cause}", file=sys.stderr)
         except Error as error:
             # This ends a compiled program. Under Python the caller must see a failure.
-            status, cause = _RUNTIME, str(error)
+            status, cause, runtime.site = _RUNTIME, str(error), site
             with contextlib.suppress(engine.Stop):
                 runtime.end(status_of(error), cause)
         runtime.last_error = AclError("INVALID_PARAM", cause)

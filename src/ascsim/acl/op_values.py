@@ -149,6 +149,10 @@ def group(runtime: Runtime, items: int, count: int) -> int:
     return handle_for(runtime, group_at(runtime, items, count))
 
 
+def count(runtime: Runtime, handle: int, result: int) -> None:
+    put(result, runtime.resolve(handle, Values).array.size)
+
+
 def set_address(runtime: Runtime, handle: int, address: int) -> None:
     given = runtime.resolve(handle, Tensor)
     given.block.address = given.record.data = address

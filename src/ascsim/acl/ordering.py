@@ -8,7 +8,7 @@ from ascsim.bridge.runtime import Runtime
 from ascsim.device import streams
 from ascsim.device.captures import Capture, Place
 from ascsim.device.contexts import Context, Stream, contexts
-from ascsim.device.device import Device
+from ascsim.device.device import Device, Done, Uses
 from ascsim.device.streams import Clock
 
 declare(
@@ -17,6 +17,7 @@ declare(
 constexpr uint32_t ACL_EVENT_SYNC = 1, ACL_EVENT_CAPTURE_STREAM_PROGRESS = 2, ACL_EVENT_TIME_LINE = 8;
 constexpr uint32_t ACL_STREAM_FAST_LAUNCH = 1, ACL_STREAM_FAST_SYNC = 2;
 enum aclrtEventRecordedStatus { ACL_EVENT_RECORDED_STATUS_NOT_READY, ACL_EVENT_RECORDED_STATUS_COMPLETE };
+typedef void (*aclrtHostFunc)(void*);
 enum aclrtStreamStatus { ACL_STREAM_STATUS_COMPLETE, ACL_STREAM_STATUS_NOT_READY };
 """,
 )
@@ -101,6 +102,19 @@ def synchronize_device(runtime: Runtime, timeout: int = _FOR_EVER) -> None:
         raise AclError("RT_STREAM_CAPTURED", "a stream is being captured")
     context.wait()
     wait(context.device, {}, timeout)
+
+
+@host_function("aclError aclrtLaunchHostFunc(aclrtStream stream, aclrtHostFunc fn, void* args)")
+def launch_host_function(runtime: Runtime, handle: int, function: int, argument: int) -> None:
+    stream, run = runtime.stream(handle), ctypes.CFUNCTYPE(None, ctypes.c_void_p)(required(function))
+
+    def work() -> Done:
+        # It may read what the stream has copied, and all of the host's threads count as one.
+        streams.wait_for(stream.clock)
+        run(argument)
+        return Done(Uses())
+
+    stream.submit("aclrtLaunchHostFunc", work)
 
 
 @host_function("aclError aclrtCreateEvent(aclrtEvent* event)")

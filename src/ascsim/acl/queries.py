@@ -22,7 +22,9 @@ declare(
 declare(
     "acl/acl_rt.h",
     "enum aclrtDevAttr { ACL_DEV_ATTR_AICORE_CORE_NUM = 101, ACL_DEV_ATTR_CUBE_CORE_NUM, "
-    "ACL_DEV_ATTR_VECTOR_CORE_NUM = 201 };",
+    "ACL_DEV_ATTR_VECTOR_CORE_NUM = 201 };\n"
+    "enum aclDeviceInfo { ACL_DEVICE_INFO_UNDEFINED = -1, ACL_DEVICE_INFO_AI_CORE_NUM, "
+    "ACL_DEVICE_INFO_VECTOR_CORE_NUM, ACL_DEVICE_INFO_L2_SIZE };",
 )
 
 
@@ -67,6 +69,13 @@ def device_attribute(runtime: Runtime, device_id: int, attribute: int, result: i
     if attribute not in _ATTRIBUTES:
         raise AclError("INVALID_PARAM", f"there is no attribute {attribute}")
     put(result, number(runtime.device.platform, *_ATTRIBUTES[attribute]))
+
+
+@host_function("aclError aclGetDeviceCapability(uint32_t deviceId, aclDeviceInfo deviceInfo, int64_t* value)")
+def device_capability(runtime: Runtime, device_id: int, kind: int, result: int) -> None:
+    put(
+        result, number(runtime.device.platform, "SoCInfo", _choose(["ai_core_cnt", "vector_core_cnt", "l2_size"], kind))
+    )
 
 
 @host_function("void* open_platform(const char* soc)", header="")

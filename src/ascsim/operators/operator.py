@@ -33,7 +33,7 @@ class Operator(abc.ABC):
 
     definition: Definition
     _capacity = CAPACITY
-    _launches_when_empty = False
+    _launches_when_empty = _keeps_absent = False
 
     @abc.abstractmethod
     def tiling_function(self, context: TilingContext) -> Any:
@@ -61,7 +61,9 @@ class Operator(abc.ABC):
         return call
 
     def _tile(self, call: Call, platform: Platform) -> Tiling:
-        return dataclasses.replace(call.context(platform), data_capacity=self._capacity).run(self.tiling_function)
+        context = call.context(platform)
+        context.data_capacity, context.keeps_absent = self._capacity, self._keeps_absent
+        return context.run(self.tiling_function)
 
     def _has_work(self, call: Call) -> bool:
         """aclnn neither tiles nor launches when every output is empty."""

@@ -101,6 +101,7 @@ class TilingContext:
     workspace_capacity: int = DEFAULT_CAPACITY
     input_names: Sequence[str] = ()
     has_buffers: bool = True  # C++ finds zeros behind an input that is not constant, where it would else find null
+    keeps_absent: bool = False  # in C++ an absent input still takes up an index
 
     def __post_init__(self) -> None:
         self._result: dict[str, Any] = {}

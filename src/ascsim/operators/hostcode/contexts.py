@@ -15,6 +15,7 @@ from ascsim.tiling.formats import FORMATS
 from ascsim.tiling.tensors import MAX_RANK, empty
 
 _ITEMS = {"int": np.int64, "bool": np.bool_, "float": np.float32}
+_ABSENT = -1  # as a tensor's type
 
 
 @shared(f"size_t rank_ = 0; int64_t dims_[{MAX_RANK}] = {{}}")
@@ -101,10 +102,13 @@ class MarshalledTiling(Marshalled):
     def __init__(self, context: TilingContext, platform: int) -> None:
         super().__init__(context.name, context.type)
         record = self.record
-        self.inputs = self._tensors(context.inputs, context.has_buffers)
+        rest = iter(context.inputs)
+        least = [None] * context.keeps_absent
+        groups = [list[Tensor | None](itertools.islice(rest, count)) or least for count in context.input_counts]
+        self.inputs = self._tensors([*itertools.chain(*groups), *rest], context.has_buffers)
         self.outputs = self._tensors(context.outputs, False)
         record.inputs, record.outputs = (Span(self.keep(each), len(each)) for each in (self.inputs, self.outputs))
-        record.declared_inputs = self._instances(context.input_counts)
+        record.declared_inputs = self._instances(context.input_counts, len(least))
         record.declared_outputs = self._instances(context.output_counts)
         record.attrs = self.span([self._attribute(entry.kind, entry.value) for entry in context.attributes])
         record.platform = platform
@@ -114,9 +118,12 @@ class MarshalledTiling(Marshalled):
         self.workspaces[0] = context.workspace_capacity
         record.data, record.workspaces = self.keep(self.data), self.keep(self.workspaces)
 
-    def _tensors(self, tensors: Sequence[Tensor], has_buffers: bool) -> "ctypes.Array[TensorRecord]":
+    def _tensors(self, tensors: Sequence[Tensor | None], has_buffers: bool) -> "ctypes.Array[TensorRecord]":
         records = (TensorRecord * len(tensors))()
         for record, tensor in zip(records, tensors, strict=True):
+            if tensor is None:
+                record.dtype = _ABSENT
+                continue
             record.shape.origin.write(tensor.shape)
             record.shape.storage.write(tensor.storage_shape)
             record.format = FORMATS[tensor.format], FORMATS[tensor.storage_format]
@@ -127,8 +134,8 @@ class MarshalledTiling(Marshalled):
                 record.data = self.keep(empty(tensor))
         return records
 
-    def _instances(self, counts: Sequence[int]) -> Span:
-        starts = itertools.accumulate(counts, initial=0)
+    def _instances(self, counts: Sequence[int], least: int = 0) -> Span:
+        starts = itertools.accumulate((max(count, least) for count in counts), initial=0)
         return self.span([word for pair in zip(starts, counts, strict=False) for word in pair], each=2)
 
     def _attribute(self, kind: str, value: Any) -> int:

@@ -100,6 +100,8 @@ class CompiledOperator(Operator):
         self._functions = host.HostFunctions(library, declared)
         self._capacity = declared.calls.get("Tiling", [0, 0])[1] or CAPACITY
         self._launches_when_empty = bool(declared.calls.get("LaunchWhenEmpty", [0])[0])
+        # A generated aclnn function keeps an absent input's index, and the launcher of op_api code closes the gap.
+        self._keeps_absent = not project.launches_itself(declared.type)
         self._variants = Variants(project, library, declared, defines, includes)
 
     def tiling_function(self, context: TilingContext) -> None:

@@ -128,6 +128,10 @@ class Project:
         """Its hand-written aclnn functions."""
         return repository.api_sources_in(self.folder)
 
+    def launches_itself(self, op_type: str) -> bool:
+        pattern = re.compile(rb"\bOP_TYPE_REGISTER\s*\(\s*%s\s*\)" % op_type.encode())
+        return any(pattern.search(source.read_bytes()) for source in self.api_sources)
+
     @functools.cached_property
     def host_includes(self) -> list[Path]:
         own = [self.folder / "op_host", self.folder, self.kernel_folder]

@@ -65,7 +65,11 @@ class Repository:
             owner = " ".join(words[:2] if name == "list" else words[:1])
             if _INCLUDING.fullmatch(name) or (name in ("set", "list") and "INC" in owner.upper()):
                 folders = (Path(os.path.normpath(here / word)) for word in filled if "$" not in word)
-                yield from ((owner, path) for path in folders if path.is_relative_to(self.root) and path.is_dir())
+                own = (path for path in folders if path.is_relative_to(self.root) and path.is_dir())
+                # The tests have stubs of the toolkit's headers.
+                yield from (
+                    (owner, path) for path in own if not {"test", "tests"} & {*path.relative_to(self.root).parts}
+                )
 
     def includes(self, folder: Path, is_api: bool = False) -> list[Path]:
         """For the operator in `folder`. Those for the other kind of host code come last."""

@@ -48,6 +48,17 @@ ASCSIM_HANDLE(TensorList, (const aclTensor* const* items, uint64_t size), group,
 ASCSIM_HANDLE(ScalarList, (const aclScalar* const* items, uint64_t size), group, items, size)
 #undef ASCSIM_HANDLE
 
+#define ASCSIM_SIZE(Kind)                                                                                              \
+    ASCSIM_ACLNN_API aclnnStatus aclGet##Kind##Size(const acl##Kind* handle, uint64_t* size) {                         \
+        return ASCSIM_VALUES(count, handle, size);                                                                     \
+    }
+ASCSIM_SIZE(IntArray)
+ASCSIM_SIZE(FloatArray)
+ASCSIM_SIZE(BoolArray)
+ASCSIM_SIZE(TensorList)
+ASCSIM_SIZE(ScalarList)
+#undef ASCSIM_SIZE
+
 // The caller frees the dimensions with delete[].
 #define ASCSIM_SHAPE(name, part)                                                                                       \
     ASCSIM_ACLNN_API aclnnStatus name(const aclTensor* tensor, int64_t** dims, uint64_t* rank) {                       \

@@ -72,11 +72,13 @@ template <class T> decltype(auto) on_device(T&& given) {
     }
 }
 
-// A launch's argument in an ascendc_library, whose host side takes a struct by its address.
+// A launch's argument in an ascendc_library, whose host side takes any pointer, and a struct by its address.
 template <size_t index, class... Parameters, class T> decltype(auto) parameter(void (*)(Parameters...), T&& given) {
     using Wanted = std::tuple_element_t<index, std::tuple<Parameters..., void>>;
     if constexpr (std::is_class_v<Wanted> && std::is_pointer_v<std::decay_t<T>>) {
         return *(const Wanted*)given;
+    } else if constexpr (std::is_pointer_v<Wanted> && std::is_pointer_v<std::decay_t<T>>) {
+        return (Wanted)given;
     } else {
         return on_device(std::forward<T>(given));
     }

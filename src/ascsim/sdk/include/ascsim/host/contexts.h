@@ -59,15 +59,21 @@ struct ComputeNodeInfo {
     size_t GetIrOutputsNum() const { return declared_outputs_.size; }
     const AnchorInstanceInfo* GetInputInstanceInfo(size_t index) const { return declared_inputs_.at(index); }
     const AnchorInstanceInfo* GetOutputInstanceInfo(size_t index) const { return declared_outputs_.at(index); }
-    const Tensor* GetInputTdInfo(size_t index) const { return inputs_.at(index); }
+    const Tensor* GetInputTdInfo(size_t index) const { return input_at(index); }
     const Tensor* GetOutputTdInfo(size_t index) const { return outputs_.at(index); }
     const RuntimeAttrs* GetAttrs() const { return &attrs_; }
+
+    // An absent input that keeps its index has a negative type.
+    Tensor* input_at(size_t index) const {
+        Tensor* tensor = inputs_.at(index);
+        return tensor && int32_t(tensor->dtype_) >= 0 ? tensor : nullptr;
+    }
 };
 
 // A getter by instance index, and its three forms by declared index.
 #define ASCSIM_INPUT_GETTERS(Type, What, answer)                                                                       \
     Type GetInput##What(size_t index) const {                                                                          \
-        Tensor* tensor = inputs_.at(index);                                                                            \
+        Tensor* tensor = input_at(index);                                                                              \
         return answer;                                                                                                 \
     }                                                                                                                  \
     Type GetDynamicInput##What(size_t declared, size_t k) const { return GetInput##What(instance(declared, k)); }      \

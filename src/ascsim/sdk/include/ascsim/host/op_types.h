@@ -131,6 +131,10 @@ struct PlatformInfo {
     uint32_t GetCubeCoreNum() const { return chip_.GetCoreNumAic(); }
     uint32_t GetVectorCoreNum() const { return chip_.GetCoreNumAiv(); }
     int64_t GetBlockSize() const { return 32; }
+    int32_t GetDeviceId() const {
+        int32_t device = 0;
+        return aclrtGetDevice(&device), device;
+    }
     bool Valid() const { return true; }
     fe::PlatFormInfos* GetPlatformInfos() const { return &infos_; }
 
@@ -246,5 +250,15 @@ inline bool IsContiguous(const aclTensor* tensor) {
     }
     return true;
 }
+// Whether the view lies within its storage.
+inline bool Validate(const aclTensor* tensor) {
+    int64_t low = tensor->offset_, high = low;
+    for (size_t axis = 0; axis < tensor->view_.rank_; ++axis)
+        (tensor->steps_[axis] < 0 ? low : high) += (tensor->view_[axis] - 1) * tensor->steps_[axis];
+    return tensor->IsEmpty() || (low >= 0 && high < tensor->Size());
+}
+// What the host makes up goes to the device as the executor runs.
+inline const aclTensor* CopyToNpu(const aclTensor* tensor, aclOpExecutor*) { return tensor; }
+inline const aclTensor* CopyToNpuSync(const aclTensor* tensor, aclOpExecutor*) { return tensor; }
 
 } // namespace op

@@ -6,6 +6,8 @@
 
 namespace op {
 
+constexpr uint16_t DIM_0 = 0, DIM_1 = 1, DIM_2 = 2, DIM_3 = 3, DIM_4 = 4, DIM_5 = 5, DIM_6 = 6, DIM_7 = 7, DIM_8 = 8;
+
 // Arithmetic happens in float, by way of the conversions.
 #define ASCSIM_ASSIGNMENTS(Type)                                                                                       \
     Type& operator+=(float other) { return *this = *this + other; }                                                    \
