@@ -238,7 +238,7 @@ def test_an_index_outside_its_axis_is_a_finding(bad):
         assert "outside an axis of 21 elements" in finding.message
 
 
-@pytest.mark.parametrize(("columns", "k"), [(1, 1), (45, 1), (160, 8), (64, 64), (9000, 700)])
+@pytest.mark.parametrize(("columns", "k"), [(1, 1), (45, 1), (160, 8), (64, 64), (9000, 700), (8300, 8000)])
 def test_topk(columns, k):
     x = np.random.default_rng(2).permutation(3 * columns).reshape(3, columns).astype(np.float32) - columns
     for largest in (True, False):

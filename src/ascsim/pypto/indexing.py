@@ -1,6 +1,7 @@
 """Operations that a tensor of indices steers."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 from ascsim.errors import InvalidInput, Unsupported
@@ -193,18 +194,46 @@ def _top(scores: Tensor, k: int) -> Tensor:
     return result
 
 
-def _winners(scores: Tensor, columns: Tensor | None, k: int) -> tuple[Tensor, Tensor]:
+def _best(scores: Tensor, columns: Tensor, k: int) -> tuple[Tensor, Tensor]:
+    last = scores.dim - 1
+    chosen = _top(scores, min(k, scores.sizes[last]))
+    return gather(scores, last, chosen), gather(columns, last, chosen)
+
+
+def _parts(pair: Sequence[Tensor], size: int) -> list[tuple[Tensor, ...]]:
+    """Scores and their columns, cut along the last axis."""
+    last, sizes, origin = pair[0].dim - 1, pair[0].sizes, (0,) * pair[0].dim
+    return [
+        tuple(views.view(each, with_axis(sizes, last, length), with_axis(origin, last, start)) for each in pair)
+        for start, length in pieces(pair[0].region.shape[last], size)
+    ]
+
+
+def _joined(parts: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+    return [shaping.concat(each, -1) if len(parts) > 1 else each[0] for each in zip(*parts, strict=True)]
+
+
+def _sorted(pair: Sequence[Tensor]) -> list[Tensor]:
+    """Neighbouring parts are sorted together, in as many rounds as there are parts, which keeps ties in order."""
+    parts = _parts(pair, _LONGEST_SORT // 2)
+    for turn in range(len(parts)):
+        for place in range(turn % 2, len(parts) - 1, 2):
+            scores, columns = _joined(parts[place : place + 2])
+            parts[place : place + 2] = _parts(_best(scores, columns, _LONGEST_SORT), _LONGEST_SORT // 2)
+    return _joined(parts)
+
+
+def _winners(scores: Tensor, k: int) -> Sequence[Tensor]:
     """The best of each part of a long row meet in a further round, and carry their columns with them."""
-    last, origin = scores.dim - 1, (0,) * scores.dim
-    values, places = [], []
-    for start, length in pieces(scores.region.shape[last], _LONGEST_SORT):
-        box = with_axis(scores.sizes, last, length), with_axis(origin, last, start)
-        best = _top(part := views.view(scores, *box), min(k, length))
-        values.append(gather(part, last, best))
-        places.append(add(best, start) if columns is None else gather(views.view(columns, *box), last, best))
-    if len(values) == 1:
-        return values[0], places[0]
-    return _winners(shaping.concat(values, last), shaping.concat(places, last), k)
+    last, firsts = scores.dim - 1, []
+    for number, (part,) in enumerate(_parts([scores], _LONGEST_SORT)):
+        chosen = _top(part, min(k, part.sizes[last]))
+        firsts.append((gather(part, last, chosen), add(chosen, number * _LONGEST_SORT)))
+    if len(firsts) > 1 and k > _LONGEST_SORT // 2:
+        return _sorted(_joined(firsts))
+    while len(firsts) > 1:
+        firsts = [_best(values, columns, k) for values, columns in _parts(_joined(firsts), _LONGEST_SORT)]
+    return firsts[0]
 
 
 @vector_operation
@@ -216,14 +245,12 @@ def topk(
         raise InvalidInput(
             f"topk takes the last axis and a k from 1 to its size, {input.sizes[last]}, not {dim} and {k}"
         )
-    if input.region.shape[last] > _LONGEST_SORT and k > _LONGEST_SORT // 2:
-        raise Unsupported(f"a topk or argsort that keeps {k} of more than {_LONGEST_SORT} elements is not simulated")
     shape = with_axis(input.sizes, last, k)
     if 0 in input.region.shape:
         empty = (0,) * input.dim
         return Tensor.new(shape, empty, input.dtype), Tensor.new(shape, empty, I32)
     scores = converted(input, F32)
-    values, columns = _winners(scores if largest else neg(scores), None, int(k))
+    values, columns = _winners(scores if largest else neg(scores), int(k))
     values = converted(values if largest else neg(values), input.dtype)
     # Rows with fewer than k valid elements give fewer.
     return views.view(values, shape, (0,) * input.dim), views.view(columns, shape, (0,) * input.dim)

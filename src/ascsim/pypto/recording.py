@@ -30,14 +30,15 @@ def _declare(trace: tracing.Trace, tensor: Tensor) -> None:
 
 
 @contextlib.contextmanager
-def function(name: str, *args: Any) -> Iterator[None]:
+def function(name: str, *args: Any) -> Iterator[range]:
+    """Gives a loop of one pass, in which some programs put the body."""
     if tracing.active():
         raise InvalidInput("a pypto.function cannot lie inside another, or inside a kernel")
     with tracing.located(), tracing.started(name) as trace, settings.scope():
         for tensor in args:
             if isinstance(tensor, Tensor):
                 _declare(trace, tensor)
-        yield
+        yield range(1)
     _latest.set(trace.compile())
 
 
