@@ -10,15 +10,34 @@
 namespace ascsim {
 namespace {
 
-void start(size_t limit, nb::handle wants, nb::handle on_step) {
-    if (!tracer) tracer = new Tracer;
-    tracer->limit = limit, tracer->wants = nullptr;
+// `tracer` points at it for as long as the engine has something to tell it.
+Tracer* kept = nullptr;
+
+void start(size_t limit, nb::handle wants, nb::handle on_step, bool lifetimes) {
+    tracer = kept = kept ? kept : new Tracer;
+    tracer->limit = limit, tracer->wants = nullptr, tracer->lifetimes.reset();
+    if (lifetimes) tracer->lifetimes.emplace();
     if (wants.is_none()) return;
     // Python keeps them alive until it calls this again.
     tracer->wants = [=](uint32_t site) { return in_python([&] { return nb::cast<bool>(wants(site)); }); };
     tracer->on_step = [=](const TracedStep& step) {
         in_python([&] { on_step(nb::cast(&step, nb::rv_policy::reference)); });
     };
+}
+
+nb::list lifetimes() {
+    nb::list found;
+    for (const Lifetimes::OfCore& core : kept->lifetimes->cores) {
+        for (const Lifetimes::Life& life : core.lives) {
+            nb::list intervals;
+            for (const auto& [first, last] : life.intervals)
+                intervals.append(nb::make_tuple(first.time, last, first.site));
+            if (life.memory != Memory::NONE)
+                found.append(nb::make_tuple(int(life.memory), life.start, life.length, life.used, life.site,
+                                            life.first_site, life.last_site, core.steps, intervals));
+        }
+    }
+    return found;
 }
 
 nb::bytes bytes_of(const std::vector<uint8_t>& bytes) { return nb::bytes(bytes.data(), bytes.size()); }
@@ -168,8 +187,10 @@ void bind_log(nb::module_& module) {
 void bind_tracing(nb::module_& parent) {
     nb::module_ module = parent.def_submodule("tracing");
     bind_log(module);
-    module.def("start", start, nb::arg(), nb::arg().none(), nb::arg().none());
-    module.def("stop", [] { delete std::exchange(tracer, nullptr); });
+    module.def("start", start, nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg() = false);
+    module.def("lifetimes", lifetimes);
+    module.attr("MAX_STEPS") = Lifetimes::MAX_STEPS;
+    module.def("stop", [] { tracer = nullptr, delete std::exchange(kept, nullptr); });
     module.def("begin_launch", [](uint32_t number) { tracer->begin_launch(number); });
     module.def("is_full", [] { return tracer->is_full; }).def("length", [] { return tracer->log.size(); });
     module.def("step", [](size_t index) { return &tracer->log.at(index); }, nb::rv_policy::reference);

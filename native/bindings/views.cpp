@@ -4,6 +4,7 @@
 
 #include "bindings/interpreter.h"
 #include "checker/pending.h"
+#include "tracing/tracer.h"
 
 namespace ascsim {
 namespace {
@@ -57,6 +58,7 @@ void read_defined(Address address, const Axes& axes, Address flags) {
 
 void write_defined(Address address, const Axes& axes, Address flags) {
     each_row(address, axes, [&](Address start, int64_t length) {
+        if (tracer) tracer->note_host(start, Tracer::FROM_THE_HOST, length);
         if (!flags) set_defined(start, length, true);
         for (int64_t i = 0; flags && i < length; ++i) set_defined_bits(start + i, 1, *at(flags++));
         return true;

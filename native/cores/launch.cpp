@@ -18,7 +18,6 @@ struct Launch::Worker {
 
 namespace {
 
-constexpr size_t MAX_DRAWN_BUFFERS = 512;
 // Those that the manual says an earlier kernel may have changed, and that InitSocState is there to reset.
 constexpr Register KEPT_REGISTERS[] = {Register::mask_low,     Register::mask_high,   Register::mask_counter,
                                        Register::atomic_op,    Register::atomic_type, Register::load_pad,
@@ -279,11 +278,6 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
         device.history.forget(start, end);
     }
     if (core.record) core.record->close();
-    for (size_t i = 1; core.record && core.info.block == 0 && !core.info.sub_block &&
-                       i < std::min<size_t>(core.buffers.all.size(), MAX_DRAWN_BUFFERS);
-         ++i)
-        if (const Buffer& buffer = core.buffers.all[i]; (buffer.memory != Memory::UB) == bool(core.info.is_cube))
-            recording->buffers.push_back({int(buffer.memory), buffer.start, buffer.length, buffer.site});
     instructions += core.instructions, device.history.has_ended[core.id] = true;
     if (--unfinished_[core.info.block] == 0) unfinished_.erase(core.info.block);
     resident_.remove_if([&](const Task& other) { return &other == &task; });

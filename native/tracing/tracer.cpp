@@ -102,6 +102,7 @@ TracedStep Tracer::describe(const Step& step) {
 void Tracer::note(Step& step, int operand, Spans spans, bool writes) {
     const bool is_first = !step.traced;
     if (is_first) step.traced = log.size() + 1;
+    if (lifetimes) lifetimes->note(step, operand, spans, writes, is_first);
     if (wants) note_for_dump(step, operand, spans, writes, is_first);
     if (!limit || (is_full |= size > limit)) return;
     if (is_first) {
@@ -135,6 +136,13 @@ void Tracer::settle() {
     for (TracedAccess& access : open_->accesses)
         if (access.writes) take_values(access, open_base_);
     on_step(*open_);
+}
+
+void Tracer::end(Core& core) {
+    settle();
+    if (lifetimes) lifetimes->end(core);
+    // The other blocks can have their fast paths back.
+    if (!limit && !wants && lifetimes && lifetimes->is_done(core.launch)) tracer = nullptr;
 }
 
 void Tracer::note_host(Address target, Address source, int64_t length) {
@@ -178,7 +186,7 @@ void trace_end_of_core(Core& core) {
     // Other threads compute an Mmad.
     may_have_made_nan |= core.info.is_cube;
     if (std::fetestexcept(FE_INVALID)) may_have_made_nan = true, std::feclearexcept(FE_INVALID);
-    if (tracer) tracer->settle();
+    if (tracer) tracer->end(core);
 }
 
 } // namespace ascsim

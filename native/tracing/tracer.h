@@ -2,7 +2,7 @@
 #pragma once
 #include <deque>
 
-#include "cores/step.h"
+#include "tracing/lifetimes.h"
 
 namespace ascsim {
 
@@ -56,11 +56,15 @@ public:
     std::function<bool(uint32_t site)> wants;
     std::function<void(const TracedStep&)> on_step;
 
+    std::optional<Lifetimes> lifetimes;
+
     void begin_launch(uint32_t number);
     void note(Step& step, int operand, Spans spans, bool writes);
-    // `source` is 0 for a fill.
+    // `source` is 0 for a fill, and this for values that the host has worked out.
+    static constexpr Address FROM_THE_HOST = 1;
     void note_host(Address target, Address source, int64_t size);
     void settle();
+    void end(Core& core);
 
     // The latest steps before `before`, and after `after`, that wrote some of these bytes. On the chip's own memories
     // they are those of the core of `reader`.

@@ -1,6 +1,7 @@
 """The page, in a real browser."""
 
 import dataclasses
+import re
 from pathlib import Path
 
 import made_up_reports as made_up
@@ -216,7 +217,7 @@ def test_a_narrow_window_shows_whole_lines_and_code_is_set_as_code(show, tmp_pat
     expect(tab.locator("#findings .fact code")).to_have_text(
         ["x", "PipeBarrier<PIPE_V>()", "SetFlag(0);\nWaitFlag(0);"]
     )
-    expect(tab.locator("#buffers")).to_contain_text("peak 10 KiB, with 182 KiB free")
+    expect(tab.locator("#buffers")).to_contain_text("182 KiB free at its end")
 
 
 def test_a_long_critical_path_expands(show, tmp_path):
@@ -254,3 +255,58 @@ def test_labels_can_be_read_in_both_schemes(show, tmp_path, scheme, ink):
         return Math.max(ratio, 1 / ratio);
     })"""
     assert min(tab.locator(".tag, .label, .hint, .number").evaluate_all(contrasts)) >= 4.5
+
+
+LIVES = """
+__global__ __vector__ void kernel(__gm__ float* x, uint32_t last) {
+    GlobalTensor<float> gm;
+    gm.SetGlobalBuffer(x);
+    TPipe pipe;
+    TBuf<TPosition::VECCALC> first, second, third, idle;
+    pipe.InitBuffer(first, 4096);
+    pipe.InitBuffer(second, 8192);
+    pipe.InitBuffer(idle, last);
+    pipe.InitBuffer(third, 4096);
+    for (int i = 0; i < 2; ++i) {
+        DataCopy(first.Get<float>(), gm, 1024);
+        PipeBarrier<PIPE_ALL>();
+        Abs(second.Get<float>(), first.Get<float>(), 1024);
+        PipeBarrier<PIPE_ALL>();
+        Abs(third.Get<float>(), second.Get<float>(), 1024);
+        PipeBarrier<PIPE_ALL>();
+        DataCopy(gm, third.Get<float>(), 1024);
+        PipeBarrier<PIPE_ALL>();
+    }
+}
+int main(int, char** arguments) {
+    harness::Device device;
+    harness::Buffer<float> x(std::vector<float>(1024));
+    kernel<<<1, 0, device.stream>>>(x.Data(), atoi(arguments[1]));
+    device.Wait();
+}"""
+
+
+def test_buffers_show_when_they_are_live_also_once_ub_has_overflowed(workspace, open_page):
+    assert workspace.program(LIVES, "--html", "page.html", "--", "32").code == 0
+    tab = open_page(workspace.path / "page.html")
+    load, first_abs = (workspace.line_of("main.asc", text) for text in ("DataCopy(first", "Abs(second"))
+    expect(tab.locator("#buffers .peak")).to_have_text(f"Peak use: 8 KiB live at once, from main.asc:{first_abs}.")
+    expect(tab.locator("#buffers tbody tr")).to_contain_text(
+        [f"{load} to {first_abs}at peak", "4 KiB of 8 KiB", "never used"]
+    )
+    paths = tab.locator("#buffers .life path").evaluate_all("all => all.map((path) => path.getAttribute('d'))")
+    assert [re.findall(r"M(\d)", path) for path in paths] == [[*"0145"], [*"1256"], [*"2367"]]
+
+    assert "capacity" in workspace.program(LIVES, "--html", "page.html", "--", str(180 << 10)).kinds
+    tab.reload()
+    expect(tab.locator("#summary")).to_contain_text("has no estimated time")
+    expect(tab.locator("#buffers .tag")).to_have_text("4 KiB too much")
+    expect(tab.locator("#buffers .peak")).to_contain_text("8 KiB")
+
+
+def test_a_values_origin_leads_from_step_to_step(workspace, open_page):
+    assert workspace.program(LIVES, "--html", "page.html", "--origin", "x[5]", "--", "32").code == 0
+    tab = open_page(workspace.path / "page.html")
+    tab.locator("#origins").get_by_text("step 4").click()
+    expect(tab.locator("#origins li:focus .row.first")).to_contain_text("DataCopy(first.Get<float>(), gm, 1024);")
+    expect(tab.locator("#origins li:focus")).to_contain_text("vector core 0, iteration 1")

@@ -13,6 +13,7 @@ from ascsim.engine.native import engine
 from ascsim.findings.collecting import Sink
 from ascsim.findings.wording import Running
 from ascsim.isa.legality import Legality
+from ascsim.report.profile import Profile
 
 if TYPE_CHECKING:
     from ascsim.tracing.dumps import Dumper
@@ -43,7 +44,8 @@ class Watched:
         self._running, self._pointers, self._number = running, pointers, next(_numbers)
         self._is_chosen = options.launch in (None, self._number)
         self._dumps = bool(options.dump_lines) and self._is_chosen
-        if options.origins or self._dumps:
+        self._follows_buffers = options.timeline and not running.is_graph
+        if options.origins or self._dumps or self._follows_buffers:
             self._start()
 
     def _launched(self) -> "Launched":
@@ -72,15 +74,20 @@ class Watched:
         if options.origins:
             _traced[self._number] = launch
         self._callbacks = callbacks
-        engine.tracing.start(limits.TRACE_BYTES if options.origins else 0, *callbacks)
+        engine.tracing.start(limits.TRACE_BYTES if options.origins else 0, *callbacks, self._follows_buffers)
         engine.tracing.begin_launch(self._number)
+
+    def add_buffers(self, profile: Profile) -> None:
+        from ascsim.tracing import lifetimes
+
+        lifetimes.add_to(profile, self._legality.arch)
 
     def end(self, written: Sequence[Written], uses: Any, again: Callable[[], None] | None) -> None:
         """`again` repeats the launch with no reports, unless it was stopped."""
         options = self._options
-        if self._dumps:
-            assert _dumper
+        if self._dumps or self._follows_buffers:
             engine.tracing.start(limits.TRACE_BYTES, None, None) if options.origins else engine.tracing.stop()
+        if self._dumps and _dumper:
             _dumper.end()
         for element in options.origins if self._is_chosen else ():
             from ascsim.tracing.chain import origin_of

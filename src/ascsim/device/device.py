@@ -21,6 +21,7 @@ from ascsim.platform import Platform
 from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
 from ascsim.platform.chip import number
 from ascsim.report import Launch
+from ascsim.report.profile import Profile
 from ascsim.timing import advice
 from ascsim.timing.estimates import Timing
 from ascsim.timing.tasks import Tasks, add_schedule
@@ -164,7 +165,7 @@ class Device:
             name: size if isinstance(size, int) else number(self.platform, *MEMORY_FIGURES[size])
             for name, *_, size in self.run.arch.memories[1:]
         }
-        sizes = list(on_chip.values())
+        sizes, self._memory_sizes = list(on_chip.values()), on_chip
         cube, vector = chip.core_num_aic(), chip.core_num_aiv()
         if not cube or vector < 2 or cube + vector > MAX_CORES or max(sizes) > MAX_LOCAL_MEMORY or sizes[0] < 8 << 10:
             raise InvalidInput(
@@ -234,18 +235,21 @@ class Device:
         launch.type, launch.blocks, launch.start_us = kind.name, blocks, self.time_us
         if kernel.tasks:
             kernel.tasks.describe(launch, self.platform)
-        profile = self._predict(launch, result["recording"], site, kernel.tasks) if result["recording"] else {}
+        profile = self._predict(launch, result["recording"], site, kernel.tasks) if result["recording"] else None
+        if self.options.timeline and not kernel.tasks:
+            # One that was stopped has them too, since a full UB is just when they are wanted.
+            watched.add_buffers(profile := profile or Profile(memory_sizes=self._memory_sizes))
         if self.options.timing and not self.is_stopped and not result["recording"]:
             self.sink({"note": limits.untimed(kernel.name)})
-        self.sink({"launch": dataclasses.asdict(launch), **profile})
+        self.sink({"launch": dataclasses.asdict(launch)} | ({"profile": profile.to_json()} if profile else {}))
         self.written = [Written(*entry) for entry in result["written"]]
         watched.end(self.written, uses, None if result["stopped"] else again)
         if not result["barrier_site"] or blocks == 1 or kernel.schedule_mode == 1:
             return Done(uses)
         return Done(uses, Barrier((blocks * kind.cube_cores, blocks * kind.vector_cores), site))
 
-    def _predict(self, launch: Launch, recording: object, site: int, tasks: Tasks | None) -> dict[str, Any]:
-        """Fills in the launch's times. Returns its profile as part of a record, if one is wanted."""
+    def _predict(self, launch: Launch, recording: object, site: int, tasks: Tasks | None) -> Profile | None:
+        """Fills in the launch's times. Returns its profile, if one is wanted."""
         timing = self._timing
         replayed = timing.replay(recording, timeline=self.options.timeline)
         task_us = timing.fill_in(launch, replayed)
@@ -256,7 +260,7 @@ class Device:
         else:
             launch.advice = advice.advise(replayed, task_us, timing.rates, site)
         self.time_us += task_us
-        return {"profile": profile.to_json()} if profile else {}
+        return profile
 
     def allocate(self, size: int, site: int, padding: int = 0, is_tight: bool = False) -> int:
         """Returns 0 when the chip's memory is full. `padding` is what the allocator leaves after the bytes."""

@@ -126,5 +126,6 @@ class Arrays:
             for array, index in zip(self._arrays, self._region_of, strict=True)
         }
         for name, dtype, placed, owner in self._arrays:
-            launch_scope.arrays[name] = pointers[name].address, dtype.name, placed.size, tuple(owner.shape)
+            shape = () if placed.is_resident and not owner.is_contiguous() else tuple(owner.shape)
+            launch_scope.arrays[name] = pointers[name].address, dtype.name, placed.size, shape
         return pointers

@@ -19,6 +19,7 @@ _PARTS = Path(__file__).with_name("page_parts")
 _SCRIPTS = (
     "basics",
     "source",
+    "origins",
     "lanes",
     "cores",
     "timeline",
@@ -35,6 +36,9 @@ def _sites(report: Report) -> Iterator[Site]:
     yield from report.sites
     for finding in report.findings:
         yield from finding.sites
+    for origin in report.origins:
+        for step in origin.steps:
+            yield from step.sites
     for launch in report.launches:
         for advice in launch.advice:
             yield from advice.sites
@@ -92,7 +96,7 @@ def _data(report: Report, checked: bool) -> dict[str, Any]:
     site_sets: dict[tuple[int, ...], int] = {(): 0}
     profiles = {}
     for index, profile in report.profiles.items():
-        layout = {"cores": profile.cores, "sites": profile.sites, "buffers": profile.buffers}
+        layout = {"cores": profile.cores, "sites": profile.sites, "buffers": profile.buffers, "peaks": profile.peaks}
         text = json.dumps(layout | {"memorySizes": profile.memory_sizes}, default=vars)
         profiles[index] = {
             "layout": layouts.setdefault(text, len(layouts)),

@@ -47,6 +47,22 @@ class Buffer(NamedTuple):
     start: int
     length: int
     site: int
+    # The rest is of one that was used. It is live from a write to the last read of what that wrote.
+    used: int = 0  # from its start to the last byte touched
+    first_site: int = -1
+    last_site: int = -1
+    life: str = ""  # how much of each stretch of its core's instructions it was live for, as digits from 0 to 9
+    is_in_peak: bool = False
+
+
+class Peak(NamedTuple):
+    """The most bytes of one memory that were in live buffers at once, going by the order of the program."""
+
+    memory: str
+    size: int
+    site: int  # where that was first reached
+    instructions: int  # that its core ran on tensors
+    is_cut: bool = False  # there were more, which were not followed
 
 
 class Task(NamedTuple):
@@ -73,6 +89,7 @@ class Profile:
     memory_sizes: dict[str, int] = field(default_factory=dict)
     thinned: str = ""  # says how, if the events were
     tasks: list[Task] = field(default_factory=list)
+    peaks: list[Peak] = field(default_factory=list)
 
     def line_times(self) -> list[dict[str, Any]]:
         """For Launch.lines. One line has several sites if it is reached through several calls."""
@@ -99,4 +116,5 @@ class Profile:
             record["memory_sizes"],
             record["thinned"],
             [Task(*task) for task in record.get("tasks", ())],
+            [Peak(*peak) for peak in record["peaks"]],
         )

@@ -12,7 +12,7 @@ from ascsim.isa.arch import Arch
 from ascsim.platform import Platform
 from ascsim.platform.chip import number
 from ascsim.report import Launch, Site
-from ascsim.report.profile import MAX_EVENTS, Buffer, Event, LineTime, Profile
+from ascsim.report.profile import MAX_EVENTS, Event, LineTime, Profile
 
 # For a chip whose file gives none: the Ascend910B1's.
 DEFAULT_MHZ, DEFAULT_L2_SIZE = 1850, 192 << 20
@@ -156,10 +156,6 @@ class Timing:
             pipe = f"{kind_of(line.is_cube)}_{PIPE_NAMES[self.arch.pipes[line.pipe]]}"
             times = (replayed.mean_us(cycles, line.is_cube) for cycles in (line.busy, line.waited))
             profile.lines.append(LineTime(index_of(line.site), pipe, line.instructions, *times))
-        profile.buffers = [
-            Buffer(self.arch.memory_names[memory], start, size, index_of(site))
-            for memory, start, size, site in result["buffers"]
-        ]
         if result["group"] != 1:
             how = (
                 f"each event stands for up to {result['group']} instructions"

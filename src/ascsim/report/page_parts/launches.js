@@ -32,9 +32,9 @@ function summarySection(launch, index) {
 function launchView(index) {
   const launch = data.report.launches[index];
   timelines = [];
-  if (!isTimed(launch)) return summarySection(launch, index);
   const stored = data.profiles[index];
   const profile = stored && { ...stored, ...data.layouts[stored.layout] };
+  if (!isTimed(launch)) return [summarySection(launch, index), profile && buffersSection(profile)];
   const timeline = profile?.lanes.length ? new Timeline(launch, profile) : null;
   const noTimeline = profile?.thinned ? notice(`This timeline is thinned: ${profile.thinned}`) : hint("It has no events.");
   return [
@@ -43,7 +43,8 @@ function launchView(index) {
     profile?.taskLanes.length > 0 && tasksSection(launch, profile),
     timeline?.element ?? section("timeline", "Timeline", null, noTimeline),
     profile?.lines.length > 0 && linesSection(launch, profile, timeline),
-    html("div", { class: "pair" }, profile?.taskLanes.length === 0 && buffersSection(profile), rooflineSection(launch)),
+    profile?.taskLanes.length === 0 && buffersSection(profile),
+    rooflineSection(launch),
   ];
 }
 

@@ -26,6 +26,7 @@ function showReport(report) {
       card("error", report.status, "", html("pre", {}, report.message), report.sites)),
     report.notes.map((note) => notice(note)),
     findings.length > 0 && section("findings", "Findings", null, findings.map((each) => findingCard(each, browser.open))),
+    report.origins.length > 0 && section("origins", "Where a value came from", null, report.origins.map(originCard)),
     browser ? browser.elements : hint("No launch ran to its end, so there are no times."));
   if (browser) browser.showChosen();
 }

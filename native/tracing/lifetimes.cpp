@@ -1,0 +1,53 @@
+#include "tracing/lifetimes.h"
+
+namespace ascsim {
+
+static bool is_followed(const Core& core) { return !core.info.block && !core.info.sub_block; }
+
+void Lifetimes::note(const Step& step, int operand, Spans spans, bool writes, bool is_first) {
+    OfCore& own = cores[step.core.info.is_cube];
+    const Tensor& tensor = step[operand];
+    if (!is_followed(step.core) || own.steps >= MAX_STEPS) return;
+    const Moment now{own.steps += is_first, step.site};
+    if (tensor.memory == Memory::GM) return;
+    std::vector<Moment>& written = own.written[int(tensor.memory)];
+    written.resize(ceil_div(step.core.chip.memory_sizes[int(tensor.memory)], 32));
+
+    Moment since = now;
+    int64_t end = 0;
+    for (const Span& span : spans) {
+        for (int64_t run = 0; run < span.count && span.length > 0; ++run) {
+            const int64_t start = tensor.address - step.origin(operand) + span.offset + run * span.stride;
+            end = std::max(end, start + span.length);
+            for (int64_t block = start / 32; block * 32 < start + span.length; ++block) {
+                Moment& last = written[block];
+                // What a write leaves of a block is as old as it was.
+                const bool is_whole = start <= block * 32 && block * 32 + 32 <= start + span.length;
+                if (writes && (is_whole || !last.time)) last = now;
+                if (!writes && last.time && last.time < since.time) since = last;
+            }
+        }
+    }
+    if (!tensor.buffer || tensor.buffer > MAX_BUFFERS) return;
+    own.lives.resize(std::max<size_t>(own.lives.size(), tensor.buffer + 1));
+    Life& life = own.lives[tensor.buffer];
+    life.used = std::max(life.used, end - step.core.buffers.all[tensor.buffer].start);
+    life.first_site = life.first_site ? life.first_site : step.site, life.last_site = step.site;
+    for (; !life.intervals.empty() && life.intervals.back().last >= since.time; life.intervals.pop_back())
+        if (life.intervals.back().first.time < since.time) since = life.intervals.back().first;
+    life.intervals.push_back({since, now.time});
+}
+
+void Lifetimes::end(const Core& core) {
+    if (!is_followed(core)) return;
+    ++ended_;
+    std::vector<Life>& lives = cores[core.info.is_cube].lives;
+    lives.resize(std::min(core.buffers.all.size(), MAX_BUFFERS + 1));
+    for (size_t i = 1; i < lives.size(); ++i)
+        // In a mixed kernel both kinds of core declare every buffer.
+        if (const Buffer& buffer = core.buffers.all[i]; (buffer.memory != Memory::UB) == bool(core.info.is_cube))
+            lives[i].memory = buffer.memory, lives[i].start = buffer.start, lives[i].length = buffer.length,
+            lives[i].site = buffer.site;
+}
+
+} // namespace ascsim
