@@ -57,10 +57,11 @@ def _compile(source: Path, flags: Sequence[str | Path], defines: Sequence[str], 
 
 
 def objects(
-    sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Path], is_exported: bool = False
+    sources: Sequence[Path], defines: Sequence[str], options: Sequence[str], is_exported: bool = False
 ) -> list[Path]:
+    """`defines` are the user's, which must take effect."""
     head: list[str | Path] = ["-include", _prelude()]
-    flags = [*head, "-include", macros.file_of(defines), *(f"-I{folder.absolute()}" for folder in includes)]
+    flags = [*head, "-include", macros.file_of(defines), *options]
 
     def compile_one(source: Path) -> Path:
         is_ours = source.is_relative_to(home().include)

@@ -56,10 +56,10 @@ def _stand_ins(absent: dict[str, str]) -> Path:
 
 
 def build(
-    sources: Sequence[Path], defines: Sequence[str], includes: Sequence[Path], find: Finder, is_api: bool = False
+    sources: Sequence[Path], defines: Sequence[str], options: Sequence[str], find: Finder, is_api: bool = False
 ) -> Path:
     def compiled(paths: Sequence[Path]) -> list[Path]:
-        return host_compiler.objects(paths, defines, includes, is_exported=is_api)
+        return host_compiler.objects(paths, defines, options, is_exported=is_api)
 
     def linked() -> Path:
         return compiler.link(objects, is_executable=False, flags=["-Wl,--gc-sections"])

@@ -199,4 +199,4 @@ class CompiledOperator(Operator):
 
 def build_host(project: Project, defines: Sequence[str], includes: Sequence[Path]) -> host.HostLibrary:
     sources = [*project.host_sources, *project.borrowed_sources()]
-    return host.load(linking.build(sources, defines, [*includes, *project.host_includes], project.host_definitions))
+    return host.load(linking.build(sources, defines, project.host_options(includes), project.host_definitions))

@@ -41,8 +41,8 @@ class Installed:
         files |= {name: text.encode() for each in declared for name, text in generated.prototypes(each).items()}
         folder = cache.written(cache.OWN, files)
         sources = [*own, folder / "generated.cpp", *[home().include / "ascsim/host/l0op.cpp"] * bool(own)]
-        includes = [*self._includes, *project.api_includes, folder]
-        path = linking.build(sources, self._defines, includes, project.api_definitions, is_api=True)
+        options = [*project.host_options(self._includes, is_api=True), f"-I{folder}"]
+        path = linking.build(sources, self._defines, options, project.api_definitions, is_api=True)
         return ctypes.CDLL(str(path))
 
     def function(self, name: str) -> int:

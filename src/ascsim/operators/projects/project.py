@@ -143,6 +143,11 @@ class Project:
         own = [*(source.parent for source in self.api_sources), *self.repository.includes(self.folder, is_api=True)]
         return list(dict.fromkeys([*own, *self.host_includes]))
 
+    def host_options(self, includes: Sequence[Path], is_api: bool = False) -> list[str]:
+        folders = [*includes, *(self.api_includes if is_api else self.host_includes)]
+        presets = self.repository.macros(self.folder, is_api) if self.root else []
+        return [*(f"-I{folder.absolute()}" for folder in folders), *(f"-D{define}" for define in presets)]
+
     @functools.cached_property
     def neighbours(self) -> dict[str, Path]:
         """The kernel folders of this operator and of all that it depends on, by their installed names."""

@@ -15,6 +15,8 @@ _FOREIGN = re.compile(rf"op_api|tests?|build(_out)?|{_OTHER_CHIP}|\..*")
 _FOREIGN_FILE = re.compile(r"aclnn_.*|fallback_.*|.*_(apt|arch35|regbase|aicpu|aicpu_def)|\..*")
 _NOT_HOST_CODE = re.compile(r"op_kernel.*|op_graph|framework|tests?|examples|docs|scripts|third_party|build.*|\..*")
 _INCLUDING = re.compile(r"(target_)?include_directories")
+_TESTING = re.compile(r"(?<![A-Z])UT(?!IL)|AICPU|TEST|ONNX|_cases_|_tmp|_common_obj")
+_DEFINITION = re.compile(r'(?<!\S)(?:-D)?([A-Z]\w*)(=("[^"$]*"|\w+))?(?!\S)')
 _OWN_FOLDER = re.compile(r"\$\{CMAKE_CURRENT_(SOURCE|LIST)_DIR\}")
 
 
@@ -52,9 +54,8 @@ class Repository:
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    def _named_folders(self, files: Iterable[Path]) -> Iterator[tuple[str, Path]]:
+    def _named_folders(self, commands: list[tuple[Path, cmake_text.Command]]) -> Iterator[tuple[str, Path]]:
         """Each with the variable or target that it is for. Its build is not run, so every branch counts."""
-        commands = [(file, command) for file in files for command in cmake_text.written(file)]
         values = dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), str(self.root))
         for file, (name, words, *_) in commands * 2:
             here = self.root if file.suffix == ".cmake" else file.parent
@@ -71,13 +72,26 @@ class Repository:
                     (owner, path) for path in own if not {"test", "tests"} & {*path.relative_to(self.root).parts}
                 )
 
-    def includes(self, folder: Path, is_api: bool = False) -> list[Path]:
-        """For the operator in `folder`. Those for the other kind of host code come last."""
+    def _commands_for(self, folder: Path) -> list[tuple[Path, cmake_text.Command]]:
         chain = [top for top in reversed(folder.parents) if top.is_relative_to(self.root)]
         files = [self.root / "CMakeLists.txt", *sorted(self.root.glob("cmake/*.cmake"))]
         files += [*sorted(self.root.glob("*/CMakeLists.txt")), *(top / "CMakeLists.txt" for top in chain[2:])]
-        own = [folder / "CMakeLists.txt", folder / "op_host/CMakeLists.txt"]
-        named = [pair for pair in self._named_folders([*files, *own]) if not re.search("UT|AICPU|TEST|ONNX", pair[0])]
+        files += [folder / "CMakeLists.txt", folder / "op_host/CMakeLists.txt"]
+        return [(file, command) for file in files for command in cmake_text.written(file)]
+
+    def macros(self, folder: Path, is_api: bool = False) -> list[str]:
+        """Those that its build gives to the tiling or the aclnn library, but for the compiler's and the unknown."""
+        found: dict[str, str] = {}
+        for _, (name, words, *_) in self._commands_for(folder):
+            if name == "target_compile_definitions" and re.search("opapi" if is_api else "tiling", words[0]):
+                text = re.sub(r"\$<IF:\$<BOOL:[^>]*>,([^,]*),[^>]*>", r"\1", " ".join(words[1:]))
+                for define in () if _TESTING.search(words[0]) else _DEFINITION.finditer(text):
+                    found.setdefault(define[1], define[0].removeprefix("-D"))
+        return [define for name, define in found.items() if name not in ("PRIVATE", "PUBLIC", "INTERFACE")]
+
+    def includes(self, folder: Path, is_api: bool = False) -> list[Path]:
+        """For the operator in `folder`. Those for the other kind of host code come last."""
+        named = [pair for pair in self._named_folders(self._commands_for(folder)) if not _TESTING.search(pair[0])]
         named.sort(key=lambda pair: (not pair[1].is_relative_to(folder), ("API" in pair[0].upper()) != is_api))
         usual = (self.root / name for name in ("", "common/inc", "common/inc/op_api"))
         return list(dict.fromkeys([*(path for _, path in named), *filter(Path.is_dir, usual)]))
