@@ -1,5 +1,6 @@
 """An operator's own aclnn function, in op_api/."""
 
+import ctypes
 import shutil
 from pathlib import Path
 
@@ -26,3 +27,9 @@ def test_without_the_layer_an_absent_input_keeps_its_index(tmp_path):
     shutil.copytree(LAYERED, tmp_path / "bare", ignore=shutil.ignore_patterns("op_api"))
     operator = ascsim.load_operator(tmp_path / "bare", defines={"KEEPS_INDEX": "true"})
     assert operator(x=np.ones(3, np.float32), attr0=0.5).tolist() == [1.5] * 3
+
+
+def test_a_package_has_a_function_for_each_version(workspace):
+    assert workspace.ascsim("install", LAYERED, "--to", "package").code == 0
+    library = ctypes.CDLL(str(workspace.path / "package/op_api/lib/libcust_opapi.so"))
+    assert [hasattr(library, f"aclnnOffset{version}") for version in ("", "V1", "V2")] == [True, False, True]

@@ -149,12 +149,12 @@ def _attribute(runtime: Runtime, attribute: Attribute, word: int) -> Any:
 
 
 @_with_status
-def plan(runtime: Runtime, manifest: int, op_type: int, *words: int) -> None:
+def plan(runtime: Runtime, manifest: int, op_type: int, version: int, *words: int) -> None:
     """The first phase of a generated function. Strided views go through dense copies."""
     *arguments, size, result = words
     operator = installed.load(text_at(manifest)).operator(text_at(op_type).decode())
     definition, given, attributes = operator.definition, dict[str, Any](), dict[str, Any]()
-    if len(arguments) != len(entries := compiled.aclnn_parameters(definition)):
+    if len(arguments) != len(entries := compiled.aclnn_parameters(definition, operator.declared, version)):
         raise InvalidInput(f"the definition of {definition.type} has changed; build the program again")
     for entry, word in zip(entries, arguments, strict=True):
         if isinstance(entry, Attribute):

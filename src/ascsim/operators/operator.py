@@ -1,7 +1,6 @@
 """An operator that can be called, whatever language it is written in."""
 
 import abc
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 

@@ -10,7 +10,7 @@ from ascsim.sdk import vector_headers as vector
 KERNEL_HEADERS = ["ascsim/entry_of.h", "ascsim/library.h", "ascsim/vector_functions.h"]
 # Included by tiling/tiling_api.h.
 HOST_HEADERS = ["ascsim/bridge.h", "register/tilingdata_base.h", "tiling/platform/platform_ascendc.h"]
-HOST_HEADERS += ["ascsim/matmul_tiling.h", "ascsim/vector_sizes.h"]
+HOST_HEADERS += ["ascsim/matmul_tiling.h", "ascsim/vector_sizes.h", "ascsim/host_constants.h"]
 # Included by kernel_tiling/kernel_tiling.h: the tiling structs, which both sides use.
 TILING_HEADERS = ["ascsim/bridge.h", "ascsim/cube_tiling.h", "ascsim/vector_types.h"]
 

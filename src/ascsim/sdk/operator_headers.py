@@ -28,10 +28,10 @@ ALIASES = {
     "ascsim/host/opdev.h": [f"{top}opdev/{name}.h" for top in ("", "aclnn/") for name in _OPDEV.split()],
     "ascsim/host/op_checks.h": ["aclnn_kernels/common/op_error_check.h"],
     "ascsim/host/l0op.h": [f"aclnn_kernels/{name}.h" for name in _L0_HEADERS.split()],
-    "ascsim/host/log_base.h": [
-        *(f"{top}{name}.h" for top in ("", "toolchain/", "base/") for name in ("slog", "alog_pub", "dlog_pub")),
-        *("base/err_msg.h", "graph/utils/type_utils.h", "register/op_impl_registry_base.h"),
+    "ascsim/host/slog.h": [
+        f"{top}{name}.h" for top in ("", "toolchain/", "base/") for name in ("slog", "alog_pub", "dlog_pub")
     ],
+    "ascsim/host/log_base.h": ["base/err_msg.h", "graph/utils/type_utils.h", "register/op_impl_registry_base.h"],
     "tikicpulib.h": ["stub_def.h", "kern_fwk.h", "cpu_debug_launch.h"],
     "tiling/tiling_api.h": ["tiling/broadcast/broadcast_tiling.h"],
     "graph/types.h": ["graph/c_types.h", "graph/ge_error_codes.h"],

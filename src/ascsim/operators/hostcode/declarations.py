@@ -78,6 +78,9 @@ class Declared:
         self.inputs, self.outputs = self._parameters("Input"), self._parameters("Output")
         # Those that the kernel takes as they are, with their strides.
         self.strided = {node.name for node in self.inputs + self.outputs if "IgnoreContiguous" in node.calls}
+        # Those that only the aclnn functions of this version, or of a later one, take.
+        nodes = [*self.inputs, *self.outputs, *self._own[0].named("Attr").values()]
+        self.versions: dict[str, int] = {node.name: node.first("Version") for node in nodes if node.first("Version")}
 
     @property
     def is_for_other_chips(self) -> bool:

@@ -66,10 +66,12 @@ def computed_shape(slot: Slot, words: Array) -> tuple[int, ...]:
     return shape
 
 
-def aclnn_parameters(definition: Definition) -> list[Parameter | Attribute]:
+def aclnn_parameters(definition: Definition, declared: Declared, version: int) -> list[Parameter | Attribute]:
     """An output that is written in place is passed once, as the input."""
     inputs = {entry.name for entry in definition.inputs}
-    return [*definition.inputs, *definition.attributes, *(out for out in definition.outputs if out.name not in inputs)]
+    outputs = (entry for entry in definition.outputs if entry.name not in inputs)
+    every: list[Parameter | Attribute] = [*definition.inputs, *definition.attributes, *outputs]
+    return [entry for entry in every if declared.versions.get(entry.name, 0) <= version]
 
 
 def _as_declared(definition: Definition, given: Sequence[GivenAttribute]) -> list[GivenAttribute]:

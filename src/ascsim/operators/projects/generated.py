@@ -1,5 +1,6 @@
 """The aclnn functions that the vendor's build generates from an operator's definition, as C++."""
 
+import itertools
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -31,15 +32,25 @@ def _cpp_type(entry: Parameter | Attribute, declared: Declared) -> str:
     return "const aclTensorList*" if entry.kind == "dynamic" else "const aclTensor*"
 
 
-def _functions(declared: Declared, text: str, prefix: str) -> dict[str, str]:
+def names_of(declared: Declared) -> dict[int, str]:
+    """What follows `aclnn` in the function of each version."""
+    return {0: declared.type} | {version: f"{declared.type}V{version}" for version in declared.versions.values()}
+
+
+def _file_of(declared: Declared, prefix: str, version: int) -> str:
+    return f"{prefix}_{snake_case(declared.type)}{f'_v{version}' * bool(version)}.h"
+
+
+def _functions(declared: Declared, text: str, prefix: str, version: int) -> dict[str, str]:
     """The head and the body of each. None if aclnn cannot pass an attribute."""
     definition = declared.definition()
-    types = [_cpp_type(entry, declared) for entry in compiled.aclnn_parameters(definition)]
+    types = [_cpp_type(entry, declared) for entry in compiled.aclnn_parameters(definition, declared, version)]
     parameters = "".join(f"{cpp} p{index}, " for index, cpp in enumerate(types))
     words = "".join(f"::ascsim::word_of(p{i}), " if cpp == "double" else f"p{i}, " for i, cpp in enumerate(types))
     # The vendor offers a second form, in which constant inputs are tensors.
     forms = ["", "Tensor"] if any(entry.is_constant for entry in definition.inputs) else [""]
-    name, plan = prefix + declared.type, f'ASCSIM_ACLNN(plan, {quoted(text)}, "{declared.type}", {words}size, executor)'
+    name = prefix + names_of(declared)[version]
+    plan = f'ASCSIM_ACLNN(plan, {quoted(text)}, "{declared.type}", {version}, {words}size, executor)'
     functions = {
         f"aclnnStatus {name}{form}GetWorkspaceSize({parameters}uint64_t* size, aclOpExecutor** executor)": plan
         for form in forms
@@ -48,19 +59,26 @@ def _functions(declared: Declared, text: str, prefix: str) -> dict[str, str]:
     return functions | {run: "ASCSIM_ACLNN(launch, workspace, size, executor, stream)"} if all(types) else {}
 
 
-def header(declared: Declared, text: str) -> str:
-    if not (functions := _functions(declared, text, "aclnn")):
-        return f"#error {declared.type} has an attribute that is a list of lists, which aclnn cannot pass\n"
-    return f"#pragma once\n{_HEAD}" + "".join(f"ASCSIM_API {a} {{ return {b}; }}\n" for a, b in functions.items())
+def headers(declared: Declared, text: str) -> dict[str, str]:
+    def header(version: int) -> str:
+        if not (functions := _functions(declared, text, "aclnn", version)):
+            return f"#error {declared.type} has an attribute that is a list of lists, which aclnn cannot pass\n"
+        return f"#pragma once\n{_HEAD}" + "".join(f"ASCSIM_API {a} {{ return {b}; }}\n" for a, b in functions.items())
+
+    return {_file_of(declared, "aclnn", version): header(version) for version in names_of(declared)}
 
 
 def exported(declared: Declared, text: str) -> str:
     """They are weak, since the project may have a hand-written one of the same name."""
-    functions = _functions(declared, text, "aclnn") | _functions(declared, text, "aclnnInner")
-    return _HEAD + "".join(f'extern "C" __attribute__((weak)) {a} {{ return {b}; }}\n' for a, b in functions.items())
+    forms = itertools.product(("aclnn", "aclnnInner"), names_of(declared))
+    functions = (pair for form in forms for pair in _functions(declared, text, *form).items())
+    return _HEAD + "".join(f'extern "C" __attribute__((weak)) {a} {{ return {b}; }}\n' for a, b in functions)
 
 
 def prototypes(declared: Declared) -> dict[str, str]:
-    """The header by which hand-written code calls the generated functions."""
-    heads = "".join(f'extern "C" {head};\n' for head in _functions(declared, "", "aclnnInner"))
-    return {f"aclnnInner_{snake_case(declared.type)}.h": f"#pragma once\n{_HEAD}{heads}"}
+    """The headers by which hand-written code calls the generated functions."""
+    return {
+        _file_of(declared, "aclnnInner", version): f"#pragma once\n{_HEAD}"
+        + "".join(f'extern "C" {head};\n' for head in _functions(declared, "", "aclnnInner", version))
+        for version in names_of(declared)
+    }

@@ -1,14 +1,14 @@
 """Writes a package of operators: aclnn headers, and a libcust_opapi.so whose functions build at their first call."""
 
 import argparse
+import contextlib
 import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput, Unsupported
-from ascsim.operators.definition import snake_case
-from ascsim.operators.projects import compiled, generated
+from ascsim.operators.projects import compiled, generated, installed
 from ascsim.operators.projects.project import Project
 from ascsim.report import EXIT_CODES
 from ascsim.toolchain import cache, compiler
@@ -21,6 +21,16 @@ def _hand_written(project: Project) -> list[str]:
     return [name.decode() for source in project.api_sources for name in _FIRST_PHASE.findall(source.read_bytes())]
 
 
+def _generated(manifest: str, project: Project) -> list[str]:
+    """A binding asks which versions there are, and only the host code can tell."""
+    if any(re.search(rb"\.\s*Version\s*\(", source.read_bytes()) for source in project.host_sources):
+        # One that is for another chip says so when it is called.
+        with contextlib.suppress(Unsupported):
+            built = (installed.load(manifest.encode()).operator(op_type) for op_type in project.operator_types)
+            return [name for operator in built for name in generated.names_of(operator.declared).values()]
+    return project.operator_types
+
+
 def _write(path: Path, data: bytes) -> None:
     """An untouched file lets make leave the program as it is."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -30,10 +40,10 @@ def _write(path: Path, data: bytes) -> None:
 
 
 def write_library(path: Path, manifests: Mapping[str, Project]) -> list[str]:
-    """Nothing is compiled but the stubs. Returns the names of the functions."""
+    """Returns the names of the functions."""
     owners: dict[str, str] = {}
     for manifest, project in manifests.items():
-        owners = {f"aclnn{op_type}": manifest for op_type in project.operator_types} | owners
+        owners = {f"aclnn{name}": manifest for name in _generated(manifest, project)} | owners
         owners |= dict.fromkeys(_hand_written(project), manifest)
     text = '#include "ascsim/forwarding.h"\n'
     for name, manifest in owners.items():
@@ -56,13 +66,13 @@ def write_headers(
     folder: Path, manifest: str, project: Project, defines: Sequence[str], includes: Sequence[Path]
 ) -> None:
     own = _hand_written(project)
-    headers = {}
+    headers: dict[str, str] = {}
     if any(f"aclnn{op_type}" not in own for op_type in project.operator_types) or not own:
         library = compiled.build_host(project, defines, includes)
         if not library.operators:
             raise InvalidInput(f"{project.folder} defines no operator; that takes an OpDef class and OP_ADD")
-        for op_type, declared in library.operators.items():
-            headers[f"aclnn_{snake_case(op_type)}.h"] = generated.header(declared, manifest)
+        for declared in library.operators.values():
+            headers |= generated.headers(declared, manifest)
     for path in {header for source in project.api_sources for header in source.parent.glob("aclnn_*.h")}:
         headers[path.name] = f'#include "{path}"\n'
     for name, text in headers.items():

@@ -17,7 +17,7 @@ IMPL_OP_OPTILING(Offset).Tiling(Tile);
 
 struct Offset : ops::OpDef {
     explicit Offset(const char* name) : OpDef(name) {
-        Input("spare").ParamType(ops::OPTIONAL).DataType({ge::DT_FLOAT});
+        Input("spare").ParamType(ops::OPTIONAL).DataType({ge::DT_FLOAT}).Version(2);
         Input("x").DataType({ge::DT_FLOAT});
         Output("y").Follow("x");
     }

@@ -58,14 +58,30 @@ inline thread_local TilingMirror tiling_mirror;
 } // namespace ascsim
 
 namespace optiling {
-// The base of the vendor's tiling structs. Ours need none.
-struct TilingDef {};
+// The base of the vendor's tiling structs. A base would change the layout of ours, so they convert to this.
+struct TilingDef {
+    const void* data;
+    size_t size;
+    void (*save)(const void* data, void* buffer, size_t capacity);
+
+    size_t GetDataSize() const { return ::ascsim::tiling_mirror.refresh(data), size; }
+    void SaveToBuffer(void* buffer, size_t capacity) const { save(data, buffer, capacity); }
+
+    template <class T> static TilingDef& of(const T* tiling) {
+        thread_local std::map<const T*, TilingDef> known;
+        const auto save = [](const void* data, void* buffer, size_t capacity) {
+            ::ascsim::save_tiling(static_cast<const T*>(data), buffer, capacity);
+        };
+        return known[tiling] = {tiling, sizeof(T), save};
+    }
+};
 } // namespace optiling
 
 #define BEGIN_TILING_DATA_DEF(Class)                                                                                   \
     struct alignas(8) Class {                                                                                          \
         Class() { memset(static_cast<void*>(this), 0, sizeof *this), ::ascsim::tiling_mirror.forget(this); }           \
         size_t GetDataSize() const { return ::ascsim::tiling_mirror.refresh(this), sizeof *this; }                     \
+        operator ::optiling::TilingDef&() const { return ::optiling::TilingDef::of(this); }                            \
         void SetDataPtr(void* buffer) {                                                                                \
             ::ascsim::tiling_mirror = {this, buffer, sizeof *this}, ::ascsim::note_tiling(this);                       \
         }                                                                                                              \

@@ -44,7 +44,7 @@ struct OpParamDef : ascsim::Declared<OpParamDef> {
     ASCSIM_IGNORED(Self, To)
     ASCSIM_IGNORED(Self, AutoContiguous)
     Self& IgnoreContiguous() { return note("IgnoreContiguous"); }
-    ASCSIM_IGNORED(Self, Version)
+    Self& Version(uint32_t version) { return note("Version", version); }
     ASCSIM_IGNORED(Self, Comment)
 };
 
@@ -62,7 +62,7 @@ struct OpAttrDef : ascsim::Declared<OpAttrDef> {
     ASCSIM_KIND(ListFloat, "list_float", std::vector<float>)
     ASCSIM_KIND(ListListInt, "list_list_int", std::vector<std::vector<int64_t>>)
 #undef ASCSIM_KIND
-    ASCSIM_IGNORED(OpAttrDef, Version)
+    OpAttrDef& Version(uint32_t version) { return note("Version", version); }
     ASCSIM_IGNORED(OpAttrDef, Comment)
 };
 
