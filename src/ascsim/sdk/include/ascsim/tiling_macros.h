@@ -8,6 +8,15 @@ constexpr bool key_is(uint64_t key, uint64_t wanted) { return key == wanted; }
 
 inline void copy_tiling(void* target, const void* source, size_t size) { memcpy(target, source, size); }
 
+// The vendor's operators pass a pointer, and its manual a member.
+template <class T> const void* start_of_tiling(const T& source) {
+    if constexpr (std::is_class_v<T>) {
+        return (const void*)&source;
+    } else {
+        return (const void*)source;
+    }
+}
+
 // Set by ICPU_SET_TILING_KEY. An operator project is built for one key, which is then a constant.
 inline uint64_t tiling_key;
 
@@ -33,7 +42,7 @@ ASCSIM_API uint64_t get_para_base() {
 #define GET_TILING_DATA_MEMBER(Type, member, name, source)                                                             \
     GET_TILING_DATA_WITH_STRUCT(decltype(Type::member), name, &((Type*)(source))->member)
 #define COPY_TILING_WITH_STRUCT(Type, source, name)                                                                    \
-    GET_TILING_DATA_WITH_STRUCT(Type, ascsim_copy_##name, &(source));                                                  \
+    GET_TILING_DATA_WITH_STRUCT(Type, ascsim_copy_##name, ::ascsim::start_of_tiling(source));                          \
     const Type* name = &ascsim_copy_##name;
 #define COPY_TILING_WITH_ARRAY(Type, count, source, name)                                                              \
     using ascsim_array_##name = Type[count];                                                                           \
