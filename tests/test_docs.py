@@ -4,6 +4,8 @@ A `cpp` or `python` block that starts with a file name in a comment is saved, a 
 commands of a `console` block are run. They must print the lines shown, in that order; `...` stands for anything.
 """
 
+import importlib
+import inspect
 import os
 import re
 import shutil
@@ -14,7 +16,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-WITH_EXAMPLES = "README tutorial reference python ci timing matmul operators tile-graphs".split()
+WITH_EXAMPLES = "README tutorial debugging reference python ci timing matmul operators tile-graphs".split()
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -30,7 +32,8 @@ def run_commands(workspace, text):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE):
         outcome = workspace.call("sh", "-c", f"{command} 2>&1", env={"PATH": path})
-        assert outcome.code in (0, int("error[" in shown or " findings " in shown)), outcome.out
+        failure = 4 if "ascsim: failed" in shown else int("error[" in shown or " findings " in shown)
+        assert outcome.code in (0, failure), outcome.out
         printed = iter(outcome.out.splitlines())
         for line in filter(lambda line: line.strip(". "), shown.splitlines()):
             pattern = re.escape(line).replace(re.escape("..."), ".*")
@@ -56,3 +59,16 @@ def test_links_lead_somewhere(page):
         assert file.exists(), target
         headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor else []
         assert not anchor or anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+@pytest.mark.parametrize(
+    "section", (ROOT / "docs/api.md").read_text().split("\n## `")[1:], ids=lambda text: text.split("`")[0]
+)
+def test_the_api_page_has_each_public_name_and_its_true_signature(section):
+    module = importlib.import_module(section.partition("`")[0])
+    names = getattr(module, "__all__", ["install"])
+    assert [name for name in names if not re.search(rf"`{name}\b", section)] == []
+    first_cells = " ".join(re.findall(r"^\| (`.*?`) \|", section, re.MULTILINE))
+    for name, shown in re.findall(r"`(\w+)(\(.*?\))`", first_cells):
+        parameters = inspect.signature(getattr(module, name)).parameters.values()
+        assert shown == str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))

@@ -10,8 +10,8 @@ void Lifetimes::note(const Step& step, int operand, Spans spans, bool writes, bo
     if (!is_followed(step.core) || own.steps >= MAX_STEPS) return;
     const Moment now{own.steps += is_first, step.site};
     if (tensor.memory == Memory::GM) return;
-    std::vector<Moment>& written = own.written[int(tensor.memory)];
-    written.resize(ceil_div(step.core.chip.memory_sizes[int(tensor.memory)], 32));
+    std::vector<Block>& blocks = own.blocks[int(tensor.memory)];
+    blocks.resize(ceil_div(step.core.chip.memory_sizes[int(tensor.memory)], 32));
 
     Moment since = now;
     int64_t end = 0;
@@ -19,12 +19,15 @@ void Lifetimes::note(const Step& step, int operand, Spans spans, bool writes, bo
         for (int64_t run = 0; run < span.count && span.length > 0; ++run) {
             const int64_t start = tensor.address - step.origin(operand) + span.offset + run * span.stride;
             end = std::max(end, start + span.length);
-            for (int64_t block = start / 32; block * 32 < start + span.length; ++block) {
-                Moment& last = written[block];
-                // What a write leaves of a block is as old as it was.
-                const bool is_whole = start <= block * 32 && block * 32 + 32 <= start + span.length;
-                if (writes && (is_whole || !last.time)) last = now;
-                if (!writes && last.time && last.time < since.time) since = last;
+            for (int64_t low = start, high; low < start + span.length; low = high) {
+                high = std::min(start + span.length, low / 32 * 32 + 32);
+                Block& block = blocks[low / 32];
+                if (writes) block.bytes.resize(high - low < 32 ? 32 : 0, block.written);
+                for (Moment& last : block.bytes.empty() ? std::span(&block.written, 1)
+                                                        : std::span(block.bytes).subspan(low % 32, high - low)) {
+                    if (writes) last = now;
+                    if (last.time && last.time < since.time) since = last;
+                }
             }
         }
     }

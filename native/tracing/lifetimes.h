@@ -23,10 +23,15 @@ public:
         uint32_t site = 0, first_site = 0, last_site = 0;
         std::vector<Interval> intervals;
     };
+    // When 32 bytes were last written: all at once, or else each of them.
+    struct Block {
+        Moment written;
+        std::vector<Moment> bytes;
+    };
     struct OfCore {
         uint32_t steps = 0;
         std::vector<Life> lives;
-        std::vector<Moment> written[MEMORY_COUNT]; // for each 32 bytes
+        std::vector<Block> blocks[MEMORY_COUNT];
     };
     std::array<OfCore, 2> cores; // vector and cube
 

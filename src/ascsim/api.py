@@ -12,6 +12,7 @@ from ascsim.errors import InvalidInput
 from ascsim.findings import accepting
 from ascsim.platform.chip import DEFAULT_SOC
 from ascsim.report import Report
+from ascsim.report.origins import checked_elements
 
 if TYPE_CHECKING:
     from ascsim.operators import Operator
@@ -53,6 +54,7 @@ def run(
     pedantic: bool = False,
     timeout: float | None = None,
     accept: AnyPath | Sequence[AnyPath] = (),
+    origins: str | Sequence[str] = (),
 ) -> Report:
     """As `ascsim run`, in a child process. Every outcome is a report but `invalid`, which raises InvalidInput."""
     from ascsim.runner import program
@@ -66,13 +68,16 @@ def run(
         raise InvalidInput("args holds a NUL character, which no program can be given")
     if timeout is not None and not (isinstance(timeout, int | float) and 0 < timeout <= MAX_TIMEOUT):
         raise InvalidInput(f"timeout must be more than 0 seconds, and at most {MAX_TIMEOUT}")
+    elements = checked_elements("origins", [origins] if isinstance(origins, str) else origins)
     request = program.Request(
         paths,
         arguments=arguments,
         defines=_defines(defines),
         includes=_paths("includes", includes),
         soc=str(soc),
-        options=Options(check=check, auto_sync=auto_sync, pedantic=pedantic, accept=_accepting(accept)),
+        options=Options(
+            check=check, auto_sync=auto_sync, pedantic=pedantic, accept=_accepting(accept), origins=elements
+        ),
         strict=strict,
         timeout=timeout,
     )

@@ -115,18 +115,18 @@ def with_tasks(report, count):
     return report
 
 
-def painted(tab, lane, colour="92,194,122"):
+def painted(tab, lane, colour="92,194,122", least=60):
     """The share of a lane's area that has its colour."""
-    script = """(canvas, [lane, colour]) => {
+    script = """(canvas, [lane, colour, least]) => {
         const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d", { willReadFrequently: true });
         copy.drawImage(canvas, 0, 0);
         const { data } = copy.getImageData(196, 34 + 18 * lane, canvas.width - 208, 16);
         const near = (at) => colour.split(",").every((value, part) => Math.abs(data[at + part] - value) < 9);
         let total = 0;
-        for (let at = 0; at < data.length; at += 4) total += near(at) && data[at + 3] > 60 ? data[at + 3] / 255 : 0;
+        for (let at = 0; at < data.length; at += 4) total += near(at) && data[at + 3] > least ? data[at + 3] / 255 : 0;
         return total / (data.length / 4);
     }"""
-    return tab.locator("canvas").evaluate(script, [lane, colour])
+    return tab.locator("canvas").evaluate(script, [lane, colour, least])
 
 
 @pytest.mark.parametrize(("width", "height"), [(1280, 800), (1024, 640)])
@@ -152,6 +152,9 @@ def test_merged_events_show_how_busy_the_pipe_is_and_can_be_found_by_any_line(sh
     tab.locator("#lines").get_by_text("Add(z").click()
     expect(tab.locator("#instruction")).to_contain_text("busy for 25%")
     assert painted(tab, 0) > 0.2
+    # Another line's events fade, and do not vanish.
+    tab.locator("#lines").get_by_text("DataCopy(zGm").click()
+    assert painted(tab, 0, least=20) == pytest.approx(0.05, abs=0.02)
 
 
 def test_a_click_on_a_line_moves_the_timeline_to_it(show, tmp_path):
@@ -164,6 +167,7 @@ def test_a_click_on_a_line_moves_the_timeline_to_it(show, tmp_path):
     tab.locator("#lines").get_by_text("DataCopy(zGm").click()
     expect(tab.locator("#instruction")).to_contain_text("on vector core 40")
     expect(tab.locator("#timeline output")).to_have_text("3.250 to 3.750 µs")
+    expect(tab.get_by_title("Show all lines")).to_be_in_viewport()
     expect(tab.locator(".cores button").nth(40)).to_have_attribute("aria-current", "true")
 
 
@@ -272,9 +276,9 @@ __global__ __vector__ void kernel(__gm__ float* x, uint32_t last) {
         PipeBarrier<PIPE_ALL>();
         Abs(second.Get<float>(), first.Get<float>(), 1024);
         PipeBarrier<PIPE_ALL>();
-        Abs(third.Get<float>(), second.Get<float>(), 1024);
+        Abs(third.Get<float>(), second.Get<float>(), 1021);
         PipeBarrier<PIPE_ALL>();
-        DataCopy(gm, third.Get<float>(), 1024);
+        DataCopyPad(gm, third.Get<float>(), DataCopyExtParams{1, 4 * 1021, 0, 0, 0});
         PipeBarrier<PIPE_ALL>();
     }
 }

@@ -11,7 +11,10 @@ from ascsim.toolchain.compiler import Settings, compile_source
 
 RACE = (Path(__file__).parents[2] / "examples/race.asc").read_text()
 COMMENTED = RACE.replace(";\n", "; // 搬入数据\n")
-COMPILERS = ["g++", pytest.param("clang++", marks=pytest.mark.skipif(not shutil.which("clang++"), reason="no clang++"))]
+COMPILERS = [
+    "g++",
+    pytest.param("clang++", marks=pytest.mark.skipif(not shutil.which("clang++"), reason="needs clang++")),
+]
 
 DIALECT = """
 #include <cmath>

@@ -135,7 +135,7 @@ def test_a_report_that_cannot_be_written_stops_the_run_first(workspace, report):
     assert "main" in (workspace.path / "ok.asc").read_text()
 
 
-@pytest.mark.skipif(not shutil.which("gdb"), reason="no gdb")
+@pytest.mark.skipif(not shutil.which("gdb"), reason="needs gdb")
 def test_a_kernel_can_be_stopped_in_gdb(workspace):
     workspace.program(TROUBLE, "--", "x")
     commands = f"break main.asc:{workspace.line_of('main.asc', '// a warning')}\nrun\nprint what\ndelete\ncontinue\n"

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import ascsim
 from ascsim import Report, asc
 from ascsim.device import session
 from ascsim.device.options import Options
@@ -184,6 +185,13 @@ def test_a_launch_that_reads_too_much_says_so(traced, monkeypatch):
 def test_tracing_changes_no_result(planted):
     plain, traced = (planted.run("planted.asc", *more, "--", "0").report for more in ([], ["--origin", "y[5]"]))
     assert traced | {"origins": []} == plain
+
+
+def test_python_can_ask_for_origins(planted):
+    report = ascsim.run(planted.path / "planted.asc", includes=planted.includes, args=[0], origins="y[1]")
+    assert [(origin.element, origin.value) for origin in report.origins] == [("y[1]", "1")]
+    with pytest.raises(ascsim.InvalidInput, match="origins takes an element"):
+        ascsim.run(planted.path / "planted.asc", origins=["y"])
 
 
 def test_a_product_is_traced_to_its_row_and_its_column(workspace):

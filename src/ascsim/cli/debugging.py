@@ -9,11 +9,11 @@ from typing import Annotated, Any
 import typer
 
 from ascsim.errors import InvalidInput
+from ascsim.report.origins import checked_elements
 
 _PANEL = "Debugging"
 _DEFAULT_FOLDER = Path("ascsim-dump")
 _DUMP_NAME = re.compile(r".+\.\d+\.launch\d+\.[a-z]+\d+\.iteration\d+\.(reads|writes)\.[\w-]*\.npy")
-_ELEMENT = re.compile(r"[^\s\[\]]+\s*(\[\s*-?\d{1,18}\s*(,\s*-?\d{1,18}\s*)*\]\s*)+")
 
 
 def _option(name: str, metavar: str, help: str, **more: Any) -> Any:
@@ -75,15 +75,12 @@ def options(
     launch: int | None,
 ) -> dict[str, Any]:
     """As fields of Options."""
-    for element in origins or ():
-        if not _ELEMENT.fullmatch(element.strip()):
-            raise InvalidInput(f"--origin takes an element such as 'y[17]' or 'y[3, 4]', not {element!r}")
     if not lines and (folder or cores or iterations):
         raise InvalidInput("--dump-to, --cores and --iterations go with --dump")
     if launch is not None and not (lines or origins):
         raise InvalidInput("--launch goes with --origin or --dump")
     return {
-        "origins": [element.strip() for element in origins or ()],
+        "origins": checked_elements("--origin", origins or ()),
         "launch": launch,
         "dump_lines": [*map(_line, lines or ())],
         "dump_cores": _ranges("--cores", cores),

@@ -1,9 +1,23 @@
 """Where a value came from: the chain of instructions behind one element of a kernel's argument."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from ascsim.errors import InvalidInput
 from ascsim.report.sites import Site, own_fields
+
+# A name, and then its indices.
+ELEMENT = re.compile(r"([^\s\[\]]+)\s*((?:\[\s*-?\d{1,18}\s*(?:,\s*-?\d{1,18}\s*)*\]\s*)+)")
+
+
+def checked_elements(what: str, given: Iterable[object]) -> list[str]:
+    elements = [str(element).strip() for element in given]
+    for element in elements:
+        if not ELEMENT.fullmatch(element):
+            raise InvalidInput(f"{what} takes an element such as 'y[17]' or 'y[3, 4]', not {element!r}")
+    return elements
 
 
 @dataclass

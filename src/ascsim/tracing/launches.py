@@ -10,8 +10,7 @@ from ascsim.engine.native import engine
 from ascsim.findings import python_names, python_sites
 from ascsim.findings.wording import Running, Wording, lines_of
 from ascsim.isa.legality import Legality
-
-ELEMENT = re.compile(r"\s*(\S.*?)\s*((?:\[\s*-?\d{1,18}\s*(?:,\s*-?\d{1,18}\s*)*\]\s*)+)")
+from ascsim.report.origins import ELEMENT
 
 
 def is_lowered(site: int) -> bool:

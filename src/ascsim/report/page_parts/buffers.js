@@ -32,7 +32,7 @@ function bufferRow(buffer, colour, profile) {
     figure(address(buffer.start)),
     figure(buffer.used > 0 && buffer.used < length && html("span", { class: "hint" }, `${size(buffer.used)} of `), size(length)),
     html("td", { class: "life" }, first ? lifeOf(buffer, colour) : html("span", { class: "hint" }, "never used")),
-    html("td", { class: "figure", title: first && `${place(first)} to ${place(last)}` }, first && `${first.line} to ${last.line}`),
+    html("td", { class: "figure", title: first && `${place(first)} to ${place(last)}` }, first && [...new Set([first.line, last.line])].join(" to ")),
     html("td", {}, buffer.isInPeak && "at peak"));
 }
 
@@ -57,7 +57,7 @@ function memoryMap(memory, buffers, capacity, profile) {
   const limit = top > capacity && html("i", { style: `left: ${percent(capacity / extent, 3)}`, title: `The end of ${memory}` });
   const room = top > capacity ? html("span", { class: "tag error" }, `${size(top - capacity)} too much`) : `${size(capacity - top)} free at its end`;
   const height = 22 * (1 + largest(buffers.map(({ tier }) => tier)));
-  const headings = ["Declared at", "", ">Address", ">Size", "Live, from the first instruction to the last", ">Used in lines", ""];
+  const headings = ["Declared at", "", ">Address", ">Size", "Live, from start to end", ">Lines", ""];
   return html("div", { class: "memory" },
     html("p", {}, html("b", {}, memory), ` ${size(covered)} of ${size(capacity)} (${percent(covered / capacity)}) declared · `, room),
     html("div", { class: "map", style: `height: ${height}px` }, blocks, limit),

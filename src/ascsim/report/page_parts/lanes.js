@@ -107,7 +107,7 @@ class Painter {
       this.text(this.colour("ink"), lane.coreName, 8, middle);
     }
     this.text(this.colour("dim"), lane.pipe, GUTTER - 8, middle, "right");
-    const strengths = new Float32Array(Math.ceil(width) + NARROW);
+    const [strengths, fadedStrengths] = [0, 1].map(() => new Float32Array(Math.ceil(width) + NARROW));
     for (let index = firstEndingAfter(lane.events, from); lane.events[index]?.[START] <= to; index++) {
       const event = lane.events[index];
       const [left, right] = [this.x(event[START]), this.x(endOf(event))];
@@ -121,14 +121,16 @@ class Painter {
       } else {
         for (let pixel = Math.floor(left); pixel <= right; pixel++) {
           const covered = Math.max(Math.min(right, pixel + 1) - Math.max(left, pixel), 1e-6);
-          strengths[pixel] += isFaded ? 0 : covered * busyShare(event);
+          (isFaded ? fadedStrengths : strengths)[pixel] += covered * busyShare(event);
         }
       }
     }
-    strengths.forEach((strength, pixel) => {
+    const band = (strength, pixel, alpha) => {
       const high = clamp((LANE_HEIGHT - 2) * strength, 2, LANE_HEIGHT - 2);
-      if (strength) this.box(colour, pixel, y + LANE_HEIGHT - 1 - high, 1, high);
-    });
+      if (strength) this.box(colour, pixel, y + LANE_HEIGHT - 1 - high, 1, high, alpha);
+    };
+    fadedStrengths.forEach((strength, pixel) => band(strength && strength + strengths[pixel], pixel, 0.2));
+    strengths.forEach((strength, pixel) => band(strength, pixel, 1));
   }
 
   outline({ lane, event }, dashes = [], colour = "ink") {

@@ -5,7 +5,7 @@ const MIN_SPAN_US = 0.005;
 const REACH = 4; // pixels by which a click may miss
 const DOUBLE_CLICK_MS = 350;
 // Of the window's height. The rest is for the answer to a click.
-const [HEIGHT_SHARE, MIN_TIMELINE_HEIGHT] = [0.48, 160];
+const [HEIGHT_SHARE, MIN_TIMELINE_HEIGHT] = [0.44, 160];
 
 // Those of the launch that is shown. The first, which was the last under the pointer, gets the keys.
 let timelines = [];
@@ -248,6 +248,8 @@ class Timeline {
   }
 
   showAnswer() {
+    // The last wins if the window cannot hold all.
+    this.element.firstChild.scrollIntoView({ block: "nearest" });
     this.scroller.scrollIntoView({ block: "nearest" });
     this.details.scrollIntoView({ block: "nearest" });
   }
