@@ -90,12 +90,16 @@ int64_t api_host_call(const char* name, const Argument* args, int count) { retur
 
 CoreInfo* api_core() { return current_core ? &current_core->info : nullptr; }
 
+void api_count_from(const uint64_t* counter) {
+    if (current_core->record) current_core->record->count_from(counter);
+}
+
 } // namespace
 
 extern "C" __attribute__((visibility("default"))) const Api* ascsim_connect(uint64_t abi_version,
                                                                             uint64_t table_version) {
     static const Api api{&watch(),       api_issue,     api_load, api_store, api_reference,
-                         api_raw_access, api_host_call, api_core, &windows};
+                         api_raw_access, api_host_call, api_core, &windows,  api_count_from};
     return abi_version == ABI_VERSION && table_version == TABLE_VERSION ? &api : nullptr;
 }
 

@@ -57,8 +57,9 @@ void configure(Device& device, int cube_cores, int vector_cores, std::vector<uin
 }
 
 void configure_timing(Device& device, bool is_on, const RateList& rates, double mhz, int64_t l2_size,
-                      std::vector<std::array<double, 2>> repeat_cycles, int64_t max_entries) {
-    device.pricing = {is_on, std::bit_cast<Rates>(rates), mhz, l2_size, std::move(repeat_cycles), max_entries};
+                      const std::vector<std::array<double, 4>>& costs, int64_t max_entries) {
+    device.pricing = {is_on, std::bit_cast<Rates>(rates), mhz, l2_size, {}, max_entries};
+    for (const auto& cost : costs) device.pricing.costs.push_back(std::bit_cast<Pricing::Cost>(cost));
 }
 
 // What TaskOrder is made from. Empty unless the launch is a graph's.

@@ -164,7 +164,7 @@ void bind_python_kernels(nb::module_& module) {
     module.def("stop_launch", [] { current_core->launch.stopped = true; });
     module.def("memory_size", [](size_t memory) { return running_core().chip.memory_sizes.at(memory); });
     module.def("spend", [](double cycles) {
-        if (CoreRecord* record = running_core().record) record->scalar_cycles += cycles;
+        if (CoreRecord* record = running_core().record) record->add_cycles(cycles);
     });
     module.def("cores_of_block", [] {
         const Launch& launch = running_core().launch;

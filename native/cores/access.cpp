@@ -69,6 +69,8 @@ void Step::touch(int operand, Spans spans, bool writes) {
     } else {
         reads_outside = check_local_bounds(operand, tensor.address + first, tensor.address + last, writes);
         (writes ? work.written : work.read) += size;
+        if (const Address offset = tensor.address - core.info.base; core.record && tensor.memory == Memory::UB)
+            core.record->note_ub(pipe, writes, offset + first, offset + last);
         if (tensor.buffer) wait_for_buffer(core.buffers.all[tensor.buffer], writes);
     }
     if (tracer) trace_access(*this, operand, spans, writes);
@@ -181,8 +183,10 @@ void Step::check_global_bounds(int operand, Address low, Address high, bool writ
 
 void Step::finish() {
     if (!apart_.empty()) check_apart();
-    if (seq_ && pipe != PIPE_S && core.record)
+    if (seq_ && pipe != PIPE_S && core.record) {
         core.record->add({op, pipe, site, operands[0].memory, operands[0].bits()}, work, core.known[pipe].own);
+        if (info.traits & ANSWERS) core.record->add_wait(core.known[PIPE_S].own, site);
+    }
     for (auto hidden = hidden_.rbegin(); hidden != hidden_.rend(); ++hidden)
         if (hidden->address >= written_high_ || hidden->address + hidden->count <= written_low_)
             set_defined_bits(hidden->address, hidden->count, hidden->bits);

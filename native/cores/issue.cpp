@@ -94,7 +94,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     if (core.record && core.launch.recording->entries > core.device.pricing.max_entries) core.launch.drop_recording();
     // Most calls are those of queues and flags, which have nothing for the table to check.
     if (info.is_bare && !core.held_pipes) {
-        if (core.record) core.record->scalar_cycles += core.device.pricing.rates.call_cycles;
+        if (core.record) core.record->add_call(op, site);
         Step step(core, op, site, PIPE_S, nullptr, core.registers);
         return execute(step, params), step.result;
     }
@@ -134,7 +134,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     if (core.inherited && (pipe == PIPE_MTE3 || pipe == PIPE_FIX) && count && operands[0].memory == Memory::GM)
         core.rely_on(Register::atomic_op, "leak.inherited_atomic", site);
     core.instructions += pipe != PIPE_S;
-    if (core.record) core.record->scalar_cycles += core.device.pricing.rates.call_cycles;
+    if (core.record) core.record->add_call(op, site);
     if (info.traits & ANSWERS) core.require_moving(1 << pipe, site);
 
     const uint8_t access_flags = (count && given[0].buffer & UNSYNCED) || core.info.calls_not_inlined ? UNSEEN : 0;

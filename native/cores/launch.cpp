@@ -88,14 +88,13 @@ void Launch::run() {
     if (device.pricing.is_on) {
         recording = std::make_unique<Recording>(device.pricing);
         recording->cube_cores = cube_cores, recording->vector_cores = vector_cores;
-        recording->room = std::min(room(), plan.blocks);
+        recording->room = std::min(room(), plan.blocks), recording->chip_cores = {chip.cube_cores, chip.vector_cores};
     }
     device.history.tasks = plan.tasks;
     device.history.has_ended.assign(core_count(), false);
     device.history.horizon_of = [](int pipe) { return current_core->horizon(pipe); };
     if (recording && plan.tasks) {
         recording->graph = plan.tasks->graph, recording->room = 0;
-        recording->chip_cores = {chip.cube_cores, chip.vector_cores};
         for (const TaskGraph::Task& task : recording->graph->tasks)
             recording->cores.emplace_back(*recording, task.is_cube, plan.site);
     }

@@ -16,7 +16,7 @@ Clock Core::publish(int pipe) {
 SharedClock Core::publish_to_cores(int pipe, uint32_t& gate) {
     Clock clock = publish(pipe);
     ++signals_sent;
-    if (record) record->add_post(pipe, clock.own, gate);
+    if (record) record->add_post(pipe, clock.own, gate, current_site);
     if (pipe != PIPE_S) clock.own[PIPE_S] = issued[PIPE_S]++;
     raise(exported, clock.own);
     return share(id, clock);
@@ -31,7 +31,8 @@ Horizon Core::horizon(int pipe) const {
     for (const UnitFlag& flag : unit_flags) add(flag.clock);
     launch.polling.add_to_horizon(id, pipe, horizon);
     // How far apart two instructions of a pipe are decides the severity of their race.
-    for (uint32_t back = 0; back <= QUEUE_DEPTH + 1 && pipe != PIPE_S; ++back) horizon.cuts.push_back(issued[pipe] - back);
+    for (uint32_t back = 0; back <= QUEUE_DEPTH + 1 && pipe != PIPE_S; ++back)
+        horizon.cuts.push_back(issued[pipe] - back);
     std::ranges::sort(horizon.cuts);
     return horizon;
 }
@@ -94,7 +95,7 @@ void Core::require_moving(unsigned pipes, uint32_t site) {
     std::ranges::stable_partition(stuck, &Stuck::lacks_set);
     for (const Stuck& wait : stuck)
         device.findings.add_stop(wait.facts.size() > 1 ? "deadlock.pipe" : "deadlock.unit_flag", wait.site,
-                            held[PIPE_S].empty() ? site : 0, id, wait.facts);
+                                 held[PIPE_S].empty() ? site : 0, id, wait.facts);
     launch.stopped = true;
     throw Stop();
 }

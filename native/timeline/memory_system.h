@@ -1,14 +1,19 @@
-// The way from the cores to GM: each core's own path, the L2 that they share, and one HBM budget.
+// The way from the cores to GM: each core's own path, and the two budgets that all share, for L2 and for HBM.
 #pragma once
-#include <cstdlib>
-#include <memory>
-
 #include "timeline/record.h"
 
 namespace ascsim {
 
 class MemorySystem {
 public:
+    struct Copy {
+        const Entry& entry;
+        int64_t core;
+        bool is_cube;
+        double missed;                              // the share of it that goes to HBM
+        bool is_merged = false, is_aligned = false; // by a repair
+        double scale = 1;
+    };
     struct Outcome {
         double sent;                          // when the pipe can start its next copy
         double done;                          // when the data has arrived
@@ -17,34 +22,21 @@ public:
 
     MemorySystem(const Recording& recording, const Rates& rates);
     // Copies must come in the order of their starts.
-    Outcome copy(const Entry& entry, int64_t core, bool is_cube, double start);
+    Outcome copy(const Copy& copy, double start);
 
-    double gm_bytes = 0, hbm_bytes = 0, hbm_cycles = 0;
+    double gm_bytes = 0, hbm_bytes = 0, hbm_cycles = 0, l2_cycles = 0;
 
 private:
-    struct Region {
-        uint64_t low, high;
-        // For each 128 bytes: how much had entered L2 when they were last used, in the same unit.
-        std::unique_ptr<uint32_t[], decltype(&std::free)> stamps;
-    };
     struct Reader {
         uint64_t offset;
         int64_t core;
-        double done;
+        double sent, done;
     };
 
-    void warm_up(const Recording& recording);
-    Region* region_of(const Transfer& transfer);
-    bool misses(Region* region, uint64_t offset, uint64_t size);
-    int64_t missing_lines(Region* region, uint64_t offset, uint64_t lines);
-
     const Rates& rates_;
-    const double mhz_;
-    const uint32_t capacity_;
-    uint32_t entered_;
-    std::vector<Region> regions_;
+    const double l2_rate_, hbm_rate_;
     std::vector<Reader> readers_;
-    double hbm_free_ = 0;
+    double l2_free_ = 0, hbm_free_ = 0;
 };
 
 } // namespace ascsim

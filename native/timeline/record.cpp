@@ -7,6 +7,9 @@ namespace ascsim {
 namespace {
 
 constexpr size_t LONG_RECORD = 256;
+// A full queue is let run down by this much at a time, so that it takes few entries.
+constexpr uint32_t QUEUE_STEP = 8;
+constexpr int CACHE_PLACE_BITS = 11;
 
 // In one cycle a group serves one read and one write, and a bank serves one access.
 double bank_cycles(const Work& work, int64_t repeat, const Rates& rates) {
@@ -60,7 +63,7 @@ double first_bank_cycles(const Work& work, Recording& recording) {
 std::pair<double, double> vector_cycles(const Issued& issued, const Work& work, Recording& recording) {
     const Pricing& pricing = recording.pricing;
     const int bits = work.lane_bits ? work.lane_bits : issued.bits;
-    const double own = pricing.repeat_cycles[int(issued.op)][bits > 16];
+    const double own = pricing.costs[int(issued.op)].repeat[bits > 16];
     const int64_t repeats = work.repeats ? work.repeats : ceil_div(std::max(work.read, work.written), 256);
     // Any pattern of groups comes round again within as many repeats as there are groups.
     const bool is_steady = std::all_of(work.layouts, work.layouts + work.layout_count,
@@ -72,7 +75,7 @@ std::pair<double, double> vector_cycles(const Issued& issued, const Work& work, 
             std::max((repeat ? bank_cycles(work, repeat, pricing.rates) : first_bank_cycles(work, recording)) - own,
                      0.0) *
             repeats / samples;
-    return {pricing.rates.vector_start_cycles + repeats * own + extra, extra};
+    return {repeats * own + extra, extra};
 }
 
 double local_cycles(const Issued& issued, const Work& work, const Rates& rates) {
@@ -81,9 +84,7 @@ double local_cycles(const Issued& issued, const Work& work, const Rates& rates) 
     if (issued.pipe == PIPE_FIX && target != Memory::FB) return work.read / 4 / rates.fixpipe_elements;
     if (work.transfer.count) return 0;
     const bool is_table = target == Memory::BT || target == Memory::FB;
-    return rates.load_start_cycles + work.written / (is_table                ? rates.table_rate
-                                                     : target == Memory::L0B ? rates.l0b_rate
-                                                                             : rates.l0a_rate);
+    return work.written / (is_table ? rates.table_rate : target == Memory::L0B ? rates.l0b_rate : rates.l0a_rate);
 }
 
 } // namespace
@@ -117,7 +118,8 @@ Entry& CoreRecord::append(int pipe, const Counts& known, uint32_t site) {
         const int other = pipe_of(slot);
         // An instruction that waits for its own pipe's work cannot wait for itself.
         const uint32_t needed = slot ? std::min(known[other], lengths_[other]) : lengths_[other];
-        const uint32_t advance = needed - std::exchange(lane.recorded[other], needed);
+        const uint32_t advance = std::max(needed, lane.recorded[other]) - lane.recorded[other];
+        lane.recorded[other] += advance;
         entry.advances[slot] = std::min<uint32_t>(advance, Entry::LARGE);
         if (advance >= Entry::LARGE) [[unlikely]]
             lane.large_advances.push_back(advance);
@@ -127,52 +129,118 @@ Entry& CoreRecord::append(int pipe, const Counts& known, uint32_t site) {
     return entry;
 }
 
-void CoreRecord::add(const Issued& issued, const Work& work, const Counts& known) {
+void CoreRecord::take_count() {
+    if (counter_)
+        scalar_cycles += (*counter_ - std::exchange(counted_, *counter_)) * recording_.pricing.rates.slot_cycles;
+}
+
+// Code that runs for the first time has to be fetched. A graph's tasks share their programs.
+void CoreRecord::add_call(Op op, uint32_t site) {
+    const Pricing& pricing = recording_.pricing;
+    scalar_cycles += pricing.costs[int(op)].call;
+    if (recording_.graph || (site < called_sites_.size() && called_sites_[site])) return;
+    if (site >= called_sites_.size()) called_sites_.resize(2 * site + 1);
+    called_sites_[site] = true, scalar_cycles += pricing.rates.fetch_cycles;
+}
+
+void CoreRecord::add_cycles(double cycles) { scalar_cycles += cycles; }
+
+void CoreRecord::add_accesses(int64_t count) {
     const Rates& rates = recording_.pricing.rates;
+    scalar_cycles += count * (counter_ ? rates.access_cycles : rates.python_access_cycles);
+    if (count) lanes[0].entries.back().transfer.flags |= ACCESSES;
+}
+
+// The chip's addresses are not ours, so no line is tied to a set: it stays until a whole cache of others has come in.
+CoreRecord::CachedLine& CoreRecord::place_of(uint32_t line) {
+    if (cached_lines_.empty()) cached_lines_.resize(1 << CACHE_PLACE_BITS);
+    const uint64_t hash = line * 0x9E3779B97F4A7C15;
+    CachedLine* pair = &cached_lines_[(hash ^ hash >> 29) * 0x9E3779B97F4A7C15 >> (64 - CACHE_PLACE_BITS) & ~1];
+    return pair[pair[0].line != line && (pair[1].line == line || pair[1].stamp < pair[0].stamp)];
+}
+
+void CoreRecord::add_global_access(Address address, int64_t size) {
+    for (Address line = address / DATA_CACHE_LINE; line * DATA_CACHE_LINE < address + size; ++line) {
+        CachedLine& place = place_of(line);
+        if (place.line != uint32_t(line) || fetched_lines_ - place.stamp >= DATA_CACHE_LINES)
+            ++fetched_lines_, scalar_cycles += recording_.pricing.rates.line_cycles;
+        place = {uint32_t(line), fetched_lines_};
+    }
+}
+
+void CoreRecord::forget_cached(Address address, bool entire) {
+    if (entire) return void(fetched_lines_ += DATA_CACHE_LINES);
+    if (CachedLine& place = place_of(address / DATA_CACHE_LINE); place.line == uint32_t(address / DATA_CACHE_LINE))
+        place = {};
+}
+
+void CoreRecord::note_ub(int pipe, bool writes, uint64_t low, uint64_t high) {
+    auto& words = lanes[slot_of(pipe)].used_ub[writes];
+    const uint64_t first = low / 512, last = (high - 1) / 512;
+    for (uint64_t word = first / 64; word <= last / 64 && word < words.size(); ++word)
+        words[word] |= (word == first / 64 ? ~0ull << first % 64 : ~0ull) &
+                       (word == last / 64 ? ~0ull >> (63 - last % 64) : ~0ull);
+}
+
+void CoreRecord::add(const Issued& issued, const Work& work, const Counts& known) {
+    const Pricing& pricing = recording_.pricing;
+    const Rates& rates = pricing.rates;
+    counter_ ? take_count() : void(scalar_cycles += rates.python_call_cycles);
+    if (const uint32_t depth = rates.queue_depth; lengths_[issued.pipe] - lanes[0].recorded[issued.pipe] >= depth) {
+        Counts room{};
+        room[issued.pipe] = lengths_[issued.pipe] - depth + QUEUE_STEP;
+        begin_stretch(room, issued.site, 0);
+    }
     Entry& entry = append(issued.pipe, known, issued.site);
     entry.transfer = work.transfer;
+    double& busy = lanes[slot_of(issued.pipe)].busy;
     if (issued.pipe == PIPE_V) {
         const auto [cycles, conflict] = vector_cycles(issued, work, recording_);
         entry.cycles = cycles, entry.transfer.length = conflict + 0.5;
+        entry.transfer.stride = pricing.costs[int(issued.op)].latency;
         vector_operations += work.lanes, repeats += work.repeats;
+        if (entry.advances[slot_of(PIPE_V)]) busy += rates.vector_latency + entry.transfer.stride;
     } else {
         entry.cycles = local_cycles(issued, work, rates);
         cube_operations += work.operations, tile_steps += work.tile_steps;
     }
     const double rate = is_cube ? rates.cube_core_rate : rates.vector_core_rate;
-    lanes[slot_of(issued.pipe)].busy +=
-        std::max<double>(entry.cycles, work.transfer.count * (work.transfer.length / rate));
+    busy += std::max<double>(entry.cycles, work.transfer.count * (work.transfer.length / rate));
 }
 
-void CoreRecord::add_wait(const Counts& known, uint32_t site, uint32_t gate) {
-    Lane& lane = lanes[0];
-    if (!gate && std::equal(known.begin() + 1, known.end(), lane.recorded.begin() + 1)) return;
-    lane.busy += lane.entries.back().cycles = std::exchange(scalar_cycles, 0);
+void CoreRecord::begin_stretch(const Counts& known, uint32_t site, uint32_t gate) {
+    lanes[0].busy += lanes[0].entries.back().cycles = std::exchange(scalar_cycles, 0);
     append(PIPE_S, known, site).transfer.length = gate;
 }
 
-void CoreRecord::add_post(int pipe, const Counts& needs, uint32_t& gate) {
+void CoreRecord::add_wait(const Counts& known, uint32_t site, uint32_t gate) {
+    bool is_news = gate;
+    for (int pipe = PIPE_S + 1; pipe < PIPE_COUNT; ++pipe)
+        is_news |= std::min(known[pipe], lengths_[pipe]) > lanes[0].recorded[pipe];
+    if (!is_news) return;
+    take_count();
+    begin_stretch(known, site, gate);
+    scalar_cycles += recording_.pricing.rates.wait_cycles;
+}
+
+void CoreRecord::add_post(int pipe, const Counts& needs, uint32_t& gate, uint32_t site) {
     if (!gate) gate = recording_.gate_posts.size(), recording_.gate_posts.push_back(0);
     ++recording_.gate_posts[gate], ++recording_.entries;
-    Post& post = lanes[slot_of(pipe)].posts.emplace_back(Post{gate, float(scalar_cycles), needs});
+    take_count();
+    Post& post = lanes[slot_of(pipe)].posts.emplace_back(Post{gate, site, float(scalar_cycles), needs});
     post.needs[PIPE_S] = lanes[0].entries.size();
 }
 
-void CoreRecord::add_global_access(Address address) {
-    cached_lines_.resize(DATA_CACHE_LINES);
-    const uint32_t line = address / DATA_CACHE_LINE;
-    if (std::exchange(cached_lines_[line % DATA_CACHE_LINES], line) != line)
-        scalar_cycles += recording_.pricing.rates.read_latency;
-}
-
 void CoreRecord::close() {
+    take_count();
     lanes[0].entries.back().cycles = scalar_cycles;
     for (Lane& lane : lanes)
         if (lane.entries.capacity() > lane.entries.size() + lane.entries.size() / 16) lane.entries.shrink_to_fit();
-    cached_lines_ = std::vector<uint32_t>();
+    cached_lines_ = std::vector<CachedLine>(), called_sites_ = std::vector<bool>();
 }
 
-double CoreRecord::cycles_so_far() const {
+double CoreRecord::cycles_so_far() {
+    take_count();
     return std::max(std::ranges::max_element(lanes, {}, &Lane::busy)->busy, lanes[0].busy + scalar_cycles);
 }
 

@@ -10,19 +10,27 @@
 namespace ascsim {
 
 struct Pricing {
+    // Of one kind of instruction, in cycles.
+    struct Cost {
+        double repeat[2]; // for 16 and 32 bits
+        double latency;   // on top of its pipe's
+        double call;      // the scalar code that the vendor's API inlines
+    };
+
     bool is_on = false;
     Rates rates;
     double mhz = 0;
     int64_t l2_size = 0;
-    std::vector<std::array<double, 2>> repeat_cycles; // by instruction, for 16 and 32 bits
-    int64_t max_entries = 0;                          // of one launch
+    std::vector<Cost> costs; // by instruction
+    int64_t max_entries = 0; // of one launch
 };
 
 enum EntryFlag : uint8_t {
     STORES = 1,
     BYPASSES_L2 = 2,
     TO_NZ = 4,
-    FOLLOWS = 8, // by unit flags, it runs just behind the Mmad or Fixpipe that it waits for
+    FOLLOWS = 8,   // by unit flags, it runs just behind the Mmad or Fixpipe that it waits for
+    ACCESSES = 16, // a stretch of scalar code that reads or writes a tensor
 };
 
 // The bursts of a copy to or from GM.
@@ -41,7 +49,9 @@ static_assert(PIPE_M == PIPE_V + 1);
 struct Entry {
     static constexpr uint16_t LARGE = 0xFFFF;
 
-    Transfer transfer; // with no bursts, `length` is a V entry's cycles of bank conflict, or an S entry's gate
+    // With no bursts, `length` is a V entry's cycles of bank conflict or an S entry's gate, and `stride` its
+    // instruction's own latency.
+    Transfer transfer;
     uint32_t site;
     float cycles;
     float issued; // cycles into its stretch of scalar code
@@ -51,7 +61,7 @@ static_assert(sizeof(Entry) == 40);
 
 // A pipe's arrival at a gate between cores. A gate opens once all its posts have arrived. Gate 0 is none.
 struct Post {
-    uint32_t gate;
+    uint32_t gate, site;
     float issued;
     Counts needs;
 };
@@ -62,6 +72,9 @@ struct Lane {
     std::vector<Post> posts;
     Counts recorded{};
     double busy = 0; // with no other core in the way
+    // By entry, the share of a copy that missed L2, in 255ths. The first replay fills it in, unless all is a hit.
+    std::vector<uint8_t> misses;
+    std::array<uint64_t, 6> used_ub[2] = {}; // read and written, with a bit for each 512 bytes
 };
 
 // What one instruction does, as far as its cost goes. Handlers and the access checks fill this in.
@@ -104,24 +117,43 @@ public:
     double scalar_cycles = 0; // of the open stretch
     double cube_operations = 0, vector_operations = 0, tile_steps = 0, repeats = 0;
 
+    // Compiled code adds the issue slots that it has used to `counter`. See toolchain/scalar_work.py.
+    void count_from(const uint64_t* counter) { counter_ = counter, counted_ = *counter; }
+    void add_call(Op op, uint32_t site);
+    void add_cycles(double cycles);
+    void add_accesses(int64_t count); // scalar loads and stores of tensors
+    void add_global_access(Address address, int64_t size = 1);
+    void forget_cached(Address address, bool entire);
+    void note_ub(int pipe, bool writes, uint64_t low, uint64_t high);
+
     void add(const Issued& issued, const Work& work, const Counts& known);
     // S has waited for some of its own pipes, or for a gate.
     void add_wait(const Counts& known, uint32_t site, uint32_t gate = 0);
     // Opens a new gate if `gate` is 0.
-    void add_post(int pipe, const Counts& needs, uint32_t& gate);
-    void add_global_access(Address address);
+    void add_post(int pipe, const Counts& needs, uint32_t& gate, uint32_t site);
     void close();
     // A running figure for GetSystemCycle: the busiest pipe's time.
-    double cycles_so_far() const;
+    double cycles_so_far();
     size_t size() const;
     int pipe_of(int slot) const { return slot + (slot > PIPE_V || (slot == PIPE_V && is_cube)); }
 
 private:
+    struct CachedLine {
+        uint32_t line, stamp;
+    };
+
     Entry& append(int pipe, const Counts& known, uint32_t site);
+    void begin_stretch(const Counts& known, uint32_t site, uint32_t gate);
+    void take_count();
+    CachedLine& place_of(uint32_t line);
 
     Recording& recording_;
     Counts lengths_{}; // of the lanes, by pipe
-    std::vector<uint32_t> cached_lines_;
+    const uint64_t* counter_ = nullptr;
+    uint64_t counted_ = 0;
+    std::vector<CachedLine> cached_lines_;
+    uint32_t fetched_lines_ = DATA_CACHE_LINES;
+    std::vector<bool> called_sites_;
 };
 
 struct Recording {
@@ -135,11 +167,9 @@ struct Recording {
     std::array<std::pair<std::array<uint64_t, 4>, double>, 64> known_banks{}; // cycles, by a hash of the layouts
     int cube_cores = 0, vector_cores = 0;                                     // of each block
     int64_t room = 0;                                                         // how many blocks run at once
-    // For a graph: `cores` are its tasks, and the scheduler has this many cube and vector cores to deal them to.
-    std::shared_ptr<const TaskGraph> graph;
-    std::array<int, 2> chip_cores{};
-    std::vector<std::pair<Address, Address>> footprint; // as offsets into the device's memory
-    std::vector<std::array<int64_t, 4>> buffers;        // of the first block: memory, start, length, site
+    std::shared_ptr<const TaskGraph> graph;                                   // if there is one, `cores` are its tasks
+    std::array<int, 2> chip_cores{};                                          // cube and vector
+    std::vector<std::pair<Address, Address>> footprint;                       // as offsets into the device's memory
 };
 
 } // namespace ascsim

@@ -15,11 +15,14 @@ struct LaneRun {
     std::vector<double> times;
     size_t large = 0, posts = 0;
     Counts needs{}; // of the next entry, by slot
+    Counts given{}; // the same as recorded, while a repair loosens them
+    std::unique_ptr<LoosenedNeeds> loosened;
     bool is_decoded = false, is_queued = false;
     int blocker = 0; // the slot that the next entry was last seen to wait for
     double free = 0, done = 0;
     double waited = 0;
     uint32_t waited_site = 0;
+    int waited_slot = 0, waited_core = -1;
 };
 
 struct CoreRun {
@@ -31,13 +34,15 @@ struct CoreRun {
 struct Gate {
     uint32_t missing;
     double time = 0;
-    std::vector<int64_t> waiters;
+    int place = -1; // of the last to arrive
+    uint32_t site = 0;
+    std::vector<int64_t> waiters = {};
 };
 
 class Replay {
 public:
-    Replay(const Recording& recording, const Rates& rates, MemorySystem& memory, int64_t group)
-        : recording_(recording), rates_(rates), memory_(memory),
+    Replay(Recording& recording, const Rates& rates, L2* l2, const Repair* repair, int64_t group)
+        : recording_(recording), rates_(rates), l2_(l2), repair_(repair), memory_(recording, rates),
           per_block_(recording.cube_cores + recording.vector_cores), runs_(recording.cores.size()),
           unfinished_(recording.room), block_ends_(recording.room) {
         result_.group = group, result_.cores.resize(runs_.size());
@@ -45,12 +50,11 @@ public:
     }
 
     Timeline run() {
-        for (int seat = 0; seat < recording_.room; ++seat)
-            due_.push({seat * rates_.dispatch_us * recording_.pricing.mhz, -1, seat});
+        for (int seat = 0; seat < recording_.room; ++seat) due_.push({0, -1, seat});
         if (recording_.graph) {
             const auto [cube, vector] = recording_.chip_cores;
             dispatcher_.emplace(*recording_.graph, cube, vector, rates_.dispatch_us * recording_.pricing.mhz);
-            due_.push({rates_.prologue_us * recording_.pricing.mhz, DISPATCH, -1});
+            due_.push({(rates_.prologue_us + rates_.cold_us) * recording_.pricing.mhz, DISPATCH, -1});
         }
         while (!due_.empty()) {
             const auto [time, core, slot] = due_.top();
@@ -63,7 +67,7 @@ public:
             }
         }
         result_.gm_bytes = memory_.gm_bytes, result_.hbm_bytes = memory_.hbm_bytes,
-        result_.hbm_cycles = memory_.hbm_cycles;
+        result_.hbm_cycles = memory_.hbm_cycles, result_.l2_cycles = memory_.l2_cycles;
         return std::move(result_);
     }
 
@@ -85,7 +89,7 @@ private:
     void dispatch(int ended, double now) {
         if (ended >= 0) dispatcher_->finish(ended, result_.cores[ended].place);
         dispatcher_->dispatch(now, [this](uint32_t task, int place, double time) {
-            result_.cores[task] = {place, time, time, {}, {}};
+            result_.cores[task] = {place, time, time, 0, {}, {}};
             runs_[task].is_running = true, runs_[task].lanes[0].free = time;
             ready_.push_back(task);
         });
@@ -97,12 +101,16 @@ private:
     }
     int seat_of(int place) const { return recording_.cube_cores ? place / 3 : place / 3 * 2 + place % 3 - 1; }
 
+    // Blocks are set up one after another.
     void start_block(int seat, double time) {
+        time = std::max(time, set_up_), set_up_ = time + rates_.dispatch_us * recording_.pricing.mhz;
         for (int index = 0; index < per_block_ && next_core_ < std::ssize(runs_); ++index) {
             const int64_t core = next_core_++;
-            result_.cores[core] = {place_of(seat, index), time, time, {}, {}};
-            runs_[core].is_running = true,
-            runs_[core].lanes[0].free = time + rates_.prologue_us * recording_.pricing.mhz;
+            result_.cores[core] = {place_of(seat, index), time, time, 0, {}, {}};
+            // Only a core's first block finds its caches cold.
+            const double cold = core < recording_.room * per_block_ ? rates_.cold_us : 0;
+            runs_[core].is_running = true;
+            runs_[core].lanes[0].free = time + (rates_.prologue_us + cold) * recording_.pricing.mhz;
             for (int slot = 0; slot < SLOTS; ++slot)
                 runs_[core].lanes[slot].times.reserve(recording_.cores[core].lanes[slot].entries.size());
             ++unfinished_[seat], ready_.push_back(core);
@@ -148,13 +156,30 @@ private:
         for (int other = 0; other < SLOTS; ++other) {
             const uint32_t needed = post.needs[record.pipe_of(other)];
             if (run.lanes[other].times.size() < needed) return false;
-            if (needed) time = std::max(time, run.lanes[other].times[needed - 1] + (other ? 0 : post.issued));
+            if (needed)
+                time = std::max(time, run.lanes[other].times[needed - 1] + (other ? 0 : post.issued * share_of(core)));
         }
         Gate& gate = gates_[post.gate];
-        gate.time = std::max(gate.time, time + rates_.cross_core_cycles);
+        if ((time += rates_.cross_core_cycles) > gate.time)
+            gate.time = time, gate.place = result_.cores[core].place, gate.site = post.site;
         if (--gate.missing == 0)
             ready_.insert(ready_.end(), gate.waiters.begin(), gate.waiters.end()), gate.waiters = {};
         return ++run.lanes[slot].posts;
+    }
+
+    double share_of(int64_t core) const { return repair_ ? repair_->share_of(result_.cores[core].place) : 1; }
+    bool loosens() const {
+        return repair_ && (repair_->kind == Repair::ONE_MORE_BUFFER || repair_->kind == Repair::NO_BARRIERS);
+    }
+
+    void decode(const CoreRecord& record, int slot, const Entry& entry, LaneRun& lane) {
+        Counts& given = loosens() ? lane.given : lane.needs;
+        for (int other = 0; other < SLOTS; ++other)
+            given[other] += entry.advances[other] == Entry::LARGE ? record.lanes[slot].large_advances[lane.large++]
+                                                                  : entry.advances[other];
+        if (!loosens()) return;
+        if (!lane.loosened) lane.loosened = std::make_unique<LoosenedNeeds>();
+        lane.loosened->raise(*repair_, record, slot, entry, given, lane.needs);
     }
 
     bool start_next(int64_t core, int slot) {
@@ -165,10 +190,7 @@ private:
         const Entry& entry = record.lanes[slot].entries[lane.times.size()];
         // The host cannot foresee the reads of a few hundred lanes.
         __builtin_prefetch(&entry + 4), __builtin_prefetch(lane.times.data() + lane.times.size() + 8);
-        for (int other = 0; other < SLOTS && !lane.is_decoded; ++other)
-            lane.needs[other] += entry.advances[other] == Entry::LARGE ? record.lanes[slot].large_advances[lane.large++]
-                                                                       : entry.advances[other];
-        lane.is_decoded = true;
+        if (!std::exchange(lane.is_decoded, true)) decode(record, slot, entry, lane);
         for (int other = 0; other < SLOTS; ++other)
             if (run.lanes[other].times.size() < lane.needs[other]) return lane.blocker = other, false;
         Gate* gate = slot == 0 && entry.transfer.length ? &gates_[entry.transfer.length] : nullptr;
@@ -177,32 +199,61 @@ private:
             return false;
         }
 
-        const double ready = std::max(lane.free, slot ? run.lanes[0].times[lane.needs[0] - 1] + entry.issued : 0);
+        const double share = share_of(core);
+        const double ready =
+            std::max(lane.free, slot ? run.lanes[0].times[lane.needs[0] - 1] + entry.issued * share : 0);
         double start = std::max(ready, gate ? gate->time : 0);
-        lane.waited_site = gate ? entry.site : 0;
+        lane.waited_site = gate ? gate->site : 0, lane.waited_core = gate ? gate->place : -1, lane.waited_slot = 0;
+        result_.cores[core].gated += start - ready;
         for (int other = 1; other < SLOTS; ++other) {
-            if (!entry.advances[other]) continue;
+            if (repair_ ? !lane.needs[other] || !(entry.advances[other] || entry.transfer.flags & ACCESSES)
+                        : !entry.advances[other])
+                continue;
             const Entry& awaited = record.lanes[other].entries[lane.needs[other] - 1];
             const bool follows = entry.transfer.flags & awaited.transfer.flags & FOLLOWS && other != slot;
             const double time =
                 run.lanes[other].times[lane.needs[other] - 1] - (follows ? std::min(awaited.cycles, entry.cycles) : 0);
-            if (time > start) start = time, lane.waited_site = awaited.site;
+            if (time > start)
+                start = time, lane.waited_site = awaited.site, lane.waited_slot = other, lane.waited_core = -1;
         }
         lane.waited = std::max(start - std::max(ready, lane.done), 0.0);
-
         if (entry.transfer.count) return lane.is_queued = true, due_.push({start, int(core), slot}), false;
-        double cycles = entry.cycles;
-        if (record.pipe_of(slot) == PIPE_M) cycles += start > lane.free ? rates_.mmad_idle_cycles : rates_.mmad_cycles;
-        Timeline::Line& line = complete(core, slot, entry, start, start + cycles, start + cycles);
-        if (record.pipe_of(slot) == PIPE_V) line.conflicts += entry.transfer.length;
+
+        // An instruction holds its pipe for its cycles, and the next may start while its result is still on the way.
+        const int pipe = record.pipe_of(slot);
+        double cycles = entry.cycles, latency = 0;
+        if (pipe == PIPE_M) {
+            cycles += start > lane.free ? rates_.mmad_idle_cycles : rates_.mmad_cycles;
+        } else if (slot) {
+            if (pipe == PIPE_V && repair_ && repair_->applies(Repair::BANKS, entry.site))
+                cycles -= entry.transfer.length;
+            const double whole =
+                cycles + (pipe == PIPE_V ? rates_.vector_latency + entry.transfer.stride : rates_.load_latency);
+            cycles = std::max(cycles, rates_.issue_cycles), latency = whole - cycles;
+        }
+        Timeline::Line& line =
+            complete(core, slot, entry, start, start + cycles * share, start + (cycles + latency) * share);
+        if (pipe == PIPE_V) line.conflicts += entry.transfer.length;
         return true;
     }
 
+    double missed_by(Lane& lane, size_t index) {
+        const Transfer& transfer = lane.entries[index].transfer;
+        if (transfer.flags & BYPASSES_L2) return 1;
+        if (l2_) lane.misses.resize(lane.entries.size()), lane.misses[index] = l2_->use(transfer) * UINT8_MAX + 0.5;
+        return lane.misses.empty() ? 0 : lane.misses[index] / double(UINT8_MAX);
+    }
+
     void copy(int64_t core, int slot, double start) {
-        const CoreRecord& record = recording_.cores[core];
+        CoreRecord& record = recording_.cores[core];
         LaneRun& lane = runs_[core].lanes[slot];
         const Entry& entry = record.lanes[slot].entries[lane.times.size()];
-        const MemorySystem::Outcome outcome = memory_.copy(entry, core, record.is_cube, start);
+        MemorySystem::Copy copy{entry, core, record.is_cube, missed_by(record.lanes[slot], lane.times.size())};
+        if (repair_) {
+            copy.is_merged = repair_->applies(Repair::MERGED_COPIES, entry.site);
+            copy.is_aligned = repair_->applies(Repair::ALIGNED_COPIES, entry.site), copy.scale = share_of(core);
+        }
+        const MemorySystem::Outcome outcome = memory_.copy(copy, start);
         const double busy = std::max(outcome.done - std::max(start, lane.done), 0.0);
         Timeline::Line& line = complete(core, slot, entry, start, outcome.sent, outcome.done);
         line.small += busy * outcome.small_share, line.misaligned += busy * outcome.misaligned_share;
@@ -219,16 +270,15 @@ private:
         lane.times.push_back(slot ? lane.done : start);
         result_.cores[core].busy[pipe] += lane.done - from, result_.cores[core].occupied[pipe] += free - start;
 
-        // Only the end of a long wait is owed to the instruction that ends it.
-        if (Timeline::Line& cause = line_at(lane.waited_site, record.is_cube, false); cause.instructions)
-            cause.exposed += std::min(lane.waited, cause.busy / cause.instructions);
         Timeline::Line& line = line_at(entry.site, record.is_cube, slot == 0);
-        line.exposed += free - start, line.refills += lane.waited > 0 ? done - free : 0;
+        // What a wait for a buffer costs is its length, and the latency that is then paid anew.
+        if (lane.waited > 0 && lane.waited_slot && frees_a_buffer(pipe, record.pipe_of(lane.waited_slot)))
+            line.blocked += lane.waited + done - free;
         line.pipe = pipe, ++line.instructions, line.busy += lane.done - from, line.waited += lane.waited;
         if (result_.group) {
             const int64_t bytes = int64_t(entry.transfer.length) * entry.transfer.count;
             draw({result_.cores[core].place, pipe, entry.site, from, lane.done - from, 1, core / per_block_, bytes,
-                  lane.waited, lane.waited > 0 ? lane.waited_site : 0});
+                  lane.waited, lane.waited > 0 ? lane.waited_site : 0, lane.waited > 0 ? lane.waited_core : -1});
         }
         return line;
     }
@@ -254,9 +304,11 @@ private:
         group.duration = event.start + event.duration - group.start, ++group.instructions, group.bytes += event.bytes;
     }
 
-    const Recording& recording_;
+    Recording& recording_;
     const Rates& rates_;
-    MemorySystem& memory_;
+    L2* const l2_;
+    const Repair* const repair_;
+    MemorySystem memory_;
     const int per_block_;
     std::vector<CoreRun> runs_;
     std::vector<Gate> gates_;
@@ -265,15 +317,27 @@ private:
     std::priority_queue<Due, std::vector<Due>, std::greater<>> due_;
     std::vector<int64_t> ready_, open_events_;
     int64_t next_core_ = 0;
+    double set_up_ = 0;
     std::optional<Dispatcher> dispatcher_;
     Timeline result_;
 };
 
 } // namespace
 
-Timeline replay(const Recording& recording, const Rates& rates, int64_t max_events) {
-    MemorySystem memory(recording, rates);
-    return Replay(recording, rates, memory, max_events > 0 ? ceil_div(recording.entries, max_events) : 0).run();
+Timeline replay(Recording& recording, const Rates& rates, L2* l2, int64_t max_events) {
+    std::unique_ptr<L2> warm;
+    int64_t used = 0;
+    for (const auto& [low, high] : recording.footprint) used += high - low;
+    if (!l2 && used > recording.pricing.l2_size) {
+        l2 = (warm = std::make_unique<L2>(recording.pricing.l2_size)).get();
+        l2->warm_up(recording);
+    }
+    if (l2) l2->forget_what_is_gone();
+    return Replay(recording, rates, l2, nullptr, max_events > 0 ? ceil_div(recording.entries, max_events) : 0).run();
+}
+
+double replay_repaired(Recording& recording, const Rates& rates, const Repair& repair) {
+    return Replay(recording, rates, nullptr, &repair, 0).run().end;
 }
 
 } // namespace ascsim

@@ -1,6 +1,7 @@
 // Replays a record against the clock. The order in which the host happened to run the cores plays no part.
 #pragma once
-#include "timeline/record.h"
+#include "timeline/l2.h"
+#include "timeline/repair.h"
 
 namespace ascsim {
 
@@ -10,8 +11,7 @@ struct Timeline {
         int pipe = 0;
         int64_t instructions = 0;
         double busy = 0, waited = 0, conflicts = 0, small = 0, misaligned = 0;
-        double refills = 0; // latency paid again because its pipe had run empty
-        double exposed = 0; // how long it took its pipe up, or had another wait for it
+        double blocked = 0; // the part of `waited` that was for a buffer to be free
     };
     struct Event {
         int core, pipe; // a core of the chip: three for each AI Core, the cube first
@@ -20,17 +20,18 @@ struct Timeline {
         int64_t instructions, block, bytes;
         double waited;
         uint32_t waited_site;
+        int waited_core;                        // the one that released a wait between cores, or -1
         double idle = 0;                        // between its instructions, if it stands for several
         std::vector<uint32_t> other_sites = {}; // of those
     };
     struct Core {
         int place;
-        double start, end;
+        double start, end, gated; // `gated` is the time that it waited for other cores
         std::array<double, PIPE_COUNT> busy;
         std::array<double, PIPE_COUNT> occupied; // the same without latency, which the next instruction can overlap
     };
 
-    double end = 0, gm_bytes = 0, hbm_bytes = 0, hbm_cycles = 0;
+    double end = 0, gm_bytes = 0, hbm_bytes = 0, hbm_cycles = 0, l2_cycles = 0;
     std::vector<Core> cores;
     std::vector<Line> lines; // by `line_index`
     std::vector<Event> events;
@@ -39,7 +40,9 @@ struct Timeline {
 
 constexpr size_t line_index(uint32_t site, bool is_cube, bool is_scalar) { return site * 4 + is_cube * 2 + is_scalar; }
 
-// Keeps about `max_events` events.
-Timeline replay(const Recording& recording, const Rates& rates, int64_t max_events);
+// Keeps about `max_events` events. With no `l2`, that starts as a run of this same launch leaves it.
+Timeline replay(Recording& recording, const Rates& rates, L2* l2, int64_t max_events);
+// Gives the end. Copies hit and miss as they did in the last `replay`.
+double replay_repaired(Recording& recording, const Rates& rates, const Repair& repair);
 
 } // namespace ascsim

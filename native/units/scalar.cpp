@@ -133,8 +133,8 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
     const bool is_global = tensor.memory == Memory::GM, is_cached = is_global && route != Route::BYPASS;
     core.current_site = step.site;
     if (core.record && is_global)
-        route == Route::BYPASS ? void(core.record->scalar_cycles += core.device.pricing.rates.read_latency)
-                               : core.record->add_global_access(tensor.address);
+        route == Route::BYPASS ? core.record->add_cycles(core.device.pricing.rates.read_latency)
+                               : core.record->add_global_access(tensor.address, size);
     if (route != Route::TENSOR || core.info.calls_not_inlined) step.access_flags |= UNSEEN;
     // The compiler's wait for a buffer's writer never ends while that pipe is held.
     for (int pipe = 0; core.held_pipes >> pipe && tensor.buffer && route == Route::TENSOR && step.is_auto_synced();
@@ -156,7 +156,7 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
         step.report("uninitialized.scalar", 0, {{"address", tensor.address - step.origin(0)}});
     }
     if (route != Route::RAW && !is_global) step.require_alignment(0, size);
-    if (core.record) core.record->scalar_cycles += core.device.pricing.rates.access_cycles * ceil_div(size, 8);
+    if (core.record) core.record->add_accesses(ceil_div(size, 8));
     if (is_cached && core.chip.check) use_cache(step, size, writes);
     return tensor.address;
 }
@@ -205,7 +205,7 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
         if (!core.device.history.is_settled(address, writes, known)) return 0;
     }
     if (writes) set_defined_bits(address, size, ~0ull), buffer.filled_lease = element.lease;
-    if (core.record) core.record->scalar_cycles += core.device.pricing.rates.access_cycles;
+    if (core.record) core.record->add_accesses(1);
     // Where no window can be opened, the attempts must not cost more than they could save.
     if (++core.quick_accesses > Core::QUICK_ACCESSES_BEFORE_A_WINDOW && address % 64 == 0)
         open_window(core, element, buffer, writes);
@@ -330,8 +330,7 @@ void check_cached_neighbours(Step& step, int operand, Spans spans) {
 void Core::clear_windows() {
     for (auto& kind : windows)
         for (Window& window : kind)
-            if (const uint64_t accesses = std::exchange(window, {}).accesses; record)
-                record->scalar_cycles += accesses * device.pricing.rates.access_cycles;
+            if (const uint64_t accesses = std::exchange(window, {}).accesses; record) record->add_accesses(accesses);
 }
 
 void Core::flush_cache(Address address, bool entire, bool at_exit) {
@@ -350,6 +349,7 @@ void Core::flush_cache(Address address, bool entire, bool at_exit) {
 
 bool run_clean_cache(Step& step, const clean_cache_params& p) {
     step.core.flush_cache(p.address, p.entire, false);
+    if (step.core.record) step.core.record->forget_cached(p.address, p.entire);
     return true;
 }
 

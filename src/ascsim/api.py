@@ -4,10 +4,10 @@ import contextlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 from ascsim.device import session
-from ascsim.device.options import Options
+from ascsim.device.options import Caches, Options
 from ascsim.errors import InvalidInput
 from ascsim.findings import accepting
 from ascsim.platform.chip import DEFAULT_SOC
@@ -41,6 +41,12 @@ def _defines(defines: Mapping[str, object] | None) -> list[str]:
     return [name if value is None else f"{name}={value}" for name, value in values.items()]
 
 
+def _caches(given: Caches) -> Caches:
+    if given not in get_args(Caches):
+        raise InvalidInput(f"caches must be one of {', '.join(get_args(Caches))}, not {given!r}")
+    return given
+
+
 def run(
     path: AnyPath | Sequence[AnyPath],
     *,
@@ -55,6 +61,7 @@ def run(
     timeout: float | None = None,
     accept: AnyPath | Sequence[AnyPath] = (),
     origins: str | Sequence[str] = (),
+    caches: Caches = "warm",
 ) -> Report:
     """As `ascsim run`, in a child process. Every outcome is a report but `invalid`, which raises InvalidInput."""
     from ascsim.runner import program
@@ -76,7 +83,12 @@ def run(
         includes=_paths("includes", includes),
         soc=str(soc),
         options=Options(
-            check=check, auto_sync=auto_sync, pedantic=pedantic, accept=_accepting(accept), origins=elements
+            check=check,
+            auto_sync=auto_sync,
+            pedantic=pedantic,
+            accept=_accepting(accept),
+            origins=elements,
+            caches=_caches(caches),
         ),
         strict=strict,
         timeout=timeout,
@@ -95,6 +107,7 @@ def simulate(
     strict: bool | None = None,
     pedantic: bool | None = None,
     accept: AnyPath | Sequence[AnyPath] = (),
+    caches: Caches | None = None,
 ) -> contextlib.AbstractContextManager[Report]:
     """Collects this thread's launches and findings in a report, where they would otherwise raise.
 
@@ -106,7 +119,9 @@ def simulate(
     given = {name: bool(value) for name, value in given.items() if value is not None}
     is_strict = outer.strict if strict is None else strict
     files = _accepting(accept)
-    options = outer.options._replace(**given, accept=(*outer.options.accept, *files))
+    options = outer.options._replace(
+        **given, accept=(*outer.options.accept, *files), caches=_caches(caches or outer.options.caches)
+    )
     return session.entered(session.Session(str(soc) if soc else outer.soc, options, is_strict), files * options.check)
 
 

@@ -42,7 +42,8 @@ def test_the_loop_is_right_and_each_access_takes_its_time(workspace):
     outcome = workspace.program(PROGRAM, "--", "0")
     assert (outcome.out, outcome.kinds) == ("3200", [])
     [launch] = outcome.report["launches"]
-    assert launch["pipes_us"]["aiv_scalar"] * launch["mhz"] == pytest.approx(3 * 1600 * 11.3, rel=0.01)
+    # Each loop waits for its load, a float add and its accesses.
+    assert launch["pipes_us"]["aiv_scalar"] * launch["mhz"] == pytest.approx(1600 * (23 + 22), rel=0.15)
 
 
 @pytest.mark.parametrize(

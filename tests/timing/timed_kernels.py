@@ -51,6 +51,58 @@ def loads(x, start: Known, tile: Known, tiles: Known, passes: Known, bypass: Kno
 
 
 @asc.jit
+def stores(y, tile: Known, tiles: Known):
+    asc.duplicate(local(0, tile), 0.0, tile)
+    order(Event.V_MTE3)
+    for i in range(tiles):
+        asc.data_copy(asc.GlobalTensor(y)[i * tile :], local(0, tile), tile)
+
+
+@asc.jit
+def fills(x, count: Known, with_barrier: Known):
+    """No fill needs another. One load is issued after them."""
+    for i in range(count):
+        asc.duplicate(local(i * 512, 128), 0.0, 128)
+        if with_barrier:
+            asc.pipe_barrier(asc.PipeID.PIPE_V)
+    asc.data_copy(local(128 * KIB, 16 * KIB), asc.GlobalTensor(x), 16 * KIB)
+
+
+@asc.jit
+def staged(x, y, with_barriers: Known):
+    """Load, double and store, with one buffer on each side."""
+    a, b = local(0, 4096), local(64 * KIB, 4096)
+    for i in range(20):
+        asc.data_copy(a, asc.GlobalTensor(x), 4096)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL) if with_barriers else order(Event.MTE2_V)  # <- barrier
+        if not with_barriers:
+            order(Event.MTE3_V)
+        asc.muls(b, a, 2.0, 4096)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL) if with_barriers else order(Event.V_MTE3)  # <- barrier
+        if not with_barriers:
+            order(Event.V_MTE2)
+        asc.data_copy(asc.GlobalTensor(y)[i * 4096 :], b, 4096)
+        if with_barriers:
+            asc.pipe_barrier(asc.PipeID.PIPE_ALL)  # <- barrier
+
+
+@asc.jit
+def held_up_by_scalars(x, buffers: Known):
+    """The scalar unit waits for each tile's sum, so it issues the next load late, however many buffers there are."""
+    pipe, inputs, work = asc.TPipe(), asc.TQue(Position.VECIN, 1), asc.TBuf(Position.VECCALC)
+    pipe.init_buffer(inputs, buffers, 4096)
+    pipe.init_buffer(work, 4096)
+    for _ in range(20):
+        a = inputs.alloc_tensor(asc.float32)
+        asc.data_copy(a, asc.GlobalTensor(x), 1024)
+        inputs.enque(a)
+        a, sums = inputs.deque(asc.float32), work.get(asc.float32)
+        asc.reduce_sum(sums, a, sums, 1024)
+        asc.muls(a, a, sums.get_value(0), 1024)
+        inputs.free_tensor(a)
+
+
+@asc.jit
 def exponentials(x, y, buffers: Known, tiles: int, first_core_tiles: int):
     tile = 4096
     pipe, inputs, outputs = asc.TPipe(), asc.TQue(Position.VECIN, 1), asc.TQue(Position.VECOUT, 1)
@@ -93,7 +145,7 @@ def in_turn(with_sync: Known):
         for _ in range(50 if asc.get_block_idx() == half else 0):
             asc.duplicate(local(0, 8192), 0.0, 8192)
         if with_sync:
-            asc.sync_all()
+            asc.sync_all()  # <- meeting
 
 
 @asc.jit

@@ -52,6 +52,7 @@ def op(
     soc: run.Soc = DEFAULT_SOC,
     build_only: run.BuildOnly = False,
     no_check: run.NoCheck = False,
+    caches: run.StartingCaches = "warm",
     no_auto_sync: run.NoAutoSync = False,
     strict: run.Strict = False,
     pedantic: run.Pedantic = False,
@@ -93,7 +94,9 @@ def op(
             "defines": defines or [],
             "includes": list(map(str, includes or ())),
         }
-        options = Options(not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html), accept=accept or ())
+        options = Options(
+            not no_check, not no_auto_sync, pedantic, timeline=bool(trace or html), accept=accept or (), caches=caches
+        )
         request = Request(
             [path],
             soc=soc,

@@ -10,7 +10,7 @@ import typer.core
 
 from ascsim.cli import debugging
 from ascsim.cli.outcome import carry_out, write_refusal
-from ascsim.device.options import Options
+from ascsim.device.options import Caches, Options
 from ascsim.errors import InvalidInput
 from ascsim.platform.chip import DEFAULT_SOC
 from ascsim.runner.program import Request
@@ -54,6 +54,9 @@ Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="DIR", help="
 Soc = Annotated[str, typer.Option(metavar="NAME", help="The chip, or the path of a platform ini file.")]
 NoCheck = Annotated[bool, typer.Option("--no-check", help="Compute values only.")]
 NoAutoSync = Annotated[bool, typer.Option("--no-auto-sync", help="Check as if built with --cce-auto-sync=off.")]
+StartingCaches = Annotated[
+    Caches, typer.Option(help="Time each launch as if it had just run, on empty caches, or after the earlier ones.")
+]
 BuildOnly = Annotated[bool, typer.Option("--build-only", help="Only check that it builds for the chip.")]
 Strict = Annotated[bool, typer.Option("--strict", help="Make warnings errors.")]
 Pedantic = Annotated[bool, typer.Option("--pedantic", help="Also warn of leaks and needless synchronisation.")]
@@ -97,6 +100,7 @@ def run(
     build_only: BuildOnly = False,
     no_check: NoCheck = False,
     no_timing: Annotated[bool, typer.Option("--no-timing", help="Estimate no times.")] = False,
+    caches: StartingCaches = "warm",
     no_auto_sync: NoAutoSync = False,
     strict: Strict = False,
     pedantic: Pedantic = False,
@@ -130,7 +134,9 @@ def run(
         if report:
             write_refusal(report, str(refusal))
         raise
-    options = Options(not no_check, not no_auto_sync, pedantic, not no_timing, bool(trace or html), accept or ())
+    options = Options(
+        not no_check, not no_auto_sync, pedantic, not no_timing, bool(trace or html), accept or (), caches
+    )
     arguments = context.meta["program_arguments"]
     request = Request(
         paths,

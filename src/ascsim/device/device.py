@@ -22,7 +22,7 @@ from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
 from ascsim.platform.chip import number
 from ascsim.report import Launch
 from ascsim.report.profile import Profile
-from ascsim.timing import advice
+from ascsim.timing import advice, bounds
 from ascsim.timing.estimates import Timing
 from ascsim.timing.tasks import Tasks, add_schedule
 
@@ -179,7 +179,7 @@ class Device:
         ]
         check, pedantic = self.options.check, self.options.pedantic
         self._native.configure(cube, vector, [0, *sizes], legal, check, pedantic, _instruction_set())
-        self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector})
+        self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector}, self.options.caches)
         self._timing.configure(self._native, self.options.timing)
         self._configured, self.cores = (self.platform, self.options), (cube, vector)
 
@@ -251,14 +251,15 @@ class Device:
     def _predict(self, launch: Launch, recording: object, site: int, tasks: Tasks | None) -> Profile | None:
         """Fills in the launch's times. Returns its profile, if one is wanted."""
         timing = self._timing
-        replayed = timing.replay(recording, timeline=self.options.timeline)
+        replayed = timing.replay(recording, launch.kernel, timeline=self.options.timeline)
         task_us = timing.fill_in(launch, replayed)
-        launch.bound = advice.bound(replayed, task_us, timing.rates)
+        launch.bound, kind = bounds.bound(replayed, task_us)
+        launch.range_us = [task_us * factor for factor in timing.arch.ranges[kind]]
         profile = timing.profile(replayed) if self.options.timeline else None
         if tasks:
             add_schedule(tasks, replayed, launch, profile)
         else:
-            launch.advice = advice.advise(replayed, task_us, timing.rates, site)
+            launch.advice = advice.advise(replayed, task_us, site)
         self.time_us += task_us
         return profile
 

@@ -28,30 +28,44 @@ class Rates(NamedTuple):
     completion_us: float
     prologue_us: float
     dispatch_us: float
-    call_cycles: float
+    cold_us: float
+    slot_cycles: float
+    python_call_cycles: float
     access_cycles: float
+    python_access_cycles: float
+    line_cycles: float
+    fetch_cycles: float
+    wait_cycles: float
     cross_core_cycles: float
-    vector_start_cycles: float
+    queue_depth: float
+    issue_cycles: float
+    vector_latency: float
     read_write_conflict: float
     mmad_cycles: float
     mmad_idle_cycles: float
-    load_start_cycles: float
+    load_latency: float
     l0a_rate: float
     l0b_rate: float
     table_rate: float
     fixpipe_elements: float
     vector_core_rate: float
     cube_core_rate: float
+    store_rate: float
+    fixpipe_rate: float
+    miss_rate: float
     copy_cycles: float
     nz_row_cycles: float
     read_latency: float
     write_latency: float
     miss_latency: float
+    l2_rate: float
     hbm_bytes_per_us: float
     nz_request_bytes: float
     bypass_request_bytes: float
     hbm_copy_bytes: float
+    write_back_cost: float
     shared_slowdown: float
+    shared_hit_slowdown: float
 
 
 @dataclass(eq=False, repr=False)
@@ -77,7 +91,11 @@ class Arch:
     quant_modes: str
     figures: dict[str, int]  # constants of the engine, which has each under its name
     rates: Rates
+    call_cycles: dict[str, float]  # by an instruction's name, or else by its pipe
+    vector_latencies: dict[str, float]
+    ranges: dict[str, tuple[float, float]]  # of the measured time over the estimate, by what bounds a launch
     matmul_step_cycles: dict[str, int]
+    matmul_setup_cycles: dict[str, int]
     matmul_server_cycles: int
     families: tuple[Family, ...]
 

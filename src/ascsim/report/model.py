@@ -75,6 +75,7 @@ class Launch:
 
     # The rest is the timing model's estimate. A launch that was stopped has none.
     task_us: float | None = None
+    range_us: list[float] = field(default_factory=list)  # low and high: where a measurement is likely to lie
     start_us: float = 0  # launches follow one another
     mhz: int = 0
     # Means over the cores of a kind: the time of `aic` and `aiv`, and the busy time of `aiv_vec`, `aic_mac` and so on.

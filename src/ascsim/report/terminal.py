@@ -107,6 +107,10 @@ def _estimate(launches: list[Launch]) -> Text:
     task_us = launch.task_us or 0
     among = f" (slowest of {len(launches)} launches)" if len(launches) > 1 else ""
     text = Text().append(f"{launch.kernel}: {microseconds(task_us)}, estimated", "bold")
+    if launch.range_us:
+        text.append(
+            f" (likely {microseconds(launch.range_us[0]).removesuffix(' us')} to {microseconds(launch.range_us[1])})"
+        )
     text.append(f"{among}, on {_count(launch.cores, 'core')}; bound by {launch.bound}\n")
     if launch.tasks:
         shape = f"{_count(launch.tasks, 'task')} of {_count(launch.programs, 'program')}"

@@ -8,7 +8,7 @@ from ascsim.engine.native import engine
 from ascsim.findings.locations import site_at
 from ascsim.findings.wording import lines_of
 from ascsim.isa import arch_of
-from ascsim.isa.arch import Arch
+from ascsim.isa.arch import Arch, Rates
 from ascsim.platform import Platform
 from ascsim.platform.chip import number
 from ascsim.report import Launch, Site
@@ -29,6 +29,7 @@ class CoreTime(NamedTuple):
     is_cube: bool
     start: float
     end: float
+    gated: float  # how long it waited for other cores
     busy: list[float]
     occupied: list[float]  # without the latency that a following instruction could overlap
 
@@ -45,13 +46,7 @@ class Line(NamedTuple):
     conflicts: float
     small: float
     misaligned: float
-    exposed: float
-    refills: float
-
-    @property
-    def exposed_share(self) -> float:
-        """Latency that nothing waits for costs the launch nothing."""
-        return min(self.exposed / self.busy, 1) if self.busy else 0
+    blocked: float  # what it lost by waiting for a buffer to be free
 
 
 def kind_of(is_cube: bool) -> str:
@@ -64,8 +59,8 @@ def instruction_at(arch: Arch, site: int) -> str:
 
 
 class Replayed:
-    def __init__(self, arch: Arch, result: dict[str, Any], mhz: int) -> None:
-        self.arch, self.result, self.mhz = arch, result, mhz
+    def __init__(self, arch: Arch, recording: Any, rates: Rates, result: dict[str, Any], mhz: int) -> None:
+        self.arch, self.recording, self.rates, self.result, self.mhz = arch, recording, rates, result, mhz
         self.lines = [Line(*line) for line in result["lines"]]
         # By the chip's cores, since one may run several blocks in turn.
         self.cores: dict[int, list[CoreTime]] = {}
@@ -88,24 +83,47 @@ class Replayed:
         return [place for place, blocks in self.cores.items() if kind_of(blocks[0].is_cube) == kind]
 
 
+def _costs(arch: Arch) -> list[tuple[float, ...]]:
+    """For each instruction, as the engine's Pricing::Cost."""
+    calls = arch.call_cycles
+    return [
+        (
+            128 / entry.throughput[0],
+            64 / entry.throughput[1],
+            arch.vector_latencies.get(entry.name, 0),
+            calls.get(entry.name, calls.get(str(entry.pipe), calls["other"])),
+        )
+        for entry in arch.instructions
+    ]
+
+
+def _name_of(place: int) -> str:
+    return f"core{place // 3}.{('cubecore0', 'veccore0', 'veccore1')[place % 3]}"
+
+
 class Timing:
-    def __init__(self, platform: Platform, memory_sizes: dict[str, int], cores: dict[str, int]) -> None:
+    def __init__(self, platform: Platform, memory_sizes: dict[str, int], cores: dict[str, int], caches: str) -> None:
         self.arch = arch_of(platform)
         self.rates = self.arch.rates
+        self._warm_rates = self.rates._replace(cold_us=0)
         self.mhz = number(platform, "AICoreSpec", "cube_freq") or DEFAULT_MHZ
         self._l2_size = number(platform, "SoCInfo", "l2_size") or DEFAULT_L2_SIZE
-        self._memory_sizes, self._cores = memory_sizes, cores
+        self._memory_sizes, self._cores, self._caches = memory_sizes, cores, caches
+        self._carried_l2 = engine.L2(self._l2_size) if caches == "carried" else None
+        self._launched: set[str] = set()
         self._events_left = MAX_EVENTS
 
     def configure(self, device: Any, is_on: bool) -> None:
-        throughputs = (entry.throughput for entry in self.arch.instructions)
-        repeat_cycles = [(128 / narrow, 64 / wide) for narrow, wide in throughputs]
-        device.configure_timing(is_on, self.rates, self.mhz, self._l2_size, repeat_cycles, limits.RECORD_ENTRIES)
+        device.configure_timing(is_on, self.rates, self.mhz, self._l2_size, _costs(self.arch), limits.RECORD_ENTRIES)
 
-    def replay(self, recording: Any, *, timeline: bool) -> Replayed:
+    def replay(self, recording: Any, kernel: str, *, timeline: bool) -> Replayed:
+        is_cold = self._caches == "cold" or (self._caches == "carried" and kernel not in self._launched)
+        self._launched.add(kernel)
+        rates = self.rates if is_cold else self._warm_rates
+        l2 = engine.L2(self._l2_size) if self._caches == "cold" else self._carried_l2
         # Each launch may take half of what is left, so that later ones get some too.
         events = self._events_left // 2 if timeline and self._events_left >= 2 * _FEWEST_EVENTS else 0
-        replayed = Replayed(self.arch, recording.replay(self.rates, events), self.mhz)
+        replayed = Replayed(self.arch, recording, rates, recording.replay(rates, l2, events), self.mhz)
         self._events_left -= len(replayed.result["events"])
         return replayed
 
@@ -123,11 +141,10 @@ class Timing:
                         replayed.pipe_us(place, pipe) for place in places
                     )
         launch.work = {name: result[name] for name in ("cube_ops", "vector_ops", "gm_bytes", "hbm_bytes")}
-        path = max(self._cores["aic"] * rates.cube_core_rate, self._cores["aiv"] * rates.vector_core_rate)
         launch.peaks = {
             "cube_ops": self._cores["aic"] * self.mhz * result["cube_ops"] / (result["tile_steps"] or 1),
             "vector_ops": self._cores["aiv"] * self.mhz * result["vector_ops"] / (result["repeats"] or 1),
-            "gm_bytes": path * self.mhz,
+            "gm_bytes": self._cores["aic"] * rates.l2_rate * self.mhz,
             "hbm_bytes": rates.hbm_bytes_per_us,
         }
         return task_us
@@ -136,21 +153,19 @@ class Timing:
         result, mhz = replayed.result, self.mhz
         profile = Profile(memory_sizes=self._memory_sizes)
         places = {place: index for index, place in enumerate(sorted(replayed.cores))}
-        profile.cores = [f"core{place // 3}.{('cubecore0', 'veccore0', 'veccore1')[place % 3]}" for place in places]
-        indices: dict[int, int] = {}
+        profile.cores = [*map(_name_of, places)]
+        indices: dict[tuple[int, int], int] = {}
 
-        def index_of(site: int) -> int:
-            if site not in indices:
-                indices[site] = len(profile.sites)
-                name = instruction_at(self.arch, site)
+        def index_of(site: int, other_core: int = -1) -> int:
+            if (site, other_core) not in indices:
+                indices[site, other_core] = len(profile.sites)
+                name = instruction_at(self.arch, site) + f" on {_name_of(other_core)}" * (other_core >= 0)
                 profile.sites += site_at(lines_of(site), name) or [Site("", 0, name)]
-            return indices[site]
+            return indices[site, other_core]
 
-        for place, pipe, site, start, duration, count, block, size, waited, waited_site, idle, others in result[
-            "events"
-        ]:
+        for place, pipe, site, start, duration, count, block, size, waited, *cause, idle, others in result["events"]:
             head = (places[place], self.arch.pipes[pipe], index_of(site), start / mhz, duration / mhz)
-            wait = (waited / mhz, index_of(waited_site) if waited_site else -1)
+            wait = (waited / mhz, index_of(*cause) if cause[0] else -1)
             profile.events.append(Event(*head, count, block, size, *wait, idle / mhz, [*map(index_of, others)]))
         for line in replayed.lines:
             pipe = f"{kind_of(line.is_cube)}_{PIPE_NAMES[self.arch.pipes[line.pipe]]}"

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ascsim.errors import InvalidInput
-from ascsim.toolchain import cache, diagnostics, processes
+from ascsim.toolchain import cache, diagnostics, processes, scalar_work
 from ascsim.toolchain.home import home
 from ascsim.toolchain.source import ADDRESS_SPACES
 
@@ -127,9 +127,11 @@ def compile_text(text: str, flags: Sequence[str], has_spaces: bool, is_repeatabl
         with cache.scratch_folder() as scratch:
             (scratch / "in.ii").write_bytes(text.encode("latin-1"))
             header = ("-include-pch", _precompiled(flags, has_spaces), *_UNCHECKED)
-            _run(
-                *options, *header, "-fdebug-compilation-dir=/", "-c", "-xc++", scratch / "in.ii", "-o", folder / "out.o"
-            )
+            source = (*header, "-fdebug-compilation-dir=/", "-xc++", scratch / "in.ii")
+            _run(*options, "-S", "-emit-llvm", *source, "-o", code := scratch / "in.ll")
+            code.write_text(scalar_work.with_counts(code.read_text("latin-1"), str(home().include)), "latin-1")
+            _run(*flags, "-Xclang", "-disable-llvm-passes", "-c", code, "-o", folder / "out.o")
 
     get = cache.entry if is_repeatable else cache.fresh
-    return get("object", (*_identity(), *LANGUAGE, *_CODE, *options, text.encode("latin-1")), build) / "out.o"
+    key: list[cache.Part] = [*_identity(), *LANGUAGE, *_CODE, *options, scalar_work.VERSION, text.encode("latin-1")]
+    return get("object", key, build) / "out.o"

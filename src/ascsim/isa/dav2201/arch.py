@@ -132,7 +132,11 @@ ARCH = Arch(
         "SYSTEM_COUNTER_MHZ": 50,
     },
     rates=timing.RATES,
+    call_cycles=timing.CALL_CYCLES,
+    vector_latencies=timing.VECTOR_LATENCIES,
+    ranges=timing.RANGES,
     matmul_step_cycles=timing.MATMUL_STEP_CYCLES,
+    matmul_setup_cycles=timing.MATMUL_SETUP_CYCLES,
     matmul_server_cycles=timing.MATMUL_SERVER_CYCLES,
     families=tuple(
         module.FAMILY

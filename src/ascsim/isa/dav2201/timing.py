@@ -7,42 +7,65 @@ published measurements. "Fitted" constants were fitted together on those measure
 from ascsim.isa.arch import Rates
 
 RATES = Rates(
-    # Launch
-    completion_us=0.5,  # derived: task time less core time on one core
-    prologue_us=1.0,  # manual
-    dispatch_us=0.05,  # manual: hardware set-up, paid for each block in turn
-    # Scalar pipe
-    call_cycles=2.2,  # derived: 26 cycles for three copies, one Add and eight flag calls
-    access_cycles=11.3,  # derived: 34 cycles for two GetValue, one SetValue and the loop around them
-    cross_core_cycles=250,  # a guess, as nothing is published: one trip to L2
-    # Vector pipe
-    vector_start_cycles=22,  # derived, for Add
-    read_write_conflict=0.77,  # derived: extra cycles of a repeat that reads and writes one bank
-    # Cube core
-    mmad_cycles=10,  # derived: on top of its tiles, when the cube is kept fed
-    mmad_idle_cycles=62,  # derived: when the cube was idle before
-    load_start_cycles=23,  # derived: 47 cycles for one A and one B tile
-    l0a_rate=256,  # manual
-    l0b_rate=128,  # manual
-    table_rate=32,  # manual: into the bias table and the Fixpipe buffer
-    fixpipe_elements=64,  # manual: for each cycle
-    # One core's path to L2
-    vector_core_rate=56,  # fitted
-    cube_core_rate=89,  # fitted
-    copy_cycles=20.6,  # derived: the least for one copy, from a stream of 128-byte ones
-    nz_row_cycles=3.39,  # derived: the least for one row of ND to NZ
-    read_latency=250,  # manual: a 1 KiB copy into UB
-    write_latency=170,  # manual: a 1 KiB copy out of UB
-    miss_latency=200,  # derived: 700 cycles for two cold 8 KiB loads
-    # HBM, shared by all cores. A request is the part of a burst inside one 512-byte line.
-    hbm_bytes_per_us=1.47e6,  # fitted
-    nz_request_bytes=43,  # fitted: what a request of ND to NZ costs on top of its size
-    bypass_request_bytes=83,  # fitted: the same for part of a line, when L2 is bypassed
-    hbm_copy_bytes=820,  # fitted: what a copy costs HBM on top of its requests, up to their own cost
-    shared_slowdown=0.47,  # fitted: how much longer a copy takes while another core reads the same bytes
+    completion_us=0.5,
+    prologue_us=0.2,
+    dispatch_us=0.042,
+    cold_us=8,
+    slot_cycles=0.5,
+    python_call_cycles=4,
+    access_cycles=2.5,
+    python_access_cycles=11.3,
+    line_cycles=210,
+    fetch_cycles=10,
+    wait_cycles=10,
+    cross_core_cycles=250,
+    queue_depth=32,
+    issue_cycles=4,
+    vector_latency=22,
+    read_write_conflict=0.77,
+    mmad_cycles=10,
+    mmad_idle_cycles=62,
+    load_latency=28,
+    l0a_rate=256,
+    l0b_rate=128,
+    table_rate=32,
+    fixpipe_elements=64,
+    vector_core_rate=125,
+    cube_core_rate=128,
+    store_rate=64,
+    fixpipe_rate=115,
+    miss_rate=45,
+    copy_cycles=20.6,
+    nz_row_cycles=3.39,
+    read_latency=210,
+    write_latency=150,
+    miss_latency=150,
+    l2_rate=128,
+    hbm_bytes_per_us=1.47e6,
+    nz_request_bytes=43,
+    bypass_request_bytes=83,
+    hbm_copy_bytes=820,
+    write_back_cost=1.5,
+    shared_slowdown=0.47,
+    shared_hit_slowdown=0.15,
 )
-
-# Derived: the scalar unit's work for each of Matmul's steps along K, from the profiles of an 8192-cubed product.
-MATMUL_STEP_CYCLES = {"Norm": 420, "MDL": 270, "constant": 150}
-# Derived: a cube core's start-up as Matmul's server in mixed mode. It is what two short kernels take beyond their work.
-MATMUL_SERVER_CYCLES = 23_000
+CALL_CYCLES: dict[str, float] = {
+    "S": 1,
+    "V": 4,
+    "other": 2,
+    **dict.fromkeys(("AllocTensor", "EnQue", "DeQue", "FreeTensor"), 20),
+    **dict.fromkeys(("InitQueue", "InitBuffer", "InitBufPool"), 15),
+    **dict.fromkeys(("TPipe", "Reset"), 100),
+    **dict.fromkeys(("Get", "EventID"), 2),
+}
+VECTOR_LATENCIES: dict[str, float] = {
+    **dict.fromkeys(("Exp", "Ln", "Sqrt", "Div", "Cast", "CastDequant"), 9),
+    **dict.fromkeys(("Compare", "Compares", "ReduceDataBlock"), 14),
+    **dict.fromkeys(("ReduceRepeat", "ReduceSum"), 24),
+    **dict.fromkeys(("ReduceMax", "ReduceMin"), 77),
+    "Select": 30,
+}
+RANGES = dict.fromkeys(("scalar", "vector", "cube", "copies", "hbm", "latency"), (0.75, 1.35))
+MATMUL_STEP_CYCLES = {"Norm": 200, "MDL": 175, "constant": 55}
+MATMUL_SETUP_CYCLES = {"run-time": 4500, "constant": 2000}
+MATMUL_SERVER_CYCLES = 9_000

@@ -115,6 +115,7 @@ class Product(Sequencing):
         if self._role is Role.IDLES:
             return
         self._adopt(tiling)
+        kernel_calls.spend(ARCH.matmul_setup_cycles["constant" if self._constant else "run-time"])
         self._sent_single = self._single
         a, b, c, bias = self._types
         tiling, blocks = self._tiling, self._block_bytes(not a.is_trans, bool(b.is_trans))

@@ -7,7 +7,6 @@ import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from ascsim.isa.dav2201 import ARCH
 from ascsim.library.matmul.vocabulary import Tiling, block_bytes, ceil_div, round_up
 
 # More cores than any chip has.
@@ -144,7 +143,7 @@ def _with_base_k(problem: Problem, single: Shape, base_m: int, base_n: int) -> S
 
 def _cycles(problem: Problem, single: Shape, base_m: int, base_n: int) -> float:
     """An estimate for one core, good only for comparing."""
-    rate = ARCH.rates.cube_core_rate
+    rate = 89  # bytes for each cycle, from L2 while all cores load
     m, n, k_bytes = round_up(single.m, 16), round_up(single.n, 16), single.k * problem.bits / 8
     loaded = (ceil_div(n, base_n) * m + ceil_div(m, base_m) * n) * k_bytes
     return m * n * k_bytes / (16 * 16 * 32) + (loaded + m * n * 4) / rate

@@ -8,7 +8,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t ABI_VERSION = 5;
+constexpr uint64_t ABI_VERSION = 6;
 
 struct Operand {
     uint64_t address; // a host address in GM, an offset in any other memory
@@ -93,6 +93,8 @@ struct Api {
     int64_t (*host_call)(const char* name, const Argument* arguments, int count);
     CoreInfo* (*core)(); // null outside a kernel
     Windows* windows;
+    // Tells the running core where its compiled code counts its operations.
+    void (*count_from)(const uint64_t* counter);
 };
 
 using Connect = const Api* (*)(uint64_t abi_version, uint64_t table_version);

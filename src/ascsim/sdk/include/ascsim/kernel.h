@@ -16,6 +16,8 @@
 #define ASCEND_IS_NOT_AIV ASCEND_IS_AIC
 
 inline thread_local int64_t block_idx, block_num;
+// The build makes a kernel's code add to it: see toolchain/scalar_work.py.
+inline thread_local uint64_t ascsim_scalar_work;
 extern "C" __attribute__((visibility("hidden"))) const char ascsim_twin_begin[], ascsim_twin_end[];
 
 namespace ascsim {
@@ -123,6 +125,7 @@ template <class Body> struct Closure {
 template <class Body> void run_body(void* given) {
     const auto& closure = *static_cast<const Closure<Body>*>(given);
     block_idx = core().block, block_num = core().blocks, parameter_base = closure.parameter_base, ++cores_run;
+    api().count_from(&ascsim_scalar_work);
     Body(closure.body)();
 }
 

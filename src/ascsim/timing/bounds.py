@@ -1,0 +1,26 @@
+"""What bounds a launch, and so how far its estimate can be trusted."""
+
+from ascsim.timing.estimates import Replayed
+
+# For each pipe: the words for it, and its key in the Arch's ranges.
+_PIPES = {
+    "S": ("scalar code", "scalar"),
+    "V": ("the vector pipe", "vector"),
+    "M": ("the cube", "cube"),
+    "MTE1": ("loads into L0 (MTE1)", "cube"),
+    "MTE2": ("loads from GM (MTE2)", "copies"),
+    "MTE3": ("stores to GM (MTE3)", "copies"),
+    "FIX": ("Fixpipe", "cube"),
+}
+
+
+def bound(replayed: Replayed, task_us: float) -> tuple[str, str]:
+    """In words, and as a key of the Arch's ranges."""
+    rates, mhz = replayed.rates, replayed.mhz
+    last_start = max(blocks[0].start for blocks in replayed.cores.values()) / mhz
+    if last_start + rates.prologue_us + rates.cold_us + rates.completion_us > 0.5 * task_us:
+        return "launch overhead", "latency"
+    if replayed.result["hbm_cycles"] / mhz > 0.85 * task_us:
+        return "HBM bandwidth", "hbm"
+    busy, pipe = max((replayed.pipe_us(place, pipe), pipe) for place in replayed.cores for pipe in replayed.arch.pipes)
+    return _PIPES[pipe] if busy > 0.6 * task_us else ("waiting between pipes or cores", "latency")
