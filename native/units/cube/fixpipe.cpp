@@ -7,7 +7,9 @@
 namespace ascsim {
 namespace {
 
-bool has_table(QuantMode_t mode) { return mode == VDEQF16 || mode == VQF322B8_PRE || mode == VREQ8; }
+bool has_table(QuantMode_t mode) {
+    return mode == VDEQF16 || mode == VQF322B8_PRE || mode == VREQ8 || mode == VQF322F16_PRE || mode == VSHIFTS322S16;
+}
 
 // A quantisation word has its scale in bits 31 to 13, a shift in 35 to 32 that bit 36 turns on, and an offset in 45
 // to 37. Bit 46 makes bytes signed, whatever the tensor's type.
@@ -32,6 +34,13 @@ void convert(Step& step, const fixpipe_params& p, Address target, Address source
     const bool is_integer = step[1].dtype == DType::s32;
     for (int64_t row = 0; row < p.mSize; ++row) {
         const Address from = source + row * 64, to = target + row * 16 * size;
+        if (step[0].dtype == DType::s16) {
+            for (int i = 0; i < 16; ++i) {
+                const int shift = ((words ? words[i] : p.deqScalar) >> 32 & 15) + 1;
+                at<int16_t>(to)[i] = std::clamp(at<int32_t>(from)[i] >> shift, p.reluEn ? 0 : -32768, 32767);
+            }
+            continue;
+        }
         float values[16];
         for (int i = 0; i < 16; ++i) {
             if (mode > F322BF16) {

@@ -37,7 +37,7 @@ for _name in ("GetValue", "SetValue", "Load", "Store"):
 CLASSES = {
     "LocalTensor": "GetValue SetValue operator() operator[] GetPhyAddr ReinterpretCast GetSize SetSize GetLength "
     "SetBufferLen GetPosition SetUserTag GetUserTag SetShapeInfo GetShapeInfo SetAddrWithOffset SetAddr "
-    "GetBufferHandle InitBuffer",
+    "GetBufferHandle InitBuffer address_",
     "GlobalTensor": "SetGlobalBuffer GetValue SetValue operator() operator[] GetPhyAddr ReinterpretCast GetSize "
     "SetShapeInfo GetShapeInfo SetL2CacheHint",
     "TPipe": "Init InitBuffer InitBufPool AllocEventID FetchEventID ReleaseEventID Reset Destroy DestroyWithoutPipeAll "

@@ -227,6 +227,8 @@ _QUANT_MODES = (
     *["f16,s32"] * 2,
     *["s8,f32 u8,f32"] * 2,
     *["s8,s32 u8,s32"] * 2,
+    *["f16,f32"] * 2,
+    *["s16,s32"] * 2,
 )
 _FIXPIPE_TYPES = [
     pair._replace(variant=mode, not_in=() if mode else ("L1",))

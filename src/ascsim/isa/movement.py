@@ -70,13 +70,6 @@ function(
     COPY(),
     template="class T, class U",
 )
-function(
-    "DataCopyUB2GMImpl",
-    "T* dst, T* src, DataCopyParams intriParams",
-    # The instruction moves bytes, so GM need not be aligned to T.
-    COPY(dst="::ascsim::global_bytes(dst)", src="::ascsim::at<uint8_t>(uint64_t(src))"),
-    template=T,
-)
 
 _COPY_PAD = instruction(
     "DataCopyPad",

@@ -8,6 +8,8 @@ instruction, function = FAMILY.instruction, FAMILY.function
 T = "class T"
 SET_REGISTER = instruction("SetRegister", native("set_register", "index value"))
 GET_REGISTER = instruction("GetRegister", native("get_register", "index"))
+READ_CONTROL = instruction("GetCtrl", native("read_control"))
+WRITE_CONTROL = instruction("SetCtrl", native("write_control", "mask value"))
 
 
 def set_register(name: str, value: object, offset: str = "0") -> Call:

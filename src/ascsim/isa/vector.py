@@ -206,8 +206,15 @@ binary("Min", same(NUMBERS, "vmin"), "smaller(a, b)", "accumulates", c="asc_min"
 # The count form admits 32-bit tensors, and its count is still one of 16-bit lanes.
 binary("And", same("s16 u16", "vand") + same("s32 u32"), "a & b", "bits lanes16", c="asc_and", raw="vand")
 binary("Or", same("s16 u16", "vor") + same("s32 u32"), "a | b", "bits lanes16", c="asc_or", raw="vor")
-binary("AddRelu", same("s16 f16 f32", "vaddrelu"), "relu(stored<D>(a + b, x))", "accumulates", c="asc_add_relu")
-binary("SubRelu", same("s16 f16 f32"), "relu(stored<D>(a - b, x))", "accumulates", c="asc_sub_relu")
+binary(
+    "AddRelu",
+    same("s16 f16 f32", "vaddrelu"),
+    "relu(stored<D>(a + b, x))",
+    "accumulates",
+    c="asc_add_relu",
+    raw="vaddrelu",
+)
+binary("SubRelu", same("s16 f16 f32"), "relu(stored<D>(a - b, x))", "accumulates", c="asc_sub_relu", raw="vsubrelu")
 binary("FusedMulAdd", same(FLOATS, "vmadd"), "rounded<D>(a * d, x) + b", "reads_dst", c="asc_mul_add", raw="vmadd")
 binary(
     "MulAddRelu FusedMulAddRelu",
@@ -215,6 +222,7 @@ binary(
     "relu(rounded<D>(a * d, x) + b)",
     "reads_dst",
     c="asc_mul_add_relu",
+    raw="vmaddrelu",
 )
 binary(
     "MulAddDst",
@@ -222,6 +230,7 @@ binary(
     "rounded<D>(a * b, x) + d",
     "reads_dst",
     c="asc_fma",
+    raw="vmla",
     throughput=(64, 32),
 )
 binary("AddReluCast", combinations("s8,f16 s8,s16 f16,f32"), "relu(rounded<S>(a + b, x))", "saturates")
@@ -236,10 +245,19 @@ with_scalar("Muls", same(NUMBERS, "vmuls"), "a * s", c="asc_mul_scalar", raw="vm
 with_scalar("Maxs", same(NUMBERS, "vmaxs"), "larger(a, s)", c="asc_max_scalar", raw="vmaxs")
 with_scalar("Mins", same(NUMBERS, "vmins"), "smaller(a, s)", c="asc_min_scalar", raw="vmins")
 with_scalar("LeakyRelu", same(FLOATS, "vlrelu"), "has_sign(a) ? a * s : a", c="asc_leakyrelu", raw="vlrelu")
-with_scalar("Axpy", combinations("f16,f16 f32,f32 f32,f16"), "rounded<D>(a * s, x) + d", "reads_dst", c="asc_axpy")
-with_scalar("ShiftLeft", same("s16 u16 s32 u32", "vshl"), "shift_left<D>(a, s)", "shifts", c="asc_shiftleft")
+with_scalar(
+    "Axpy", combinations("f16,f16 f32,f32 f32,f16"), "rounded<D>(a * s, x) + d", "reads_dst", c="asc_axpy", raw="vaxpy"
+)
+with_scalar(
+    "ShiftLeft", same("s16 u16 s32 u32", "vshl"), "shift_left<D>(a, s)", "shifts", c="asc_shiftleft", raw="vshl"
+)
 _SHIFT_RIGHT = with_scalar(
-    "ShiftRight", same("s16 u16 s32 u32", "vshr"), "shift_right<D>(a, s, x.mode)", "shifts", c="asc_shiftright"
+    "ShiftRight",
+    same("s16 u16 s32 u32", "vshr"),
+    "shift_right<D>(a, s, x.mode)",
+    "shifts",
+    c="asc_shiftright",
+    raw="vshr",
 )
 for _mask, _how in mask_forms():
     function(
@@ -274,6 +292,7 @@ _COPY = _elementwise(
     same("s16 u16 f16 s32 u32 f32", "vcopy") + same("bf16"),
     "a",
     "bits counts_repeat",
+    raw="vcopy",
     handler=native("elementwise", f"{LANES} scalar mode".replace("RepStride", "RepStride:4095")),
 )
 for _mask, _how in mask_forms():

@@ -56,7 +56,6 @@ _HELPERS: dict[str, Any] = {
     "bits": lambda value: value.bits() if isinstance(value, Scalar) else value,
     "control": lambda op, *params: SimpleNamespace(result=core.current().issue(op, *params)),
     "core": core.current,
-    "global_bytes": lambda pointer: tensors.operand(pointer.address, 0, 0, Memory.GM, scalars.uint8),
     "global_operand": _global_operand,
     "pointer_operand": _global_operand,
     "operand": lambda tensor: tensor,

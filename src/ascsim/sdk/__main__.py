@@ -9,13 +9,15 @@ from pathlib import Path
 
 from ascsim.isa import ARCHS
 from ascsim.isa.arch import Arch
-from ascsim.sdk import api_listing, headers
+from ascsim.sdk import api_listing, headers, kernel_headers
 
 
 def write(arch: Arch, toolkit: Path, include: Path) -> None:
-    for name, text in headers.generate(arch).items():
+    files = headers.generate(arch)
+    for name, text in files.items():
         (include / name).parent.mkdir(parents=True, exist_ok=True)
         (include / name).write_text(text)
+    (include / "ascsim/kernel_headers.hmap").write_bytes(kernel_headers.header_map(files))
     (toolkit / "cmake").mkdir(exist_ok=True)
     for file in Path(__file__).with_name("cmake").iterdir():
         shutil.copyfile(file, toolkit / "cmake" / file.name)

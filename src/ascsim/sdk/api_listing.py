@@ -14,7 +14,8 @@ from ascsim.isa.c_api import c_functions
 from ascsim.isa.catalog import simulated_names
 from ascsim.isa.enums import enum_values
 from ascsim.isa.model import NOT_SIMULATED, Call, Instruction
-from ascsim.sdk import intrinsics, signatures
+from ascsim.isa.raw import raw_functions
+from ascsim.sdk import signatures
 from ascsim.sdk import vector_headers as vector
 
 _MATMUL_CLASSES = {
@@ -46,14 +47,9 @@ def names(arch: Arch) -> set[str]:
         *simulated_names(arch),
         *_host_names(),
         *("platform_ascendc", "matmul_tiling"),
-        *_intrinsics(arch),
-        *(function.name for function in c_functions(arch)),
+        *(function.name for function in (*c_functions(arch), *raw_functions(arch))),
         *library,
     }
-
-
-def _intrinsics(arch: Arch) -> dict[str, str]:
-    return {name: f"{name}({parameters})" for name, parameters, _ in intrinsics.entries(arch)}
 
 
 def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
@@ -70,7 +66,8 @@ def overview(arch: Arch) -> str:
         **vector.names_by_group(),
         "C API": [function.name for function in c_functions(arch) if not function.name.endswith("_sync")]
         + ["asc_sync"],
-        "Raw intrinsics": list(_intrinsics(arch)),
+        "Raw intrinsics": [function.name for function in raw_functions(arch) if function.is_global],
+        "Internal functions": [function.name for function in raw_functions(arch) if not function.is_global],
         "Host functions": _host_names(),
     }
     return "\n\n".join(_paragraph(title, sorted(words)) for title, words in groups.items())
@@ -84,7 +81,8 @@ def _pipes(entry: Instruction) -> list[str]:
 
 def describe(arch: Arch, name: str) -> str:
     """Empty for a name that is not simulated."""
-    overloads = [function for function in (*arch.functions, *c_functions(arch)) if function.name == name]
+    functions = (*arch.functions, *c_functions(arch), *raw_functions(arch))
+    overloads = [function for function in functions if function.name == name]
     entries = [step.instruction for function in overloads for step in function.steps if isinstance(step, Call)]
     entries = [entry for entry in entries if "internal" not in entry.traits]
     lines = [signatures.declaration(arch, function) for function in overloads]
@@ -101,8 +99,6 @@ def describe(arch: Arch, name: str) -> str:
         lines.append(_paragraph(f"class {name}", members.split()))
     if owners := [owner for owner, members in _classes().items() if name in members.split()]:
         lines.append(_paragraph("A member of", owners))
-    if name in _intrinsics(arch):
-        lines.append(_intrinsics(arch)[name])
     if name in _host_names():
         host = HOST_FUNCTIONS[name]
         lines.append(f"{host.returns} {name}({', '.join(host.parameters)})  // {host.header}")

@@ -9,24 +9,16 @@ from ascsim import acl  # noqa: F401 - the import fills HOST_FUNCTIONS
 from ascsim.bridge.host_calls import DECLARATIONS, HOST_FUNCTIONS, HostFunction
 from ascsim.isa import cpp, scalar
 from ascsim.isa.arch import Arch
-from ascsim.sdk import intrinsics, library_headers, operator_headers, signatures
+from ascsim.sdk import library_headers, operator_headers, signatures
 
 _HERE = Path(__file__).parent
 # What most programs include anyway, so that the precompiled header covers it.
 _STANDARD = "algorithm cstdint cstdio cstdlib cstring fstream functional iostream iterator limits string tuple vector"
-_KERNEL_PARTS = (
-    "intf block_sync_intf common_intf data_copy_intf fixpipe_intf list_tensor_intf mm_intf sys_var_intf "
-    "vec_binary_intf vec_binary_scalar_intf vec_unary_intf vec_vconv_intf"
-)
-_KERNEL_BASICS = "basic_intf common event log macros tensor tpipe type utils vec_intf"
+# The release of the toolkit whose API is simulated.
+_VERSION = (9, 1, 0)
 # Each header on the right is another name for the one on the left.
 _ALIASES = {
-    "kernel_operator.h": [
-        *(f"{folder}kernel_operator_{part}.h" for folder in ("", "basic_api/") for part in _KERNEL_PARTS.split()),
-        *(f"{folder}kernel_{part}.h" for folder in ("", "basic_api/") for part in _KERNEL_BASICS.split()),
-        "impl/dav_c220/kernel_operator_reg_others_impl.h",
-        *(f"utils/debug/asc_{part}.h" for part in ("assert", "dump", "printf")),
-    ],
+    "runtime/rt.h": ["runtime/rt_ffts.h", "runtime/runtime/rt.h", "runtime/runtime/rt_ffts.h", "rt.h", "rt_ffts.h"],
     "tiling/tiling_api.h": ["adv_api/tiling_api.h", "lib/tiling_api.h", "tiling_api.h"],
     "acl/acl_rt.h": ["acl/acl.h", "acl/acl_mdl.h", "acl/acl_base_rt.h"],
     "tiling/platform/platform_ascendc.h": ["platform/platform_ascendc.h", "utils/tiling/platform/platform_ascendc.h"],
@@ -46,6 +38,13 @@ def _host_header(name: str) -> str:
     return "\n".join(['#pragma once\nextern "C++" {', f'#include "{base}"', *DECLARATIONS[name], *functions, "}\n"])
 
 
+def _version_header(prefix: str) -> str:
+    major, minor, patch = _VERSION
+    values = {"MAJOR": major, "MINOR": minor, "PATCH": patch, "VERSION_STR": f'"{major}.{minor}.{patch}"'}
+    values["VERSION_NUM"] = major * 10_000_000 + minor * 100_000 + patch * 1000
+    return "#pragma once\n" + "".join(f"#define {prefix}_{name} {value}\n" for name, value in values.items())
+
+
 def _guarded(name: str, text: str) -> str:
     """A source is preprocessed with only the prelude's macros, so those must say which headers it has had."""
     guard = "ASCSIM_" + re.sub(r"\W", "_", name).upper()
@@ -63,11 +62,15 @@ def generate(arch: Arch) -> dict[str, str]:
     files |= {
         "ascsim/shared_tables.h": cpp.shared_header(arch),
         "ascsim/machine.h": template.render(arch=arch, scalar=scalar),
-        "ascsim/intrinsics.h": intrinsics.header(arch),
+        "ascsim/intrinsics.h": signatures.raw_header(arch),
         "ascsim/instructions.h": signatures.header(arch),
         "c_api/asc_simd.h": signatures.c_header(arch),
-        "kernel_operator.h": f'#pragma once\n{standard}#include "adv_api/kernel_api.h"\n',
-        "ascsim/prelude.h": '#include "kernel_operator.h"\n#include "securec.h"\n',
+        "ascsim/whole_api.h": f'#pragma once\n{standard}#include "adv_api/kernel_api.h"\n',
+        # A program that does not include this may have an int4b_t of its own.
+        "kernel_operator.h": '#pragma once\n#include "ascsim/whole_api.h"\nusing AscendC::int4b_t;\n',
+        "version/cann_version.h": _version_header("CANN"),
+        "version/asc_devkit_version.h": _version_header("ASC_DEVKIT"),
+        "ascsim/prelude.h": '#include "ascsim/whole_api.h"\n#include "securec.h"\n',
     }
     files |= library_headers.headers()
     files |= {name: _host_header(name) for name in DECLARATIONS}

@@ -7,6 +7,7 @@ from ascsim.isa import cpp, scalar
 from ascsim.isa.arch import Arch
 from ascsim.isa.c_api import c_functions
 from ascsim.isa.model import Argument, Call, Function, Record
+from ascsim.isa.raw import absent_functions, raw_functions
 
 
 def _record_of(arch: Arch, argument: Argument) -> Record | None:
@@ -62,16 +63,16 @@ def _call(arch: Arch, function: Function, call: Call) -> str:
     )
 
 
-def space_of(function_name: str, pointer: str) -> str:
+def _space_of(function_name: str, pointer: str) -> str:
     """The address space of a pointer parameter, if the vendor gives it one."""
     if pointer in ("workspace", "addr") or re.search("gm(2|_to)" if pointer == "src" else "(2|to_)gm", function_name):
         return "__gm__ "
-    return "" if function_name[0].isupper() else "__ubuf__ "
+    return "__ubuf__ " if function_name.startswith("asc_") else ""
 
 
 def _spaces(entry: Function) -> dict[str, str]:
-    pointers = (given.name for given in entry.arguments if given.type.endswith("*") and "char" not in given.type)
-    return {name: space for name in pointers if (space := space_of(entry.name, name))}
+    pointers = (given.name for given in entry.arguments if re.fullmatch(r"(?!__|.*char).*\*", given.type))
+    return {name: space for name in pointers if (space := _space_of(entry.name, name))}
 
 
 def declaration(arch: Arch, entry: Function, specifier: str = "") -> str:
@@ -80,7 +81,7 @@ def declaration(arch: Arch, entry: Function, specifier: str = "") -> str:
     return f"{template}{specifier}{'__gm__ ' * (entry.returns == 'uint8_t*')}{entry.returns} {entry.name}({parameters})"
 
 
-def without_spaces(pointers: Iterable[str], body: str) -> str:
+def _without_spaces(pointers: Iterable[str], body: str) -> str:
     """A function's body, in which these parameters have no address space."""
     for name in pointers:
         body = f"auto {name}_plain = ::ascsim::plain({name}); {{ auto {name} = {name}_plain; {body} }}"
@@ -91,7 +92,8 @@ def function(arch: Arch, entry: Function) -> str:
     steps = " ".join(step if isinstance(step, str) else _call(arch, entry, step) for step in entry.steps)
     if entry.returns == "uint8_t*":
         steps = re.sub(r"return ([^;]*);", r"return (__gm__ uint8_t*)(\1);", steps)
-    head, steps = declaration(arch, entry, "ASCSIM_API "), without_spaces(_spaces(entry), steps)
+    specifier = "ASCSIM_BUILT_IN " if entry.is_global and entry.name.startswith("get_") else "ASCSIM_API "
+    head, steps = declaration(arch, entry, specifier), _without_spaces(_spaces(entry), steps)
     text = f"{head} {{ using namespace ::ascsim; using namespace ::AscendC; [[maybe_unused]] int64_t result; {steps} }}"
     return text if entry.is_global else f"namespace AscendC {{ {text} }}"
 
@@ -112,6 +114,11 @@ def _absent_form(name: str, function_name: str, fields: str) -> str:
 def c_header(arch: Arch) -> str:
     head = '// Generated from the isa table.\n#pragma once\n#include "ascsim/c_arrays.h"'
     return "\n".join([head, *(function(arch, entry) for entry in c_functions(arch)), ""])
+
+
+def raw_header(arch: Arch) -> str:
+    head = '// Generated from the isa table.\n#pragma once\n#include "ascsim/addresses.h"'
+    return "\n".join([head, *(function(arch, entry) for entry in (*raw_functions(arch), *absent_functions())), ""])
 
 
 def header(arch: Arch) -> str:

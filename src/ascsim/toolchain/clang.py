@@ -84,7 +84,8 @@ def _run(*arguments: str | Path) -> None:
 
 
 def _headers() -> list[str]:
-    return ["-isystem", str(home().include), "-DASCSIM_KERNEL_SOURCE", *(f"-D{macro}" for macro in home().arch.macros)]
+    folders = ("-isystem", str(home().include / "ascsim/kernel_headers.hmap"), "-isystem", str(home().include))
+    return [*folders, "-DASCSIM_KERNEL_SOURCE", *(f"-D{macro}" for macro in home().arch.macros)]
 
 
 def prelude(flags: Sequence[str]) -> Path:

@@ -10,15 +10,18 @@ from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.report import EXIT_CODES
-from ascsim.toolchain import compiler, launchers
+from ascsim.toolchain import cache, compiler, launchers
 from ascsim.toolchain.home import home
 
 SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 _WITH_VALUE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-L", "-l", "-isystem", "-iquote", "-include", "-Xlinker")
-# Optimisation, debugging, warnings and the vendor's tools make no difference to a simulated run.
+# Optimisation, debugging, warnings and the vendor's tools make no difference to a simulated run. Stripping would take
+# the lines from its findings.
 _IGNORED = re.compile(
-    r"-(O|g|W(?!l,)|w$|x|M|f|m|std=(c|gnu)\+\+1|dc$|pedantic|pipe|rdynamic|pie$|-sanitizer|-?cce-|-asc-|-run-mode)"
+    r"-(O|g|W(?!l,)|w$|x|M|f|m|std=(c|gnu)\+\+1|dc$|pedantic|pipe|rdynamic|pie$|-sanitizer|-?cce-|-asc-|-run-mode"
+    r"|Xhost-(start|end)$|Xaicore-(start|end)$|s$)"
 )
+_VENDORS_OWN = re.compile(r"--(cce|asc|npu|ascsim)-|-X(host|aicore)-")
 _MEANINGFUL = re.compile(
     r"-f(no-)?(unsigned-char|signed-char|pack-struct(=\d+)?|short-enums|wrapv|ms-extensions|declspec)"
 )
@@ -90,11 +93,21 @@ def _for_make(path: str) -> str:
     return re.sub(r"([ #])", r"\\\1", path).replace("$", "$$")
 
 
+def _compile_for_host(arguments: list[str]) -> None:
+    """A source that is said to be plain C or C++, as in a project whose only compiler is bisheng."""
+    own = ("-g1", "-gdwarf-4", "-fPIC", "-fno-omit-frame-pointer", "-isystem", str(home().include))
+    given = [word for word in re.sub(r"-mllvm\0[^\0]*", "", "\0".join(arguments)).split("\0") if word]
+    with cache.scratch_folder() as scratch:
+        compiler.run(scratch, *own, *(word for word in given if not _VENDORS_OWN.match(word)))
+
+
 def run(arguments: list[str]) -> None:
     if "--version" in arguments:
         print("bisheng, as ascsim simulates it")
         return
     command = Command(arguments)
+    if "-c" in command.switches and command.values.get("-x") in ("c", "c++"):
+        return _compile_for_host(list(_expanded(arguments)))
     if not command.link_inputs:
         raise InvalidInput("no input files")
     compiled = {source: compiler.compile_source(source, command.settings) for source in command.sources}

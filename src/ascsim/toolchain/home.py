@@ -100,7 +100,7 @@ class Home:
 
     def link_flags(self, *, is_executable: bool) -> list[str]:
         support = self._start if is_executable else self.path / "lib64/support.o"
-        entry = ["-Wl,-e,ascsim_start", "-Wl,--no-undefined"] if is_executable else []
+        entry = ["-Wl,-e,ascsim_start", "-Wl,--no-undefined", "-Wl,-u,main"] if is_executable else []
         # Without -Bsymbolic, a user's function named like one of Python's or libc's would lose to it.
         return [
             "-shared",

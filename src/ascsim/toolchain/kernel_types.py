@@ -6,14 +6,18 @@ from collections.abc import Set
 
 from ascsim.isa.arch import Arch
 from ascsim.isa.model import Call
+from ascsim.isa.raw import raw_functions
 
 
 @functools.cache
 def _telltales(arch: Arch) -> tuple[set[str], set[str]]:
     """The names that only cube code uses, and those that only vector code does."""
     pipes: dict[str, set[str]] = defaultdict(set)
-    for function in arch.functions:
+    for function in (*arch.functions, *raw_functions(arch)):
         pipes[function.name] |= {str(step.instruction.pipe) for step in function.steps if isinstance(step, Call)}
+        # A copy's pipe depends on its ends.
+        spaces = {argument.type.partition(" ")[0] for argument in function.arguments}
+        pipes[function.name] |= {pipe for space, pipe in (("__ubuf__", "V"), ("__cbuf__", "MTE1")) if space in spaces}
     vector = {name for name, used in pipes.items() if "V" in used} | {"UB", "LCM", *arch.memories[1].positions}
     cube = {name for name, used in pipes.items() if used & {"M", "FIX", "MTE1"} and "V" not in used}
     cube |= {"MatmulProxy<true>", "MatmulRegistration<true>", "MatmulRegistration<false>"}  # true is cube-only

@@ -10,6 +10,7 @@ from ascsim.toolchain.source import ADDRESS_SPACES, QUALIFIERS, Kernel, Launch, 
 
 _INLINES = ("inline", "__inline__", "__inline")
 _CASTS = ("reinterpret_cast", "static_cast", "const_cast")
+_AFTER_PARAMETERS = ("const", "mutable", "noexcept", "constexpr", "__aicore__", "__attribute__")
 # The vendor's build passes over these, and deduces the type.
 OTHER_CHIPS_TYPES = ("AICORE", "VECTORCORE", "MIX_AICORE", "MIX_VECTOR_CORE")
 
@@ -89,6 +90,30 @@ def _rewrite_qualifiers(source: Source) -> None:
                 following = source.skip(following)
             if words[following] in _INLINES:
                 source.erase(index, index + 1)
+
+
+def _rewrite_ub_cast(source: Source, marker: int) -> None:
+    """In `(__ubuf__ T*)x` and `reinterpret_cast<__ubuf__ T*>(x)`, an address on the chip becomes one of ours."""
+    words, function = source.words, source.definition_at(marker)
+    if not function or not function.is_for_device or marker not in function.body:
+        return
+    if "constexpr" in words[function.head.start : function.head.stop]:
+        return
+    start = marker - 1
+    while words[start] in ("const", "volatile"):
+        start -= 1
+    is_named = words[start - 1 : start + 1] == ["reinterpret_cast", "<"]
+    if not is_named and (words[start] != "(" or words[start - 1] in ("sizeof", "alignof")):
+        return
+    end = source.skip_template_arguments(start) if is_named else source.skip(start)
+    is_operand = words[end] in ("(", "&", "*", "::") or (words[end][:1].isalnum() or words[end][:1] == "_")
+    if words[end - 2] != "*" or words[end - 3] == "*" or not is_operand or words[end] in _AFTER_PARAMETERS:
+        return
+    if is_named:
+        source.edits[start - 1], source.edits[start], source.edits[end - 1] = "(", "(", ")(::ascsim::InUb)"
+        _wrap(source, range(end, source.skip(end)), "", ")")
+    else:
+        source.edits[end - 1] = ")(::ascsim::InUb)"
 
 
 def is_string_pointer(source: Source, index: int) -> bool:
@@ -173,6 +198,8 @@ class Plan(NamedTuple):
 def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
     source.edits = {}
     _dialect(source, has_spaces, plan.by_pointer)
+    for marker in source.find("__ubuf__"):
+        _rewrite_ub_cast(source, marker)
     for tokens, bits, name in plan.narrowings:
         _wrap(source, tokens, f'::ascsim::kept<{bits}>("{name}", (', "))")
     for head, body, is_for_device in source.definitions:

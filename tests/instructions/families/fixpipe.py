@@ -21,6 +21,8 @@ MODES = [
     *((mode, "s32", "f16") for mode in ("DEQF16", "VDEQF16")),
     *itertools.product(("QF322B8_PRE", "VQF322B8_PRE"), ["f32"], ("s8", "u8")),
     *itertools.product(("REQ8", "VREQ8"), ["s32"], ("s8", "u8")),
+    *((mode, "f32", "f16") for mode in ("QF322F16_PRE", "VQF322F16_PRE")),
+    *((mode, "s32", "s16") for mode in ("SHIFTS322S16", "VSHIFTS322S16")),
 ]
 
 
@@ -61,6 +63,8 @@ class Quantization:
             values = np.where(values < 0, 0, values)
         if self.mode in ("NoQuant", "F322F16", "F322BF16"):
             return stored(values, self.target, saturate)
+        if self.target == "s16":
+            return to_integer(values >> (self.words >> 32 & 15) + 1, "s16", True)
         if values.dtype.kind == "i":
             values = np.where(self.shifts, to_integer(values >> self.shifts, "s16", True), values)
         if BITS[self.target] == 8:

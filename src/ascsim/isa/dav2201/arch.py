@@ -64,6 +64,7 @@ ARCH = Arch(
         "reduce_sum": 0,
         "merged_counts": 0,
         "kept_count": 0,
+        "control_rest": 0,  # the bits of CTRL that none of the others holds
     },
     events=(
         "MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 MTE2_V V_MTE2 MTE3_V V_MTE3 M_V V_M V_V MTE3_MTE1 MTE1_MTE3 MTE1_V MTE2_M "
@@ -109,7 +110,11 @@ ARCH = Arch(
     ),
     enums=ENUMS,
     internal_enums=INTERNAL_ENUMS,
-    quant_modes="NoQuant F322F16 F322BF16 DEQF16 VDEQF16 QF322B8_PRE VQF322B8_PRE REQ8 VREQ8",
+    quant_modes="NoQuant F322F16 F322BF16 DEQF16 VDEQF16 QF322B8_PRE VQF322B8_PRE REQ8 VREQ8 QF322F16_PRE "
+    "VQF322F16_PRE SHIFTS322S16 VSHIFTS322S16 "
+    # The compiler declares these for every chip.
+    "QF322BF16_PRE VQF322BF16_PRE QF322F32_PRE VQF322F32_PRE QF322FP8_PRE VQF322FP8_PRE QF322HIF8_PRE VQF322HIF8_PRE "
+    "QS322BF16_PRE VQS322BF16_PRE",
     figures={
         "EVENT_IDS": 8,  # for each pair of pipes
         "CUBE_RESERVED_IDS": 3,  # of M_MTE1, which a cube core's TPipe keeps set

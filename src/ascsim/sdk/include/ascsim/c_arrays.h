@@ -4,6 +4,8 @@
 
 #include "ascsim/utilities.h"
 
+using AscendC::int4b_t;
+
 namespace ascsim {
 
 // One declaration. It is not on the heap, which a kernel may not use.
@@ -21,7 +23,8 @@ ASCSIM_API const UbArray*& last_ub_array() {
     return last;
 }
 
-// The rewrite turns `__ubuf__ T name[n];` into a call of this. As on the chip, each declaration has its own bytes for the whole kernel.
+// The rewrite turns `__ubuf__ T name[n];` into a call of this. As on the chip, each declaration has its own bytes for
+// the whole kernel.
 template <class Array, class Place> ASCSIM_API __ubuf__ Array& ub_array(Place) {
     thread_local UbArray own{};
     if (own.run != cores_run) {
@@ -37,7 +40,8 @@ template <class Array, class Place> ASCSIM_API __ubuf__ Array& ub_array(Place) {
 template <class T> ASCSIM_API Operand c_operand(const T* pointer) {
     Operand operand = pointer_operand(static_cast<const std::conditional_t<std::is_void_v<T>, uint8_t, T>*>(pointer));
     for (const UbArray* array = last_ub_array(); array; array = array->before)
-        if (const View& view = array->view; operand.memory == Memory::UB && operand.address - view.place.address < view.length)
+        if (const View& view = array->view;
+            operand.memory == Memory::UB && operand.address - view.place.address < view.length)
             operand.buffer = view.place.buffer, operand.lease = view.place.lease;
     return operand;
 }

@@ -8,7 +8,10 @@
 // Calls into the engine stay out of line and uninstrumented: that keeps compiles short and call sites exact.
 #ifdef __clang__
 #define ASCSIM_API inline __attribute__((noinline, nomerge, no_sanitize("thread")))
+// The vendor's compiler overloads by side, so a program may declare a host function like one of its built-ins.
+#define ASCSIM_BUILT_IN __attribute__((enable_if(true, ""))) ASCSIM_API
 #else
+#define ASCSIM_BUILT_IN ASCSIM_API
 #define ASCSIM_API inline __attribute__((noinline, no_sanitize("thread")))
 #endif
 

@@ -1,23 +1,17 @@
 // Matmul, as a typed proxy for the object in library/matmul/product.py.
 #pragma once
-#include "ascsim/matmul_config.h"
+#include "ascsim/matmul_policies.h"
 
 namespace AscendC {
 
-template <void (*copyOut)(const __gm__ void*, const LocalTensor<int8_t>&, const void*, uint64_t, uint64_t) = nullptr,
-          void (*copyA)(const LocalTensor<int8_t>&, const __gm__ void*, int, int, int, int, uint64_t, uint64_t) = nullptr,
-          void (*copyB)(const LocalTensor<int8_t>&, const __gm__ void*, int, int, int, int, uint64_t, uint64_t) = nullptr>
+template <
+    void (*copyOut)(const __gm__ void*, const LocalTensor<int8_t>&, const void*, uint64_t, uint64_t) = nullptr,
+    void (*copyA)(const LocalTensor<int8_t>&, const __gm__ void*, int, int, int, int, uint64_t, uint64_t) = nullptr,
+    void (*copyB)(const LocalTensor<int8_t>&, const __gm__ void*, int, int, int, int, uint64_t, uint64_t) = nullptr>
 struct MatmulCallBackFunc {
     static constexpr auto DataCopyOutPtr = copyOut;
     static constexpr auto CopyA1Ptr = copyA, CopyB1Ptr = copyB;
 };
-
-namespace Impl::Detail {
-template <const auto&, class...> struct MatmulPolicy : std::integral_constant<int, 0> {};
-template <const auto&, class...> struct TrianUpperMatmulPolicy : std::integral_constant<int, 1> {};
-template <const auto&, class...> struct TrianLowerMatmulPolicy : std::integral_constant<int, 2> {};
-template <const auto&, class...> struct NBuffer33MatmulPolicy : std::integral_constant<int, 3> {};
-} // namespace Impl::Detail
 
 } // namespace AscendC
 
@@ -140,10 +134,12 @@ public:
     // The Python object is made at the first call, and lasts as long as the launch.
     ASCSIM_API int64_t key() {
         if (key_) return key_;
+        using Policy = MatmulPolicyType<config, MatmulProxy, MatmulAType, MatmulBType, MatmulCType, MatmulBiasType>;
+        if (const char* own = replaced_module<Policy>()) unsupported(own);
         const MatmulConfig options = AscendC::ToMatmulConfig(config);
 #define ASCSIM_FIELDS(M) M::pos, M::format, Type<typename M::T>{}, M::isTrans, M::layout, M::ibShare
         call_host("library.matmul.compiled:create", key_ = int64_t(this), &options, constant_of(config), is_cube_only,
-                  MatmulPolicyType<config>::value, MatmulCallbacksType::DataCopyOutPtr, MatmulCallbacksType::CopyA1Ptr,
+                  Policy::ascsim_number, MatmulCallbacksType::DataCopyOutPtr, MatmulCallbacksType::CopyA1Ptr,
                   MatmulCallbacksType::CopyB1Ptr, ASCSIM_FIELDS(MatmulAType), ASCSIM_FIELDS(MatmulBType),
                   ASCSIM_FIELDS(MatmulCType), ASCSIM_FIELDS(MatmulBiasType));
 #undef ASCSIM_FIELDS

@@ -14,6 +14,7 @@ struct MatmulBatchParams {
     bool isNBatch;
     BatchMode batchMode;
     bool isBiasBatch = true;
+    BatchOutMode bmmOutMode = SINGLE_BATCH;
 };
 struct MatmulBiasParams {
     bool enableSetBias = true;
@@ -45,7 +46,7 @@ constexpr void apply(MatmulConfig& c, const MatmulQuantParams& p) {
     c.isPerTensor = p.isPerTensor, c.hasAntiQuantOffset = p.hasAntiQuantOffset;
 }
 constexpr void apply(MatmulConfig& c, const MatmulBatchParams& p) {
-    c.isNBatch = p.isNBatch, c.batchMode = p.batchMode, c.isBiasBatch = p.isBiasBatch;
+    c.isNBatch = p.isNBatch, c.batchMode = p.batchMode, c.isBiasBatch = p.isBiasBatch, c.bmmOutMode = p.bmmOutMode;
 }
 constexpr void apply(MatmulConfig& c, const MatmulBiasParams& p) { c.enableSetBias = p.enableSetBias; }
 constexpr void apply(MatmulConfig& c, const MatmulFuncParams& p) {

@@ -85,10 +85,10 @@ using float16_t = half;
 using float32_t = float;
 using complex32 = ascsim::numbers::Complex<half>;
 using complex64 = ascsim::numbers::Complex<float>;
-using int4b_t = ascsim::numbers::Packed<4>;
 
 namespace AscendC {
-using ::bfloat16_t, ::half, ::int4b_t, ascsim::numbers::Complex, ascsim::numbers::printf;
+using ::bfloat16_t, ::half, ascsim::numbers::Complex, ascsim::numbers::printf;
+using int4b_t = ascsim::numbers::Packed<4>;
 using int2b_t = ascsim::numbers::Packed<2>;
 using uint1b_t = ascsim::numbers::Packed<1>;
 } // namespace AscendC

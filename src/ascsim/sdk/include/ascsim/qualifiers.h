@@ -2,6 +2,7 @@
 #pragma once
 
 #ifdef ASCSIM_KERNEL_SOURCE
+#define __CCE__ 1
 // They pass through the preprocessor, and each later step gives them its own meaning: see toolchain/clang.py. So do
 // __global__, the kernel types, __kfc_workspace__ and KERNEL_TASK_TYPE_DEFAULT, which are no macros.
 #define __aicore__ __aicore__
@@ -27,6 +28,18 @@
 #define ASCSIM_SMALL_FLOAT(built_in, ours) ours
 #endif
 #define __host_aicore__ __host__ __aicore__
+// No instruction takes a pointer to the bias table, only its address.
+#define __biasbuf__
+// They tell the vendor's compiler about a function's pipes and tiles, for what it inserts or optimises.
+#define __tf__
+#define __in__
+#define __out__
+#define __in_pipe__(...)
+#define __out_pipe__(...)
+#define __inout_pipe__(...)
+#define __sync_alias__
+#define __sync_noalias__
+#define __check_sync_alias__
 #define __forceinline__ inline
 #define __BLOCK_LOCAL__ thread_local
 #define GM_ADDR __gm__ uint8_t*
@@ -36,8 +49,7 @@ namespace ascsim {
 template <class T> struct WithoutSpace {
     using type = T;
 };
-#define ASCSIM_SPACE(space)                                                                                            \
-    ASCSIM_WITH_SPACES(template <class T> struct WithoutSpace<space T> { using type = T; };)
+#define ASCSIM_SPACE(space) ASCSIM_WITH_SPACES(template <class T> struct WithoutSpace<space T> { using type = T; };)
 ASCSIM_SPACE(__gm__)
 ASCSIM_SPACE(__ubuf__)
 ASCSIM_SPACE(__cbuf__)

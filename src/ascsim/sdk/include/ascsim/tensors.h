@@ -36,7 +36,6 @@ template <class T> Operand global_operand(const T* pointer) {
     return {uint64_t(pointer), 0, 0, Memory::GM, dtype_of<T>};
 }
 inline Operand unsynced(Operand operand) { return operand.buffer |= UNSYNCED, operand; }
-inline Operand global_bytes(const void* pointer) { return global_operand(static_cast<const uint8_t*>(pointer)); }
 template <class T> Operand pointer_operand(const T* pointer) {
     const uint64_t offset = uint64_t(pointer) - core().base, window = offset / MEMORY_WINDOW + int(Memory::UB);
     return window < int(Memory::NONE) ? Operand{offset % MEMORY_WINDOW, 0, 0, Memory(window), dtype_of<T>}
@@ -166,9 +165,71 @@ struct TBuffAddr {
     uint8_t logicPos = 0;
 };
 
+template <class T> class LocalTensor;
+
+} // namespace AscendC
+
+namespace ascsim {
+
+ASCSIM_API View view_at(const AscendC::TBuffAddr& given) {
+    const auto position = AscendC::TPosition(given.logicPos);
+    const Answer buffer = given.bufferHandle ? control(Op::GetBufferAddr, given.bufferHandle) : Answer{};
+    View view = view_of(buffer, position, memory_of(position));
+    return view.place.address = given.bufferAddr, view.length = given.dataLen, view;
+}
+
+// A LocalTensor's `address_`, and one field of it. They take no room, so each lies at the start of the tensor's view.
+template <auto field> struct AddressField {
+    using Value = std::remove_reference_t<decltype(AscendC::TBuffAddr{}.*field)>;
+    AddressField() = default;
+    AddressField(const AddressField&) = default;
+    operator Value() const { return whole().*field; }
+    void operator=(const AddressField& other) { *this = Value(other); }
+    void operator+=(Value more) { *this = Value(*this) + more; }
+    void operator=(Value value) {
+        AscendC::TBuffAddr changed = whole();
+        changed.*field = value, set(changed);
+    }
+    AscendC::TBuffAddr whole() const {
+        const View& view = *reinterpret_cast<const View*>(this);
+        return {uint32_t(view.length), uint32_t(view.place.address), AscendC::TBufHandle(uint64_t(view.place.buffer)),
+                uint8_t(view.position)};
+    }
+    void set(AscendC::TBuffAddr changed) {
+        View& view = *reinterpret_cast<View*>(this);
+        const View moved = view_at(changed);
+        view.place = moved.place, view.length = moved.length, view.position = moved.position;
+    }
+};
+class TensorAddress {
+public:
+    [[no_unique_address]] AddressField<&AscendC::TBuffAddr::dataLen> dataLen;
+    [[no_unique_address]] AddressField<&AscendC::TBuffAddr::bufferAddr> bufferAddr;
+    [[no_unique_address]] AddressField<&AscendC::TBuffAddr::bufferHandle> bufferHandle;
+    [[no_unique_address]] AddressField<&AscendC::TBuffAddr::logicPos> logicPos;
+
+    TensorAddress() = default;
+    operator AscendC::TBuffAddr() const { return dataLen.whole(); }
+    void operator=(const AscendC::TBuffAddr& given) { dataLen.set(given); }
+    void operator=(const TensorAddress& other) { dataLen.set(other); }
+
+private:
+    // A copy outside a tensor would stand for nothing.
+    TensorAddress(const TensorAddress&) = default;
+    template <class T> friend class AscendC::LocalTensor;
+};
+
+} // namespace ascsim
+
+namespace AscendC {
+
 template <class T> class LocalTensor : public ascsim::TensorOf<T, LocalTensor> {
 public:
+    [[no_unique_address]] ascsim::TensorAddress address_;
+
     LocalTensor() = default;
+    LocalTensor(const LocalTensor&) = default;
+    LocalTensor& operator=(const LocalTensor& other) { return this->view_ = other.view_, *this; }
     ASCSIM_API explicit LocalTensor(const ascsim::View& view) : ascsim::TensorOf<T, LocalTensor>{view} {}
     ASCSIM_API LocalTensor(TPosition position, uint32_t address, uint32_t count, bool isAllocator = false) {
         const ascsim::Memory memory = ascsim::memory_of(position);
@@ -201,13 +262,7 @@ public:
         this->view_ = other[offset].view_, this->view_.length = other.view_.length;
     }
     TBufHandle GetBufferHandle() const { return reinterpret_cast<TBufHandle>(uint64_t(this->view_.place.buffer)); }
-    ASCSIM_API void SetAddr(const TBuffAddr& given) {
-        const TPosition position = TPosition(given.logicPos);
-        const auto buffer =
-            given.bufferHandle ? ascsim::control(ascsim::Op::GetBufferAddr, given.bufferHandle) : ascsim::Answer{};
-        this->view_ = ascsim::view_of(buffer, position, ascsim::memory_of(position));
-        this->view_.place.address = given.bufferAddr, this->view_.length = given.dataLen;
-    }
+    void SetAddr(const TBuffAddr& given) { this->view_ = ascsim::view_at(given); }
     void InitBuffer(uint32_t address, uint32_t count) {
         SetAddr({uint32_t(this->bytes(count)), address, nullptr, uint8_t(this->view_.position)});
     }
@@ -224,14 +279,15 @@ public:
     void SetGlobalBuffer(__gm__ T* buffer, uint64_t count) {
         SetGlobalBuffer(buffer), this->view_.length = this->bytes(count), has_size_ = true;
     }
-    ASCSIM_WITH_SPACES(__gm__ T& operator()(uint64_t index) const {
-        return *(__gm__ T*)&ascsim::TensorOf<T, GlobalTensor>::operator()(index);
-    })
+    ASCSIM_WITH_SPACES(__gm__ T& operator()(uint64_t index)
+                           const { return *(__gm__ T*)&ascsim::TensorOf<T, GlobalTensor>::operator()(index); })
     ASCSIM_API GlobalTensor operator[](uint64_t offset) const {
         GlobalTensor tensor = *this;
         return tensor.view_.place.address += this->bytes(offset), tensor;
     }
-    __gm__ T* GetPhyAddr(uint64_t offset = 0) const { return reinterpret_cast<__gm__ T*>(this->element(offset).address); }
+    __gm__ T* GetPhyAddr(uint64_t offset = 0) const {
+        return reinterpret_cast<__gm__ T*>(this->element(offset).address);
+    }
     ASCSIM_API uint64_t GetSize() const {
         if (!has_size_) ascsim::control(ascsim::Op::GetSize);
         return this->view_.length * 8 / ascsim::element_bits<T>;

@@ -3,9 +3,8 @@
 #include <algorithm>
 
 #include "ascsim/buffers.h"
-#include "ascsim/intrinsics.h"
+#include "ascsim/internals.h"
 #include "ascsim/tensor_operators.h"
-#include "ascsim/tiling_macros.h"
 
 extern "C" double sqrt(double) noexcept;
 
@@ -28,6 +27,9 @@ constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return DivCeil(a, b) * b; }
 constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b ? (a + b - 1) / b : 0; }
 // The empty pack makes it lose to a program's own template of this name.
 template <class T, class U, class... None> constexpr auto CeilDiv(T a, U b, None...) { return b ? (a + b - 1) / b : a; }
+template <class T, class U, class... None> constexpr auto CeilAlign(T a, U b, None...) {
+    return CeilDiv(a, b) * (b ? b : 1);
+}
 // It orders nothing on the chip, only the compiler's own loads and stores.
 inline void Barrier() { __asm__ __volatile__("" ::: "memory"); }
 constexpr int16_t GetDataBlockSizeInBytes() { return 32; }
@@ -101,7 +103,9 @@ public:
     ListTensorDesc() = default;
     ListTensorDesc(__gm__ void* data, uint32_t = ~0u, uint32_t = ~0u) { Init(data); }
     void Init(__gm__ void* data, uint32_t = ~0u, uint32_t = ~0u) { words_ = (uint64_t*)data; }
-    template <class T> __gm__ T* GetDataPtr(uint32_t index) { return reinterpret_cast<__gm__ T*>(words_[words_[0] / 8 + index]); }
+    template <class T> __gm__ T* GetDataPtr(uint32_t index) {
+        return reinterpret_cast<__gm__ T*>(words_[words_[0] / 8 + index]);
+    }
     uint32_t GetSize() { return (words_[0] / 8 - 1) / record_words(); }
     template <class T> void GetDesc(TensorDesc<T>& desc, uint32_t index) {
         const uint64_t* record = words_ + 1 + index * record_words();

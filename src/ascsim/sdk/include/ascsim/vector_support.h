@@ -77,5 +77,8 @@ constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(const SoftMaxShapeInfo& shape, 
     return {m,    k,     m * k,        m,      lanes, m * lanes, rows,        k, rows * k,
             rows, lanes, rows * lanes, rounds, tail,  tail * k,  tail * lanes};
 }
+template <class... Rest> constexpr SoftMaxTiling SoftMaxFlashV2TilingFuncImpl(uint32_t m, uint32_t k, Rest... rest) {
+    return SoftMaxFlashV2TilingFunc({m, k, m, k}, rest...);
+}
 
 } // namespace AscendC

@@ -1,0 +1,42 @@
+// Names of the vendor's internal headers that production kernels use. Its functions on pointers are in isa/raw/.
+#pragma once
+#include "ascsim/buffers.h"
+#include "ascsim/intrinsics.h"
+#include "ascsim/tiling_macros.h"
+
+namespace AscendC {
+
+template <bool value> using BoolInst = std::bool_constant<value>;
+using TrueType = BoolInst<true>;
+using FalseType = BoolInst<false>;
+
+constexpr uint16_t GetffstMsg(uint16_t mode, uint16_t flagId) { return 1 | (mode & 3) << 4 | (flagId & 15) << 8; }
+
+// The older form gives the register's bits.
+ASCSIM_API int64_t GetAccVal() { return get_acc_val(); }
+
+// It clears a repeat of scratch, whose zeros DropOut's bit modes select.
+template <class T> void DropOutBitModeInit(const LocalTensor<T>& scratch) {
+    Duplicate<int16_t>(scratch.template ReinterpretCast<int16_t>(), 0, 128);
+    PipeBarrier<PIPE_V>();
+}
+template <class T = int16_t> void DropOutBitModeInit() {
+    LocalTensor<T> scratch;
+    PopStackBuffer<T, TPosition::LCM>(scratch), DropOutBitModeInit(scratch);
+}
+
+// On the chip these two do nothing either, unless the build asks for the vendor's own checks.
+template <class T> void OOMCheckAddrRange(__gm__ T*, uint64_t) {}
+template <class... Given> void InitDump(bool, Given...) {}
+
+} // namespace AscendC
+
+// An operator's build generates it, to copy a part of the tiling data.
+template <class T, class U> void copy_data_align64(T* target, U* source, size_t size) {
+    ascsim::copy_tiling((void*)target, (const void*)source, size);
+}
+
+#define PRELOAD(length) ::AscendC::ICachePreLoad(length)
+// These serve the vendor's profiling builds.
+#define TRACE_START(...)
+#define TRACE_STOP(...)
