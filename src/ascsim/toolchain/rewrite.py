@@ -82,7 +82,7 @@ def _rewrite_qualifiers(source: Source) -> None:
             _rewrite_ub_array(source, index)
         elif word == "[" and (spelled := "".join(words[index : index + 5])).startswith(("[aicore]", "[host,aicore]")):
             source.erase(index, source.skip(index))
-            source.edits[index] = "__aicore__ " + "__host__ " * spelled.startswith("[host")
+            source.edits[index] = " __aicore__ " + "__host__ " * spelled.startswith("[host")
         elif word in _INLINES:
             # The vendor's __inline__ may stand beside inline.
             following = index + 1

@@ -209,7 +209,7 @@ public:
 class TPipe : public ascsim::PoolBase {
 public:
     TPipe() : PoolBase{0} { Init(), InitSocState(); }
-    TPipe(const TPipe&) = delete;
+    TPipe(const TPipe&) = default;
     ~TPipe() { Destroy(); }
 
     ASCSIM_API void Init() {
