@@ -34,7 +34,7 @@ def _paths() -> Iterator[str]:
 
 def aliases() -> dict[str, str]:
     """Each spelling, with the header of ours that stands for it."""
-    found = {}
+    found: dict[str, str] = {}
     for path in _paths():
         ours = "c_api/asc_simd.h" if "c_api" in path.split("/") else "kernel_operator.h"
         names = [
