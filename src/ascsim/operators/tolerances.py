@@ -1,9 +1,9 @@
 """How far a value may be from its reference by default. See docs/operators.md."""
 
+import importlib
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from ascsim.tiling.tensors import Array
@@ -28,7 +28,8 @@ class Scale(NamedTuple):
 
 
 def _limits(dtype: Any) -> Any:
-    return ml_dtypes.finfo(dtype)  # type: ignore[no-untyped-call, unused-ignore]
+    """Importing ml_dtypes takes most of a second, so only its own types do."""
+    return importlib.import_module(np.dtype(dtype).type.__module__).finfo(dtype)
 
 
 def _epsilon(dtype: Any) -> float:

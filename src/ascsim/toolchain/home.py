@@ -89,7 +89,10 @@ class Home:
         self.is_clang: bool = built["is_clang"]
         # The headers and the libraries. It is a part of the key of all that is compiled against them.
         self.path = cache.entry(cache.OWN, [built["key"]], self._build_headers, is_lasting=True)
-        self._start = cache.entry("start", (self.path, sys.executable), self._build_start, is_lasting=True) / "start.o"
+
+    @functools.cached_property
+    def _start(self) -> Path:
+        return cache.entry("start", (self.path, sys.executable), self._build_start, is_lasting=True) / "start.o"
 
     @property
     def include(self) -> Path:
