@@ -17,7 +17,7 @@ file(GLOB TABLE_SOURCES CONFIGURE_DEPENDS "${PACKAGE}/isa/*.py" "${PACKAGE}/isa/
 add_custom_command(
     OUTPUT "${GENERATED}/stamp"
     BYPRODUCTS "${GENERATED}/tables.cpp" "${GENERATED}/tables.h" "${GENERATED}/lane_kernels.inc"
-               "${GENERATED}/ascsim/shared_tables.h"
+               "${GENERATED}/lane_ops.inc" "${GENERATED}/ascsim/shared_tables.h"
     COMMAND Python::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/generate.py" "${GENERATED}"
     DEPENDS ${TABLE_SOURCES}
     VERBATIM)
@@ -34,8 +34,8 @@ nanobind_add_module(_engine NOMINSIZE LTO ${ENGINE_SOURCES} "${GENERATED}/tables
 add_dependencies(_engine tables)
 target_link_libraries(_engine PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Call sites are found by walking frame pointers from these entries.
-set_source_files_properties(bindings/api.cpp PROPERTIES COMPILE_OPTIONS
-                            "-fno-omit-frame-pointer;-fno-optimize-sibling-calls")
+set_source_files_properties(bindings/api.cpp bindings/vector_api.cpp host/suspending.cpp units/simt/block.cpp
+                            PROPERTIES COMPILE_OPTIONS "-fno-omit-frame-pointer;-fno-optimize-sibling-calls")
 
 function(add_kernels name)
     add_library(kernels_${name} OBJECT kernels/kernels.cpp)

@@ -10,13 +10,15 @@ sys.path.insert(0, str(HERE.parent / "src"))
 
 
 def main(target: Path) -> None:
-    from ascsim.isa import DEFAULT_ARCH, cpp, model, vector
+    from ascsim.isa import WIDEST_ARCH, cpp, model, vector
+    from ascsim.isa.dav3510 import lanes
 
-    entries = DEFAULT_ARCH.instructions
+    entries = WIDEST_ARCH.instructions
     names = {
-        "arch": DEFAULT_ARCH,
+        "arch": WIDEST_ARCH,
         "model": model,
         "vector": vector,
+        "lane_ops": lanes.OPS,
         "handlers": {entry.handler.name: entry.handler for entry in entries if entry.handler.is_native}.values(),
         "traits": sorted({trait for entry in entries for trait in entry.traits}),
     }
@@ -29,7 +31,7 @@ def main(target: Path) -> None:
     files = {
         name.removesuffix(".j2"): environment.get_template(name).render(names) for name in environment.list_templates()
     }
-    files["ascsim/shared_tables.h"] = cpp.shared_header(DEFAULT_ARCH)
+    files["ascsim/shared_tables.h"] = cpp.shared_header(WIDEST_ARCH, WIDEST_ARCH)
     for name, text in files.items():
         path = target / name
         path.parent.mkdir(parents=True, exist_ok=True)

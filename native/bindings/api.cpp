@@ -1,6 +1,7 @@
 // The C table that users' compiled code calls. No exception passes through their frames.
 #include <utility>
 
+#include "bindings/api.h"
 #include "bindings/python.h"
 #include "cores/host_side.h"
 #include "cores/watch.h"
@@ -10,20 +11,6 @@
 namespace ascsim {
 namespace {
 
-// The rest is for the engine and Python, which are not safe to leave in the middle of a call.
-const size_t KERNELS_STACK = host::thread_stack_size() / 8 * 7;
-
-// Leaves the kernel without running its destructors, as a stopped core would.
-template <class Call> auto guarded(Core& core, Call call) {
-    try {
-        if (void* frame = __builtin_frame_address(0); core.stack_top - uintptr_t(frame) > KERNELS_STACK) [[unlikely]]
-            core.fail("bounds.pointer", sites.capture(-1, frame, core.stack_top), {{"address", int64_t(frame)}});
-        return call();
-    } catch (const Stop&) {
-    }
-    _longjmp(core.exit, 1);
-}
-
 int64_t call_host(const char* name, const Argument* args, int count, void* frame) {
     Core* core = current_core;
     const Site site = Sites::walk(-1, frame, core ? core->stack_top : host::stack_top());
@@ -32,12 +19,6 @@ int64_t call_host(const char* name, const Argument* args, int count, void* frame
     const uintptr_t outer = std::exchange(calling_frame, uintptr_t(frame));
     const int64_t result = guarded(*core, [&] { return host_call(name, args, count, site); });
     return calling_frame = outer, result;
-}
-
-Core& running_core(void* frame) {
-    // This host call ends the program.
-    if (!current_core) call_host("bridge.refusals:device_call_on_host", nullptr, 0, frame);
-    return *current_core;
 }
 
 #define FRAME __builtin_frame_address(0)
@@ -96,11 +77,17 @@ void api_count_from(const uint64_t* counter) {
 
 } // namespace
 
+void refuse_call_on_host(void* frame) { call_host("bridge.refusals:device_call_on_host", nullptr, 0, frame); }
+
+Api& api_table() {
+    static Api api{&watch(),       api_issue,     api_load, api_store, api_reference,
+                   api_raw_access, api_host_call, api_core, &windows,  api_count_from};
+    return api;
+}
+
 extern "C" __attribute__((visibility("default"))) const Api* ascsim_connect(uint64_t abi_version,
                                                                             uint64_t table_version) {
-    static const Api api{&watch(),       api_issue,     api_load, api_store, api_reference,
-                         api_raw_access, api_host_call, api_core, &windows,  api_count_from};
-    return abi_version == ABI_VERSION && table_version == TABLE_VERSION ? &api : nullptr;
+    return abi_version == ABI_VERSION && table_version == TABLE_VERSION ? &api_table() : nullptr;
 }
 
 } // namespace ascsim

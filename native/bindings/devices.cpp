@@ -173,6 +173,7 @@ void bind_devices(nb::module_& module) {
     nb::class_<Device> device(module, "Device");
     device.def("connect", connect).def("configure", configure).def("configure_timing", configure_timing);
     device.def("launch", launch).def("allocate", allocate).def("free", release);
+    device.def("set_vector_functions", [](Device& self, bool has) { self.chip.has_vector_functions = has; });
     device.def("set_peers", set_peers).def("reset_cores", reset_cores);
     module.def("mark_workspace", [](Address address) {
         if (Allocation* allocation = running_core().device.memory.find(address)) allocation->is_workspace = true;

@@ -13,6 +13,7 @@
 namespace ascsim {
 
 class Launch;
+struct VectorFunction;
 
 // Unwinds a core whose launch cannot go on. The reason has been reported.
 struct Stop : std::exception {};
@@ -63,6 +64,14 @@ struct Spoilt {
     bool is_reserved;
 };
 
+struct Mutex {
+    int holder = -1, last_pipe = -1; // the pipe that has it in program order, and the one that last let it go
+    int64_t locks = 0, unlocks = 0;  // that have been issued, and that have executed
+    uint32_t site = 0;
+    bool is_taken = false; // by AllocMutexID
+    Clock clock;
+};
+
 struct Core {
     Core(Launch& launch, uint32_t id, const CoreInfo& info);
 
@@ -99,6 +108,9 @@ struct Core {
         Clock clock;
     };
     std::vector<UnitFlag> unit_flags;
+
+    std::vector<Mutex> mutexes;
+    VectorFunction* function = nullptr; // while one is running
 
     // How often this core has been through each barrier or mailbox.
     std::map<std::array<int64_t, 3>, int64_t> rounds;
@@ -175,6 +187,8 @@ struct Core {
     }
     void hold(int pipe, uint32_t site, std::function<bool()> work);
 
+    // mutexes.cpp
+    void report_what_is_left_on();
     // races.cpp
     void judge_suspects();
     void report_unread_races(Address low, Address high);

@@ -16,6 +16,8 @@ struct Chip {
     std::vector<uint64_t> memory_sizes;
     std::vector<bool> legal_signatures;
     bool check = true, pedantic = false;
+    // Pipe V then keeps its own work in order, and has its scratch outside the usable part of UB.
+    bool has_vector_functions = false;
 
     std::function<int64_t(Step&, const int64_t* params)> run_routine;
     // Whether the user accepts a race between cores at these sites.

@@ -29,7 +29,7 @@ void Core::forget_spoilt(Address low, Address high) {
 // Bytes that held nothing stay uninitialised, and need no record.
 void Step::spoil(Address low, Address high, bool is_reserved) {
     high = std::min(high, core.touched[int(Memory::UB)]);
-    if (low >= high || low < core.base(Memory::UB)) return;
+    if (low >= high || low < core.base(Memory::UB) || core.chip.has_vector_functions) return;
     core.forget_spoilt(low, high);
     std::memset(at(low), 0xFF, high - low);
     for (Address start = low; start < high && core.chip.check; start += 32) {

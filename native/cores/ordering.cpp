@@ -29,6 +29,7 @@ Horizon Core::horizon(int pipe) const {
     for (const Flag& flag : std::span(&flags[0][0][0], sizeof flags / sizeof(Flag)))
         if (flag.raised) add(flag.clock), std::ranges::for_each(flag.later_clocks, add);
     for (const UnitFlag& flag : unit_flags) add(flag.clock);
+    for (const Mutex& mutex : mutexes) add(mutex.clock);
     launch.polling.add_to_horizon(id, pipe, horizon);
     // How far apart two instructions of a pipe are decides the severity of their race.
     for (uint32_t back = 0; back <= QUEUE_DEPTH + 1 && pipe != PIPE_S; ++back)
@@ -185,6 +186,7 @@ void Core::finish() {
         report("flag.unit_left_set", full->site);
     if (registers.atomic_op && !inherits(Register::atomic_op))
         report("leak.atomic", register_sites[int(Register::atomic_op)]);
+    report_what_is_left_on();
     if (!chip.pedantic) return;
     if (registers.mask_counter && !info.is_cube && !inherits(Register::mask_counter))
         report("leak.mask", register_sites[int(Register::mask_counter)]);

@@ -132,7 +132,8 @@ void Step::judge(int operand, const Access& access, int64_t size, std::span<cons
     } else if (pipe == PIPE_S) {
         if (is_auto_synced() && !(access.flags & UNSEEN)) return void(core.acquire(PIPE_S, core.publish(earlier.pipe)));
     } else if (earlier.pipe == pipe) {
-        if (pipe == PIPE_V && is_auto_synced() && !((access.flags | earlier.flags) & UNSEEN))
+        if (pipe == PIPE_V &&
+            (core.chip.has_vector_functions || (is_auto_synced() && !((access.flags | earlier.flags) & UNSEEN))))
             return void(core.known[pipe].own[pipe] = seq_ - 1);
         // The manual puts a barrier between loading Fixpipe's table and using it, and the vendor's samples do without.
         const bool reads_table = operands[operand].memory == Memory::FB && !writes;

@@ -14,6 +14,8 @@ struct LaneArgs {
     bool saturate_float, saturate_cast;
 };
 using LaneKernel = void (*)(const LaneArgs&);
+// For all of dav-3510's: see units/registers/on_tensors.cpp.
+void lanes_on_registers(const LaneArgs&);
 
 // All sizes but `k` count tiles. `scratch` has room for A as floats, and then for a strip of B for each thread.
 struct MatrixArgs {

@@ -97,7 +97,14 @@ bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
     const bool is_among_all = core.launch.rendezvous.contains({ALL_OF_A_KIND, core.info.is_cube, flag});
     core.launch.wait(core, [&] { return counter.sets > counter.waits; }, "deadlock.cross_core", step.site,
                      {{"id", flag}, {"sets", counter.sets}, {"among_all", is_among_all}});
-    core.acquire(PIPE_S, counter.clocks.front(), counter.gates.front());
+    if (p.pipe == PIPE_S) {
+        core.acquire(PIPE_S, counter.clocks.front(), counter.gates.front());
+    } else if (uint64_t(p.pipe) < PIPE_COUNT) {
+        core.submit(p.pipe, step.site,
+                    [&core, pipe = p.pipe, clock = counter.clocks.front()] { return core.acquire(pipe, clock), true; });
+    } else {
+        step.fail("parameter.pipe", -1);
+    }
     counter.gates.pop_front();
     counter.wait_times[counter.waits++ % (COUNTER_LIMIT + 1)] = core.issued[PIPE_S];
     // After an overflow the last clock stands for several sets.

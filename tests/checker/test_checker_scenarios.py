@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pytest
 
+from ascsim.findings import vector_rules
 from ascsim.findings.rules import RULES
 from ascsim.report import Finding
 
@@ -103,6 +104,7 @@ def test_every_rule_has_a_scenario():
         "unsupported.address_space",
     )
     rules = {rule for rule in RULES if not rule.startswith(elsewhere)}
+    rules -= {rule for texts in vector_rules.RULES.values() for rule in texts}
     assert {mark.rule for scenario in SCENARIOS for mark in scenario.marks} == rules
 
 

@@ -72,6 +72,7 @@ def launch(runtime: Runtime, address: int) -> None:
         run_on_cube,
         schedule_mode=call.schedule_mode,
         closure_size=call.closure_size,
+        arch=call.arch,
         pointers=pointers,
     )
 

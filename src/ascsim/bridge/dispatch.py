@@ -12,7 +12,7 @@ from ascsim.bridge.runtime import Runtime, failures_wanted
 from ascsim.device import session
 from ascsim.device.server import server
 from ascsim.engine.native import engine
-from ascsim.errors import Error, error_for, status_of
+from ascsim.errors import Error, Unsupported, error_for, status_of
 from ascsim.platform import Platform
 
 runtime = Runtime()
@@ -23,6 +23,7 @@ class _Callee(NamedTuple):
     run: Callable[[Runtime, list[Argument]], int | None]
     returns: str = ""
     is_exclusive: bool = True
+    is_of_library: bool = False
 
 
 @functools.cache
@@ -39,7 +40,7 @@ def _resolve(target: str) -> _Callee:
     if path.startswith("library."):
         from ascsim.bridge.library_calls import LibraryFunction
 
-        return _Callee(name, LibraryFunction(getattr(module, name)))
+        return _Callee(name, LibraryFunction(getattr(module, name)), is_of_library=True)
     return _Callee(name, Function(getattr(module, name)))
 
 
@@ -47,6 +48,10 @@ def _call(function: _Callee, arguments: list[Argument]) -> int:
     site = runtime.site
     try:
         try:
+            if function.is_of_library and not server.run.arch.has_library:
+                raise Unsupported(
+                    f"{function.name}, of the high-level APIs, is not simulated for {server.run.arch.name}"
+                )
             return function.run(runtime, arguments) or 0
         except AclError as error:
             error.args = (f"{function.name}: {error}",)

@@ -12,7 +12,7 @@ from ascsim.cxx.symbols import entry_symbol
     """const char* name; int64_t type, declared, auto_sync, schedule_mode; void* workspace;
     const char* pointer_names; const void* pointers;
     const void* twin_begin; const void* twin_end; const char* twin_key;
-    int64_t blocks; void* stream; void* closure; size_t closure_size; Action run, destroy""",
+    int64_t blocks; void* stream; void* closure; size_t closure_size; Action run, destroy; int64_t arch""",
     Action=ctypes.c_uint64,
 )
 class KernelCall(ctypes.Structure):

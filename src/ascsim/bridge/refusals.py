@@ -3,6 +3,7 @@
 from ascsim.bridge.runtime import Runtime
 from ascsim.device.server import server
 from ascsim.errors import InvalidInput, Unsupported
+from ascsim.isa import ARCHS
 
 
 def launch_without_configuration(name: str) -> None:
@@ -18,7 +19,12 @@ def device_call_on_host() -> None:
 
 
 def unsupported(name: str) -> None:
-    raise Unsupported(f"{name} is not simulated for dav-2201")
+    raise Unsupported(f"{name} is not simulated for {server.run.arch.name}")
+
+
+def built_for(number: int) -> None:
+    """A module says this as it is loaded."""
+    server.prefer(ARCHS[number])
 
 
 def narrowed(runtime: Runtime, target: str, value: int, bits: int) -> None:

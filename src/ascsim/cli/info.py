@@ -10,7 +10,7 @@ import typer
 
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.platform import Platform, catalog
-from ascsim.platform.chip import select
+from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import KINDS
 
 
@@ -68,20 +68,23 @@ def explain(kind: Annotated[str, typer.Argument(help="A kind of finding, such as
     print(explanations.page(kind.lower()))
 
 
-def api(name: Annotated[str, typer.Argument(help="A function, class or struct, such as DataCopyPad.")] = "") -> None:
+def api(
+    name: Annotated[str, typer.Argument(help="A function, class or struct, such as DataCopyPad.")] = "",
+    chip: Annotated[str, typer.Option("--soc", metavar="NAME", help="The chip.")] = DEFAULT_SOC,
+) -> None:
     """List what is simulated, or show one name's overloads and types."""
-    from ascsim.isa import DEFAULT_ARCH
+    from ascsim.isa import arch_of
     from ascsim.sdk import api_listing
     from ascsim.toolchain import diagnostics
 
-    name = name.removeprefix("AscendC::")
+    name, arch = name.removeprefix("AscendC::"), arch_of(select(chip))
     if not name:
-        return print(api_listing.overview(DEFAULT_ARCH))
-    if text := api_listing.describe(DEFAULT_ARCH, name):
+        return print(api_listing.overview(arch))
+    if text := api_listing.describe(arch, name):
         return print(text)
     if name in diagnostics.vendor_names():
         raise Unsupported(f"{name} is not simulated yet")
-    raise _unknown("name", name, api_listing.names(DEFAULT_ARCH), "`ascsim api` lists what is simulated")
+    raise _unknown("name", name, api_listing.names(arch), "`ascsim api` lists what is simulated")
 
 
 def env() -> None:

@@ -12,11 +12,11 @@ from ascsim.device.run import Run
 from ascsim.device.written import Written
 from ascsim.engine import limits, routines
 from ascsim.engine.native import engine
-from ascsim.errors import InvalidInput, Unsupported
+from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.findings.collecting import Findings, Sink
 from ascsim.findings.rules import RULES
 from ascsim.findings.wording import Running
-from ascsim.isa import ARCHS
+from ascsim.isa import ARCHS, DEFAULT_ARCH, WIDEST_ARCH
 from ascsim.platform import Platform
 from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
 from ascsim.platform.chip import number
@@ -81,6 +81,7 @@ class Kernel(NamedTuple):
     tasks: Tasks | None = None  # of a graph, one for each block
     schedule_mode: int = 0  # 1 if it starts only once all its cores are free
     closure_size: int = 0
+    arch: int = DEFAULT_ARCH.number  # that it is built for
     pointers: Callable[[], debugging.Pointers] = dict  # its arguments, as a compiled kernel names them
 
 
@@ -177,15 +178,28 @@ class Device:
             for entry in self.run.arch.instructions
             for signature in entry.signatures
         ]
+        legal += [False] * sum(
+            len(entry.signatures) for entry in WIDEST_ARCH.instructions[len(self.run.arch.instructions) :]
+        )
+        self._native.set_vector_functions(self.run.arch.has_vector_functions)
         check, pedantic = self.options.check, self.options.pedantic
         self._native.configure(cube, vector, [0, *sizes], legal, check, pedantic, _instruction_set())
         self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector}, self.options.caches)
-        self._timing.configure(self._native, self.options.timing)
+        self._timing.configure(self._native, self.options.timing and self.run.arch.is_timed)
         self._configured, self.cores = (self.platform, self.options), (cube, vector)
+
+    def _wrong_arch(self, kernel: Kernel) -> Error:
+        chip, built_for = f"{self.platform.name} is {self.run.arch.name}", ARCHS[kernel.arch]
+        if not kernel.closure_size:
+            return Unsupported(f"kernels and graphs in Python are simulated only for {built_for.name}, and {chip}")
+        advice = f"build it for that, or choose a chip such as {built_for.usual_soc}"
+        return InvalidInput(f"{kernel.name} is built for {built_for.name}, and {chip}; {advice}")
 
     def launch(self, kernel: Kernel, blocks: int, closure: int, workspace: int, site: int) -> Done:
         if self._configured != (self.platform, self.options):
             self._configure()
+        if kernel.arch != self.run.arch.number:
+            raise self._wrong_arch(kernel)
         kind = self.run.arch.kernel_types[kernel.type]
         if not 1 <= blocks <= limits.BLOCKS and not kernel.tasks:
             self.findings.add("parameter.blocks", site, stops=True, value=blocks, at_caller=True)
@@ -240,7 +254,8 @@ class Device:
             # One that was stopped has them too, since a full UB is just when they are wanted.
             watched.add_buffers(profile := profile or Profile(memory_sizes=self._memory_sizes))
         if self.options.timing and not self.is_stopped and not result["recording"]:
-            self.sink({"note": limits.untimed(kernel.name)})
+            unfitted = f"no time is predicted for {self.run.arch.name}, whose timing model has not been fitted"
+            self.sink({"note": limits.untimed(kernel.name) if self.run.arch.is_timed else unfitted})
         self.sink({"launch": dataclasses.asdict(launch)} | ({"profile": profile.to_json()} if profile else {}))
         self.written = [Written(*entry) for entry in result["written"]]
         watched.end(self.written, uses, None if result["stopped"] else again)

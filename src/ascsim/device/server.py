@@ -12,6 +12,7 @@ from ascsim.device.device import Device
 from ascsim.device.options import Options
 from ascsim.device.run import Run
 from ascsim.engine.native import engine
+from ascsim.isa.arch import Arch
 from ascsim.platform import Platform
 from ascsim.platform.chip import select
 from ascsim.report import Report
@@ -26,7 +27,7 @@ _has_turn: ContextVar[bool] = ContextVar("has_turn", default=False)
 class Server:
     def __init__(self) -> None:
         self.current = 0  # the number of the device that launches go to
-        self.runs_program = False
+        self.runs_program = self._may_choose = False
         self.report: Report | None = None  # of the latest turn, in a Python process
         self._run: Run | None = None
         self._devices: dict[int, Device] = {}
@@ -76,10 +77,16 @@ class Server:
         """The chip that the caller's next turn would have."""
         return self.run.platform if self.runs_program else _platform(session.current_soc())
 
-    def run_program(self, run: Run) -> None:
+    def run_program(self, run: Run, may_choose: bool = False) -> None:
         """Gives the process over to a compiled program, all of whose calls belong to one run."""
-        self.runs_program = True
+        self.runs_program, self._may_choose = True, may_choose
         self._begin(run)
+
+    def prefer(self, arch: Arch) -> None:
+        """A program for which nobody has named a chip gets one of the architecture that it is built for."""
+        if self._may_choose and self.run.arch is not arch:
+            self._begin(Run(select(arch.usual_soc), self.run.options, self.run.sink))
+            self.run.sink({"soc": arch.usual_soc})
 
     def _begin(self, run: Run) -> None:
         self._run = run

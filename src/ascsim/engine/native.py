@@ -7,7 +7,7 @@ import os
 from typing import Any
 
 from ascsim.errors import Error
-from ascsim.isa import DEFAULT_ARCH, cpp
+from ascsim.isa import WIDEST_ARCH, cpp
 
 
 def _load() -> Any:
@@ -25,7 +25,7 @@ try:
     engine: Any = _load()
 except ImportError as error:
     raise Error(f"cannot load the native engine: {error}") from None
-if cpp.version(DEFAULT_ARCH) != engine.TABLE_VERSION:
+if cpp.version(WIDEST_ARCH) != engine.TABLE_VERSION:
     raise Error("the native engine was built from another instruction table; install ascsim again")
 
 # Users' modules find the engine's entry with dlsym.

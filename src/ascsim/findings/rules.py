@@ -6,6 +6,7 @@ wording.py derives from them. In a fix, each line after the first is code to add
 
 from typing import NamedTuple
 
+from ascsim.findings import vector_rules
 from ascsim.report import KINDS
 
 
@@ -518,6 +519,8 @@ _rules(
     },
 )
 _rules("failed", "", {"trap": "the kernel stopped at a failed assertion or Trap, on {core}"})
+for (_kind, _severity), _texts in vector_rules.RULES.items():
+    _rules(_kind, _severity, _texts)
 
 for _kind in KINDS:
     for _severity in ("error", "warning"):

@@ -74,7 +74,9 @@ def _spellings(legal: Legality, opcode: int) -> list[Function]:
     from ascsim.isa.c_api import c_functions  # which only a run with a finding needs
 
     entry, functions = legal.arch.instructions[opcode], (*legal.arch.functions, *c_functions(legal.arch))
-    return [f for f in functions if any(isinstance(s, Call) and s.instruction is entry for s in f.steps)]
+    return [
+        f for f in functions if any(isinstance(s, Call) and legal.arch.issued(s).instruction is entry for s in f.steps)
+    ]
 
 
 class Wording:
@@ -101,6 +103,8 @@ class Wording:
         return phrase() if phrase else self._facts[field]
 
     def finding(self, rule_name: str) -> Finding:
+        if rule_name == "operand.type" and self._entry in self._arch.borrowed:
+            rule_name = "unsupported.type"
         rule = RULES[rule_name]
         sites = locations.site_at(self._lines, rule.label.format_map(self))
         if self._other_lines:

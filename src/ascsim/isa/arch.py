@@ -1,11 +1,12 @@
 """An architecture: the rules that all chips of one NpuArch share. Sizes and core counts are the chip's own."""
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ascsim.elements import Element
-from ascsim.isa.model import Family
+from ascsim.isa.model import Call, Family, Function, Instruction
+from ascsim.platform.chip import DEFAULT_SOC
 
 
 class Memory(NamedTuple):
@@ -98,16 +99,36 @@ class Arch:
     matmul_setup_cycles: dict[str, int]
     matmul_server_cycles: int
     families: tuple[Family, ...]
+    usual_soc: str = DEFAULT_SOC  # for a program that is built for it, when no chip is named
+    constants: dict[str, str] = field(default_factory=dict)  # those of scalar.CONSTANTS that have other values
+    # An architecture may start from all the entries of an older one, and then says what becomes of them.
+    borrowed: frozenset[Instruction] = frozenset()  # they may have more types here than their entries list
+    in_place: dict[Instruction, Call] = field(default_factory=dict)  # what functions issue instead of each
+    unsimulated: frozenset[Instruction] = frozenset()  # a function that would issue one stops the run
+    dropped: tuple[Function, ...] = ()
+    has_vector_functions: bool = False  # on registers and of SIMT threads; pipe V then keeps its own work in order
+    has_library: bool = True  # whether ascsim.library describes its high-level APIs
+    is_timed: bool = True  # whether `rates` are its own
+    lifted_rules: frozenset[str] = frozenset()  # of toolchain/refusals.py
 
     def __post_init__(self) -> None:
         self.name = f"dav-{self.number}"
         self.pipe_all = len(self.pipes)
         self.memory_names = tuple(memory.name for memory in self.memories)
         self.instructions = [entry for family in self.families for entry in family.instructions]
-        self.functions = [entry for family in self.families for entry in family.functions]
+        dropped = set(map(id, self.dropped))
+        self.functions = [entry for family in self.families for entry in family.functions if id(entry) not in dropped]
         self.records = {entry.name: entry for family in self.families for entry in family.records}
         for index, entry in enumerate(self.instructions):
             entry.index = index
+
+    def issued(self, call: Call) -> Call:
+        """What a step of a function comes to here."""
+        if not (own := self.in_place.get(call.instruction)):
+            return call
+        # A count leaves the mask registers alone.
+        bindings = {name: text.replace("MaskForm::COUNT", "MaskForm::SPLIT") for name, text in call.bindings.items()}
+        return Call(own.instruction, bindings | own.bindings, call.condition)
 
     @functools.cached_property
     def global_enums(self) -> dict[str, str]:

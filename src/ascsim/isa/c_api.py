@@ -101,6 +101,17 @@ def _copies(arch: Arch) -> Iterator[Function]:
         yield from _with_sync(f"copy_{route}_align", "T* dst, T* src, uint32_t blockLen", pad(**ends, blockCount=1))
 
 
+def _stepped_copies(arch: Arch) -> Iterator[Function]:
+    """Their strides are bytes, from the start of one burst to the start of the next."""
+    pad, head = _instruction(arch, "DataCopyPad"), "T* dst, T* src, uint16_t blockCount, uint32_t blockLen"
+    call = pad(**_operands(pad), inSteps=1)
+    for load, store in (("uint8_t", "uint8_t"), ("asc_load_l2_cache_mode", "asc_store_l2_cache_mode")):
+        padding = "uint8_t leftPadding, uint8_t rightPadding, bool isPad"
+        strides = "uint64_t srcStride, uint32_t dstStride"
+        yield _define("copy_gm2ub_align", f"{head}, {padding}, {load} cacheMode, {strides}", call)
+        yield _define("copy_ub2gm_align", f"{head}, {store} cacheMode, uint64_t dstStride, uint32_t srcStride", call)
+
+
 def _control(arch: Arch) -> Iterator[Function]:
     for pair in (
         "init:InitSocState sync_notify:set_flag sync_wait:wait_flag sync_pipe:pipe_barrier get_block_idx:get_block_idx "
@@ -124,4 +135,12 @@ def _control(arch: Arch) -> Iterator[Function]:
 
 @functools.cache
 def c_functions(arch: Arch) -> list[Function]:
-    return [entry for part in (_lane_by_lane, _conversions, _reductions, _copies, _control) for entry in part(arch)]
+    parts = (
+        _lane_by_lane,
+        _conversions,
+        _reductions,
+        _copies,
+        _control,
+        *[_stepped_copies] * arch.has_vector_functions,
+    )
+    return [entry for part in parts for entry in part(arch)]

@@ -50,8 +50,8 @@ def version(arch: Arch) -> int:
     return int.from_bytes(hashlib.sha256(f"{_declarations(arch)}{entries}{arch.figures}".encode()).digest()[:7])
 
 
-def shared_header(arch: Arch) -> str:
+def shared_header(arch: Arch, widest: Arch) -> str:
     return (
         f"// Generated from the isa table.\n#pragma once\n#include <stdint.h>\n{_declarations(arch)}\n"
-        f"namespace ascsim {{ constexpr uint64_t TABLE_VERSION = {version(arch)}; }}\n"
+        f"namespace ascsim {{ constexpr uint64_t TABLE_VERSION = {version(widest)}; }}\n"
     )

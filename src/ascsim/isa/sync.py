@@ -22,7 +22,7 @@ function("PipeBarrier", "", BARRIER(pipe="pipe"), template="pipe_t pipe")
 function("pipe_barrier", "pipe_t pipe", BARRIER(), is_global=True)
 
 _NOTIFY = instruction("CrossCoreSetFlag", native("cross_core_set", "modeId:2 pipe flagId"))
-_WAIT = instruction("CrossCoreWaitFlag", native("cross_core_wait", "flagId"))
+_WAIT = instruction("CrossCoreWaitFlag", native("cross_core_wait", "flagId pipe"))
 for _name, _call, _template in (
     ("CrossCoreSetFlag", _NOTIFY(modeId="modeId", pipe="pipe"), "uint8_t modeId, pipe_t pipe"),
     ("NotifyEvent", _NOTIFY(modeId=2, pipe="pipe"), "pipe_t pipe"),

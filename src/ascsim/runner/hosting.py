@@ -21,7 +21,7 @@ def run_main(run: SharedRun, module: str, arguments: list[str]) -> NoReturn:
     for number in (signal.SIGINT, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     paths.started_in = Path(run.folder)
-    server.run_program(Run(select(run.soc or DEFAULT_SOC), run.options, run.send))
+    server.run_program(Run(select(run.soc or DEFAULT_SOC), run.options, run.send), may_choose=not run.soc)
     runtime = dispatch.runtime
     engine.host_program(os.fsencode(run.log.path), run.log.device, run.log.inode)
     # Registered before the program is loaded, so that it runs after its destructors.

@@ -14,11 +14,13 @@ from ascsim.device.options import Options
 from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.findings import accepting
 from ascsim.findings.records import Reader
+from ascsim.isa import arch_of
 from ascsim.platform.chip import DEFAULT_SOC, select
 from ascsim.report import Report
 from ascsim.runner.log import Log
 from ascsim.toolchain import cache, compiler, launchers, processes
 from ascsim.toolchain.driver import SOURCE_SUFFIXES
+from ascsim.toolchain.home import building_for
 
 # How long a program has to say where it is, before it is killed.
 _GRACE_SECONDS = 2
@@ -199,8 +201,8 @@ def run(request: Request) -> Report:
     """Every outcome is a report, a program that does not build too."""
     report = Report(request.soc)
     try:
-        report.soc = select(request.soc).name
-        with cache.holding():
+        report.soc = (platform := select(request.soc)).name
+        with cache.holding(), building_for(arch_of(platform)):
             _execute(request, report)
     except (Error, OSError) as error:
         report.status, report.message = "unsupported" if isinstance(error, Unsupported) else "invalid", str(error)

@@ -3,6 +3,7 @@
 import functools
 import re
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
 from ascsim import acl  # noqa: F401 - the import fills HOST_FUNCTIONS
@@ -13,9 +14,9 @@ from ascsim.isa.arch import Arch
 from ascsim.isa.c_api import c_functions
 from ascsim.isa.catalog import simulated_names
 from ascsim.isa.enums import enum_values
-from ascsim.isa.model import NOT_SIMULATED, Call, Instruction
+from ascsim.isa.model import NOT_SIMULATED, Call, Function, Instruction
 from ascsim.isa.raw import raw_functions
-from ascsim.sdk import signatures
+from ascsim.sdk import signatures, vector_function_headers
 from ascsim.sdk import vector_headers as vector
 
 _MATMUL_CLASSES = {
@@ -49,6 +50,7 @@ def names(arch: Arch) -> set[str]:
         *("platform_ascendc", "matmul_tiling"),
         *(function.name for function in (*c_functions(arch), *raw_functions(arch))),
         *library,
+        *(vector_function_headers.names() if arch.has_vector_functions else ()),
     }
 
 
@@ -56,18 +58,32 @@ def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
     return textwrap.fill(f"{title}: {separator.join(dict.fromkeys(words))}", 110, subsequent_indent="    ")
 
 
+def _issued(arch: Arch, function: Function) -> list[Instruction]:
+    return [arch.issued(step).instruction for step in function.steps if isinstance(step, Call)]
+
+
+def _simulated(arch: Arch, functions: Iterable[Function]) -> list[Function]:
+    return [function for function in functions if arch.unsimulated.isdisjoint(_issued(arch, function))]
+
+
+def _library(arch: Arch) -> dict[str, list[str]]:
+    return vector.described() if arch.has_library else {}
+
+
 def overview(arch: Arch) -> str:
+    raw = _simulated(arch, raw_functions(arch))
+    c_names = [function.name for function in _simulated(arch, c_functions(arch))]
     groups = {
-        "Functions": [function.name for function in arch.functions],
-        "Classes": list(_classes()),
+        "Functions": [function.name for function in _simulated(arch, arch.functions)],
+        "Classes": list(_classes() if arch.has_library else buffers.CLASSES),
         "Parameter structs": [*arch.records, *scalar.TYPE_ALIASES],
         "Enumerations": [*arch.enums, *arch.global_enums],
         "Other names": scalar.UTILITIES,
-        **vector.names_by_group(),
-        "C API": [function.name for function in c_functions(arch) if not function.name.endswith("_sync")]
-        + ["asc_sync"],
-        "Raw intrinsics": [function.name for function in raw_functions(arch) if function.is_global],
-        "Internal functions": [function.name for function in raw_functions(arch) if not function.is_global],
+        **(vector.names_by_group() if arch.has_library else {}),
+        **({"In vector functions": list(vector_function_headers.names())} if arch.has_vector_functions else {}),
+        "C API": [name for name in c_names if not name.endswith("_sync")] + ["asc_sync"],
+        "Raw intrinsics": [function.name for function in raw if function.is_global],
+        "Internal functions": [function.name for function in raw if not function.is_global],
         "Host functions": _host_names(),
     }
     return "\n\n".join(_paragraph(title, sorted(words)) for title, words in groups.items())
@@ -83,14 +99,16 @@ def describe(arch: Arch, name: str) -> str:
     """Empty for a name that is not simulated."""
     functions = (*arch.functions, *c_functions(arch), *raw_functions(arch))
     overloads = [function for function in functions if function.name == name]
-    entries = [step.instruction for function in overloads for step in function.steps if isinstance(step, Call)]
-    entries = [entry for entry in entries if "internal" not in entry.traits]
+    is_declared, overloads = overloads or name in vector.described(), _simulated(arch, overloads)
+    entries = [entry for function in overloads for entry in _issued(arch, function) if "internal" not in entry.traits]
     lines = [signatures.declaration(arch, function) for function in overloads]
     if entries:
         lines.append(_paragraph("Pipe", [pipe for entry in entries for pipe in _pipes(entry)]))
     if types := [describe_types(arch, entry, signature) for entry in entries for signature in entry.signatures]:
         lines.append(_paragraph("Types", types, "; "))
-    lines += vector.described().get(name, [])
+    lines += _library(arch).get(name, [])
+    if arch.has_vector_functions and name in vector_function_headers.names():
+        lines.append(f"{name} is simulated in vector functions")
     if record := arch.records.get(scalar.TYPE_ALIASES.get(name, name)):
         lines.append(_paragraph(f"struct {name}", [f"{f.type} {f.name}{f.suffix}" for f in record.fields], "; "))
     if enumerators := (arch.enums | arch.global_enums).get(name):
@@ -102,4 +120,4 @@ def describe(arch: Arch, name: str) -> str:
     if name in _host_names():
         host = HOST_FUNCTIONS[name]
         lines.append(f"{host.returns} {name}({', '.join(host.parameters)})  // {host.header}")
-    return "\n".join(lines) or (f"{name} is simulated" if name in names(arch) else "")
+    return "\n".join(lines) or (f"{name} is simulated" if name in names(arch) and not is_declared else "")

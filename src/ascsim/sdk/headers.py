@@ -7,9 +7,9 @@ import jinja2
 
 from ascsim import acl  # noqa: F401 - the import fills HOST_FUNCTIONS
 from ascsim.bridge.host_calls import DECLARATIONS, HOST_FUNCTIONS, HostFunction
-from ascsim.isa import cpp, scalar
+from ascsim.isa import WIDEST_ARCH, cpp, scalar
 from ascsim.isa.arch import Arch
-from ascsim.sdk import library_headers, operator_headers, signatures
+from ascsim.sdk import library_headers, operator_headers, signatures, vector_function_headers
 
 _HERE = Path(__file__).parent
 # What most programs include anyway, so that the precompiled header covers it.
@@ -60,7 +60,7 @@ def generate(arch: Arch) -> dict[str, str]:
     )
     standard = "".join(f"#include <{name}>\n" for name in _STANDARD.split())
     files |= {
-        "ascsim/shared_tables.h": cpp.shared_header(arch),
+        "ascsim/shared_tables.h": cpp.shared_header(arch, WIDEST_ARCH),
         "ascsim/machine.h": template.render(arch=arch, scalar=scalar),
         "ascsim/intrinsics.h": signatures.raw_header(arch),
         "ascsim/instructions.h": signatures.header(arch),
@@ -72,6 +72,13 @@ def generate(arch: Arch) -> dict[str, str]:
         "version/asc_devkit_version.h": _version_header("ASC_DEVKIT"),
         "ascsim/prelude.h": '#include "ascsim/whole_api.h"\n#include "securec.h"\n',
     }
+    if arch.has_vector_functions:
+        files |= vector_function_headers.generate()
+        files["ascsim/whole_api.h"] += "".join(
+            f'#include "{name}"\n' for name in vector_function_headers.KERNEL_HEADERS
+        )
+    else:
+        files = {name: text for name, text in files.items() if not name.startswith(vector_function_headers.FOLDER)}
     files |= library_headers.headers()
     files |= {name: _host_header(name) for name in DECLARATIONS}
     files |= {alias: f'#include "{name}"\n' for name, aliases in _ALIASES.items() for alias in aliases}

@@ -8,6 +8,7 @@ from ascsim.isa.arch import Arch
 from ascsim.isa.c_api import c_functions
 from ascsim.isa.model import Argument, Call, Function, Record
 from ascsim.isa.raw import absent_functions, raw_functions
+from ascsim.sdk.vector_function_headers import C_HEADER
 
 
 def _record_of(arch: Arch, argument: Argument) -> Record | None:
@@ -54,7 +55,10 @@ def _binding(arch: Arch, function: Function, call: Call, name: str) -> str:
 
 
 def _call(arch: Arch, function: Function, call: Call) -> str:
+    call = arch.issued(call)
     entry = call.instruction
+    if entry in arch.unsimulated:
+        return f'result = 0, ::ascsim::unsupported("{function.name}");'
     operands = ", ".join(f"::ascsim::operand({_binding(arch, function, call, slot.name)})" for slot in entry.operands)
     words = "".join(f"(int64_t)({_binding(arch, function, call, param.name)}), " for param in entry.handler.params)
     return (f"if ({call.condition}) " if call.condition else "") + (
@@ -112,7 +116,8 @@ def _absent_form(name: str, function_name: str, fields: str) -> str:
 
 
 def c_header(arch: Arch) -> str:
-    head = '// Generated from the isa table.\n#pragma once\n#include "ascsim/c_arrays.h"'
+    included = C_HEADER if arch.has_vector_functions else "ascsim/c_arrays.h"
+    head = f'// Generated from the isa table.\n#pragma once\n#include "{included}"'
     return "\n".join([head, *(function(arch, entry) for entry in c_functions(arch)), ""])
 
 
@@ -127,7 +132,7 @@ def header(arch: Arch) -> str:
             '// Generated from the isa table.\n#pragma once\n#include "ascsim/tensors.h"\nnamespace AscendC {',
             *map(record, arch.records.values()),
             *(f"using {alias} = {name};" for alias, name in scalar.TYPE_ALIASES.items()),
-            *map(_absent, scalar.OTHER_CHIPS),
+            *map(_absent, ("Scatter",) if arch.has_vector_functions else scalar.OTHER_CHIPS),
             *(_absent_form(*form) for form in scalar.OTHER_CHIPS_FORMS),
             "}",
             *(function(arch, entry) for entry in arch.functions),

@@ -40,6 +40,11 @@ _CODE = (
     # A spin on a plain pointer must go on loading it.
     *("-fno-finite-loops", "-mllvm", "-opt-disable=licm"),
 )
+# A warp call must stay one call, and in its place in the code, since threads meet by its address.
+_FOR_THREADS = (
+    *("-Xclang", "-fconvergent-functions"),
+    *("-mllvm", "-disable-block-placement", "-mllvm", "-enable-tail-merge=0", "-mllvm", "-tsan-distinguish-volatile"),
+)
 _CHECKS = ("-fsanitize=thread,integer-divide-by-zero", "-fno-sanitize-thread-func-entry-exit")
 # The cache has checked the file, and a time would only make a copied cache look stale.
 _UNCHECKED = ("-Xclang", "-fno-validate-pch")
@@ -72,7 +77,8 @@ def meanings(has_spaces: bool, has_marks: bool = False) -> list[str]:
 
 
 def _capture(*arguments: str | Path) -> tuple[bool, str]:
-    return processes.capture([*_command(), *LANGUAGE, *_CODE, *arguments])
+    own = _FOR_THREADS * home().arch.has_vector_functions
+    return processes.capture([*_command(), *LANGUAGE, *_CODE, *own, *arguments])
 
 
 def _run(*arguments: str | Path) -> None:
@@ -129,6 +135,8 @@ def compile_text(text: str, flags: Sequence[str], has_spaces: bool, is_repeatabl
             (scratch / "in.ii").write_bytes(text.encode("latin-1"))
             header = ("-include-pch", _precompiled(flags, has_spaces), *_UNCHECKED)
             source = (*header, "-fdebug-compilation-dir=/", "-xc++", scratch / "in.ii")
+            if not home().arch.is_timed:
+                return _run(*options, "-c", *source, "-o", folder / "out.o")
             _run(*options, "-S", "-emit-llvm", *source, "-o", code := scratch / "in.ll")
             code.write_text(scalar_work.with_counts(code.read_text("latin-1"), str(home().include)), "latin-1")
             _run(*flags, "-Xclang", "-disable-llvm-passes", "-c", code, "-o", folder / "out.o")

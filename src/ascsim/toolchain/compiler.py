@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.isa import DEFAULT_ARCH
 from ascsim.toolchain import cache, clang, diagnostics, includes, macros, processes, reading, rewrite
 from ascsim.toolchain.home import home, quoted
 from ascsim.toolchain.source import Kernel, Source
@@ -24,6 +25,7 @@ class Settings(NamedTuple):
     build_defines: Sequence[str] = ()  # those of a project's build, which a source may override, as on the chip
     core: str = ""  # "cube" or "vector", for a source that is built for only one kind
     stack_size: int = 32768
+    has_threads: bool = False  # every kernel is one of SIMT threads
 
 
 class Compiled(NamedTuple):
@@ -150,7 +152,7 @@ def _deduced_types(kernels: list[Kernel], readings: list[reading.Reading], core:
 
 def _build(sources: list[Source], settings: Settings) -> tuple[Path, list[Kernel], list[str]]:
     """The vendor builds a source once for each kind of core. If the two differ, the cube's travels in the vector's."""
-    kernels = [rewrite.kernels_of(source, home().arch) for source in sources]
+    kernels = [rewrite.kernels_of(source, home().arch, settings.has_threads) for source in sources]
     plain = [kernel.name for kernel in kernels[0] if kernel.is_plain_function and settings.has_launchers]
     readings = [_read(source, own, settings, plain) for source, own in zip(sources, kernels, strict=True)]
     types = _deduced_types([kernel for own in kernels for kernel in own], readings, settings.core)
@@ -167,6 +169,8 @@ def _build(sources: list[Source], settings: Settings) -> tuple[Path, list[Kernel
     for number, warning in enumerate(warnings):
         suffix += f'\nstatic const int ascsim_doubt{number} = ::ascsim::call_host("bridge.refusals:doubted", '
         suffix += f"{quoted(warning)});\n"
+    if (arch := home().arch) is not DEFAULT_ARCH:
+        suffix += f'\nstatic const int ascsim_arch = ::ascsim::call_host("bridge.refusals:built_for", {arch.number});\n'
     if sources[1:]:
         twin = link([_weakened(build(1, "offer_twin"))], is_executable=False)
         assembly = f".pushsection .rodata\nascsim_twin_begin: .incbin {quoted(twin)}\nascsim_twin_end:\n.popsection"

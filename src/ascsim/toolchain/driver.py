@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ascsim.errors import Error, InvalidInput, Unsupported
+from ascsim.isa import ARCHS, DEFAULT_ARCH
 from ascsim.report import EXIT_CODES
 from ascsim.toolchain import cache, compiler, launchers
-from ascsim.toolchain.home import home
+from ascsim.toolchain.home import building_for, home
 
 SOURCE_SUFFIXES = (".asc", ".cpp", ".cc", ".cxx", ".cce")
 _WITH_VALUE = ("-D", "-U", "-I", "-o", "-x", "-MF", "-MT", "-L", "-l", "-isystem", "-iquote", "-include", "-Xlinker")
@@ -43,6 +44,7 @@ class Command:
         self.link_inputs: list[str | Path] = []
         self.values: dict[str, str] = {}
         self.switches: set[str] = set()
+        self.arch = DEFAULT_ARCH
         defines: list[str] = []
         preprocessor: list[str] = []
         code: list[str] = []
@@ -58,15 +60,18 @@ class Command:
                 defines.append(value)
             elif option == "-U":
                 defines = [define for define in defines if define.partition("=")[0] != value]
-                if any(value == macro.partition("=")[0] for macro in home().arch.macros):
+                if any(value == macro.partition("=")[0] for macro in self.arch.macros):
                     raise Unsupported(f"-U{value} is not simulated: the headers are built with that macro")
             elif option in ("-I", "-isystem", "-iquote", "-include"):
                 preprocessor += [option, value if option == "-include" else str(Path(value).absolute())]
             elif option in ("-L", "-l", "-Xlinker"):
                 self.link_inputs += [option, value]
             elif argument.startswith(("--npu-arch=", "--cce-aicore-arch=")):
-                if not argument.partition("=")[2].startswith(home().arch.build_names):
-                    raise Unsupported(f"{argument} is not simulated; kernels run for {home().arch.name}")
+                named = (arch for arch in ARCHS.values() if argument.partition("=")[2].startswith(arch.build_names))
+                if not (found := next(named, None)):
+                    names = " and ".join(arch.name for arch in ARCHS.values())
+                    raise Unsupported(f"{argument} is not simulated; kernels run for {names}")
+                self.arch = found
                 core = {"cube": "cube", "vec": "vector"}.get(argument.rpartition("-")[2], "")
             elif size := re.fullmatch(r"-?-cce-aicore-(?:function-)?stack-size=(0x[\da-fA-F]+|[1-9]\d*)", argument):
                 stack_size = max(stack_size, int(size[1], 0))
@@ -81,12 +86,12 @@ class Command:
             elif argument.lower().endswith(SOURCE_SUFFIXES) and not argument.startswith("-"):
                 self.sources.append(Path(argument))
                 self.link_inputs.append(self.sources[-1])
-            elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared")):
+            elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared", "--enable-simt")):
                 self.link_inputs.append(argument)
         auto_sync = not self.switches & {"--cce-auto-sync=off", "--cce-auto-sync=false"}
         self.settings = compiler.Settings(
             asked, preprocessor, code, auto_sync, bool(self.launch_headers), defines, core, stack_size
-        )
+        )._replace(has_threads="--enable-simt" in self.switches)
 
 
 def _for_make(path: str) -> str:
@@ -106,8 +111,13 @@ def run(arguments: list[str]) -> None:
         print("bisheng, as ascsim simulates it")
         return
     command = Command(arguments)
-    if "-c" in command.switches and command.values.get("-x") in ("c", "c++"):
-        return _compile_for_host(list(_expanded(arguments)))
+    with building_for(command.arch):
+        if "-c" in command.switches and command.values.get("-x") in ("c", "c++"):
+            return _compile_for_host(list(_expanded(arguments)))
+        _carry_out(command)
+
+
+def _carry_out(command: Command) -> None:
     if not command.link_inputs:
         raise InvalidInput("no input files")
     compiled = {source: compiler.compile_source(source, command.settings) for source in command.sources}

@@ -4,6 +4,7 @@ It is built in the cache at first use, in two parts. What is slow to build is ke
 compiler, so it outlives a change that leaves the headers alone. The rest is keyed by all of ascsim, and by Python.
 """
 
+import contextlib
 import functools
 import json
 import os
@@ -12,6 +13,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from ascsim.cxx.origins import OWN_FOLDER
@@ -177,7 +179,7 @@ class Home:
             (self.toolkit / name).symlink_to(Path("..", self.path.name, name))
         (self.toolkit / "bin").mkdir(exist_ok=True)
         settings = f"CXX={shlex.quote(' '.join(self.compiler))} ASCSIM_CACHE={shlex.quote(str(cache.folder()))}"
-        driver = [sys.executable, "-P", "-m", "ascsim.toolchain.driver"]
+        driver = [sys.executable, "-P", "-m", "ascsim.toolchain.driver", f"--npu-arch={self.arch.name}"]
         for name, command in (("bisheng", driver), ("ascsim-package", processes.child("package"))):
             tool = self.toolkit / "bin" / name
             tool.write_text(f'#!/bin/sh\n{settings} exec {shlex.join(command)} "$@"\n')
@@ -190,6 +192,18 @@ class Home:
             (folder / "ascendc.cmake").write_text('include("${CMAKE_CURRENT_LIST_DIR}/../../../cmake/ascendc.cmake")\n')
 
 
-@functools.cache
+_home_of = functools.cache(Home)
+_arch: ContextVar[Arch] = ContextVar("arch", default=DEFAULT_ARCH)
+
+
 def home() -> Home:
-    return Home(DEFAULT_ARCH)
+    return _home_of(_arch.get())
+
+
+@contextlib.contextmanager
+def building_for(arch: Arch) -> Iterator[None]:
+    token = _arch.set(arch)
+    try:
+        yield
+    finally:
+        _arch.reset(token)

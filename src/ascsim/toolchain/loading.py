@@ -13,15 +13,18 @@ import numpy as np
 
 from ascsim.bridge.entries import KernelEntry
 from ascsim.device import session, visits
+from ascsim.device.server import server
 from ascsim.errors import InvalidInput
+from ascsim.isa import arch_of
 from ascsim.kernel import scalars
 from ascsim.kernel.arguments import Arrays, is_array
 from ascsim.kernel.launching import block_count
 from ascsim.kernel.scalars import DataType
 from ascsim.kernel.structs import Struct
 from ascsim.toolchain import cache, compiler, rewrite
+from ascsim.toolchain.home import building_for
 
-_DTYPES = list(scalars.BY_CPP_NAME.values())
+_DTYPES = dict(enumerate(scalars.BY_CPP_NAME.values()))
 
 
 class _Parameter(NamedTuple):
@@ -82,7 +85,7 @@ class CompiledKernel:
         self.name, self._entry = name, entry
         names = names if len(names) == entry.count else [f"argument {index + 1}" for index in range(entry.count)]
         self._parameters = [
-            _Parameter(name, bool(given.is_pointer), given.size, _DTYPES[given.dtype] if given.dtype >= 0 else None)
+            _Parameter(name, bool(given.is_pointer), given.size, _DTYPES.get(given.dtype))
             for name, given in zip(names, entry.parameters(), strict=True)
         ]
 
@@ -117,6 +120,12 @@ class CompiledKernel:
 
 
 def load(source: Path, name: str | None, defines: Sequence[str], includes: Sequence[Path]) -> CompiledKernel:
+    """It is built for the chip that a launch would now have."""
+    with building_for(arch_of(server.platform())):
+        return _load(source, name, defines, includes)
+
+
+def _load(source: Path, name: str | None, defines: Sequence[str], includes: Sequence[Path]) -> CompiledKernel:
     settings = compiler.Settings(defines, [f"-I{folder.absolute()}" for folder in includes])
     kernels = {kernel.name: kernel for kernel in compiler.compile_source(source, settings).kernels}
     if name is None and len(kernels) == 1:

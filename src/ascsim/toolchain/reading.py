@@ -104,6 +104,8 @@ def read(source: Source, code_flags: Sequence[str], stack_size: int, by_pointer:
         *((rule, index, "", []) for rule, index in _in_the_text(source)),
         *(("unread", token_at(at), why, []) for at, why in found["unread"] if is_on_device(token_at(at))),
     ]:
+        if rule in home().arch.lifted_rules:
+            continue
         # The CPU debugger's launch is a plain call.
         if rule == "plain_launch" and (index in launched or "run_for_debugging" in source.words):
             continue

@@ -6,6 +6,8 @@ from typing import NamedTuple
 from ascsim.cxx.lexer import is_name
 from ascsim.cxx.symbols import entry_symbol
 from ascsim.isa.arch import Arch
+from ascsim.toolchain import vector_functions
+from ascsim.toolchain.home import home
 from ascsim.toolchain.source import ADDRESS_SPACES, QUALIFIERS, Kernel, Launch, Source
 
 _INLINES = ("inline", "__inline__", "__inline")
@@ -40,7 +42,8 @@ def _rewrite_launch(source: Source, launch: Launch, adapter: str) -> None:
             _wrap(source, argument, adapter.format(number=number, kernel=callee), ")")
     given = source.spelled(range(launch.opening + 1, launch.closing))
     source.erase(launch.opening, opening)
-    _wrap(source, range(launch.callee, source.skip(opening)), f"(::ascsim::configure({given}), ", ")")
+    configure = "configure_shape" if home().arch.has_vector_functions else "configure"
+    _wrap(source, range(launch.callee, source.skip(opening)), f"(::ascsim::{configure}({given}), ", ")")
 
 
 def _rewrite_ub_array(source: Source, marker: int) -> None:
@@ -142,12 +145,25 @@ def matches_on_spaces(source: Source) -> bool:
     return False
 
 
+def _is_bare(source: Source, marker: int) -> bool:
+    """Whether the declaration around a `__global__` names no kind of core."""
+    function = source.definition_at(marker)
+    head = set(source.words[function.head.start : function.head.stop] if function else ["__aicore__"])
+    return head.isdisjoint(("__aicore__", "aicore", "__mix__", "__gm__", *QUALIFIERS))
+
+
+def _has_only_threads(source: Source) -> bool:
+    return home().arch.has_vector_functions and all(_is_bare(source, index) for index in source.find("__global__"))
+
+
 def _dialect(source: Source, has_spaces: bool, by_pointer: Sequence[str] = ()) -> None:
     _rewrite_qualifiers(source)
+    if home().arch.has_vector_functions:
+        vector_functions.rewrite_words(source)
     if has_spaces:
         _keep_spaces_on_device(source)
     for launch in source.launches:
-        adapter = "::ascsim::on_device(" * has_spaces
+        adapter = "::ascsim::on_device(" * (has_spaces and not _has_only_threads(source))
         if source.words[launch.opening - 1] in by_pointer:
             adapter = "::ascsim::parameter<{number}>({kernel}, "
         _rewrite_launch(source, launch, adapter)
@@ -160,10 +176,12 @@ def for_inspection(source: Source, by_pointer: Sequence[str]) -> str:
     return source.edited()
 
 
-def kernels_of(source: Source, arch: Arch) -> list[Kernel]:
+def kernels_of(source: Source, arch: Arch, has_threads: bool = False) -> list[Kernel]:
     """With the types that they state."""
     words, kernels = source.words, source.kernels()
     for kernel in kernels:
+        if arch.has_vector_functions and (has_threads or _has_only_threads(source)):
+            kernel.has_threads, kernel.type = True, "AIV_ONLY"
         for index in kernel.body:
             if words[index] == "KERNEL_TASK_TYPE_DEFAULT":
                 stated = words[source.skip(index + 1) - 2].removeprefix("KERNEL_TYPE_")
@@ -206,6 +224,8 @@ def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
         words = set(source.words[head.start : head.stop])
         if is_for_device and words & {"noinline", "__noinline__"} and not words & {"__global__", "constexpr"}:
             _wrap(source, body[:1], "", " const ::ascsim::NotInlined ascsim_not_inlined;")
+    if has_vector_functions := home().arch.has_vector_functions:
+        vector_functions.add_scopes(source)
     for kernel in plan.kernels:
         facts = f'"{kernel.name}", KERNEL_TYPE_{kernel.type or plan.deduced_types[kernel.name]}, '
         facts += f"{bool(kernel.type):d}, {plan.auto_sync:d}, {kernel.schedule_mode}, {kernel.workspace}"
@@ -214,6 +234,9 @@ def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
             facts += ", ::ascsim_twin_begin, ::ascsim_twin_end"
         # Both builds of a kernel must capture the same things, whichever they use.
         captures = "=" if plan.launcher == "launch" else ", ".join(kernel.parameters)
-        source.edits[kernel.body.start] = f"{{ ::ascsim::{plan.launcher}({{{facts}}}, [{captures}]() mutable -> void {{"
-        source.edits[kernel.body.stop] = "}); }"
+        opening, closing = f"[{captures}]() mutable -> void {{", "}"
+        if has_vector_functions:
+            opening, closing = vector_functions.kernel_body(source, kernel, captures)
+        source.edits[kernel.body.start] = f"{{ ::ascsim::{plan.launcher}({{{facts}}}, {opening}"
+        source.edits[kernel.body.stop] = f"{closing}); }}"
     return source.edited()

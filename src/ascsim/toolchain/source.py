@@ -36,6 +36,7 @@ class Kernel:
     type: str = ""
     is_plain_function: bool = True  # no template, and in no namespace
     body: range = range(0)
+    has_threads: bool = False  # its body is that of each SIMT thread
 
 
 class Definition(NamedTuple):

@@ -10,8 +10,10 @@ import numpy as np
 
 from ascsim.bridge.entries import KernelEntry
 from ascsim.device import visits
+from ascsim.device.server import server
 from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput, KernelError, Unsupported
+from ascsim.isa import DEFAULT_ARCH, arch_of
 from ascsim.kernel.arguments import Arrays, Blank, Scratch
 from ascsim.operators.calls import Call, Slot
 from ascsim.operators.definition import Attribute, Definition, Parameter
@@ -130,6 +132,8 @@ class CompiledOperator(Operator):
         return self._variant(call.column, tiling.key)
 
     def _variant(self, column: int, key: int) -> KernelEntry:
+        if (arch := arch_of(server.platform())) is not DEFAULT_ARCH:
+            raise Unsupported(f"the kernels of operator projects are not simulated for {arch.name}")
         try:
             module = self._variants.get(self.definition, column, key)
         except InvalidInput as error:

@@ -11,6 +11,18 @@ set(CMAKE_DEPFILE_FLAGS_ASC "-MD -MT <DEP_TARGET> -MF <DEP_FILE>")
 set(CMAKE_ASC_DEPFILE_FORMAT gcc)
 set(CMAKE_ASC_DEPENDS_USE_COMPILER TRUE)
 
+# A project may set these before project() or after it.
+macro(ascsim_add_architecture)
+    if(CMAKE_ASC_ARCHITECTURES)
+        string(APPEND CMAKE_ASC_FLAGS " --npu-arch=${CMAKE_ASC_ARCHITECTURES}")
+    endif()
+    if(CMAKE_ASC_ENABLE_SIMT)
+        string(APPEND CMAKE_ASC_FLAGS " --enable-simt")
+    endif()
+endmacro()
+ascsim_add_architecture()
+cmake_language(DEFER CALL ascsim_add_architecture)
+
 set(CMAKE_ASC_COMPILE_OBJECT "<CMAKE_ASC_COMPILER> <DEFINES> <INCLUDES> <FLAGS> ${ASCSIM_ASC_FLAGS} -o <OBJECT> -c <SOURCE>")
 set(CMAKE_ASC_LINK_EXECUTABLE "<CMAKE_ASC_COMPILER> <LINK_FLAGS> <OBJECTS> -o <TARGET> <LINK_LIBRARIES>")
 set(CMAKE_ASC_CREATE_SHARED_LIBRARY

@@ -15,7 +15,7 @@ struct UbArray {
     const UbArray* before;
 };
 
-// The last that the running core has declared, which has the highest address.
+// The last that the running core has declared.
 ASCSIM_API const UbArray*& last_ub_array() {
     thread_local const UbArray* last = nullptr;
     thread_local uint64_t run = 0;
@@ -29,7 +29,15 @@ template <class Array, class Place> ASCSIM_API __ubuf__ Array& ub_array(Place) {
     thread_local UbArray own{};
     if (own.run != cores_run) {
         const UbArray*& last = last_ub_array();
+#if __NPU_ARCH__ == 3510
+        // From the top down, since what the launch asks for and what a TPipe gives out start at 0.
+        const uint64_t address = ((last ? last->view.place.address : AscendC::TOTAL_UB_SIZE) - sizeof(Array)) / 32 * 32;
+        if (address > AscendC::TOTAL_UB_SIZE)
+            control(Op::LocalTensor, Memory::UB, AscendC::TOTAL_UB_SIZE - (address + sizeof(Array)), sizeof(Array),
+                    true);
+#else
         const uint64_t address = last ? last->view.place.address + last->view.length : 0;
+#endif
         const Answer answer = control(Op::LocalTensor, Memory::UB, address, sizeof(Array), true);
         own = {view_of(answer, AscendC::TPosition::VECCALC, Memory::UB), cores_run, last}, last = &own;
     }

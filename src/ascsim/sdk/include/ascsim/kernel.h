@@ -134,7 +134,7 @@ template <class Body> ASCSIM_API void launch(KernelCall call, Body body) {
     if (api().core() && !configuration.is_set) return body();
     if (!std::exchange(configuration.is_set, false) || api().core())
         call_host("bridge.refusals:launch_without_configuration", call.name);
-    call.blocks = configuration.blocks, call.stream = configuration.stream;
+    call.arch = __NPU_ARCH__, call.blocks = configuration.blocks, call.stream = configuration.stream;
     if (configuration.workspace) call.workspace = configuration.workspace;
     if (configuration.schedule_mode) call.schedule_mode = configuration.schedule_mode;
     if (configuration.type >= 0 && !call.declared) call.type = configuration.type;

@@ -1,0 +1,32 @@
+// What the entries of the C tables share.
+#pragma once
+#include "cores/launch.h"
+#include "host/threads.h"
+
+namespace ascsim {
+
+// The rest is for the engine and Python, which are not safe to leave in the middle of a call.
+inline const size_t KERNELS_STACK = host::thread_stack_size() / 8 * 7;
+
+// Leaves the kernel without running its destructors, as a stopped core would.
+template <class Call> auto guarded(Core& core, Call call) {
+    try {
+        if (void* frame = __builtin_frame_address(0); core.stack_top - uintptr_t(frame) > KERNELS_STACK) [[unlikely]]
+            core.fail("bounds.pointer", sites.capture(-1, frame, core.stack_top), {{"address", int64_t(frame)}});
+        return call();
+    } catch (const Stop&) {
+    }
+    _longjmp(core.exit, 1);
+}
+
+// Ends the program if the caller is no kernel.
+[[gnu::cold]] void refuse_call_on_host(void* frame);
+
+inline Core& running_core(void* frame) {
+    if (!current_core) refuse_call_on_host(frame);
+    return *current_core;
+}
+
+Api& api_table();
+
+} // namespace ascsim

@@ -1,0 +1,137 @@
+// The C table that vector functions call. Only programs that are built for dav-3510 ask for it.
+#include "bindings/api.h"
+#include "cores/watch.h"
+#include "host/memory.h"
+#include "units/functions/function.h"
+
+namespace ascsim {
+namespace {
+
+#define FRAME __builtin_frame_address(0)
+
+Api plain;
+
+VectorFunction* running_function() { return current_core ? current_core->function : nullptr; }
+
+template <class Call> auto in_function(void* frame, bool has_threads, Call call) {
+    Core& core = running_core(frame);
+    return guarded(core, [&] {
+        if (!core.function || core.function->block.is_running != has_threads)
+            core.fail(has_threads ? "simt.outside" : "vector.outside", sites.capture(-1, frame, core.stack_top));
+        return call(*core.function);
+    });
+}
+
+bool begin(void (*run)(const void*), const void* closure, size_t size) {
+    void* frame = FRAME;
+    Core& core = running_core(frame);
+    return guarded(core, [&] { return VectorFunction::begin(core, frame, run, closure, size); });
+}
+
+void end() {
+    guarded(*current_core, [] { VectorFunction::end(*current_core); });
+}
+
+void on_registers(const RegisterCall* call) {
+    void* frame = FRAME;
+    in_function(frame, false, [&](VectorFunction& function) {
+        compute_on_registers(*function.core, function.transfers, *call, frame);
+    });
+}
+
+void run_block(const BlockCall* call) {
+    void* frame = FRAME;
+    in_function(frame, false, [&](VectorFunction& function) { function.block.run(*function.core, *call, frame); });
+}
+
+void limit_threads(int64_t most) {
+    void* frame = FRAME;
+    in_function(frame, true, [&](VectorFunction& function) { function.block.limit_threads(most, frame); });
+}
+
+void sync_threads() {
+    void* frame = FRAME;
+    in_function(frame, true, [&](VectorFunction& function) { function.block.sync_threads(frame); });
+}
+
+void fence(bool for_all_blocks) {
+    in_function(FRAME, true, [=](VectorFunction& function) { function.block.fence(for_all_blocks); });
+}
+
+uint64_t in_warp(WarpOp op, DType dtype, uint64_t value, int lane) {
+    void* frame = FRAME;
+    return in_function(frame, true,
+                       [&](VectorFunction& function) { return function.block.in_warp(op, dtype, value, lane, frame); });
+}
+
+void shared_access(const volatile void* pointer, size_t size, SharedAccess how) {
+    void* frame = FRAME;
+    const Address address = Address(pointer);
+    const bool writes = how != SharedAccess::VOLATILE_LOAD;
+    VectorFunction* function = running_function();
+    if (!arena.holds(address) && how != SharedAccess::ATOMIC) return;
+    if (!function && how != SharedAccess::ATOMIC) return plain.raw_access(at(address), size, writes, false);
+    Core& core = running_core(frame);
+    guarded(core, [&] {
+        if (!function) return scalar_atomic(core, address, size, frame);
+        if (!function->block.is_running) return function->access(address, size, writes * WRITES, frame);
+        Stream& stream = function->streams.at_site(frame, writes * WRITES | ATOMIC, true);
+        if (!arena.is_on_a_device(address)) core.fail("bounds.host_memory", stream.site, {{"writes", writes}});
+        if (address % size)
+            function->streams.locate(stream, address),
+                function->streams.report("access.misaligned", stream, address, size, {{"alignment", size}});
+        // The value is looked at only once its place is known to exist.
+        if (Stream place = stream; !place.holds(address, size) && !function->streams.check_bounds(place, address, size))
+            return;
+        function->block.approach(address, size, how, frame);
+        if (how == SharedAccess::ATOMIC && !all_defined(address, size))
+            function->streams.locate(stream, address),
+                function->streams.report("uninitialized.scalar", stream, address, size);
+        function->access(address, size, writes * WRITES | ATOMIC, frame);
+    });
+}
+
+void raw_access(const void* pointer, size_t size, int is_write, int shares_memory) {
+    void* frame = FRAME;
+    const Address address = Address(pointer);
+    VectorFunction* function = running_function();
+    if (!function) return plain.raw_access(pointer, size, is_write, shares_memory);
+    if (!arena.holds(address) &&
+        (is_kernels_own(*function->core, address) || shares_memory || !host::is_mapped(address)))
+        return;
+    guarded(*function->core, [&] { function->access(address, size, is_write ? WRITES : 0, frame); });
+}
+
+void* element_in(VectorFunction& function, const Operand& element, uint8_t flags, void* frame) {
+    const Address address = resolve(*function.core, element).address;
+    guarded(*function.core, [&] { function.access(address, size_of(element.dtype), flags, frame); });
+    return at(address);
+}
+
+uint64_t load(Operand element) {
+    VectorFunction* function = running_function();
+    if (!function) return plain.load(element);
+    return read_element(static_cast<uint8_t*>(element_in(*function, element, 0, FRAME)), size_of(element.dtype));
+}
+
+void store(Operand element, uint64_t value) {
+    VectorFunction* function = running_function();
+    if (!function) return plain.store(element, value);
+    write_element(static_cast<uint8_t*>(element_in(*function, element, WRITES, FRAME)), size_of(element.dtype), value);
+}
+
+} // namespace
+
+// Inside a vector function, loads and stores belong to pipe V. The entries that ask whether they are in one are put in
+// only now, so that other chips' programs pay nothing for them.
+extern "C" __attribute__((visibility("default"))) const VectorApi* ascsim_connect_vector(uint64_t version) {
+    static const VectorApi table = [] {
+        Api& api = api_table();
+        plain = api, api.raw_access = raw_access, api.load = load, api.store = store;
+        return VectorApi{begin,        end,   on_registers, run_block,    limit_threads,
+                         sync_threads, fence, in_warp,      shared_access};
+    }();
+    return version == VECTOR_ABI_VERSION ? &table : nullptr;
+}
+
+} // namespace ascsim

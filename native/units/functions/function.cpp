@@ -1,0 +1,83 @@
+#include "units/functions/function.h"
+
+namespace ascsim {
+namespace {
+
+// Set while work that has waited behind a flag makes its call again.
+thread_local bool is_released = false;
+
+// A scope has no closure to keep. If V never moves again, the hang is reported and this is not.
+void defer(Core& core, uint32_t site, void (*run)(const void*), const void* closure, size_t size) {
+    std::vector<std::max_align_t> copy(ceil_div(size, sizeof(std::max_align_t)));
+    if (run) std::memcpy(copy.data(), closure, size);
+    core.hold(PIPE_V, site, [&core, site, run, copy, registers = core.registers, is_running = false]() mutable {
+        if (!run) core.fail("unsupported.held_scope", site);
+        if (std::exchange(is_running, true)) return false;
+        std::swap(core.registers, registers), ++core.callbacks, is_released = true;
+        registers.appended_bytes = (run(copy.data()), core.registers.appended_bytes);
+        core.registers = registers, --core.callbacks;
+        return true;
+    });
+}
+
+} // namespace
+
+bool VectorFunction::begin(Core& core, void* frame, void (*run)(const void*), const void* closure, size_t size) {
+    if (core.function) return ++core.function->depth;
+    core.close_windows();
+    if (!core.suspects.empty()) core.judge_suspects();
+    const auto site = [&] { return sites.capture(-1, frame, core.stack_top); };
+    if (core.info.is_cube) {
+        if (!core.launch.vector_cores) core.report("operand.core", site());
+        return false;
+    }
+    if (!std::exchange(is_released, false) && core.held_pipes >> PIPE_V & 1)
+        return defer(core, site(), run, closure, size), false;
+    // Its tables are large, and a thread runs one core at a time.
+    thread_local VectorFunction& function = *new VectorFunction;
+    function.core = &core, function.depth = 1;
+    function.streams.begin(core), function.transfers.begin(core), function.block.is_running = false;
+    core.function = &function, ++core.instructions;
+    return true;
+}
+
+void VectorFunction::end(Core& core) {
+    VectorFunction& function = *core.function;
+    if (--function.depth) return;
+    function.transfers.end(), function.streams.flush();
+    core.function = nullptr;
+}
+
+void VectorFunction::access(Address address, int64_t size, uint8_t flags, void* frame) {
+    Stream& stream = streams.at_site(frame, flags, true);
+    if (!stream.holds(address, size)) {
+        if (!arena.is_on_a_device(address)) core->fail("bounds.host_memory", stream.site, {{"writes", flags & WRITES}});
+        if (arena.is_global(address) && !block.is_running) core->fail("vector.global_memory", stream.site);
+    }
+    if (block.is_running) block.settle();
+    if (!streams.check_bounds(stream, address, size)) return;
+    if (block.is_running) {
+        streams.touch_range(stream, address, size), block.access(stream, address, size);
+    } else {
+        transfers.scalar_access(stream, address, size);
+    }
+    if (flags & WRITES) {
+        size <= 32 ? set_defined_bits(address, size, ~0ull) : set_defined(address, size, true);
+    } else if (size <= 8 && !all_defined(address, size)) {
+        // Anything larger is a copy of a whole struct, whose padding may well be unset.
+        streams.report("uninitialized.scalar", stream, address, size);
+    }
+}
+
+void scalar_atomic(Core& core, Address address, int64_t size, void* frame) {
+    core.close_windows();
+    Tensor tensor = resolve(core, {address, 0, 0, Memory::GM, DType::u8});
+    Step step(core, Op::Store, sites.capture(int(Op::Store), frame, core.stack_top), PIPE_S, &tensor, core.registers);
+    step.access_flags = ATOMIC | UNSEEN;
+    step.write(0, {0, size});
+    core.note_small_read(address, step.site, true);
+    if (!all_defined(address, size)) step.report("uninitialized.scalar", 0, {{"address", address - step.origin(0)}});
+    set_defined(address, size, true);
+}
+
+} // namespace ascsim

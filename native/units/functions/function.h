@@ -1,0 +1,26 @@
+// A vector function while it runs: one instruction of pipe V, whose body is the program's own code.
+#pragma once
+#include "units/registers/transfers.h"
+#include "units/simt/block.h"
+
+namespace ascsim {
+
+struct VectorFunction {
+    // Returns whether the body is to run now.
+    static bool begin(Core& core, void* frame, void (*run)(const void*), const void* closure, size_t size);
+    static void end(Core& core);
+
+    // A load or a store of the program's own.
+    void access(Address address, int64_t size, uint8_t flags, void* frame);
+
+    Core* core;
+    int depth; // one function may call another
+    Streams streams;
+    Transfers transfers{streams};
+    Block block{streams};
+};
+
+// The scalar unit's own.
+void scalar_atomic(Core& core, Address address, int64_t size, void* frame);
+
+} // namespace ascsim

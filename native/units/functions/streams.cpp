@@ -1,0 +1,193 @@
+#include "units/functions/streams.h"
+
+#include <bit>
+
+namespace ascsim {
+
+uint32_t& KeyIndex::claim(Slot& slot, uint64_t key) {
+    if (++used_ * 2 <= slots_.size()) return (slot = {key, 0, round_}).place;
+    used_ = 0;
+    for (const Slot& old : std::exchange(slots_, std::vector<Slot>(slots_.size() * 2)))
+        if (old.round == round_) (*this)[old.key] = old.place;
+    return (*this)[key];
+}
+
+void Streams::begin(Core& core) {
+    core_ = &core, stream_count_ = 0, recent_ = {};
+    by_site_.clear(), by_page_.clear(), touches_.clear(), old_pages_.clear();
+}
+
+Stream& Streams::at_site(void* frame, uint8_t flags, bool is_scalar) {
+    // The innermost frames tell sites apart at a fraction of the whole walk's cost. They are a hook's or a header's,
+    // the program's, and its caller's.
+    const auto* link = static_cast<const uintptr_t*>(frame);
+    uint64_t key = flags + uintptr_t(frame);
+    for (int depth = 0; depth < 3; ++depth, link = reinterpret_cast<const uintptr_t*>(link[0])) {
+        key = (key + link[1]) * 0x9E3779B97F4A7C15;
+        if (link[0] <= uintptr_t(link) || link[0] + 16 > core_->stack_top) break;
+    }
+    Known& known = recent_[key >> 58];
+    if (known.key == key) return *known.stream;
+
+    const uint32_t site = sites.capture(int(flags & WRITES ? Op::Store : Op::Load), frame, core_->stack_top);
+    uint32_t& place = by_site_[(uint64_t(site) << 9 | is_scalar << 8 | flags) + 1];
+    if (!place) {
+        if (stream_count_ > UINT16_MAX) core_->fail("unsupported.sites", site);
+        if (stream_count_ == streams_.size()) streams_.push_back(std::make_unique<Stream>());
+        *streams_[stream_count_] = {site, uint16_t(stream_count_), flags, is_scalar};
+        place = ++stream_count_;
+    }
+    return *(known = {key, streams_[place - 1].get()}).stream;
+}
+
+void Streams::locate(Stream& stream, Address address) {
+    stream.buffer = 0, stream.allocation = nullptr, stream.low = stream.high = 0;
+    if (arena.is_global(address)) {
+        if (Allocation* allocation = stream.allocation = core_->device.memory.find(address);
+            allocation && !allocation->freed)
+            stream.low = allocation->start, stream.high = allocation->end;
+        return;
+    }
+    const Address base = core_->base(Memory::UB);
+    const int64_t offset = address - base, size = core_->chip.memory_sizes[int(Memory::UB)];
+    if (offset < 0 || offset >= size) return;
+    // A pointer does not say which of the buffers that have had these bytes it is for, so the most lenient one counts.
+    const auto rank = [](const Buffer& buffer) {
+        return std::tuple(!buffer.displaced_site, buffer.is_leased(buffer.lease), buffer.start + buffer.length);
+    };
+    const std::vector<Buffer>& all = core_->buffers.all;
+    int64_t gap_low = 0, gap_high = size;
+    for (uint32_t i = 1; i < all.size(); ++i) {
+        const Buffer& buffer = all[i];
+        if (buffer.memory != Memory::UB) continue;
+        if (buffer.start > offset) {
+            gap_high = std::min(gap_high, buffer.start);
+        } else if (buffer.start + buffer.length <= offset) {
+            gap_low = std::max(gap_low, buffer.start + buffer.length);
+        } else if (!stream.buffer || rank(buffer) >= rank(all[stream.buffer])) {
+            stream.buffer = i;
+        }
+    }
+    const Buffer& buffer = all[stream.buffer];
+    stream.low = base + (stream.buffer ? buffer.start : gap_low);
+    stream.high = base + (stream.buffer ? std::min(buffer.start + buffer.length, size) : gap_high);
+}
+
+Tensor Streams::tensor_of(const Stream& stream) const {
+    const bool is_global = stream.allocation;
+    const Operand operand{is_global ? stream.allocation->start : 0, stream.buffer,
+                          core_->buffers.all[stream.buffer].lease, is_global ? Memory::GM : Memory::UB, DType::u8};
+    Tensor tensor = resolve(*core_, operand);
+    return tensor.allocation = stream.allocation, tensor;
+}
+
+void Streams::report(std::string_view rule, const Stream& stream, Address address, int64_t size, Facts facts,
+                     uint32_t other_site) {
+    Tensor tensor = tensor_of(stream);
+    const int64_t low = address - tensor.address;
+    facts.insert(facts.end(),
+                 {{"low", low}, {"high", low + size}, {"address", low}, {"writes", stream.flags & WRITES}});
+    Step(*core_, Op::Load, stream.site, PIPE_V, &tensor, core_->registers)
+        .report(rule, 0, std::move(facts), other_site);
+}
+
+bool Streams::check_bounds_anew(Stream& stream, Address address, int64_t size, Address before) {
+    const bool writes = stream.flags & WRITES;
+    const Stream earlier = stream;
+    locate(stream, address);
+    if (arena.is_global(address)) {
+        if (stream.holds(address, size)) return true;
+        Tensor tensor = resolve(*core_, {address, 0, 0, Memory::GM, DType::u8});
+        Step(*core_, Op::Load, stream.site, PIPE_V, &tensor, core_->registers)
+            .check_global_bounds(0, address, address + size, writes);
+        return false;
+    }
+    const int64_t offset = address - core_->base(Memory::UB), total = core_->chip.memory_sizes[int(Memory::UB)];
+    if (offset < 0 || offset + size > total) {
+        Tensor tensor = tensor_of({});
+        Step(*core_, Op::Load, stream.site, PIPE_V, &tensor, core_->registers)
+            .fail("bounds.memory", 0, {{"low", offset}, {"high", offset + size}, {"writes", writes}, {"size", total}});
+    }
+    // A site that walks off the end of its buffer is still meant for that one.
+    const bool has_walked_off = earlier.buffer && address >= earlier.high &&
+                                (!stream.buffer || (writes && address == earlier.high && before == address));
+    if (has_walked_off || (stream.buffer && !stream.holds(address, size)))
+        report(writes ? "bounds.buffer_write" : "bounds.buffer_read", has_walked_off ? earlier : stream, address, size);
+    return true;
+}
+
+void Streams::turn_page(Stream& stream, Address page) {
+    uint32_t& place = by_page_[(page - arena.base / PAGE + 1) << 16 | stream.index];
+    if (!place) {
+        const Address start = page * PAGE;
+        Touch& touch = touches_.emplace_back(Touch{start, stream.index});
+        place = touches_.size();
+        if (!arena.is_global(start)) {
+            Address& touched = core_->touched[int(Memory::UB)];
+            touched = std::max(touched, start + PAGE);
+        } else if (stream.flags == WRITES && arena.page(start).writes) {
+            std::memcpy(old_pages_.emplace_back().data(), at(start), PAGE), touch.old = old_pages_.size();
+        }
+    }
+    stream.page = page, stream.touch = place - 1;
+}
+
+// The checks expect to see a write before its bytes change, so those that they may compare are put back meanwhile.
+void Streams::declare(const Stream& stream, Spans spans, std::span<const Touch*> touches) {
+    const auto swap_old = [&] {
+        for (const Touch* touch : touches)
+            if (touch->old) std::ranges::swap_ranges(old_pages_[touch->old - 1], std::span(at(touch->page), PAGE));
+    };
+    Tensor tensor = tensor_of(stream);
+    Registers registers = core_->registers;
+    registers.atomic_op = 0;
+    core_->known[PIPE_V].own[PIPE_V] = core_->issued[PIPE_V];
+    Step step(*core_, stream.flags & WRITES ? Op::Store : Op::Load, stream.site, PIPE_V, &tensor, registers);
+    step.access_flags = stream.flags & ATOMIC;
+    if (stream.flags & WRITES) {
+        swap_old(), step.write(0, spans), swap_old();
+    } else {
+        step.read(0, spans);
+    }
+    step.finish();
+}
+
+void Streams::flush() {
+    std::vector<const Touch*> order;
+    order.reserve(touches_.size());
+    for (const Touch& touch : touches_) order.push_back(&touch);
+    std::ranges::sort(order, {}, [this](const Touch* touch) {
+        return std::tuple(streams_[touch->stream]->flags & WRITES, touch->stream, touch->page);
+    });
+    std::vector<Span> spans;
+    Stream place{};
+    Address origin = 0;
+    size_t first = 0;
+    const auto declare_up_to = [&](size_t last) {
+        if (!spans.empty()) declare(place, spans, std::span(order).subspan(first, last - first));
+        spans.clear();
+    };
+    for (size_t i = 0; i < order.size(); ++i) {
+        const Touch& touch = *order[i];
+        if (!i || touch.stream != order[i - 1]->stream)
+            declare_up_to(i), place = *streams_[touch.stream], place.high = 0;
+        for (int word = 0; word < PAGE / 64; ++word) {
+            for (uint64_t bits = touch.bytes.words[word]; bits;) {
+                const int skipped = std::countr_zero(bits);
+                const Address start = touch.page + 64 * word + skipped;
+                if (!place.holds(start, 1))
+                    declare_up_to(i + 1), locate(place, start), origin = tensor_of(place).address, first = i;
+                const int64_t length =
+                    std::min<int64_t>(std::countr_one(bits >> skipped), std::max(place.high, start + 1) - start);
+                bits &= ~low_bits(skipped + length);
+                const bool follows = !spans.empty() && origin + spans.back().offset + spans.back().length == start;
+                follows ? void(spans.back().length += length) : spans.push_back({int64_t(start - origin), length});
+            }
+        }
+    }
+    declare_up_to(order.size());
+    by_page_.clear(), touches_.clear(), old_pages_.clear();
+    for (size_t i = 0; i < stream_count_; ++i) streams_[i]->page = 0;
+}
+
+} // namespace ascsim

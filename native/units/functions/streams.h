@@ -1,0 +1,112 @@
+// What a vector function touches. Its accesses are many and small, so each call site gathers its bytes, and the checks
+// against other pipes and cores see them together.
+#pragma once
+#include "cores/step.h"
+
+namespace ascsim {
+
+// An index by a key that is never 0, which is quick to empty.
+class KeyIndex {
+public:
+    // The place is 0 if the key is new, and the caller then fills it in.
+    uint32_t& operator[](uint64_t key) {
+        for (size_t i = key * 0x9E3779B97F4A7C15 >> 36;; ++i) {
+            Slot& slot = slots_[i & (slots_.size() - 1)];
+            if (slot.round != round_) return claim(slot, key);
+            if (slot.key == key) return slot.place;
+        }
+    }
+    void clear() { ++round_, used_ = 0; }
+
+private:
+    struct Slot {
+        uint64_t key;
+        uint32_t place, round;
+    };
+    uint32_t& claim(Slot& slot, uint64_t key);
+
+    std::vector<Slot> slots_{256};
+    uint32_t round_ = 1, used_ = 0;
+};
+
+// The accesses of one kind that one call site makes.
+struct Stream {
+    uint32_t site;
+    uint16_t index;
+    uint8_t flags; // WRITES and ATOMIC
+    bool is_scalar;
+    // The buffer or the allocation of its latest access. With neither, it is in a part of UB that nothing claims.
+    Address low = 0, high = 0;
+    uint32_t buffer = 0;
+    Allocation* allocation = nullptr;
+    Address last_end = 0, page = 0;
+    uint32_t touch = 0;
+
+    bool holds(Address address, int64_t size) const { return address >= low && address + size <= high; }
+};
+
+class Streams {
+public:
+    void begin(Core& core);
+    // `frame` is that of the engine's entry.
+    Stream& at_site(void* frame, uint8_t flags, bool is_scalar);
+    Stream& operator[](int index) { return *streams_[index]; }
+
+    // Moves a stream to the buffer or allocation that holds an address.
+    void locate(Stream& stream, Address address);
+    // Reports an access that leaves its buffer. Returns whether it is still to be touched.
+    bool check_bounds(Stream& stream, Address address, int64_t size) {
+        const Address before = std::exchange(stream.last_end, address + size);
+        return stream.holds(address, size) || check_bounds_anew(stream, address, size, before);
+    }
+    // Some bytes of one 32-byte block, before they change.
+    void touch(Stream& stream, Address block, uint32_t bytes) {
+        if (stream.page != block / PAGE) turn_page(stream, block / PAGE);
+        touches_[stream.touch].bytes.words[block % PAGE / 64] |= uint64_t(bytes) << block % 64;
+    }
+    void touch_range(Stream& stream, Address address, int64_t size);
+    // Hands all that has been touched to the core's own checks.
+    void flush();
+
+    void report(std::string_view rule, const Stream& stream, Address address, int64_t size, Facts facts = {},
+                uint32_t other_site = 0);
+
+private:
+    struct Touch {
+        Address page;
+        uint32_t stream, old; // the place of the page's earlier bytes, from 1, if a race could depend on them
+        PageBytes bytes;
+    };
+    struct Known {
+        uint64_t key;
+        Stream* stream;
+    };
+
+    bool check_bounds_anew(Stream& stream, Address address, int64_t size, Address before);
+    void turn_page(Stream& stream, Address page);
+    Tensor tensor_of(const Stream& stream) const;
+    void declare(const Stream& stream, Spans spans, std::span<const Touch*> touches);
+
+    Core* core_ = nullptr;
+    std::vector<std::unique_ptr<Stream>> streams_;
+    size_t stream_count_ = 0;
+    std::array<Known, 64> recent_{};
+    KeyIndex by_site_, by_page_;
+    std::vector<Touch> touches_;
+    std::vector<std::array<uint8_t, PAGE>> old_pages_;
+};
+
+// Calls `visit(block, bytes)` for each 32-byte block of a range.
+template <class Visit> void for_blocks(Address address, int64_t size, Visit visit) {
+    for (const Address end = address + size; address < end;) {
+        const Address block = address / 32 * 32, stop = std::min(end, block + 32);
+        visit(block, uint32_t(low_bits(stop - address) << (address - block)));
+        address = stop;
+    }
+}
+
+inline void Streams::touch_range(Stream& stream, Address address, int64_t size) {
+    for_blocks(address, size, [&](Address block, uint32_t bytes) { touch(stream, block, bytes); });
+}
+
+} // namespace ascsim

@@ -1,0 +1,219 @@
+#include "units/simt/block.h"
+
+#include "units/registers/lane_ops.h"
+
+namespace ascsim {
+namespace {
+
+constexpr int64_t MOST_THREADS = 2048;
+// The rest of UB is the least that the data cache may have.
+constexpr int64_t LEAST_CACHE = 32 << 10;
+// Then the other warps get their turn.
+constexpr int ROUNDS_OF_A_TURN = 16;
+constexpr int64_t POLLS_OF_A_HANG = 1 << 20;
+
+SignalKey key_of(Address address) { return {int64_t(address), -1, -1}; }
+
+uint64_t combined(WarpOp op, DType dtype, uint64_t a, uint64_t b) {
+    uint64_t result = 0;
+    compute_lanes(op == WarpOp::SUM   ? LaneOp::Add
+                  : op == WarpOp::MAX ? LaneOp::Max
+                                      : LaneOp::Min,
+                  dtype, dtype, &result, &a, &b, 1, {});
+    return result;
+}
+
+} // namespace
+
+void Block::check_launch(uint32_t site) {
+    const int64_t threads =
+        int64_t(call_.threads.x) * call_.threads.y * std::min<int64_t>(call_.threads.z, MOST_THREADS + 1);
+    if (threads < 1 || threads > MOST_THREADS)
+        core_->fail("simt.threads", site, {{"value", threads}, {"limit", MOST_THREADS}});
+    count_ = threads;
+    const Buffers& buffers = core_->buffers;
+    const int64_t piped =
+        buffers.live_pipes.empty() ? 0 : buffers.pools[buffers.live_pipes.back()].used[int(Memory::UB)];
+    const int64_t taken = call_.static_bytes + std::max<int64_t>(call_.dynamic_bytes, piped);
+    if (const int64_t room = core_->chip.memory_sizes[int(Memory::UB)] - LEAST_CACHE; taken > room)
+        core_->report("simt.no_room_for_cache", site, {{"taken", taken}, {"limit", room}});
+}
+
+void Block::limit_threads(int64_t most, void* frame) {
+    if (count_ > most) core_->fail("simt.threads", site_of(frame), {{"value", count_}, {"limit", most}});
+}
+
+__attribute__((noinline)) void Block::enter(int index) {
+    const Extents shape = call_.threads;
+    const uint32_t flat = current_ = index;
+    *call_.thread_index = flat < shape.x ? Extents{flat, 0, 0}
+                                         : Extents{flat % shape.x, flat / shape.x % shape.y, flat / shape.x / shape.y};
+    Thread& thread = threads_[index];
+    if (std::exchange(states_[index], State::READY) == State::FRESH) {
+        thread.polled = 0, thread.has_fenced = false, thread.call.start(call_.run, call_.closure);
+    } else {
+        thread.call.resume();
+    }
+    shadow_.settle();
+    if (thread.call.has_ended()) states_[index] = State::DONE, idle_polls_ = 0;
+}
+
+void Block::stop(State state) {
+    states_[current_] = state;
+    threads_[current_].call.suspend();
+}
+
+// Returns whether some of its threads are still polling.
+bool Block::run_warp(int warp) {
+    for (int rounds = 0;;) {
+        bool polls = false;
+        for (int index = warp * WARP; index < std::min(count_, (warp + 1) * WARP); ++index) {
+            if (states_[index] <= State::READY) enter(index);
+            polls |= states_[index] == State::READY;
+        }
+        if (!polls && !release_warp_call(warp)) return false;
+        // Threads at a warp call wait for those that poll, unless those in turn wait for them.
+        if (polls && ++rounds >= ROUNDS_OF_A_TURN)
+            return idle_polls_ > POLLS_OF_A_HANG / 2 && release_warp_call(warp), true;
+    }
+}
+
+// The chip runs the sides of a branch in turn, so the threads that are furthest behind go first.
+bool Block::release_warp_call(int warp) {
+    const int first = warp * WARP;
+    const std::span lanes(&threads_[first], std::min(WARP, count_ - first));
+    const Path* least = nullptr;
+    uint32_t active = 0;
+    for (size_t lane = 0; lane < lanes.size(); ++lane) {
+        if (states_[first + lane] != State::IN_WARP_CALL) continue;
+        if (least && lanes[lane].path == *least) {
+            active |= 1u << lane;
+        } else if (!least || lanes[lane].path < *least) {
+            least = &lanes[lane].path, active = 1u << lane;
+        }
+    }
+    if (!least) return false;
+    if (lanes[std::countr_zero(active)].op != WarpOp::REJOIN) answer(lanes, active), shadow_.join_warp(warp);
+    for (uint32_t left = active; left; left &= left - 1) states_[first + std::countr_zero(left)] = State::READY;
+    return true;
+}
+
+void Block::answer(std::span<Thread> lanes, uint32_t active) {
+    const Thread& first = lanes[std::countr_zero(active)];
+    const WarpOp op = first.op;
+    uint64_t values[WARP] = {}, common = op == WarpOp::ACTIVE ? active : 0;
+    for (size_t lane = 0; lane < lanes.size(); ++lane)
+        if (active >> lane & 1)
+            values[lane] = lanes[lane].value, common |= uint64_t(op == WarpOp::BALLOT && values[lane]) << lane;
+    if (op >= WarpOp::SUM) {
+        uint32_t present = active;
+        for (int step = 1; step < WARP; step *= 2)
+            for (int lane = 0; lane < WARP; lane += 2 * step)
+                if (present >> (lane + step) & 1)
+                    values[lane] = present >> lane & 1 ? combined(op, first.dtype, values[lane], values[lane + step])
+                                                       : values[lane + step],
+                    present |= 1u << lane;
+        common = values[0];
+    }
+    for (size_t lane = 0; lane < lanes.size(); ++lane) {
+        if (!(active >> lane & 1)) continue;
+        // What comes from a lane that takes no part means nothing. All ones is NaN in every floating type.
+        Thread& thread = lanes[lane];
+        thread.value = op != WarpOp::SHUFFLE ? common : active >> thread.lane & 1 ? values[thread.lane] : ~0ull;
+    }
+}
+
+uint64_t Block::in_warp(WarpOp op, DType dtype, uint64_t value, int lane, void* frame) {
+    Thread& thread = threads_[current_];
+    thread.op = op, thread.dtype = dtype, thread.value = value, thread.lane = lane & (WARP - 1), thread.path = {};
+    auto& frames = thread.path.frames;
+    size_t depth = 0;
+    for (auto* link = static_cast<const uintptr_t*>(frame); depth < frames.size();
+         link = reinterpret_cast<const uintptr_t*>(link[0])) {
+        frames[depth++] = link[1];
+        if (link[0] <= uintptr_t(link) || link[0] >= thread.call.base()) break;
+    }
+    std::reverse(frames.begin(), frames.begin() + depth);
+    stop(State::IN_WARP_CALL);
+    return threads_[current_].value;
+}
+
+void Block::sync_threads(void* frame) { threads_[current_].site = site_of(frame), stop(State::AT_BARRIER); }
+
+void Block::pass_barrier() {
+    if (const int64_t ended = std::ranges::count(states_, State::DONE)) {
+        const auto first = [&](State state) { return std::ranges::find(states_, state) - states_.begin(); };
+        streams_.flush();
+        core_->fail("simt.barrier", threads_[first(State::AT_BARRIER)].site,
+                    {{"waiting", count_ - ended}, {"ended", ended}, {"thread", first(State::DONE)}});
+    }
+    shadow_.clear(count_), std::ranges::fill(states_, State::READY);
+}
+
+void Block::approach(Address address, int64_t size, SharedAccess how, void* frame) {
+    shadow_.settle();
+    if (Thread& thread = threads_[current_]; how == SharedAccess::VOLATILE_STORE) {
+        // The lanes of a warp take each such step together.
+        stop(State::READY);
+        if (thread.polled != address) idle_polls_ = 0;
+    } else {
+        uint64_t value = 0;
+        if (all_defined(address, 1)) std::memcpy(&value, at(address), std::min<int64_t>(size, 8));
+        const bool repeats =
+            (std::exchange(thread.polled, address) == address) & (std::exchange(thread.seen, value) == value);
+        idle_polls_ = repeats ? idle_polls_ + 1 : 0;
+        if (repeats) thread.site = site_of(frame), poller_ = current_;
+        if (repeats || how == SharedAccess::VOLATILE_LOAD) stop(State::READY);
+    }
+    Launch& launch = core_->launch;
+    const bool is_global = arena.is_global(address);
+    if (how != SharedAccess::VOLATILE_STORE) {
+        shadow_.acquire(current_);
+        const auto found =
+            is_global && !launch.signals.empty() ? launch.signals.find(key_of(address)) : launch.signals.end();
+        if (found != launch.signals.end() && found->second.clock != acquired_)
+            streams_.flush(), core_->acquire(PIPE_V, acquired_ = found->second.clock);
+    }
+    if (how == SharedAccess::VOLATILE_LOAD) return;
+    shadow_.publish(current_);
+    if (is_global && std::exchange(threads_[current_].has_fenced, false)) {
+        streams_.flush();
+        Signal& signal = launch.signals[key_of(address)];
+        const bool is_known = signal.clock == acquired_;
+        signal.clock = merge(signal.clock, core_->publish_to_cores(PIPE_V, signal.gate));
+        if (is_known) acquired_ = signal.clock;
+    }
+}
+
+void Block::let_others_run() {
+    if (!idle_polls_) return;
+    streams_.flush();
+    // Blocks that poll with atomics write all the time, so only the other cores' own work starts the count anew.
+    const int64_t before = core_->launch.instructions;
+    core_->launch.yield(*core_);
+    if (core_->launch.instructions != before) idle_polls_ = 0;
+    if (idle_polls_ >= POLLS_OF_A_HANG) core_->fail("simt.poll", threads_[poller_].site, {{"thread", poller_}});
+}
+
+void Block::run(Core& core, const BlockCall& call, void* frame) {
+    core_ = &core, call_ = call, idle_polls_ = 0, acquired_ = nullptr;
+    check_launch(site_of(frame));
+    if (std::ssize(threads_) < count_) threads_.resize(count_);
+    states_.assign(count_, State::FRESH), shadow_.clear(count_), is_running = true;
+    for (;;) {
+        // Other cores use the same variables.
+        *call.thread_count = call.threads, *call.block_index = call.block, *call.block_count = call.grid;
+        bool polls = false;
+        for (int warp = 0; warp * WARP < count_; ++warp) polls |= run_warp(warp);
+        if (polls) {
+            let_others_run();
+        } else if (std::ranges::count(states_, State::AT_BARRIER)) {
+            pass_barrier();
+        } else {
+            break;
+        }
+    }
+    is_running = false;
+}
+
+} // namespace ascsim

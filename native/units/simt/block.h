@@ -1,0 +1,69 @@
+// One block of SIMT threads. Each runs until it ends or has to wait, and a warp runs until none of its threads can.
+#pragma once
+#include "host/suspending.h"
+#include "units/simt/shadow.h"
+
+namespace ascsim {
+
+class Block {
+public:
+    explicit Block(Streams& streams) : streams_(streams), shadow_(streams) {}
+    void run(Core& core, const BlockCall& call, void* frame);
+    bool is_running = false;
+
+    // These are for the thread that is running.
+    void settle() { shadow_.settle(); }
+    void access(Stream& stream, Address address, int64_t size) {
+        if (core_->chip.check) shadow_.access(stream, current_, address, size);
+    }
+    void limit_threads(int64_t most, void* frame);
+    void sync_threads(void* frame);
+    void fence(bool for_all_blocks) { shadow_.fence(current_), threads_[current_].has_fenced |= for_all_blocks; }
+    uint64_t in_warp(WarpOp op, DType dtype, uint64_t value, int lane, void* frame);
+    // Before an atomic or volatile access, by which threads may wait for each other.
+    void approach(Address address, int64_t size, SharedAccess how, void* frame);
+
+private:
+    enum class State : uint8_t { FRESH, READY, IN_WARP_CALL, AT_BARRIER, DONE };
+    // The return addresses that led to a call, outermost first. Later code compares as greater.
+    struct Path {
+        std::array<uintptr_t, 12> frames;
+        auto operator<=>(const Path&) const = default;
+    };
+    struct Thread {
+        host::Suspendable call;
+        uint32_t site; // where it waits
+        Path path;
+        WarpOp op;
+        DType dtype;
+        int lane;
+        uint64_t value;
+        // Its latest atomic or volatile read.
+        Address polled;
+        uint64_t seen;
+        bool has_fenced; // for other blocks, since its last atomic or volatile write to GM
+    };
+
+    void check_launch(uint32_t site);
+    void enter(int thread);
+    bool run_warp(int warp);
+    bool release_warp_call(int warp);
+    void answer(std::span<Thread> lanes, uint32_t active);
+    void pass_barrier();
+    void let_others_run();
+    void stop(State state);
+    uint32_t site_of(void* frame) const { return sites.capture(-1, frame, core_->stack_top); }
+
+    Streams& streams_;
+    Shadow shadow_;
+    Core* core_ = nullptr;
+    BlockCall call_;
+    int count_ = 0, current_ = 0;
+    std::vector<Thread> threads_;
+    std::vector<State> states_;
+    int64_t idle_polls_ = 0; // since anything last changed
+    int poller_ = 0;
+    SharedClock acquired_;
+};
+
+} // namespace ascsim

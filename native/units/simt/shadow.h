@@ -1,0 +1,80 @@
+// Races between the threads of one block. A barrier orders all that came before it, so only what has happened since the
+// last one is kept.
+#pragma once
+#include "ascsim/dav3510/abi.h"
+#include "units/functions/streams.h"
+
+namespace ascsim {
+
+class Shadow {
+public:
+    explicit Shadow(Streams& streams) : streams_(streams) {}
+    // At the start of a block, and at each barrier.
+    void clear(int threads);
+    void access(Stream& stream, int thread, Address address, int64_t size);
+    // A store comes after its hook, so a write that is harmless if it changes nothing is judged at the next call.
+    void settle() {
+        if (suspect_.stream) judge_suspect();
+    }
+
+    void join_warp(int warp) { joined_[warp] = ++time_; }
+    void fence(int thread) { orders_[thread].fenced = ++time_; }
+    // An atomic or volatile access. A write publishes what its thread did before its last fence.
+    void publish(int thread) { orders_[thread].published = orders_[thread].fenced; }
+    void acquire(int thread) { orders_[thread].acquired = ++time_; }
+
+private:
+    struct Use {
+        uint32_t time; // 0 if there is none
+        uint16_t thread, stream;
+    };
+    // Two readers are enough: a writer is not both, nor in the warp of both if they are in different warps.
+    struct Cell {
+        Use write, read, other_read;
+    };
+    struct Page {
+        int shift; // a cell stands for 4 bytes until a narrower access comes
+        std::vector<Cell> cells;
+    };
+    struct Order {
+        uint32_t fenced, published, acquired;
+    };
+    // Most of GM is only read, and then its reads need no cells. They wait here until the allocation's first write.
+    struct Reads {
+        struct Entry {
+            uint64_t offset : 48, size : 16;
+            Use use;
+        };
+        const Allocation* allocation;
+        bool is_open;
+        std::vector<Entry> entries;
+    };
+    struct Suspect {
+        Stream* stream = nullptr;
+        Use earlier, later;
+        Address address;
+        int size;
+        uint64_t old;
+    };
+
+    Page& page_at(Address address);
+    Reads& reads_of(const Allocation* allocation);
+    void add(Use use, bool writes, Address address, int64_t size, Stream* checked);
+    bool races(Use earlier, Use later, const Stream& stream);
+    void report(const Stream& stream, Use earlier, Use later, Address address, int64_t size);
+    void judge_suspect();
+
+    Streams& streams_;
+    uint32_t time_ = 1;
+    std::vector<uint32_t> joined_; // by warp
+    std::vector<Order> orders_;    // by thread
+    KeyIndex index_;
+    std::deque<Page> pages_;
+    size_t page_count_ = 0;
+    std::array<std::pair<Address, Page*>, 16> recent_{};
+    std::vector<Reads> reads_;
+    size_t reads_count_ = 0;
+    Suspect suspect_;
+};
+
+} // namespace ascsim

@@ -1,0 +1,78 @@
+"""The rules that only dav-3510 has, by kind and severity. rules.py says how they are written."""
+
+_MEMBAR = "{between}, add\nReg::LocalMemBar<Reg::MemType::VEC_%s, Reg::MemType::VEC_%s>();"
+_THREADS = "thread {thread} {verb}s {range} | thread {other_thread} {other_verb}s the same bytes"
+
+RULES = {
+    ("race", "error"): {
+        "vector.store_then_load": "inside a vector function, this load may pass an earlier store to the same bytes | "
+        + _MEMBAR % ("STORE", "LOAD")
+        + " | loads {range} | stores them from another register",
+        "simt.race": "a thread may {verb} {memory} while one in another warp is {other_verbing} the same bytes | "
+        f"{{between}}, have every thread call\nasc_syncthreads(); | {_THREADS}",
+    },
+    ("race", "warning"): {
+        "vector.load_then_store": "inside a vector function, this store may pass an earlier load of the same bytes | "
+        + _MEMBAR % ("LOAD", "STORE")
+        + " | stores {range} | loads them, and the stored value does not come from that load",
+        "vector.two_stores": "inside a vector function, two stores of different values to the same bytes may land in "
+        "either order | " + _MEMBAR % ("STORE", "STORE") + " | stores {range} | stores them from another register",
+        "vector.same_index": "two lanes of a Scatter store different values at one index, and either may win | "
+        "mask one of them off | stores {range} twice",
+        "simt.race_in_warp": "nothing orders two threads of one warp on the same bytes of {memory}; the chip may run "
+        "them in step, and this run did not | {between}, have every thread call\nasc_syncthreads(); | " + _THREADS,
+    },
+    ("deadlock", "error"): {
+        "simt.barrier": "the kernel hangs: some threads end without reaching a barrier | "
+        "make every thread of the block call it equally often, those with no work too | "
+        "{waiting} threads wait here, and {ended} have ended, such as thread {thread}",
+        "simt.poll": "the kernel hangs: threads wait for a value that nothing changes | "
+        "make sure that its writer can run meanwhile: a block starts only once a core is free | "
+        "thread {thread} reads the same value here again and again",
+    },
+    ("uninitialized", "warning"): {
+        "vector.stream_not_primed": "an unaligned load has no first block in hand, so its first bytes mean nothing | "
+        "call LoadUnAlignPre with this address first | loads from {memory} byte {address:#x}",
+        "vector.stream_not_ended": "the last bytes of an unaligned store never reach UB | "
+        "call StoreUnAlignPost at the end, and before the register is used for another address | keeps back {range}",
+        "vector.unknown_index": "an active lane of a Scatter has an index that was never written | mask it off",
+    },
+    ("overlap", "error"): {
+        "vector.overlap": "{op} writes over parts of {name} that it has not read yet | "
+        "let the destination be that source itself, or lie apart from it",
+    },
+    ("capacity", "error"): {
+        "simt.no_room_for_cache": "a kernel with SIMT threads takes {taken} bytes of UB, and may take {limit} | "
+        "take less: the data cache needs 32 KiB of it",
+        "mutex.no_id_left": "all {limit} mutex ids are taken | call ReleaseMutexID for one that is no longer used",
+    },
+    ("bad-parameter", "error"): {
+        "simt.threads": "a block has {value} threads, and may have 1 to {limit} | "
+        "launch fewer, or raise the function's __launch_bounds__, which is 1024 by default and 2048 at most",
+        "simt.outside": "this call exists only in SIMT threads | call it from a __simt_vf__ function",
+        "vector.outside": "this call exists only in a vector function on registers | "
+        "call it from a __simd_vf__ function, or inside __VEC_SCOPE__",
+        "vector.global_memory": "a vector function on registers can reach only UB | copy the data to UB first",
+        "vector.loop_stride": "an outer loop's stride in UB is {value} bytes | use a multiple of 32 below 2 MiB",
+    },
+    ("unpaired-event", "error"): {
+        "mutex.locked_twice": "mutex {id} is locked again before it is unlocked | "
+        "{between}, unlock it on the pipe that locked it | locks it again | locks it",
+        "mutex.not_locked": "mutex {id} is unlocked on a pipe that does not hold it | "
+        "pair each Lock with an Unlock on the same pipe | unlocks it | locks it on another pipe",
+        "mutex.left_locked": "mutex {id} is still locked when the kernel ends | unlock it on the same pipe",
+    },
+    ("leak", "warning"): {
+        "vector.loops_left_on": "the outer loops of copies are still on when the kernel ends | "
+        "call ResetLoopModePara after the copies that need them",
+    },
+    ("unsupported", ""): {
+        "unsupported.type": "{op} is not simulated yet for {types} on this chip",
+        "unsupported.hybrid": "a Cast with CAST_HYBRID is not simulated yet",
+        "unsupported.narrow_lanes": "{op} with a mask is not simulated yet for 8-bit elements",
+        "unsupported.held_scope": "a vector function that stands behind a wait whose set comes later is simulated "
+        "only when asc_vf_call starts it",
+        "unsupported.sites": "a vector function with more than 65,536 loads and stores in its code is not simulated",
+        "unsupported.control_bits": "these bits of the CTRL register are not simulated yet",
+    },
+}

@@ -1,0 +1,98 @@
+"""The rules of dav-3510, as far as they differ from those of dav-2201."""
+
+import dataclasses
+
+from ascsim.elements import TYPES
+from ascsim.isa import buffers, dav2201, effects, movement, reduction, registers, scalar, selection, sync, vector
+from ascsim.isa.dav3510 import control, lanes
+from ascsim.isa.dav3510 import movement as own_movement
+from ascsim.isa.model import Function
+
+_OLDER = dav2201.ARCH
+_OWN_FAMILIES = (lanes.FAMILY, own_movement.FAMILY, control.FAMILY)
+_DTYPES = {
+    short: TYPES[name]._replace(short=short, cpp=cpp)
+    for short, name, cpp in (
+        ("hif8", "hifloat8", "hifloat8_t"),
+        ("e4m3", "float8_e4m3fn", "fp8_e4m3fn_t"),
+        ("e5m2", "float8_e5m2", "fp8_e5m2_t"),
+        ("e8m0", "float8_e8m0fnu", "fp8_e8m0_t"),
+        ("e2m1", "float4_e2m1fn", "fp4x2_e2m1_t"),
+        ("e1m2", "float4_e1m2", "fp4x2_e1m2_t"),
+        ("c32", "complex32", "complex32"),
+        ("c64", "complex64", "complex64"),
+    )
+}
+_LOOPS = {
+    f"{way}_{part}": first
+    for way in ("store", "load")
+    for part, first in (("loop_sizes", 1 << 21 | 1), ("inner_strides", 0), ("outer_strides", 0))
+}
+
+_IN_PLACE = {entry: lanes.IN_PLACE_OF[entry.name] for entry in vector.FAMILY.instructions if lanes.is_replaced(entry)}
+_IN_PLACE[movement.COPY] = own_movement.COPY()
+_IN_PLACE |= {entry: own_movement.COPY_PAD() for entry in movement.FAMILY.instructions if entry.name == "DataCopyPad"}
+
+_SAME_FAMILIES = (buffers, effects, registers, scalar, sync, movement, vector, reduction, selection)
+# These work in another way here, in their layout or in their rounding.
+_OTHER_HANDLERS = ("nd_to_nz", "nz_to_nd", "dequantize")
+_OTHER_NAMES = ("AddDeqRelu",)
+_SIMULATED = {entry for family in _OWN_FAMILIES for entry in family.instructions} | {
+    entry
+    for module in _SAME_FAMILIES
+    for entry in module.FAMILY.instructions
+    if entry.handler.name not in _OTHER_HANDLERS and entry.name not in _OTHER_NAMES
+}
+
+_REDEFINED = {function.name for function in control.FAMILY.functions}
+# sdk/include/ascsim/dav3510/tensor_calls.h writes their count forms on registers, which have more types.
+_ON_REGISTERS = ("Compare", "Compares", "CompareScalar", "Select")
+
+
+def _is_dropped(function: Function) -> bool:
+    is_counted = bool(function.arguments) and function.arguments[-1].name == "count"
+    return function.name in _REDEFINED or (function.name in _ON_REGISTERS and is_counted)
+
+
+ARCH = dataclasses.replace(
+    _OLDER,
+    number=3510,
+    build_names=("dav-3510", "dav-c310"),
+    usual_soc="Ascend950PR_9589",
+    macros=("__NPU_ARCH__=3510", "__CCE_AICORE__=310", "__DAV_C310__=1"),
+    core_macros={
+        "vector": ("__DAV_C310_VEC__", "__DAV_VEC__", "g_coreType=::AscendC::AIV"),
+        "cube": ("__DAV_C310_CUBE__", "__DAV_CUBE__", "g_coreType=::AscendC::AIC"),
+    },
+    dtypes=_OLDER.dtypes | _DTYPES,
+    registers=_OLDER.registers
+    | {"saturates_globally": 1, "saturate_integers": 0, "keeps_small_nan": 0, "appended_bytes": 0}
+    | {"squeezed_bytes": 0, **_LOOPS},
+    enums=_OLDER.enums
+    | {
+        "RoundMode": f"{_OLDER.enums['RoundMode']} CAST_HYBRID UNKNOWN=-1",
+        "PaddingMode": "Normal Compact",
+        "DataCopyMVType": "UB_TO_OUT OUT_TO_UB",
+        "SpecialPurposeReg": "AR",
+    },
+    internal_enums=_OLDER.internal_enums | {"LaneOp": lanes.ENUMERATORS},
+    families=(*_OLDER.families, *_OWN_FAMILIES),
+    constants={
+        "TOTAL_UB_SIZE": "248*1024",
+        "TOTAL_VEC_LOCAL_SIZE": "248*1024",
+        "TMP_UB_OFFSET": "248*1024",
+        "TOTAL_L1_SIZE": "512*1024",
+        "TOTAL_L0C_SIZE": "256*1024",
+    },
+    in_place=_IN_PLACE,
+    unsimulated=frozenset(entry for entry in _OLDER.instructions if entry not in _SIMULATED),
+    borrowed=frozenset(_OLDER.instructions),
+    dropped=tuple(filter(_is_dropped, _OLDER.functions)),
+    has_vector_functions=True,
+    has_library=False,
+    is_timed=False,
+    lifted_rules=frozenset(
+        "unsigned_cast half_arithmetic bfloat16_cast bfloat16_arithmetic c_library space_dropped space_missing "
+        "space_changed".split()
+    ),
+)

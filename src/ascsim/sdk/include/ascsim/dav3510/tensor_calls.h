@@ -1,0 +1,216 @@
+// Calls on tensors that are loops over registers here, as they are on the chip.
+#pragma once
+#include "ascsim/dav3510/registers.h"
+
+namespace ascsim {
+
+template <class T> __ubuf__ T* start_of(const AscendC::LocalTensor<T>& tensor) {
+    return (__ubuf__ T*)tensor.GetPhyAddr();
+}
+
+// Calls `round(first, mask)` for each register's worth of `count` lanes.
+template <class T, class Round> void in_registers(int64_t count, Round round) {
+    const auto loop = [=] {
+        for (uint32_t first = 0, left = count < 0 ? 0 : count; left; first += REGISTER_BYTES / sizeof(T)) {
+            VectorMask mask = AscendC::Reg::UpdateMask<T>(left);
+            round(first, mask);
+        }
+    };
+    run_as_function<decltype(loop)>(&loop);
+}
+
+// A source is a tensor, or a scalar for every lane.
+template <class T> struct TensorSource {
+    __ubuf__ T* start;
+    void load(Vector<T>& into, uint32_t first) const { AscendC::Reg::LoadAlign(into, start + first); }
+};
+template <class T> struct ScalarSource {
+    T value;
+    void load(Vector<T>& into, uint32_t) const { AscendC::Reg::Duplicate(into, value); }
+};
+template <class T> TensorSource<T> source_for(const AscendC::LocalTensor<T>& tensor) { return {start_of(tensor)}; }
+template <class T, class U, class = std::enable_if_t<std::is_convertible_v<U, T>>> ScalarSource<T> source_for(U value) {
+    return {T(value)};
+}
+
+template <class A, class B> struct ElementOf : ElementOf<B, void> {};
+template <class T, class B> struct ElementOf<AscendC::LocalTensor<T>, B> {
+    using type = T;
+};
+
+template <class T, class A, class B>
+void compare(__ubuf__ uint8_t* dst, A a, B b, AscendC::CMPMODE mode, uint32_t count) {
+    in_registers<T>(count, [=](uint32_t first, VectorMask& mask) {
+        Vector<T> x, y;
+        VectorMask result;
+        VectorStream stream;
+        a.load(x, first), b.load(y, first);
+        run({.op = RegisterOp::COMPARE,
+             .mode = int(mode),
+             .dst = lanes(result),
+             .a = lanes(x),
+             .b = lanes(y),
+             .mask = &mask});
+        constexpr int bytes = REGISTER_BYTES / 8 / sizeof(T);
+        run({.op = RegisterOp::STORE_MASK_STREAM,
+             .mask = &result,
+             .scalar = int64_t(dst + first / 8),
+             .detail = bytes,
+             .second = &stream});
+        run({.op = RegisterOp::END_STREAM, .second = &stream});
+    });
+}
+
+} // namespace ascsim
+
+namespace AscendC {
+
+#define ASCSIM_COMPARE(Name)                                                                                           \
+    template <class = void, class = void, class U, class A, class B>                                                   \
+    void Name(const LocalTensor<U>& dst, const A& src0, const B& src1, CMPMODE mode, uint32_t count) {                 \
+        using T = typename ascsim::ElementOf<A, B>::type;                                                              \
+        ascsim::compare<T>((__ubuf__ uint8_t*)dst.GetPhyAddr(), ascsim::source_for<T>(src0),                           \
+                           ascsim::source_for<T>(src1), mode, count);                                                  \
+    }
+ASCSIM_COMPARE(Compare)
+ASCSIM_COMPARE(Compares)
+ASCSIM_COMPARE(CompareScalar)
+#undef ASCSIM_COMPARE
+
+template <class = void, class = void, class T, class U, class A, class B>
+void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask, const A& src0, const B& src1, SELMODE mode,
+            uint32_t count) {
+    const auto a = ascsim::source_for<T>(src0);
+    const auto b = ascsim::source_for<T>(src1);
+    __ubuf__ uint8_t* bits = (__ubuf__ uint8_t*)selMask.GetPhyAddr();
+    ascsim::in_registers<T>(count, [=, out = ascsim::start_of(dst)](uint32_t first, Reg::MaskReg& mask) {
+        ascsim::Vector<T> x, y;
+        ascsim::Vector<uint8_t> given;
+        Reg::MaskReg choice;
+        Reg::Load(given, bits + (mode == SELMODE::VSEL_CMPMASK_SPR ? 0 : first / 8));
+        ascsim::run(
+            {.op = ascsim::RegisterOp::MASK_FROM_BITS, .dst = lanes(choice), .a = lanes(given), .option = sizeof(T)});
+        a.load(x, first), b.load(y, first);
+        Reg::Select(x, x, y, choice), Reg::StoreAlign(out + first, x, mask);
+    });
+}
+
+template <class T, RoundMode mode> void Truncate(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+    ascsim::in_registers<T>(
+        count, [out = ascsim::start_of(dst), in = ascsim::start_of(src)](uint32_t first, Reg::MaskReg& mask) {
+            ascsim::Vector<T> x;
+            Reg::LoadAlign(x, in + first), Reg::Truncate<T, mode>(x, x, mask), Reg::StoreAlign(out + first, x, mask);
+        });
+}
+
+template <class T, bool = true> void Copy(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+    ascsim::in_registers<T>(
+        count, [out = ascsim::start_of(dst), in = ascsim::start_of(src)](uint32_t first, Reg::MaskReg& mask) {
+            ascsim::Vector<T> x;
+            Reg::LoadAlign(x, in + first), Reg::StoreAlign(out + first, x, mask);
+        });
+}
+
+template <class T> void Duplicate(const LocalTensor<T>& dst, const LocalTensor<T>& src, int32_t count) {
+    ascsim::in_registers<T>(
+        count, [out = ascsim::start_of(dst), in = ascsim::start_of(src)](uint32_t first, Reg::MaskReg& mask) {
+            ascsim::Vector<T> x;
+            Reg::Load(x, in), Reg::Duplicate(x, x, mask), Reg::StoreAlign(out + first, x, mask);
+        });
+}
+
+template <class T> void Mull(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
+                             const LocalTensor<T>& src1, uint32_t count) {
+    using ascsim::start_of;
+    ascsim::in_registers<T>(count, [low = start_of(dst0), high = start_of(dst1), a = start_of(src0),
+                                    b = start_of(src1)](uint32_t first, Reg::MaskReg& mask) {
+        ascsim::Vector<T> x, y;
+        Reg::LoadAlign(x, a + first), Reg::LoadAlign(y, b + first), Reg::Mull(x, y, x, y, mask);
+        Reg::StoreAlign(low + first, x, mask), Reg::StoreAlign(high + first, y, mask);
+    });
+}
+
+// Each destination takes half of each source.
+template <class T> void Interleave(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
+                                   const LocalTensor<T>& src1, int32_t count) {
+    for (const int part : {0, 1}) {
+        __ubuf__ T *out = ascsim::start_of(part ? dst1 : dst0), *a = ascsim::start_of(src0) + part * count / 2,
+                   *b = ascsim::start_of(src1) + part * count / 2;
+        ascsim::in_registers<T>(count, [=](uint32_t first, Reg::MaskReg& mask) {
+            ascsim::Vector<T> x, y;
+            Reg::Load(x, a + first / 2), Reg::Load(y, b + first / 2), Reg::Interleave(x, y, x, y),
+                Reg::StoreAlign(out + first, x, mask);
+        });
+    }
+}
+
+template <class T>
+void DeInterleave(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src, int32_t count) {
+    using ascsim::start_of;
+    ascsim::in_registers<T>(
+        count / 2, [=, even = start_of(dst0), odd = start_of(dst1), in = start_of(src)](uint32_t first, Reg::MaskReg&) {
+            ascsim::Vector<T> x, y;
+            Reg::Load(x, in + 2 * first), Reg::Load(y, in + 2 * first + GetVecLen() / sizeof(T)),
+                Reg::DeInterleave(x, y, x, y);
+            Reg::Store(even + first, x, count / 2 - first), Reg::Store(odd + first, y, count / 2 - first);
+        });
+}
+
+template <class T> void DeInterleave(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
+                                     const LocalTensor<T>& src1, int32_t count) {
+    DeInterleave(dst0, dst1, src0, count), DeInterleave(dst0[count / 2], dst1[count / 2], src1, count);
+}
+
+// The forms that take their scalar from a tensor, or take it first.
+struct BinaryConfig {
+    int8_t scalarTensorIndex = 1;
+};
+struct BinaryDefaultType {};
+inline constexpr BinaryConfig DEFAULT_BINARY_CONFIG;
+
+} // namespace AscendC
+
+namespace ascsim {
+
+template <class T> struct FirstElement {
+    __ubuf__ T* start;
+    void load(Vector<T>& into, uint32_t) const {
+        VectorMask all = AscendC::Reg::CreateMask<T>();
+        AscendC::Reg::Load(into, start), AscendC::Reg::Duplicate(into, into, all);
+    }
+};
+
+template <class T, bool is_scalar, class Given> auto side_of(const Given& given) {
+    if constexpr (is_scalar && std::is_same_v<Given, AscendC::LocalTensor<T>>) {
+        return FirstElement<T>{start_of(given)};
+    } else {
+        return source_for<T>(given);
+    }
+}
+
+template <class T, class A, class B> using IfEitherOrder =
+    std::enable_if_t<std::is_same_v<B, AscendC::LocalTensor<T>>, decltype(source_for<T>(std::declval<A>()), void())>;
+
+} // namespace ascsim
+
+namespace AscendC {
+
+#define ASCSIM_EITHER_ORDER(Name)                                                                                      \
+    template <class = BinaryDefaultType, bool = true, const BinaryConfig& config = DEFAULT_BINARY_CONFIG, class T,     \
+              class A, class B>                                                                                        \
+    ascsim::IfEitherOrder<T, A, B> Name##s(const LocalTensor<T>& dst, const A& src0, const B& src1, int32_t count) {   \
+        constexpr bool is_first = !config.scalarTensorIndex || !std::is_same_v<A, B>;                                  \
+        const auto a = ascsim::side_of<T, is_first>(src0);                                                             \
+        const auto b = ascsim::side_of<T, !is_first>(src1);                                                            \
+        ascsim::in_registers<T>(count, [=, out = ascsim::start_of(dst)](uint32_t first, Reg::MaskReg& mask) {          \
+            ascsim::Vector<T> x, y;                                                                                    \
+            a.load(x, first), b.load(y, first), Reg::Name(x, x, y, mask), Reg::StoreAlign(out + first, x, mask);       \
+        });                                                                                                            \
+    }
+// clang-format off
+ASCSIM_EITHER_ORDER(Add) ASCSIM_EITHER_ORDER(Sub) ASCSIM_EITHER_ORDER(Mul) ASCSIM_EITHER_ORDER(Div)
+ASCSIM_EITHER_ORDER(Max) ASCSIM_EITHER_ORDER(Min) ASCSIM_EITHER_ORDER(And) ASCSIM_EITHER_ORDER(Or)
+// clang-format on
+#undef ASCSIM_EITHER_ORDER
+
+} // namespace AscendC

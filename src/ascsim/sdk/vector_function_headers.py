@@ -1,0 +1,50 @@
+"""The headers of an architecture that has vector functions: registers and SIMT threads."""
+
+import functools
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import jinja2
+
+from ascsim.isa.dav3510 import lanes
+
+_HERE = Path(__file__).parent
+FOLDER = "ascsim/dav3510/"
+# Included by kernel_operator.h, and by c_api/asc_simd.h.
+KERNEL_HEADERS = (f"{FOLDER}tensor_calls.h", f"{FOLDER}simt.h")
+C_HEADER = f"{FOLDER}c_lanes.h"
+
+
+def _rendered(name: str) -> str:
+    text = (_HERE / f"templates/{name}.j2").read_text()
+    template: jinja2.Template = jinja2.Template(text, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    return template.render(ops=lanes.OPS, casts=lanes.REGISTER_CASTS)
+
+
+def _c_lanes() -> Iterator[str]:
+    for op in lanes.OPS:
+        other = "ascsim::Vector<U> b" if "shifts" in op.traits else "ascsim::Vector<T> b"
+        for form, second in ((op.on_registers, other * (op.sources > 1)), (op.with_scalar, "std::common_type_t<T> b")):
+            if form and form.c:
+                parameters = ", ".join(filter(None, ["ascsim::Vector<T>& dst", "ascsim::Vector<T> a", second]))
+                call = f"AscendC::Reg::{form.names.split()[0]}(dst, a, {'b, ' * bool(second)}mask)"
+                head = "class T, class U" if "<U>" in second else "class T"
+                yield f"template <{head}> void asc_{form.c}({parameters}, vector_bool mask) {{ {call}; }}\n"
+
+
+@functools.cache
+def generate() -> dict[str, str]:
+    """The text of each header that is not written by hand, by its path."""
+    return {
+        **{f"{FOLDER}{name}": _rendered(name) for name in ("registers.h", "simt_maths.h")},
+        C_HEADER: f'#pragma once\n#include "{FOLDER}c_registers.h"\n{"".join(_c_lanes())}',
+    }
+
+
+@functools.cache
+def names() -> frozenset[str]:
+    """The functions on registers and of threads. Our own helpers have lower-case words, and no asc_ before them."""
+    written = [(_HERE / "include" / FOLDER / name).read_text() for name in ("c_registers.h", "simt.h")]
+    declared = r"\b(?:void|MaskReg|AddrReg|vector_bool|float|u?int32_t|T) ((?:asc_|__)\w+|[a-zA-Z\d]+)\("
+    return frozenset(re.findall(declared, "".join([*written, *generate().values()])))

@@ -1,0 +1,92 @@
+"""Threads, copies and calls on tensors against NumPy; and how a program comes by its architecture."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ascsim
+from ascsim.runner.program import Request, run
+
+SOC = "Ascend950PR_9589"
+EXAMPLES = Path(__file__).parents[2] / "examples"
+X = (np.random.default_rng(1).permutation(256) - 127.5).astype(np.float32)
+THREAD, WARPS = np.arange(64), X[:64].reshape(2, 32)
+TURNED = X.reshape(16, 16)[:5, :6].T
+
+
+def rounded_down_to_half(values):
+    near = values.astype(np.float16)
+    return np.where(near > values, np.nextafter(near, np.float16(-np.inf)), near)
+
+
+def in_loops():
+    rows = [X[64 * outer + 16 * inner :][:12].reshape(3, 4)[:, :3] for outer in (0, 1) for inner in (0, 1)]
+    return np.concatenate([np.r_[row.ravel(), [9] * 7] for row in rows])
+
+
+WANTED = {
+    0: X[THREAD // 8 * 8 + 3],
+    1: X[np.where(THREAD % 16 < 2, THREAD, THREAD - 2)],
+    2: X[np.where(THREAD % 32 > 26, THREAD, THREAD + 5)],
+    3: X[THREAD ^ 9],
+    4: np.ptp(WARPS, 1).repeat(32),
+    5: (np.cumsum(WARPS > 0, 1) - (WARPS > 0)).ravel(),
+    6: (3 + THREAD // 32) * (32 + THREAD % 2 * WARPS[:, 1::2].sum(1).repeat(32)) + 32,
+    7: np.full(64, X[63::-1] @ THREAD),
+    8: (rounded_down_to_half(X / np.float32(3)) + np.trunc(X / 2 + np.copysign(0.5, X)))[:64],
+    9: THREAD * 1000 // 7,
+    20: np.pad(TURNED, ((2, 0), (1, 2)), constant_values=9).ravel(),
+    21: np.pad(TURNED, ((2, 0), (1, 2)), "edge").ravel(),
+    22: in_loops(),
+    23: 1 / np.sqrt(abs(X[:64])),
+    24: 3 / X[:64] - 1,
+    25: np.where(X[:70] < X[128:198], X[:70], 5),
+    26: np.floor(X[:100]) * 2.0**40,
+    27: (X[:128] + X[128:]) * (np.arange(128) % 64 < 40),
+    28: np.stack([X[:64], X[128:192]], 1).ravel(),
+    29: np.r_[X[:64], X[128:192]].reshape(64, 2).T.ravel(),
+}
+
+
+@pytest.fixture(scope="module")
+def kernel():
+    with ascsim.simulate(SOC):
+        return ascsim.load_kernel(Path(__file__).with_name("values.asc"))
+
+
+@pytest.mark.parametrize("which", WANTED)
+def test_the_values_are_numpys(kernel, which):
+    found, wanted = np.zeros(256, np.float32), np.zeros(256, np.float32)
+    wanted[: len(WANTED[which])] = WANTED[which]
+    with ascsim.simulate(SOC) as report:
+        kernel[1](X, found, which)
+    assert [finding.message for finding in report.findings] == []
+    np.testing.assert_array_equal(found, wanted)
+    assert report.launches[0].task_us is None
+
+
+@pytest.mark.parametrize(("which", "name"), [(30, "(?i)sin"), (31, "Gather"), (32, "DataCopy")])
+def test_what_differs_from_dav_2201_is_not_run_as_there(kernel, which, name):
+    with pytest.raises(ascsim.Unsupported, match=f"{name}.* is not simulated"), ascsim.simulate(SOC):
+        kernel[1](X, np.zeros(256, np.float32), which)
+
+
+def test_a_kernel_runs_only_on_the_architecture_that_it_is_built_for(kernel):
+    with pytest.raises(ascsim.InvalidInput, match="built for dav-3510, and Ascend910B1 is dav-2201"):
+        kernel[1](X, np.zeros(256, np.float32), 0)
+
+
+def test_the_chip_picks_the_architecture(capfd):
+    report = run(Request([EXAMPLES / "ascend950/registers.asc"], soc=SOC))
+    assert (report.status, report.findings, capfd.readouterr().out) == ("ok", [], "softmax is right\n")
+
+
+def test_a_builds_architecture_picks_the_chip(workspace):
+    workspace.write(
+        "CMakeLists.txt",
+        "cmake_minimum_required(VERSION 3.16)\nfind_package(ASC REQUIRED)\nproject(demo LANGUAGES ASC)\n"
+        f'set(CMAKE_ASC_ARCHITECTURES dav-3510)\nadd_executable(demo "{EXAMPLES}/ascend950/threads.asc")\n',
+    )
+    outcome = workspace.run(".")
+    assert (outcome.code, outcome.out, outcome.report["soc"]) == (0, "the histogram is right\n", SOC)
