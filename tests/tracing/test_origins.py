@@ -176,6 +176,19 @@ def test_a_sum_says_how_many_values_it_took(traced):
 
 
 @pytest.mark.filterwarnings("ignore::ascsim.asc.PortabilityWarning")
+def test_a_librarys_function_is_one_step(traced):
+    def work(dst, src):
+        asc.adv.tanh(dst, src, 64, asc.LocalTensorAuto(asc.uint8, 4096))
+
+    [origin] = traced(through(work, np.arange(64, dtype=np.float32) / 8, np.zeros(64, np.float32)), "y[4]")
+    assert [[*map(str, step.sources)] for step in origin.steps[1:]] == [
+        ["src+4 = 0.5 (step 3)"],
+        ["x[4] = 0.5 (an input)"],
+    ]
+    assert (origin.steps[1].place, float(origin.value)) == ("dst+4", pytest.approx(np.tanh(0.5)))
+
+
+@pytest.mark.filterwarnings("ignore::ascsim.asc.PortabilityWarning")
 def test_a_launch_that_reads_too_much_says_so(traced, monkeypatch):
     monkeypatch.setattr(limits, "TRACE_BYTES", 1000)
     [origin] = traced(through(MOVES["transposed"], np.ones(256, np.float16), np.ones(256, np.float16)), "y[0]")

@@ -70,10 +70,9 @@ class Watched:
             _dumper = _dumper or Dumper(choice, self._sink)
             _dumper.sink = self._sink
             _dumper.begin(launch)
-            callbacks = _dumper.wants, _dumper.take
+            callbacks = _dumper.callbacks
         if options.origins:
             _traced[self._number] = launch
-        self._callbacks = callbacks
         engine.tracing.start(limits.TRACE_BYTES if options.origins else 0, *callbacks, self._follows_buffers)
         engine.tracing.begin_launch(self._number)
 

@@ -14,7 +14,7 @@ TRACE_BYTES = 4 << 30
 DUMP_FILES = 2000
 DUMPS_LEFT_OUT = f"dumps after the first {DUMP_FILES:,} were left out; choose with --cores, --iterations or --launch"
 # A run that may yet succeed pays for these, so they are small.
-NAN_TRACES, NAN_TRACE_BYTES, NAN_TRACE_SECONDS = 4, 1 << 30, 30
+NAN_TRACES, NAN_TRACE_BYTES, NAN_TRACE_SECONDS = 4, 512 << 20, 30
 
 
 def refusal_of(finding: Finding, kept: int) -> str:

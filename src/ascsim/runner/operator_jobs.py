@@ -80,13 +80,15 @@ def _describe(job: dict[str, Any]) -> None:
     print(f"\n{json.dumps({'inputs': described, 'types': list(dict.fromkeys(plain))})}")
 
 
-def _show_origin(operator: Operator, arguments: list[str], element: str) -> None:
+def _show_origin(operator: Operator, arguments: list[str], element: str, mismatch: str) -> None:
     """Runs the operator again, on fresh inputs and with the tracer on."""
     from ascsim.tracing import apart
 
     run = shared_run.current()
     if not run or run.options.origins:
         return
+    # First, so that a limit on time or memory that the second run reaches cannot take its place.
+    run.send({"status": "failed", "message": mismatch, "sites": []})
 
     def traced() -> Any:
         shared_run.join(run._replace(is_of_tests=True))
@@ -123,9 +125,10 @@ def _run(job: dict[str, Any]) -> None:
         if all(outcome.output != name for outcome in outcomes):
             print(f"`{name}` is not compared, since the reference gives None for it")
     if not all(outcomes):
+        message = "\n".join(str(outcome) for outcome in outcomes if not outcome)
         for wrong in [outcome for outcome in outcomes if outcome.first][:1]:
-            _show_origin(operator, job["arguments"], f"{wrong.output}{list(wrong.first[0][0])}")
-        raise KernelError("\n".join(str(outcome) for outcome in outcomes if not outcome))
+            _show_origin(operator, job["arguments"], f"{wrong.output}{list(wrong.first[0][0])}", message)
+        raise KernelError(message)
     return None
 
 

@@ -60,7 +60,9 @@ class _Origins:
             file = "/" + self._fields(fields.get("file", "")).get("filename", "").lstrip("/")
             path = re.sub(rb"\\(\w\w)", lambda digits: bytes.fromhex(digits[1].decode()), file.encode("latin-1"))
             is_own = path.decode(errors="surrogateescape").startswith(self._headers)
-            self._scopes[scope] = (fields.get("name") or self._own_name(fields.get("scope", "")) or "?") if is_own else ""
+            self._scopes[scope] = (
+                (fields.get("name") or self._own_name(fields.get("scope", "")) or "?") if is_own else ""
+            )
         return self._scopes[scope]
 
     def own_use(self, location: str) -> tuple[str, str] | None:

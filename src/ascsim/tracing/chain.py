@@ -70,8 +70,18 @@ class Chain:
         origin.steps = [
             self._bystander(key, *passed_over[key]) if key in passed_over else self._step(*calls[key]) for key in keys
         ]
+        self._share_names(origin.steps)
         self._name_births(origin, calls)
         return origin
+
+    def _share_names(self, steps: list[Step]) -> None:
+        """Inside a library's function a tensor has only an address, but the call that wrote or read it names it."""
+        bare = tuple(f"{name} 0x" for name in self._arch.memory_names)
+        for source in (source for step in steps for source in step.sources):
+            if source.step is not None and source.place.startswith(bare):
+                source.place = steps[source.step].place
+            elif source.step is not None and steps[source.step].place.startswith(bare):
+                steps[source.step].place = source.place
 
     def _is_same_call(self, reader: int, writer: int) -> bool:
         """A library's function and a tile graph's line take many instructions, and count as one step."""

@@ -1,9 +1,10 @@
 """Saves the tensors that chosen lines read and write, as .npy files."""
 
 import functools
+import itertools
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,20 +35,46 @@ def _is_among(number: int, ranges: Ranges) -> bool:
     return not ranges or any(first <= number <= last for first, last in ranges)
 
 
+class _Bytes:
+    """Some bytes of one memory. They are kept by pages, so that a loop over the same ones takes no more room."""
+
+    PAGE = 1 << 14
+    HELD, DEFINED = 0x100, 0x200  # beside each byte's value
+
+    def __init__(self) -> None:
+        self._pages: dict[int, NDArray[np.uint16]] = {}
+
+    def _pieces(self, addresses: NDArray[np.int64]) -> Iterator[tuple[NDArray[np.uint16], NDArray[np.int64], slice]]:
+        numbers = addresses // self.PAGE
+        for start, stop in itertools.pairwise([0, *(np.flatnonzero(np.diff(numbers)) + 1), len(numbers)]):
+            if (number := int(numbers[start])) not in self._pages:
+                self._pages[number] = np.zeros(self.PAGE, np.uint16)
+            yield self._pages[number], addresses[start:stop] % self.PAGE, slice(start, stop)
+
+    def put(self, addresses: NDArray[np.int64], cells: NDArray[np.uint16]) -> None:
+        for page, places, part in self._pieces(addresses):
+            page[places] = cells[part]
+
+    def holds(self, addresses: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.concatenate([page[places] for page, places, _ in self._pieces(addresses)]) > 0
+
+    def in_order(self) -> NDArray[np.uint16]:
+        return np.concatenate([page[page > 0] for _, page in sorted(self._pages.items())])
+
+
 @dataclass
 class _Tensor:
     name: str
     element: Element
     shape: tuple[int, ...]  # of its first access, if that is rows of equal length
-    parts: list[tuple[NDArray[np.int64], NDArray[np.uint8], NDArray[np.bool_]]] = field(default_factory=list)
+    contents: _Bytes = field(default_factory=_Bytes)
 
-    def array(self, keeps_latest: bool) -> tuple[NDArray[Any], int]:
-        """Each byte once, in order of address. Also how many of its elements are uninitialised."""
-        parts = self.parts[::-1] if keeps_latest else self.parts
-        addresses, data, defined = (np.concatenate(column) for column in zip(*parts, strict=True))
-        chosen = np.unique(addresses, return_index=True)[1]
-        size = size_of(self.element) if len(chosen) % size_of(self.element) == 0 else 1
-        data, undefined = data[chosen], int((~defined[chosen]).reshape(-1, size).any(axis=1).sum())
+    def array(self) -> tuple[NDArray[Any], int]:
+        """Also how many of its elements are uninitialised."""
+        cells = self.contents.in_order()
+        size = size_of(self.element) if len(cells) % size_of(self.element) == 0 else 1
+        data, undefined = cells.astype(np.uint8), int((cells < _Bytes.DEFINED).reshape(-1, size).any(axis=1).sum())
+        values: NDArray[Any]
         if self.element.short == "bf16" and size == 2:
             values = (data.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
         else:
@@ -62,7 +89,7 @@ class _Pass:
     number: int
     sites: set[int] = field(default_factory=set)
     tensors: dict[tuple[bool, object], _Tensor] = field(default_factory=dict)  # those written have True
-    written: dict[int, list[NDArray[np.int64]]] = field(default_factory=dict)  # by memory
+    written: dict[int, _Bytes] = field(default_factory=dict)  # by memory
 
 
 def _addresses(access: Any) -> NDArray[np.int64]:
@@ -79,6 +106,8 @@ class Dumper:
         self._files = 0
         self._launch: Launched | None = None
         self._passes: dict[tuple[Location, int], _Pass] = {}
+        # The engine holds no reference to these.
+        self.callbacks = self._wants, self._take
         self._chosen_at = functools.cache(self._find_lines)
 
     def _find_lines(self, site: int) -> list[tuple[Location, bool]]:
@@ -90,13 +119,13 @@ class Dumper:
             if number == line.line and (paths.started_in / line.file).resolve().match(file)
         ]
 
-    def wants(self, site: int) -> bool:
+    def _wants(self, site: int) -> bool:
         return self._files <= limits.DUMP_FILES and bool(self._chosen_at(site))
 
     def begin(self, launch: Launched) -> None:
         self._launch = launch
 
-    def take(self, step: Any) -> None:
+    def _take(self, step: Any) -> None:
         assert self._launch
         if not _is_among(self._launch.running.identity(step.core)[1], self.choice.cores):
             return
@@ -120,15 +149,14 @@ class Dumper:
     def _add(self, current: _Pass, step: Any, access: Any, is_own_call: bool) -> None:
         assert self._launch
         arch, addresses = self._launch.legality.arch, _addresses(access)
-        data = np.frombuffer(access.bytes, np.uint8)
-        defined = np.frombuffer(access.defined, np.bool_) if access.defined else np.ones(len(data), np.bool_)
-        if access.writes:
-            current.written.setdefault(access.memory, []).append(addresses)
+        defined = np.frombuffer(access.defined or b"\1", np.uint8).astype(np.uint16)
+        cells = np.frombuffer(access.bytes, np.uint8) | defined * np.uint16(_Bytes.DEFINED) | np.uint16(_Bytes.HELD)
+        if access.writes and not is_own_call:
+            current.written.setdefault(access.memory, _Bytes()).put(addresses, cells)
         elif not is_own_call and access.memory in current.written:
             # What the line has worked out for itself is none of its inputs.
-            current.written[access.memory] = [np.unique(np.concatenate(current.written[access.memory]))]
-            kept = ~np.isin(addresses, current.written[access.memory][0])
-            addresses, data, defined = addresses[kept], data[kept], defined[kept]
+            kept = ~current.written[access.memory].holds(addresses)
+            addresses, cells = addresses[kept], cells[kept]
         if not len(addresses):
             return
         element = list(arch.dtypes.values())[access.dtype]
@@ -148,7 +176,7 @@ class Dumper:
         shape = (count, length // size_of(element)) if count > 1 and stride > length and not others else ()
         tensor = current.tensors.setdefault((access.writes, key), _Tensor(name, element, shape or (-1,)))
         tensor.element = element if access.writes else tensor.element
-        tensor.parts.append((addresses, data, defined))
+        tensor.contents.put(addresses, cells)
 
     def _save(self, line: Location, core: int, current: _Pass) -> None:
         """Ends the pass, if it has begun."""
@@ -160,7 +188,7 @@ class Dumper:
             if self._files > limits.DUMP_FILES:
                 self.sink({"note": limits.DUMPS_LEFT_OUT})
                 break
-            values, undefined = tensor.array(keeps_latest=writes)
+            values, undefined = tensor.array()
             name = re.sub(r"[^\w-]+", "_", tensor.name).strip("_")[:64]
             stem = f"{head}.iteration{current.number}.{'writes' if writes else 'reads'}.{name}"
             try:
