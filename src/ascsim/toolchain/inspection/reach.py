@@ -70,7 +70,7 @@ class Program:
             self._follow_on_host(node)
         elif is_a(node, "VAR_DECL") and not self.has_keyword(node, b"constexpr"):
             # A class template's static member is made only for the side that uses it.
-            self._on_host += [node] * (kind(node.semantic_parent) not in _PATTERNS)
+            self._on_host += [node] * ("<" not in node.semantic_parent.displayname)
         return kind(node) not in FUNCTIONS and not is_a(node, "VAR_DECL") and not is_a(node, "FIELD_DECL")
 
     def _follow_on_host(self, function: Cursor) -> None:
