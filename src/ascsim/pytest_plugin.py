@@ -41,10 +41,36 @@ def _install() -> None:
         raise pytest.UsageError(str(error)) from None
 
 
+def _show_last_words(config: pytest.Config) -> None:
+    """Compiled code may call exit(), as a stale build does, and pytest would then lose the reason that it gave."""
+    import ctypes
+
+    from ascsim.host import flush_c_output, libc
+
+    capture, owner = config.pluginmanager.getplugin("capturemanager"), ctypes.c_void_p(id(config))
+
+    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+    def show(_: int) -> None:
+        if capture and not is_over:
+            flush_c_output()
+            capture.stop_global_capturing()
+            sys.stdout.flush()
+            sys.stderr.flush()
+
+    @config.add_cleanup
+    def forget() -> None:
+        is_over.append(show)
+        libc["__cxa_finalize"](owner)
+
+    is_over: list[object] = []
+    libc["__cxa_atexit"](show, None, owner)
+
+
 def pytest_configure(config: pytest.Config) -> None:
     if config.getoption("ascsim"):
         _install()
         config.pluginmanager.register(_Checks(config))
+        _show_last_words(config)
     elif any(config.getoption(f"ascsim_{name}") for name in ("soc", "no_check", "strict", "accept")):
         raise pytest.UsageError("the --ascsim-* options need --ascsim")
 

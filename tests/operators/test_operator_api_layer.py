@@ -15,7 +15,7 @@ def test_it_runs_with_its_casts_and_broadcasts(workspace):
     outcome = workspace.run(LAYERED / "main.cpp", "--op", LAYERED, "--", "10.5")
     assert (outcome.code, outcome.kinds, outcome.out) == (0, [], "done\n11 12 13 11 12 13 "), outcome.err
     assert outcome.report["untimed"] == {"l0op::Contiguous": 1, "l0op::Cast": 2, "l0op::BroadcastTo": 1}
-    assert [launch["kernel"] for launch in outcome.report["launches"]] == ["Offset"]
+    assert [launch["kernel"] for launch in outcome.report["launches"]] == ["offset"]
 
 
 def test_a_step_that_is_not_simulated_stops_with_its_name(workspace):

@@ -137,3 +137,10 @@ def test_a_failed_assertion_keeps_its_line_and_its_text(workspace):
     report = ascsim.run(workspace.path / "main.py")
     assert report.message.startswith("the script raised AssertionError: Not equal to tolerance")
     assert [(Path(site.file).name, site.line) for site in report.sites] == [("main.py", 2)]
+
+
+def test_pytest_shows_what_compiled_code_said_before_it_exited(workspace):
+    body = "import ctypes, os\ndef test():\n    os.write(2, b'build it again')\n    ctypes.CDLL(None).exit(2)\n"
+    workspace.write("test_exit.py", body)
+    outcome = workspace.call(sys.executable, "-m", "pytest", "--ascsim", "-q")
+    assert (outcome.code, outcome.err) == (2, "build it again")

@@ -55,13 +55,15 @@ def test_a_refusal_names_its_callers_and_one_switch_lifts_it(workspace):
 def test_weak_evidence_only_warns(workspace):
     text = (
         """__aicore__ int gcd(int a, int b) { return b ? gcd(b, a % b) : a; }
-    __global__ __vector__ void k(__gm__ float* y, int n) { AscendC::half h = 1; *y = gcd(n, 6); }
+    __global__ __vector__ void k(__gm__ float* y, int n) { AscendC::half h = 1;
+        *y = float(uint32_t(gcd(n, 6))); }
     """
         + LAUNCH % ("k<<<1, 0, device.stream>>>(y.Data(), 4)", "return y.Download()[0] != 2;")
     )
     outcome = workspace.program(text)
     assert outcome.code == 0
-    assert [note.partition(": warning: ")[0] for note in outcome.report["notes"]] == ["main.asc:4", "main.asc:5"]
+    places = sorted(note.partition(": warning: ")[0] for note in outcome.report["notes"])
+    assert places == ["main.asc:4", "main.asc:5", "main.asc:6"]
 
 
 def test_templates_and_overloads_tell_address_spaces_apart_and_raw_pointers_stay_checked(workspace):

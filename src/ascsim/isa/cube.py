@@ -289,22 +289,34 @@ for _target in ("Global", "Local"):
         template="class T, class U",
     )
     # The old form counts bursts of one 16-column strip, and gives gaps where the new one gives strides.
+    _start = "const int64_t rows = params.burstLen * 32 / (16 * sizeof(U)); const Nz2NdParams& nd = params.nz2ndParams;"
+    _before = _prepare(_to_gm, "nd.nz2ndEn", "nd", "params.quantParams")
+    _old = dict(
+        nSize="nd.nz2ndEn && nd.originalNSize ? nd.originalNSize : params.cburstNum * 16",
+        mSize="rows",
+        srcStride="(rows + 15) / 16 * 16 + params.srcStride * 16",
+        dstStride="nd.nz2ndEn ? params.dstStride : params.dstStride + rows * (sizeof(T) > 1 ? sizeof(T) / 2 : 1)",
+        quantPre="params.quantParams.quantPre",
+        deqScalar="params.quantParams.deqScalar",
+        **{name: f"nd.{name}" for name in ("nz2ndEn", "ndNum", "srcNdStride", "dstNdStride")},
+    )
     function(
         "Fixpipe",
         f"{_head}, const FixpipeParams<U>& params",
-        "const int64_t rows = params.burstLen * 32 / (16 * sizeof(U));",
-        "const Nz2NdParams& nd = params.nz2ndParams;",
-        *_prepare(_to_gm, "nd.nz2ndEn", "nd", "params.quantParams"),
-        _PLAIN(
-            nSize="nd.nz2ndEn && nd.originalNSize ? nd.originalNSize : params.cburstNum * 16",
-            mSize="rows",
-            srcStride="(rows + 15) / 16 * 16 + params.srcStride * 16",
-            dstStride="nd.nz2ndEn ? params.dstStride : params.dstStride + rows * (sizeof(T) > 1 ? sizeof(T) / 2 : 1)",
-            quantPre="params.quantParams.quantPre",
-            deqScalar="params.quantParams.deqScalar",
-            **{name: f"nd.{name}" for name in ("nz2ndEn", "ndNum", "srcNdStride", "dstNdStride")},
-        ),
+        _start,
+        *_before,
+        _PLAIN(**_old),
         template="class T, class U",
+    )
+    function(
+        "Fixpipe",
+        f"{_head}, Local<S> cbufWorkspace, const FixpipeParams<U>& params",
+        _start,
+        *_before[1:2],
+        barrier("FIX"),
+        leaves(quant_address=0),
+        _SCALED(**_old),
+        template="class T, class U, class S",
     )
 
 function("SetFixpipePreQuantFlag", "uint64_t config", set_register("quant_scalar", "config"))

@@ -65,6 +65,12 @@ for _ends in (_IN, _OUT, _LOCAL):
     )
 function(
     "DataCopy",
+    "Local<T> dst, Local<U> src, DataCopyParams intriParams, DataCopyEnhancedParams enhancedParams",
+    'unsupported("DataCopy between two types with DataCopyEnhancedParams");',
+    template="class T, class U",
+)
+function(
+    "DataCopy",
     "Local<T> dst, Local<U> src, DataCopyParams repeatParams",
     'static_assert(std::is_same_v<T, float> && std::is_same_v<U, half>, "DataCopy widens only a half bias");',
     COPY(),

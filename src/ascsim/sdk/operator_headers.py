@@ -31,9 +31,12 @@ ALIASES = {
     "ascsim/host/slog.h": [
         f"{top}{name}.h" for top in ("", "toolchain/", "base/") for name in ("slog", "alog_pub", "dlog_pub")
     ],
-    "ascsim/host/log_base.h": ["base/err_msg.h", "graph/utils/type_utils.h", "register/op_impl_registry_base.h"],
-    "tikicpulib.h": ["stub_def.h", "kern_fwk.h", "cpu_debug_launch.h"],
+    "ascsim/host/log_base.h": [
+        *("base/err_msg.h", "error_manager/error_manager.h", "graph/utils/type_utils.h"),
+        *("register/op_impl_registry_base.h", "register/register_types.h"),
+    ],
     "tiling/tiling_api.h": ["tiling/broadcast/broadcast_tiling.h"],
+    "tikicpulib.h": ["stub_def.h", "kern_fwk.h", "cpu_debug_launch.h"],
     "graph/types.h": ["graph/c_types.h", "graph/ge_error_codes.h"],
     "ascsim/host/contexts.h": [
         *(f"{folder}runtime/{name}.h" for folder in ("", "exe_graph/") for name in _RUNTIME.split()),

@@ -173,6 +173,9 @@ def _other_names() -> dict[str, str]:
                 "kernel_operator.h"
             )
             names[f"{root}/{folder}/{part}_tiling.h"] = "tiling/tiling_api.h"
+            # Older toolkits had these.
+            names[f"lib/{part}/kernel_operator_{part}_intf.h"] = "kernel_operator.h"
+            names |= {f"tiling/{folder}/{part}_tiling{end}.h": "tiling/tiling_api.h" for end in ("", "_intf")}
     return {name: f'#include "{target}"\n' for name, target in names.items()}
 
 

@@ -72,6 +72,10 @@ ERRORS = {
 }
 # The evidence for these is weak.
 WARNINGS = {
+    "unsigned_construction": (
+        "the device's compiler refuses casts between float and an unsigned type, and may refuse this spelling too",
+        ERRORS["unsigned_cast"][1],
+    ),
     "tail_recursion": (
         "`{name}` calls itself, which builds for the device only if the compiler turns that into a loop",
         "write the loop",

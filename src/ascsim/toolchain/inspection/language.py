@@ -144,7 +144,9 @@ class Rules:
         if target_type in _WIDE or (self._is_run_time_double(source) and node.type.spelling != "void"):
             rule = "double"
         elif pair & {FLOAT, HALF} and (target_type in UNSIGNED or source_type in UNSIGNED):
-            rule = "unsigned_cast"
+            # The known refusals are all of other spellings, and their text speaks of a variable.
+            is_doubtful = is_a(node, "CXX_FUNCTIONAL_CAST_EXPR") and not is_a(source, "DECL_REF_EXPR")
+            rule = "unsigned_construction" if is_doubtful else "unsigned_cast"
         if rule and not is_constant(source):
             yield rule, node, ""
 

@@ -9,6 +9,10 @@
 static ge::graphStatus Tile(gert::TilingContext* context) {
     const bool keeps_index = context->GetInputShape(1) && !context->GetInputShape(0);
     if (keeps_index != KEEPS_INDEX || context->GetOptionalInputDesc(0)) return ge::GRAPH_FAILED;
+    fe::PlatformInfo chip;
+    fe::OptionalInfo more;
+    fe::PlatformInfoManager::Instance().GetPlatformInfoWithOutSocVersion(chip, more);
+    if (chip.str_info.short_soc_version != "Ascend910B" || chip.soc_info.vector_core_cnt != 48) return ge::GRAPH_FAILED;
     context->GetRawTilingData()->Append(int32_t(context->GetRequiredInputShape(1)->GetStorageShape().GetShapeSize()));
     context->GetRawTilingData()->Append(*context->GetAttrs()->GetFloat(0));
     return context->SetBlockDim(1);

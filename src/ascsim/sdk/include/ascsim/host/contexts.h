@@ -128,6 +128,10 @@ struct TilingContext : ExtendedKernelContext {
     const void* GetCompileInfo() const { return compile_info_; }
     template <class T> const T* GetCompileInfo() const { return static_cast<const T*>(compile_info_); }
     int32_t GetDeterministic() const { return 0; }
+    int32_t GetDeterministicLevel() const { return 0; }
+    // No tensor comes with strides.
+    bool InputIsView(size_t) const { return false; }
+    const Shape* GetInputStride(size_t) const { return nullptr; }
 
 #define ASCSIM_RESULT(Type, Name, field)                                                                               \
     ge::graphStatus Set##Name(Type value) { return field = value, ge::GRAPH_SUCCESS; }                                 \
@@ -212,6 +216,18 @@ struct OptionalInfos {
     bool Init() { return true; }
     void SetSocVersion(const std::string&) {}
 };
+struct OptionalInfo {
+    std::string soc_version;
+};
+struct PlatformInfo {
+    struct {
+        std::string short_soc_version;
+    } str_info;
+    struct {
+        uint32_t ai_core_cnt, vector_core_cnt;
+        uint64_t l2_size;
+    } soc_info;
+};
 struct PlatformInfoManager {
     static PlatformInfoManager& Instance() {
         static PlatformInfoManager manager;
@@ -221,6 +237,13 @@ struct PlatformInfoManager {
     // Any PlatFormInfos stands for the simulated chip.
     uint32_t InitializePlatformInfo() { return 0; }
     uint32_t GetPlatformInfoWithOutSocVersion(PlatFormInfos&, OptionalInfos&) { return 0; }
+    uint32_t GetPlatformInfoWithOutSocVersion(PlatformInfo& info, OptionalInfo& optional) {
+        PlatFormInfos chip;
+        chip.GetPlatformRes("version", "SoC_version", optional.soc_version);
+        chip.GetPlatformRes("version", "Short_SoC_version", info.str_info.short_soc_version);
+        info.soc_info = {chip.GetCoreNumByType("AiCore"), chip.GetCoreNumByType("VectorCore")};
+        return chip.GetLocalMemSize(LocalMemType::L2, info.soc_info.l2_size), 0;
+    }
     uint32_t GetRuntimePlatformInfosByDevice(uint32_t, PlatFormInfos&) { return 0; }
 };
 

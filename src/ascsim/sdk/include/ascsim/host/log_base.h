@@ -19,6 +19,8 @@ template <class... Values> std::string phrase(const Values&... values) {
 // These repeat a logged error for the vendor's error manager.
 #define REPORT_INNER_ERR_MSG(...) void()
 #define REPORT_PREDEFINED_ERR_MSG(...) void()
+#define REPORT_INNER_ERROR(...) void()
+#define FMK_FUNC_HOST_VISIBILITY
 #define ASCSIM_WHEN(condition, ...)                                                                                    \
     do {                                                                                                               \
         if (condition) {                                                                                               \
