@@ -217,6 +217,13 @@ def test_a_product_is_traced_to_its_row_and_its_column(workspace):
     assert "2 more passes of this line" in str(origin.steps[1].sources[-1])
 
 
+def test_a_chain_ends_at_a_vector_function_and_says_so(workspace):
+    source = EXAMPLES / "ascend950/registers.asc"
+    [origin] = Report.from_json(workspace.run(source, "--soc", "Ascend950PR_9589", "--origin", "y[3]").report).origins
+    assert (len(origin.steps), origin.steps[1].sources) == (2, [])
+    assert "not traced through registers" in origin.steps[1].note
+
+
 def test_a_tile_graphs_line_is_one_step(workspace):
     shutil.copy(EXAMPLES / "attention.py", workspace.path)
     [origin] = Report.from_json(

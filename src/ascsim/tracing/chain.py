@@ -198,6 +198,7 @@ class Chain:
         births = [node for node in inside if node.is_birth]
         notes = [self._birth(node, len(inside) > 1) for node in births[:2]]
         notes += [f"and {len(uses) - MAX_SOURCES} more sources"] * (len(uses) > MAX_SOURCES)
+        notes += ["a value is not traced through registers or threads"] * any(n.is_from_registers for n in inside)
         step.note = "; ".join(notes)
         return step
 

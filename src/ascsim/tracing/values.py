@@ -39,7 +39,7 @@ class Value(NamedTuple):
     def __str__(self) -> str:
         if self.data is None:
             return "uninitialised"
-        if self.element.bits < 8:
+        if self.element.bits < 8 or not (is_float(self.element) or "int" in self.element.name):
             return f"0x{self.data.hex()}"
         number = self.number
         if self.oddness or not is_float(self.element):

@@ -54,12 +54,13 @@ class Node:
     spot: Spot
     value: Value
     uses: list[Use] = field(default_factory=list)
+    is_from_registers: bool = False  # of a vector function or a thread, whose work the log does not show
 
     @property
     def is_birth(self) -> bool:
         """Whether the step made NaN, or an infinity, from something less."""
         worst = max((use.value.oddness for use in self.uses if use.access), default=0)
-        return worst < self.value.oddness < 3 and log.step(self.spot.step).op >= 0
+        return worst < self.value.oddness < 3 and log.step(self.spot.step).op >= 0 and not self.is_from_registers
 
 
 def is_followed(spot: Spot) -> bool:
@@ -107,7 +108,8 @@ class Walk:
             return [Use(node.value, index, accesses[1], self._spots(index, GM, [at])[0]) for at in moved]
         entry = self._arch.instructions[step.op]
         if entry.name in STORES:
-            return self._guesses(index, node.value)
+            node.is_from_registers = bool(step.pipe)
+            return [] if node.is_from_registers else self._guesses(index, node.value)
         by_access: dict[int, list[int]] = {}
         for position, at in log.sources_of(index, memory, address, size, False) if step.pipe else ():
             by_access.setdefault(position, []).append(at)
@@ -199,7 +201,7 @@ class Walk:
         for earlier in log.earlier_steps(index, SCALAR_REACH):
             other = log.step(earlier)
             is_recent &= other.site != step.site
-            if self._arch.instructions[other.op].name not in LOADS:
+            if self._arch.instructions[other.op].name not in LOADS or other.pipe:
                 is_recent &= not recent
                 continue
             [access] = other.accesses
