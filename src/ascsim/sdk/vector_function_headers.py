@@ -8,6 +8,7 @@ from pathlib import Path
 import jinja2
 
 from ascsim.isa.dav3510 import lanes
+from ascsim.sdk import kernel_headers
 
 _HERE = Path(__file__).parent
 FOLDER = "ascsim/dav3510/"
@@ -36,7 +37,10 @@ def _c_lanes() -> Iterator[str]:
 @functools.cache
 def generate() -> dict[str, str]:
     """The text of each header that is not written by hand, by its path."""
+    # A program that includes none of these may have functions of its own under the same names.
+    of_threads = [name for name in kernel_headers.aliases() if re.match("(include/)?simt_api/", name)]
     return {
+        **dict.fromkeys(of_threads, f'#include "{FOLDER}simt_maths.h"\n'),
         **{f"{FOLDER}{name}": _rendered(name) for name in ("registers.h", "simt_maths.h")},
         C_HEADER: f'#pragma once\n#include "{FOLDER}c_registers.h"\n{"".join(_c_lanes())}',
     }
