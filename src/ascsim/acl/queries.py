@@ -10,6 +10,9 @@ from ascsim.platform import Platform, PlatformError, catalog
 from ascsim.platform.ascendc import MEMORY_FIGURES, PlatformAscendC
 from ascsim.platform.chip import number
 
+# The release of the toolkit whose API is simulated.
+TOOLKIT_VERSION = (9, 1, 0)
+VERSION_NUMBER = TOOLKIT_VERSION[0] * 10_000_000 + TOOLKIT_VERSION[1] * 100_000 + TOOLKIT_VERSION[2] * 1000
 _HEADER = "acl/acl_platform.h"
 _KEYS = list(catalog.device_keys())
 _CORES = list(catalog.INSTRUCTION_SECTIONS)
@@ -57,6 +60,12 @@ def device_info(runtime: Runtime, key: int, buffer: int, room: int) -> None:
 def instruction_info(runtime: Runtime, core: int, name: int, buffer: int, room: int) -> None:
     question = runtime.device.platform.instruction_info
     _answer(functools.partial(question, _choose(_CORES, core), os.fsdecode(text_at(name))), buffer, room)
+
+
+@host_function("aclError aclsysGetVersionNum(char* pkgName, int32_t* versionNum)")
+def package_version(runtime: Runtime, package: int, result: int) -> None:
+    """All of the toolkit's packages have one version."""
+    put(result, VERSION_NUMBER, ctypes.c_int32)
 
 
 @host_function("const char* aclrtGetSocName()")

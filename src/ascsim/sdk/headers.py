@@ -5,7 +5,7 @@ from pathlib import Path
 
 import jinja2
 
-from ascsim import acl  # noqa: F401 - the import fills HOST_FUNCTIONS
+from ascsim import acl
 from ascsim.bridge.host_calls import DECLARATIONS, HOST_FUNCTIONS, HostFunction
 from ascsim.isa import WIDEST_ARCH, cpp, scalar
 from ascsim.isa.arch import Arch
@@ -14,8 +14,6 @@ from ascsim.sdk import library_headers, operator_headers, signatures, vector_fun
 _HERE = Path(__file__).parent
 # What most programs include anyway, so that the precompiled header covers it.
 _STANDARD = "algorithm cstdint cstdio cstdlib cstring fstream functional iostream iterator limits string tuple vector"
-# The release of the toolkit whose API is simulated.
-_VERSION = (9, 1, 0)
 # Each header on the right is another name for the one on the left.
 _ALIASES = {
     "runtime/rt.h": ["runtime/rt_ffts.h", "runtime/runtime/rt.h", "runtime/runtime/rt_ffts.h", "rt.h", "rt_ffts.h"],
@@ -39,9 +37,9 @@ def _host_header(name: str) -> str:
 
 
 def _version_header(prefix: str) -> str:
-    major, minor, patch = _VERSION
+    major, minor, patch = acl.queries.TOOLKIT_VERSION
     values = {"MAJOR": major, "MINOR": minor, "PATCH": patch, "VERSION_STR": f'"{major}.{minor}.{patch}"'}
-    values["VERSION_NUM"] = major * 10_000_000 + minor * 100_000 + patch * 1000
+    values["VERSION_NUM"] = acl.queries.VERSION_NUMBER
     return "#pragma once\n" + "".join(f"#define {prefix}_{name} {value}\n" for name, value in values.items())
 
 

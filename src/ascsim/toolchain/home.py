@@ -14,6 +14,7 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextvars import ContextVar
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ascsim.cxx.origins import OWN_FOLDER
@@ -159,10 +160,12 @@ class Home:
         (self.path / "lib64").mkdir(exist_ok=True)
         for name in _LIBRARIES.split():
             (self.path / f"lib64/lib{name}.a").write_bytes(b"!<arch>\n")
-        self._build_support(self.path / "lib64/support.o")
         shared = ("-std=gnu++17", "-fPIC", "-shared", "-fno-omit-frame-pointer", "-Wl,-soname,libopapi.so", "-ldl")
         source, target = self.include / "ascsim/opapi.cpp", self.path / "lib64/libopapi.so"
-        self._run("-isystem", self.include, source, *shared, "-o", target)
+        with ThreadPoolExecutor(1) as pool:
+            support = pool.submit(self._build_support, self.path / "lib64/support.o")
+            self._run("-isystem", self.include, source, *shared, "-o", target)
+            support.result()
 
     def _build_support(self, target: Path, *macros: str) -> None:
         self._run(*_SUPPORT_FLAGS, *macros, "-isystem", self.include, self.include / "ascsim/support.cpp", "-o", target)

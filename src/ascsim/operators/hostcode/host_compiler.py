@@ -18,14 +18,17 @@ _GCC_FLAGS = [
     "-finstrument-functions-exclude-file-list=/c++/,/gcc/,/bits/",
 ]
 _MAX_JOBS = 4
+_SOURCES_FOR_PRECOMPILING = 3
 
 
 def _flags() -> list[str]:
     return [*_FLAGS, *(_CLANG_FLAGS if home().is_clang else _GCC_FLAGS), "-isystem", str(home().include)]
 
 
-def _prelude() -> Path:
-    """Precompiled only when an operator is first built, since most programs have no use for it."""
+def _prelude(sources: int) -> Path:
+    """Precompiled once an operator has enough sources to repay that."""
+    if sources < _SOURCES_FOR_PRECOMPILING and not cache.place_of(cache.OWN, _flags()).exists():
+        return home().include / "ascsim/host/prelude.h"
 
     def precompile(folder: Path) -> None:
         (folder / "prelude.h").write_text('#include "ascsim/host/prelude.h"\n')
@@ -60,12 +63,13 @@ def objects(
     sources: Sequence[Path], defines: Sequence[str], options: Sequence[str], is_exported: bool = False
 ) -> list[Path]:
     """`defines` are the user's, which must take effect."""
-    head: list[str | Path] = ["-include", _prelude()]
-    flags = [*head, "-include", macros.file_of(defines), *options]
+    ours = {source for source in sources if source.is_relative_to(home().include)}
+    flags = ["-include", _prelude(len(sources) - len(ours)), "-include", macros.file_of(defines), *options]
 
     def compile_one(source: Path) -> Path:
-        is_ours = source.is_relative_to(home().include)
-        return _compile(source, head if is_ours else flags, () if is_ours else defines, is_exported)
+        return (
+            _compile(source, (), (), is_exported) if source in ours else _compile(source, flags, defines, is_exported)
+        )
 
     with ThreadPoolExecutor(min(_MAX_JOBS, os.cpu_count() or 1)) as pool:
         return list(pool.map(compile_one, sources))
