@@ -13,7 +13,7 @@ _RUNTIME = (
 )
 _OPDEV = (
     "common_types data_type_utils fast_vector format_utils framework_op make_op_executor op_def op_dfx op_executor "
-    "platform shape_utils small_vector tensor_view_utils op_arg_def aicpu/aicpu_task"
+    "shape_utils tensor_view_utils op_arg_def aicpu/aicpu_task"
 )
 _L0_HEADERS = "cast contiguous reshape slice transdata transpose"
 ALIASES = {
@@ -26,6 +26,10 @@ ALIASES = {
     ],
     "ascsim/host/op_log.h": ["opdev/op_log.h", "aclnn/opdev/op_log.h"],
     "ascsim/host/opdev.h": [f"{top}opdev/{name}.h" for top in ("", "aclnn/") for name in _OPDEV.split()],
+    # Tiling code includes these too, and keeps its own OP_LOGD.
+    "ascsim/host/op_types.h": [
+        f"{top}opdev/{name}.h" for top in ("", "aclnn/") for name in ("platform", "small_vector")
+    ],
     "ascsim/host/op_checks.h": ["aclnn_kernels/common/op_error_check.h"],
     "ascsim/host/l0op.h": [f"aclnn_kernels/{name}.h" for name in _L0_HEADERS.split()],
     "ascsim/host/slog.h": [

@@ -1,4 +1,6 @@
 // y = x + step, in float32 only. `x` lies behind an optional input, and `step` is not declared.
+#include "log/log.h"
+#include "opdev/platform.h"
 #include "register/op_def_registry.h"
 #include "register/op_impl_registry.h"
 
@@ -9,6 +11,7 @@
 static ge::graphStatus Tile(gert::TilingContext* context) {
     const bool keeps_index = context->GetInputShape(1) && !context->GetInputShape(0);
     if (keeps_index != KEEPS_INDEX || context->GetOptionalInputDesc(0)) return ge::GRAPH_FAILED;
+    OP_LOGD(context, "%d", keeps_index);
     fe::PlatformInfo chip;
     fe::OptionalInfo more;
     fe::PlatformInfoManager::Instance().GetPlatformInfoWithOutSocVersion(chip, more);

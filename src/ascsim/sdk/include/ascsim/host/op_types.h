@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "aclnn/acl_meta.h"
-#include "ascsim/host/op_log.h"
+#include "ascsim/host/log_base.h"
 #include "ascsim/host/platform.h"
 #include "ascsim/host/small_floats.h"
 

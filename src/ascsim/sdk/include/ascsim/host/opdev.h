@@ -5,6 +5,7 @@
 #include <climits>
 #include <numeric>
 
+#include "ascsim/host/op_log.h"
 #include "ascsim/host/op_types.h"
 
 namespace op {
