@@ -43,11 +43,11 @@ def _torch_folder() -> Path | None:
 
 
 def _library_key(torch: Path) -> list[cache.Part]:
-    """Of our headers, the library's code depends only on how it reaches the engine."""
+    """Of our headers, only those that reach the engine matter. The compiler must not, since CMake changes CXX."""
     stamp = (torch / "lib/libtorch_cpu.so").stat()
     used = [home().include / name for name in ("ascsim/abi.h", "ascsim/shared_tables.h", "ascsim/opapi.cpp")]
     sources = (path.read_bytes() for path in (*sorted(_SOURCES.iterdir()), *used))
-    return [torch, f"{stamp.st_size} {stamp.st_mtime_ns}", *home().compiler, *sources]
+    return [torch, f"{stamp.st_size} {stamp.st_mtime_ns}", *sources]
 
 
 def site_folder() -> Path | None:
