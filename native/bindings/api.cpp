@@ -13,11 +13,13 @@ namespace {
 
 int64_t call_host(const char* name, const Argument* args, int count, void* frame) {
     Core* core = current_core;
-    const Site site = Sites::walk(-1, frame, core ? core->stack_top : host::stack_top());
-    if (!core) return host_call(name, args, count, site);
+    if (!core) return host_call(name, args, count, Sites::walk(-1, frame, host::stack_top()));
     core->close_windows();
     const uintptr_t outer = std::exchange(calling_frame, uintptr_t(frame));
-    const int64_t result = guarded(*core, [&] { return host_call(name, args, count, site); });
+    const int64_t result = guarded(*core, [&]() -> int64_t {
+        if (play_known_call(*core, name, {args, size_t(count)}, frame)) return 0;
+        return host_call(name, args, count, Sites::walk(-1, frame, core->stack_top));
+    });
     return calling_frame = outer, result;
 }
 
@@ -30,10 +32,18 @@ int64_t api_issue(Op op, const Operand* operands, int64_t* params) {
                    [&] { return issue(core, op, sites.capture(int(op), frame, core.stack_top), operands, params); });
 }
 
-uint64_t api_load(Operand element) {
-    void* frame = FRAME;
+__attribute__((noinline)) uint64_t load_with_checks(Operand element, void* frame, uintptr_t caller) {
     Core& core = running_core(frame);
-    return guarded(core, [&] { return load_element(core, element, frame); });
+    return guarded(core, [&] { return load_element(core, element, frame, caller); });
+}
+
+uint64_t api_load(Operand element) { return load_with_checks(element, FRAME, 0); }
+
+// The callers' frames are there, since users' code keeps its frame pointers.
+template <class T> uint64_t api_load_global(Operand element) {
+    const uintptr_t caller = caller_of(FRAME);
+    return load_again(element.address, sizeof(T), caller) ? *at<T>(element.address)
+                                                          : load_with_checks(element, FRAME, caller);
 }
 
 void api_store(Operand element, uint64_t value) {
@@ -52,10 +62,12 @@ void api_raw_access(const void* pointer, size_t size, int is_write, int shares_m
     void* frame = FRAME;
     const Address address = Address(pointer);
     if (Core* core = current_core) {
+        if (!is_write && size <= 8 && load_again(address, size, caller_of(frame))) return;
         if (!arena.holds(address) && (is_kernels_own(*core, address) || shares_memory)) return;
         // A pointer to nothing at all crashes, and is reported then.
         if (!arena.holds(address) && !host::is_mapped(address)) return;
-        return guarded(*core, [&] { raw_access(*core, address, size, is_write, frame); });
+        return guarded(*core,
+                       [&] { raw_access(*core, address, size, is_write, frame, is_write ? 0 : caller_of(frame)); });
     }
     const Argument args[] = {
         {Kind::AS_UINT, 0, int64_t(address), 8}, {Kind::AS_UINT, 0, int64_t(size), 8}, {Kind::AS_INT, 0, is_write, 4}};
@@ -80,8 +92,18 @@ void api_count_from(const uint64_t* counter) {
 void refuse_call_on_host(void* frame) { call_host("bridge.refusals:device_call_on_host", nullptr, 0, frame); }
 
 Api& api_table() {
-    static Api api{&watch(),       api_issue,     api_load, api_store, api_reference,
-                   api_raw_access, api_host_call, api_core, &windows,  api_count_from};
+    static Api api{
+        &watch(),
+        api_issue,
+        api_load,
+        api_store,
+        api_reference,
+        api_raw_access,
+        api_host_call,
+        api_core,
+        &windows,
+        api_count_from,
+        {api_load_global<uint8_t>, api_load_global<uint16_t>, api_load_global<uint32_t>, api_load_global<uint64_t>}};
     return api;
 }
 

@@ -27,14 +27,16 @@ std::vector<std::pair<std::string, const Kernels*>> usable_kernels() {
     return usable;
 }
 
-void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::handle accepts_race) {
-    for (nb::handle callback : {on_routine, on_finding, accepts_race}) callback.inc_ref();
+void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::handle accepts_race,
+             nb::handle on_progress) {
+    for (nb::handle callback : {on_routine, on_finding, accepts_race, on_progress}) callback.inc_ref();
     device.chip.run_routine = [=](Step& step, const int64_t* params) {
         return in_python([&] {
             const std::vector values(params, params + step.info.params);
             return nb::cast<int64_t>(on_routine(nb::cast(&step, nb::rv_policy::reference), int(step.op), values));
         });
     };
+    device.chip.show_progress = [=](int64_t ended, int64_t cores) { in_python([&] { on_progress(ended, cores); }); };
     device.chip.accepts_race = [=](uint32_t site, uint32_t other_site) {
         return in_python([&] { return nb::cast<bool>(accepts_race(site, other_site)); });
     };
@@ -53,7 +55,7 @@ void configure(Device& device, int cube_cores, int vector_cores, std::vector<uin
     device.cube_modes.resize(cube_cores), device.vector_modes.resize(vector_cores);
     chip.cube_cores = cube_cores, chip.vector_cores = vector_cores, chip.check = check, chip.pedantic = pedantic;
     chip.memory_sizes = std::move(memory_sizes), chip.legal_signatures = std::move(legal_signatures);
-    kernels = usable_kernels().at(instruction_set).second;
+    chip.decoded = {}, kernels = usable_kernels().at(instruction_set).second;
 }
 
 void configure_timing(Device& device, bool is_on, const RateList& rates, double mhz, int64_t l2_size,

@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 
 #include "bindings/python.h"
+#include "cores/script.h"
 #include "tracing/hooks.h"
 
 namespace nb = nanobind;
@@ -15,6 +16,11 @@ using NamedFacts = std::map<std::string, int64_t>;
 Core& running_core();
 // The site of the present Python call stack.
 uint32_t python_site(int op);
+
+// What Python does next may depend on more than the arguments of its call.
+inline void depends_on_data(Core& core) {
+    if (core.script) core.script->is_repeatable = false;
+}
 
 // An integer's low 64 bits, or the address of a bytes object's contents.
 inline uint64_t word_of(nb::handle value) {

@@ -16,7 +16,7 @@ nb::object issue_given(int64_t caller, PyObject* const* given, size_t count, nb:
     const size_t op = count ? word_of(given[0]) : OPS.size();
     const OpInfo& info = OPS.at(op);
     const size_t first_param = 1 + info.operands.size();
-    std::array<int64_t, 32> params{};
+    std::array<int64_t, MAX_PARAMS> params{};
     if (count < first_param || count > first_param + info.params)
         throw nb::type_error("wrong number of arguments for this instruction");
     Operand operands[MAX_OPERANDS];
@@ -30,12 +30,14 @@ nb::object issue_given(int64_t caller, PyObject* const* given, size_t count, nb:
         const long place = PyLong_AsLong(found);
         (place == SITE ? caller : place == WITHIN ? site : params[place]) = word_of(given[count + i]);
     }
-    if (!site && caller > 0) site = sites.intern({int(op), sites[caller].frames});
-    if (!site) site = python_site(caller == INSERTED ? int(Op::Hint) : op);
+    const int named_op = caller == INSERTED ? int(Op::Hint) : op;
+    if (core.script && core.script->site) caller = core.script->site;
+    if (!site) site = caller > 0 ? sites.intern({named_op, sites[caller].frames}) : python_site(named_op);
     int64_t result;
     {
         nb::gil_scoped_release unlocked;
-        result = issue(core, Op(op), site, operands, params.data());
+        result = core.script ? core.script->issue(core, Op(op), site, operands, params.data())
+                             : issue(core, Op(op), site, operands, params.data());
     }
     if (info.traits & GIVES_MEMORY) return nb::make_tuple(result, params[0], params[1], params[2]);
     return nb::int_(result);
@@ -65,9 +67,8 @@ void bind_operand(nb::module_& module) {
     type.def_ro("buffer", &Operand::buffer).def_ro("lease", &Operand::lease);
     type.def("moved", [](Operand self, nb::handle offset) { return self.address += word_of(offset), self; });
     type.def("viewed", [](Operand self, uint8_t dtype) { return self.dtype = DType(dtype), self; });
-    type.def("owned_like", [](Operand self, const Operand& other) {
-        return self.buffer = other.buffer, self.lease = other.lease, self;
-    });
+    type.def("unleased", [](Operand self) { return self.lease = 0, self; });
+    type.def("marked", [](Operand self, uint32_t mark) { return self.buffer = mark, self; });
     type.def("__hash__", [](const Operand& self) { return self.address >> 1; });
     type.def(
         "__eq__", [](const Operand& a, const Operand& b) { return !std::memcmp(&a, &b, sizeof a); }, nb::is_operator());

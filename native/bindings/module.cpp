@@ -53,6 +53,7 @@ NB_MODULE(_engine, module) {
     bind_devices(module);
     bind_python_kernels(module);
     bind_issuing(module);
+    bind_scripts(module);
     bind_timing(module);
     bind_tracing(module);
     host_call = call_python;

@@ -19,6 +19,8 @@ inline thread_local uintptr_t calling_frame = 0;
 
 using RateList = std::array<double, sizeof(Rates) / sizeof(double)>;
 
+// If Python has given a script for this very call of a compiled kernel, plays that.
+bool play_known_call(Core& core, const char* name, std::span<const Argument> arguments, void* frame);
 // From any thread. It may take several calls to end the launch.
 void interrupt_compiled_kernel();
 void bind_crashes(nanobind::module_& module);
@@ -27,6 +29,7 @@ void bind_streams(nanobind::module_& module);
 void bind_routines(nanobind::module_& module);
 void bind_issuing(nanobind::module_& module);
 void bind_tracing(nanobind::module_& module);
+void bind_scripts(nanobind::module_& module);
 void bind_timing(nanobind::module_& module);
 void bind_views(nanobind::module_& module);
 void bind_python_kernels(nanobind::module_& module);

@@ -82,6 +82,7 @@ void run_python(void* body) {
 uint64_t load(Operand element, nb::handle offset) {
     Core& core = running_core();
     element.address += word_of(offset);
+    depends_on_data(core);
     Frame frame;
     nb::gil_scoped_release unlocked;
     return load_element(core, element, &frame);
@@ -91,6 +92,7 @@ uint64_t load(Operand element, nb::handle offset) {
 void store(Operand element, nb::handle offset, uint64_t value, uint8_t kept) {
     Core& core = running_core();
     element.address += word_of(offset);
+    depends_on_data(core);
     Frame frame;
     nb::gil_scoped_release unlocked;
     kept ? store_bits(core, element, value, kept, &frame) : store_element(core, element, value, &frame);
@@ -99,6 +101,7 @@ void store(Operand element, nb::handle offset, uint64_t value, uint8_t kept) {
 // Runs a compiled kernel's callback. If that is stopped it must return here, not jump over Python's frames.
 int64_t call_back(uintptr_t entry, uintptr_t function, const nb::args& given) {
     Core& core = running_core();
+    core.script = nullptr; // what compiled code issues is not recorded, so that ends any script
     std::vector<int64_t> words;
     for (nb::handle value : given) words.push_back(word_of(value));
     nb::gil_scoped_release unlocked;
@@ -118,17 +121,17 @@ int64_t call_back(uintptr_t entry, uintptr_t function, const nb::args& given) {
 // A finding that the library has worded itself. Without a site, it is about the present call.
 void report(const char* rule, std::string message, std::string fix, bool is_fatal, uint32_t site) {
     Core& core = running_core();
+    depends_on_data(core);
     if (is_fatal || core.chip.check)
         core.device.findings.add(rule, site ? site : python_site(-1), 0, core.id, {},
                                  {{"message", message}, {"fix", fix}}, is_fatal);
     if (is_fatal) core.launch.stopped = true, throw Stop();
 }
 
-// What the library leaves in its scratch space counts as uninitialised.
 void spoil(const Operand& operand, uint64_t length) {
-    const uint64_t size = running_core().chip.memory_sizes[int(Memory::UB)];
-    if (operand.memory == Memory::UB && operand.address < size)
-        set_defined(running_core().base(Memory::UB) + operand.address, std::min(length, size - operand.address), false);
+    Core& core = running_core();
+    if (core.script) core.script->add_spoil(operand, length);
+    mark_unwritten(core, operand, length);
 }
 
 // From any thread. It may take several calls to end a launch.
@@ -164,7 +167,9 @@ void bind_python_kernels(nb::module_& module) {
     module.def("stop_launch", [] { current_core->launch.stopped = true; });
     module.def("memory_size", [](size_t memory) { return running_core().chip.memory_sizes.at(memory); });
     module.def("spend", [](double cycles) {
-        if (CoreRecord* record = running_core().record) record->add_cycles(cycles);
+        Core& core = running_core();
+        if (core.script) core.script->add_spend(cycles);
+        if (core.record) core.record->add_cycles(cycles);
     });
     module.def("cores_of_block", [] {
         const Launch& launch = running_core().launch;

@@ -128,6 +128,7 @@ extern "C" __attribute__((visibility("default"))) const VectorApi* ascsim_connec
     static const VectorApi table = [] {
         Api& api = api_table();
         plain = api, api.raw_access = raw_access, api.load = load, api.store = store;
+        std::ranges::fill(api.load_global, load);
         return VectorApi{begin,        end,   on_registers, run_block,    limit_threads,
                          sync_threads, fence, in_warp,      shared_access};
     }();

@@ -4,33 +4,15 @@
 
 namespace ascsim {
 
-template <class Visit> static void visit_frames(void* frame, uintptr_t stack_top, Visit visit) {
-    auto* link = static_cast<uintptr_t*>(frame);
-    for (size_t depth = 0; depth < Site().frames.size(); ++depth) {
-        visit(depth, link[1]);
-        if (link[0] <= uintptr_t(link) || link[0] + 16 > stack_top || link[0] % 8) break;
-        link = reinterpret_cast<uintptr_t*>(link[0]);
-    }
-}
-
 Site Sites::walk(int op, void* frame, uintptr_t stack_top) {
     Site site{op};
     visit_frames(frame, stack_top, [&](size_t depth, uintptr_t address) { site.frames[depth] = address; });
     return site;
 }
 
-uint32_t Sites::capture(int op, void* frame, uintptr_t stack_top) {
-    // Powers of one odd number, so that no product waits for another.
-    static constexpr auto WEIGHTS = [] {
-        std::array<uint64_t, Site().frames.size() + 1> weights{};
-        for (uint64_t power = 1; uint64_t& weight : weights) weight = power *= 0x9E3779B97F4A7C15;
-        return weights;
-    }();
-    uint64_t hash = (op + 2) * WEIGHTS.back();
-    visit_frames(frame, stack_top, [&](size_t depth, uintptr_t address) { hash += address * WEIGHTS[depth]; });
-    auto& [newer, older] = recent_[hash >> 56];
-    if (older.hash == hash) return older.id;
-    if (newer.hash != hash) older = std::exchange(newer, {hash, intern(walk(op, frame, stack_top))});
+uint32_t Sites::capture_anew(uint64_t hash, int op, void* frame, uintptr_t stack_top) {
+    auto& [newer, older] = recent_[hash >> RECENT_SHIFT];
+    older = std::exchange(newer, {hash, intern(walk(op, frame, stack_top))});
     return newer.id;
 }
 

@@ -21,17 +21,37 @@ class Sites {
 public:
     // Walks frame pointers outwards from `frame`, below `stack_top`.
     static Site walk(int op, void* frame, uintptr_t stack_top);
-    uint32_t capture(int op, void* frame, uintptr_t stack_top);
+    __attribute__((always_inline)) uint32_t capture(int op, void* frame, uintptr_t stack_top) {
+        constexpr uint64_t ODD = 0x9E3779B97F4A7C15;
+        uint64_t hash = op;
+        visit_frames(frame, stack_top, [&](size_t, uintptr_t address) { hash = hash * ODD + address; });
+        hash *= ODD;
+        const auto& [newer, older] = recent_[hash >> RECENT_SHIFT];
+        return newer.hash == hash ? newer.id : older.hash == hash ? older.id : capture_anew(hash, op, frame, stack_top);
+    }
     uint32_t intern(const Site& site);
     const Site& operator[](uint32_t id) const { return sites_.at(id); }
 
 private:
+    template <class Visit>
+    __attribute__((always_inline)) static void visit_frames(void* frame, uintptr_t stack_top, Visit visit) {
+        auto* link = static_cast<uintptr_t*>(frame);
+#pragma GCC unroll 10
+        for (size_t depth = 0; depth < std::tuple_size_v<decltype(Site::frames)>; ++depth) {
+            visit(depth, link[1]);
+            if (link[0] <= uintptr_t(link) || link[0] + 16 > stack_top || link[0] % 8) break;
+            link = reinterpret_cast<uintptr_t*>(link[0]);
+        }
+    }
+    uint32_t capture_anew(uint64_t hash, int op, void* frame, uintptr_t stack_top);
+
     // The latest captures, by a 64-bit hash of their frames, which saves building and comparing a Site.
     struct Recent {
         uint64_t hash;
         uint32_t id;
     };
-    std::array<std::pair<Recent, Recent>, 256> recent_{};
+    static constexpr int RECENT_SHIFT = 54;
+    std::array<std::pair<Recent, Recent>, 1 << (64 - RECENT_SHIFT)> recent_{};
     std::vector<Site> sites_{1};
     std::vector<uint32_t> table_ = std::vector<uint32_t>(1024);
 };

@@ -28,45 +28,108 @@ uint16_t PageBytes::blocks() const {
     return found;
 }
 
+// One access on its way into the history. Pages that have the same lists, and get the same bytes, go in together.
+class History::Adding {
+public:
+    Adding(History& history, const Access& access, const Clock* clock, std::vector<Conflict>* found)
+        : history_(history), access_(access), clock_(clock), found_(found) {}
+
+    void add(Address address, Address end) {
+        while (address < end) {
+            const Address page = address / PAGE * PAGE;
+            Address stop = std::min(end, page + PAGE);
+            if (stop - address == PAGE) {
+                const PageHistory* lists = &arena.page(address);
+                const int most = std::min<Address>((end - address) / PAGE, MAX_SHARERS);
+                int count = 1;
+                while (count < most && lists[count] == lists[0]) ++count;
+                queue({address, count}, WHOLE), stop = address + count * PAGE;
+            } else {
+                if (page != page_) end_page();
+                page_ = page;
+                if ((address | stop) % 32) {
+                    (ragged_ ? *ragged_ : ragged_.emplace()).add(address - page, stop - page);
+                } else {
+                    blocks_ |= ((1u << (stop - address) / 32) - 1) << (address - page) / 32;
+                }
+            }
+            address = stop;
+        }
+    }
+
+    void finish() { end_page(), enter_queued(); }
+
+private:
+    static constexpr uint16_t WHOLE = 0xFFFF;
+    static constexpr int MAX_SHARERS = UINT16_MAX;
+
+    void end_page() {
+        if (ragged_) {
+            const PageBytes whole = PageBytes::of_blocks(blocks_);
+            for (int i = 0; i < PAGE / 64; ++i) ragged_->words[i] |= whole.words[i];
+            enter_queued(), history_.add_to_pages(access_, {page_, 1}, {ragged_->blocks(), &*ragged_}, clock_, found_);
+        } else if (blocks_) {
+            queue({page_, 1}, blocks_);
+        }
+        blocks_ = 0, ragged_.reset();
+    }
+
+    // What is queued has not been entered yet, so the lists that `more` share are still the same.
+    void queue(Pages more, uint16_t blocks) {
+        const int64_t step = queued_.count == 1 ? more.first - queued_.first : queued_.step;
+        if (queued_.count && blocks == queued_blocks_ && step > 0 && (more.count == 1 || step == PAGE) &&
+            more.first == queued_.first + queued_.count * step && queued_.count + more.count <= MAX_SHARERS &&
+            arena.page(more.first) == arena.page(queued_.first)) {
+            queued_.step = step, queued_.count += more.count;
+            return;
+        }
+        const Address last = queued_.first + (queued_.count - 1) * queued_.step;
+        const bool meets = queued_.count && more.first <= last && queued_.first < more.first + more.count * PAGE;
+        enter_queued();
+        if (!meets) return void((queued_ = more, queued_blocks_ = blocks));
+        for (int page = 0; page < more.count; ++page) queue({more.first + page * PAGE, 1}, blocks);
+    }
+
+    void enter_queued() {
+        const Pages pages = std::exchange(queued_, {});
+        if (!pages.count) return;
+        history_.add_to_pages(access_, pages, {queued_blocks_}, clock_, found_);
+        if (queued_blocks_ != WHOLE || !(access_.flags & WRITES)) return;
+        // Pages at which nothing but this write is left can share their lists again.
+        PageHistory lists = arena.page(pages.first);
+        const Record& record = history_.records_[lists.writes];
+        if (lists.reads || record.next || record.exact || lists == overwritten_) return;
+        if (!overwritten_.writes || history_.sharers(overwritten_) + pages.count > MAX_SHARERS)
+            return void(overwritten_ = lists);
+        history_.unlink(lists.writes), history_.sharers(overwritten_) += pages.count, pages.give(overwritten_);
+    }
+
+    History& history_;
+    const Access& access_;
+    const Clock* const clock_;
+    std::vector<Conflict>* const found_;
+    Address page_ = 0;
+    uint16_t blocks_ = 0, queued_blocks_ = 0;
+    std::optional<PageBytes> ragged_;
+    Pages queued_{};
+    PageHistory overwritten_{};
+};
+
 void History::add(const Access& access, Address base, Spans spans, const Clock* clock, std::vector<Conflict>* found) {
-    Address page = 0;
-    uint16_t blocks = 0;
-    std::optional<PageBytes> ragged;
-    const auto flush = [&] {
-        const PageBytes whole = ragged ? PageBytes::of_blocks(blocks) : PageBytes();
-        for (int i = 0; ragged && i < PAGE / 64; ++i) ragged->words[i] |= whole.words[i];
-        add_to_pages(access, page, 1, ragged ? Given{ragged->blocks(), &*ragged} : Given{blocks}, clock, found);
-        blocks = 0, ragged.reset();
-    };
+    if (spans.size() == 1 && spans[0].count == 1) {
+        const Address address = base + spans[0].offset, size = spans[0].length, offset = address % PAGE;
+        if (size && (address | size) % 32 == 0 && offset + size <= PAGE)
+            return add_to_pages(access, {address - offset, 1}, {uint16_t(((1u << size / 32) - 1) << offset / 32)},
+                                clock, found);
+    }
+    Adding adding(*this, access, clock, found);
     for (Span span : spans) {
         if (span.stride == span.length) span = {span.offset, span.length * span.count};
         if (span.stride == 0) span.count = std::min<int64_t>(span.count, 1);
-        for (int64_t run = 0; run < span.count; ++run) {
-            Address address = base + span.offset + run * span.stride;
-            for (const Address end = address + span.length; address < end;) {
-                const Address next_page = address / PAGE * PAGE;
-                Address stop = std::min(end, next_page + PAGE);
-                if (stop - address == PAGE) {
-                    const PageHistory* lists = &arena.page(address);
-                    const int most = std::min<Address>((end - address) / PAGE, UINT16_MAX);
-                    int count = 1;
-                    while (count < most && lists[count] == lists[0]) ++count;
-                    add_to_pages(access, address, count, {0xFFFF}, clock, found);
-                    stop = address + count * PAGE;
-                } else {
-                    if (page && page != next_page) flush();
-                    page = next_page;
-                    if ((address | stop) % 32) {
-                        (ragged ? *ragged : ragged.emplace()).add(address - page, stop - page);
-                    } else {
-                        blocks |= low_bits((stop - address) / 32) << (address - page) / 32;
-                    }
-                }
-                address = stop;
-            }
-        }
+        for (Address address = base + span.offset; span.count-- > 0; address += span.stride)
+            adding.add(address, address + span.length);
     }
-    if (page) flush();
+    adding.finish();
 }
 
 PageBytes History::common(const Record& record, Given given) const {
@@ -141,17 +204,19 @@ void History::merge_alike(uint32_t list, const Access& access) {
 }
 
 // The pages all have the same lists.
-inline void History::add_to_pages(const Access& access, Address first, int count, Given given, const Clock* clock,
+inline void History::add_to_pages(const Access& access, Pages pages, Given given, const Clock* clock,
                                   std::vector<Conflict>* conflicts) {
-    PageHistory* const pages = &arena.page(first);
-    if (sharers(*pages) > count) sharers(*pages) -= count, *pages = {copy_of(pages->writes), copy_of(pages->reads)};
+    PageHistory& lists = arena.page(pages.first);
+    if (sharers(lists) > pages.count)
+        sharers(lists) -= pages.count, lists = {copy_of(lists.writes), copy_of(lists.reads)};
     const size_t before = conflicts ? conflicts->size() : 0;
-    add_to_lists(access, *pages, first, given, clock, conflicts);
-    sharers(*pages) = count;
-    if (count == 1) return;
-    std::fill_n(pages + 1, count - 1, PageHistory(*pages));
+    add_to_lists(access, lists, pages.first, given, clock, conflicts);
+    sharers(lists) = pages.count;
+    if (pages.count == 1) return;
+    pages.give(lists);
     for (size_t i = before, found = conflicts ? conflicts->size() : 0; i < found; ++i)
-        for (int page = 1; page < count; ++page) conflicts->emplace_back(Conflict((*conflicts)[i])).page += page * PAGE;
+        for (int page = 1; page < pages.count; ++page)
+            conflicts->emplace_back(Conflict((*conflicts)[i])).page += page * pages.step;
 }
 
 void History::add_to_lists(const Access& access, PageHistory& lists, Address page, Given given, const Clock* clock,
@@ -223,6 +288,21 @@ bool History::is_settled(Address address, bool writes, const Counts& known) cons
     return true;
 }
 
+uint64_t History::contested(Address line, bool writes, uint32_t core, const Clock& known) const {
+    const PageHistory& lists = arena.page(line);
+    uint64_t bytes = 0;
+    for (const uint32_t head : {lists.writes, writes ? lists.reads : 0}) {
+        for (uint32_t i = head; i; i = records_[i].next) {
+            const Record& record = records_[i];
+            const Access& earlier = record.access;
+            if (!(record.blocks >> line % PAGE / 32 & 3) || (earlier.core == core && earlier.pipe == PIPE_S)) continue;
+            if (earlier.flags & DIRTY || !earlier.happened_before(core, known, tasks))
+                bytes |= bytes_of(record).words[line % PAGE / 64];
+        }
+    }
+    return bytes;
+}
+
 void History::forget(Address start, Address end) {
     for (Address page = start / PAGE * PAGE; page < end; page += PAGE) {
         PageHistory& lists = arena.page(page);
@@ -248,8 +328,14 @@ bool ReadLog::extends(Read& last, const Access& access, Span span) {
     return last.times += follows, follows;
 }
 
-void ReadLog::add(History& history, const Access& access, Address base, Span span, uint64_t allocation_size) {
-    span.offset += base;
+void ReadLog::add(History& history, const Access& access, Address base, Spans spans, uint64_t allocation_size) {
+    for (Span span : spans) {
+        span.offset += base;
+        open_ ? add_one(history, access, span, allocation_size) : history.add(access, 0, {&span, 1}, nullptr, nullptr);
+    }
+}
+
+void ReadLog::add_one(History& history, const Access& access, Span span, uint64_t allocation_size) {
     if (!reads_.empty() && extends(reads_.back(), access, span)) return;
     reads_.push_back({span, access});
     // Each task reads as a core of its own, so page records would only be larger.

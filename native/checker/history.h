@@ -74,15 +74,17 @@ struct Horizon {
 
 class History {
 public:
-    TaskOrder* tasks = nullptr; // of the launch that is running, if that is a graph's
-    std::vector<bool> has_ended; // by core
-    bool has_polls = false;      // if not, every conflict of a read is a race
+    TaskOrder* tasks = nullptr;                  // of the launch that is running, if that is a graph's
+    std::vector<bool> has_ended;                 // by core
+    bool has_polls = false;                      // if not, every conflict of a read is a race
     std::function<Horizon(int pipe)> horizon_of; // for the core that is running
 
     // Adds an access. With a clock, also lists the earlier accesses that it may conflict with.
     void add(const Access& access, Address base, Spans spans, const Clock* clock, std::vector<Conflict>* conflicts);
     // Whether everything that a scalar access to this page of UB could conflict with has finished.
     bool is_settled(Address address, bool writes, const Counts& known) const;
+    // The bytes of a 64-byte line at which a core's scalar access would have a conflict.
+    uint64_t contested(Address line, bool writes, uint32_t core, const Clock& known) const;
     // Calls `visit(access, bytes)` for each write to a 64-byte line.
     template <class Visit> void writes_to_line(Address line, Visit visit) const {
         for (uint32_t i = arena.page(line).writes; i; i = records_[i].next)
@@ -90,7 +92,9 @@ public:
     }
     void forget(Address start, Address end);
     // Drops every record. The caller has forgotten every page.
-    void clear() { records_.resize(1), exact_.resize(1), free_exact_.clear(), free_ = 0, tasks = nullptr, has_polls = false; }
+    void clear() {
+        records_.resize(1), exact_.resize(1), free_exact_.clear(), free_ = 0, tasks = nullptr, has_polls = false;
+    }
     size_t size() const { return records_.size() * sizeof(Record) + exact_.size() * sizeof(PageBytes); }
 
 private:
@@ -111,6 +115,19 @@ private:
         PageBytes bytes() const { return exact ? *exact : PageBytes::of_blocks(blocks); }
     };
 
+    struct Pages {
+        Address first;
+        int count;
+        int64_t step = PAGE;
+
+        void give(PageHistory lists) const {
+            PageHistory* const pages = &arena.page(first);
+            if (step == PAGE) return void(std::fill_n(pages, count, lists));
+            for (int i = 0; i < count; ++i) pages[i * (step / PAGE)] = lists;
+        }
+    };
+    class Adding;
+
     PageBytes bytes_of(const Record& record) const {
         return record.exact ? exact_[record.exact] : PageBytes::of_blocks(record.blocks);
     }
@@ -122,7 +139,7 @@ private:
     void grow(Record& record, Given given);
     void shrink(Record& record, Given given);
     uint16_t& sharers(PageHistory lists) { return records_[lists.writes ? lists.writes : lists.reads].pages; }
-    void add_to_pages(const Access&, Address first, int count, Given, const Clock*, std::vector<Conflict>*);
+    void add_to_pages(const Access&, Pages, Given, const Clock*, std::vector<Conflict>*);
     void add_to_lists(const Access&, PageHistory&, Address page, Given, const Clock*, std::vector<Conflict>*);
     void merge_alike(uint32_t list, const Access& access);
     uint32_t copy_of(uint32_t list);
@@ -139,7 +156,7 @@ private:
 class ReadLog {
 public:
     bool is_open() const { return open_; }
-    void add(History& history, const Access& access, Address base, Span span, uint64_t allocation_size);
+    void add(History& history, const Access& access, Address base, Spans spans, uint64_t allocation_size);
     void close(History& history);
     size_t size() const { return reads_.capacity() * sizeof(Read); }
 
@@ -151,6 +168,7 @@ private:
         uint32_t times = 1, seq_step = 0;
         int64_t step = 0;
     };
+    void add_one(History& history, const Access& access, Span span, uint64_t allocation_size);
     bool extends(Read& last, const Access& access, Span span);
 
     std::vector<Read> reads_;

@@ -24,6 +24,10 @@ bool Step::read(int operand, Spans spans) {
             if (!all_defined(start, span.length * span.count)) return false;
             continue;
         }
+        // One look at the runs and their gaps is quicker, unless those are wide.
+        if (span.stride > 0 && span.stride <= span.length + 1024 &&
+            all_defined(start, (span.count - 1) * span.stride + span.length))
+            continue;
         for (int64_t run = 0; run < span.count; ++run)
             if (!all_defined(start + run * span.stride, span.length)) return false;
     }
@@ -130,7 +134,6 @@ bool Step::check_local_bounds(int operand, Address low, Address high, bool write
     }
     if (buffer.displaced_site) report("queue.displaced", operand, {{"writes", writes}}, buffer.displaced_site);
     const Address end = base + buffer.start + buffer.length;
-    wait_for_buffer(buffer, writes);
     if (low >= base + buffer.start && high <= end) return false;
     // The cube's instructions take whole fractals, and a hand-placed tensor's size is only the author's own note.
     if (buffer.is_placed && tensor.memory != Memory::UB &&

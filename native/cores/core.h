@@ -1,18 +1,20 @@
 // The state of one cube or vector core during a launch.
 #pragma once
 #include <csetjmp>
-#include <deque>
 #include <functional>
+#include <list>
 #include <optional>
 #include <unordered_map>
 
 #include "cores/device.h"
+#include "cores/open_lines.h"
 #include "cores/spins.h"
 #include "units/buffers/buffers.h"
 
 namespace ascsim {
 
 class Launch;
+class Script;
 struct VectorFunction;
 
 // Unwinds a core whose launch cannot go on. The reason has been reported.
@@ -90,14 +92,17 @@ struct Core {
     int64_t instructions = 0, last_tick = 0;
     CoreRecord* record = nullptr; // for the timing model, if that is on
     uint32_t current_site = 0;
+    Script* script = nullptr;           // that records what Python issues
     Address touched[MEMORY_COUNT] = {}; // the end of what has been used of each memory
 
     // Ordering. S has no instruction count: its entry rises each time that its work so far is published.
     Counts issued{1};
     Clock known[PIPE_COUNT];
     Counts exported{}; // the most that other cores may have been told
-    Flag flags[PIPE_COUNT][PIPE_COUNT][EVENT_IDS];
-    std::deque<HeldWork> held[PIPE_COUNT];
+    // By source and target. Each is made at first use, since a core has few of them and may run only a few
+    // instructions.
+    std::unique_ptr<std::array<Flag, EVENT_IDS>> flags[PIPE_COUNT][PIPE_COUNT];
+    std::list<HeldWork> held[PIPE_COUNT];
     unsigned held_pipes = 0;
     bool has_shared_flags = false;
 
@@ -143,6 +148,10 @@ struct Core {
     std::vector<std::pair<uint8_t*, uint8_t>> hidden_bytes;
 
     uint64_t inputs = 0; // a hash of the places in GM that it has read
+    void note_input(Address start, uint64_t size) {
+        const uint64_t mixed = (start + (size << 44)) * 0x9E3779B97F4A7C15;
+        inputs += mixed ^ mixed >> 29;
+    }
     std::vector<Conflict> conflicts;
     std::vector<SuspectWrite> suspects;
     // On the chip's own memories, which of two writes wins matters only once something reads those bytes.
@@ -166,6 +175,8 @@ struct Core {
     }
 
     // ordering.cpp
+    Flag& flag_of(int source, int target, int id);
+    template <class Visit> void visit_flags(Visit visit) const;
     Clock publish(int pipe);
     // `gate` is the timing model's name for what the other cores wait for; 0 asks for a new one.
     SharedClock publish_to_cores(int pipe, uint32_t& gate);
@@ -196,9 +207,23 @@ struct Core {
     void flush_cache(Address line, bool entire, bool at_exit);
     // Before anything that may change what a scalar access would find, or that reads the scalar unit's time.
     void close_windows() {
+        close_ub_windows();
+        if (checked_accesses) close_lines();
+    }
+    void close_lines() { checked_accesses = 0, open_lines.close_all(*this); }
+    int64_t checked_accesses = 0; // of the scalar unit to GM, since lines were last closed
+    void close_ub_windows() {
         ++calls, restore_hidden_bytes();
+        if (untimed_accesses && record) record->add_accesses(std::exchange(untimed_accesses, 0));
         if (std::exchange(quick_accesses, 0) > QUICK_ACCESSES_BEFORE_A_WINDOW) clear_windows();
     }
+    void time_open_access(OpenLine& line, uint64_t size) {
+        if (!record) return;
+        if (line.timed_at != record->fetched_lines())
+            record->add_global_access(line.start), line.timed_at = record->fetched_lines();
+        untimed_accesses += (size + 7) / 8;
+    }
+    int64_t untimed_accesses = 0;
     void clear_windows();
     void restore_hidden_bytes() {
         for (; !hidden_bytes.empty(); hidden_bytes.pop_back()) *hidden_bytes.back().first = hidden_bytes.back().second;
@@ -206,6 +231,13 @@ struct Core {
     static constexpr int64_t QUICK_ACCESSES_BEFORE_A_WINDOW = 16;
     int64_t quick_accesses = 0;
     // spins.cpp
+    static constexpr int64_t LONGEST_TURN = 1 << 22; // in small reads
+    // Whether its small reads may go unseen.
+    bool is_above_suspicion() const { return small_reads >= suspected_until && !(is_idle && spin); }
+    int64_t fetches = 0, work_at_turn = 0, suspected_until = 0;
+    bool is_idle = false; // it did nothing in its last turn but read cached lines
+    bool is_at_end_of_turn() const { return uint64_t(small_reads + 1) % LONGEST_TURN == 0; }
+    void end_turn();
     void note_small_read(Address address, uint32_t site, bool uncached);
     bool begin_spin(Address address, uint32_t site);
     void let_others_run();

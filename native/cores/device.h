@@ -19,7 +19,16 @@ struct Chip {
     // Pipe V then keeps its own work in order, and has its scratch outside the usable part of UB.
     bool has_vector_functions = false;
 
+    // What the table has said of an instruction with some memories and types. It holds until the chip is changed.
+    struct Decoded {
+        uint64_t form;
+        int pipe, signature;
+    };
+    mutable std::array<Decoded, 256> decoded{};
+
     std::function<int64_t(Step&, const int64_t* params)> run_routine;
+    // Called now and then while a launch runs, on the thread that waits for it.
+    std::function<void(int64_t ended_cores, int64_t cores)> show_progress;
     // Whether the user accepts a race between cores at these sites.
     std::function<bool(uint32_t site, uint32_t other_site)> accepts_race;
 };

@@ -45,6 +45,22 @@ int find_signature(Core& core, const OpInfo& info, uint32_t site, const Tensor* 
     core.fail("operand.type", site, facts);
 }
 
+Chip::Decoded decode(Core& core, Op op, uint32_t site, const Tensor* operands, const int64_t* params) {
+    const OpInfo& info = OPS[int(op)];
+    const uint64_t variant = info.variant < 0 ? 0 : params[info.variant];
+    // Routes and signatures look no further than the third operand.
+    uint64_t form = (int(op) + 1) << 16 | uint16_t(variant);
+    for (const Tensor& operand : std::span(operands, std::min<size_t>(info.operands.size(), 3)))
+        form = form << 12 | int(operand.memory) << 8 | int(operand.dtype);
+    form <<= 12 * (3 - std::min<size_t>(info.operands.size(), 3));
+    Chip::Decoded& known = core.chip.decoded[form * 0x9E3779B97F4A7C15 >> 56];
+    if (known.form != form || variant > UINT16_MAX) {
+        const int pipe = find_pipe(core, info, site, operands);
+        known = {form, pipe, find_signature(core, info, site, operands, params)};
+    }
+    return known;
+}
+
 void check_inherited_mask(Core& core, uint32_t site, MaskForm form) {
     if (form == MaskForm::COUNT) return;
     core.rely_on(Register::mask_counter, "leak.inherited_mask_mode", site);
@@ -85,6 +101,7 @@ bool execute(Step& step, int64_t* params) {
 int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* params) {
     const OpInfo& info = OPS[int(op)];
     if (info.traits & INTERNAL) {
+        if (core.checked_accesses) core.close_windows();
         Step step(core, op, site, PIPE_S, nullptr, core.registers);
         return info.handler(step, params), 0;
     }
@@ -120,8 +137,8 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
             core.fail("operand.memory", site, {{"operand", i}, {"memory", int(operands[i].memory)}});
     if (is_foreign) return core.report("operand.core", site), 0;
 
-    const int pipe = find_pipe(core, info, site, operands);
-    const int signature = find_signature(core, info, site, operands, params);
+    const Chip::Decoded decoded = decode(core, op, site, operands, params);
+    const int pipe = decoded.pipe, signature = decoded.signature;
     for (const auto& [param, low, high] : info.limits)
         if (params[param] < low || params[param] > high) refuse_parameter(core, site, pipe, param, params[param], high);
     if (info.has_mask) {

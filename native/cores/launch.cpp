@@ -18,6 +18,7 @@ struct Launch::Worker {
 
 namespace {
 
+constexpr double SECONDS_BETWEEN_NEWS = 0.25;
 // Those that the manual says an earlier kernel may have changed, and that InitSocState is there to reset.
 constexpr Register KEPT_REGISTERS[] = {Register::mask_low,     Register::mask_high,   Register::mask_counter,
                                        Register::atomic_op,    Register::atomic_type, Register::load_pad,
@@ -49,7 +50,7 @@ void abandon(Launch& launch) {
             forget_uses(*allocation);
     for (int slot = 0; slot < worker_count; ++slot) arena.release(arena.base + SLOT_SIZE * slot, SLOT_USED);
     std::memset(static_cast<void*>(windows), 0, sizeof windows), running_thread = 0;
-    watch_the_host();
+    open_lines.abandon(), watch_the_host();
 }
 
 // A forked process has none of the threads, and so no launch, unless a kernel has forked it.
@@ -100,7 +101,7 @@ void Launch::run() {
     }
     if (plan.closure_size && chip.check) watch_a_kernel();
     wake(pick());
-    launch_done.take();
+    while (!launch_done.take_within(SECONDS_BETWEEN_NEWS)) chip.show_progress(ended_cores_, core_count());
     watch_the_host();
     running_thread = 0;
     settle_doubts();
@@ -277,7 +278,7 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
         device.history.forget(start, end);
     }
     if (core.record) core.record->close();
-    instructions += core.instructions, device.history.has_ended[core.id] = true;
+    instructions += core.instructions, device.history.has_ended[core.id] = true, ++ended_cores_;
     if (--unfinished_[core.info.block] == 0) unfinished_.erase(core.info.block);
     resident_.remove_if([&](const Task& other) { return &other == &task; });
     return pick();

@@ -1,6 +1,7 @@
 // One run of a kernel on all its cores. Exactly one core runs at a time, until it finishes or has to wait.
 #pragma once
 #include <atomic>
+#include <deque>
 #include <list>
 
 #include "cores/core.h"
@@ -126,6 +127,7 @@ private:
 
     std::list<Task> resident_;
     int64_t next_block_ = 0;
+    std::atomic<int64_t> ended_cores_ = 0;
     std::map<int64_t, int> unfinished_; // cores of each resident block
 };
 

@@ -8,6 +8,20 @@ constexpr size_t MAX_HELD = 1 << 16;
 // Of one flag, with no wait between. A kernel that reaches this has had an error at its second.
 constexpr size_t MAX_KEPT_SETS = 64;
 
+Flag& Core::flag_of(int source, int target, int id) {
+    auto& pair = flags[source][target];
+    if (!pair) pair = std::make_unique<std::array<Flag, EVENT_IDS>>();
+    return (*pair)[unsigned(id) % EVENT_IDS];
+}
+
+// Calls `visit(flag, source, target, id)`.
+template <class Visit> void Core::visit_flags(Visit visit) const {
+    for (int source = 0; source < PIPE_COUNT; ++source)
+        for (int target = 0; target < PIPE_COUNT; ++target)
+            for (int id = 0; id < EVENT_IDS && flags[source][target]; ++id)
+                visit((*flags[source][target])[id], source, target, id);
+}
+
 Clock Core::publish(int pipe) {
     return {replaced(known[pipe].own, pipe, pipe == PIPE_S ? issued[pipe]++ : issued[pipe]), known[pipe].others};
 }
@@ -26,8 +40,9 @@ Horizon Core::horizon(int pipe) const {
     Horizon horizon{exported[pipe]};
     const auto add = [&](const Clock& clock) { horizon.cuts.push_back(clock.own[pipe]); };
     std::ranges::for_each(known, add);
-    for (const Flag& flag : std::span(&flags[0][0][0], sizeof flags / sizeof(Flag)))
+    visit_flags([&](const Flag& flag, int, int, int) {
         if (flag.raised) add(flag.clock), std::ranges::for_each(flag.later_clocks, add);
+    });
     for (const UnitFlag& flag : unit_flags) add(flag.clock);
     for (const Mutex& mutex : mutexes) add(mutex.clock);
     launch.polling.add_to_horizon(id, pipe, horizon);
@@ -85,12 +100,11 @@ void Core::require_moving(unsigned pipes, uint32_t site) {
     for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) {
         if (held[pipe].empty()) continue;
         Stuck& wait = stuck.emplace_back(Stuck{true, held[pipe].front().site, {{"pipe", pipe}}});
-        for (int source = 0; source < PIPE_COUNT; ++source)
-            for (int id = 0; id < EVENT_IDS; ++id)
-                if (const Flag& flag = flags[source][pipe][id]; flag.holds_pipe)
-                    wait = {flag.balance < 0,
-                            wait.site,
-                            {{"pipe", pipe}, {"source", source}, {"target", pipe}, {"id", id}}};
+        visit_flags([&](const Flag& flag, int source, int target, int id) {
+            if (target == pipe && flag.holds_pipe)
+                wait = {
+                    flag.balance < 0, wait.site, {{"pipe", pipe}, {"source", source}, {"target", pipe}, {"id", id}}};
+        });
     }
     // The cause comes first. The other waits have a set, which stands behind it.
     std::ranges::stable_partition(stuck, &Stuck::lacks_set);
@@ -109,7 +123,7 @@ static void note_use(Core& core, uint32_t site, bool useful) {
 
 void Core::set_flag(int source, int target, int id, uint32_t site) {
     if (source == target || !has_pipe(source) || !has_pipe(target)) return;
-    Flag& flag = flags[source][target][id % EVENT_IDS];
+    Flag& flag = flag_of(source, target, id);
     flag.is_shared = (id >= EVENT_IDS && buffers.has_run_out_of_ids) || (flag.is_shared && flag.balance > 0);
     has_shared_flags |= flag.is_shared;
     const auto is_by_hand = [](uint32_t site) { return Op(sites[site].op) == Op::SetFlag; };
@@ -133,7 +147,7 @@ void Core::set_flag(int source, int target, int id, uint32_t site) {
 void Core::wait_flag(int source, int target, int id, uint32_t site) {
     if (source == target) return barrier(source, site);
     if (!has_pipe(source) || !has_pipe(target)) return;
-    Flag& flag = flags[source][target][id % EVENT_IDS];
+    Flag& flag = flag_of(source, target, id);
     --flag.balance;
     submit(target, site, [this, &flag, target, site] {
         flag.holds_pipe = !flag.raised;
@@ -148,12 +162,11 @@ void Core::wait_flag(int source, int target, int id, uint32_t site) {
 
 // The manual's own example of a hang: a flag that is set twice, and then PIPE_ALL.
 void Core::report_shared_flags(uint32_t barrier_site) {
-    for (int source = 0; source < PIPE_COUNT; ++source)
-        for (int target = 0; target < PIPE_COUNT; ++target)
-            for (int id = 0; id < EVENT_IDS; ++id)
-                if (const Flag& flag = flags[source][target][id]; flag.is_shared && flag.balance > 1)
-                    report("flag.shared_at_barrier", barrier_site, {{"source", source}, {"target", target}, {"id", id}},
-                           flag.set_site);
+    visit_flags([&](const Flag& flag, int source, int target, int id) {
+        if (flag.is_shared && flag.balance > 1)
+            report("flag.shared_at_barrier", barrier_site, {{"source", source}, {"target", target}, {"id", id}},
+                   flag.set_site);
+    });
 }
 
 void Core::barrier(int pipe, uint32_t site) {
@@ -176,12 +189,11 @@ void Core::finish() {
     judge_suspects();
     require_moving(~0u, 0);
     flush_cache(0, true, true);
-    for (int source = 0; source < PIPE_COUNT; ++source)
-        for (int target = 0; target < PIPE_COUNT; ++target)
-            for (int id = 0; id < EVENT_IDS; ++id)
-                if (const Flag& flag = flags[source][target][id]; flag.balance > 0)
-                    report(Op(sites[flag.set_site].op) == Op::EnQue ? "flag.left_in_queue" : "flag.left_set",
-                           flag.set_site, {{"source", source}, {"target", target}, {"id", id}});
+    visit_flags([&](const Flag& flag, int source, int target, int id) {
+        if (flag.balance > 0)
+            report(Op(sites[flag.set_site].op) == Op::EnQue ? "flag.left_in_queue" : "flag.left_set", flag.set_site,
+                   {{"source", source}, {"target", target}, {"id", id}});
+    });
     if (const auto full = std::ranges::find(unit_flags, true, &UnitFlag::full); full != unit_flags.end())
         report("flag.unit_left_set", full->site);
     if (registers.atomic_op && !inherits(Register::atomic_op))

@@ -60,7 +60,9 @@ void Polling::hide(Core& core, const Access& read, const Access& write, std::spa
 }
 
 void Polling::note_release(Core& core, int pipe, uint32_t site) {
-    std::vector<Release>& releases = releases_[core.id][site];
+    if (const uint64_t key = core_and_site(core.id, site); std::exchange(latest_key_, key) != key)
+        latest_releases_ = &releases_[core.id][site];
+    std::vector<Release>& releases = *latest_releases_;
     Release& release = releases.size() < MAX_RELEASES ? releases.emplace_back() : releases.back();
     release.seq = core.issued[pipe];
     Clock& clock = release.clock = core.publish(pipe);

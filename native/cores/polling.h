@@ -53,6 +53,8 @@ private:
     };
     // By core, and then by site: a line's first releases, and its latest.
     std::unordered_map<uint32_t, std::unordered_map<uint32_t, std::vector<Release>>> releases_;
+    uint64_t latest_key_ = ~0ull;
+    std::vector<Release>* latest_releases_ = nullptr;
     std::unordered_map<uint32_t, Counts> acquired_;        // by core: the most that polls have learnt of it
     std::unordered_map<uint64_t, uint32_t> polled_writes_; // by core and site: the latest that a poll has seen
     std::unordered_map<uint64_t, int64_t> hidden_reads_;   // by core and site

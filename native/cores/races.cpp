@@ -30,8 +30,7 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
             if (writes) {
                 scratch.note_write(core, site);
             } else {
-                const uint64_t mixed = (start + (uint64_t(size) << 44)) * 0x9E3779B97F4A7C15;
-                core.inputs += mixed ^ mixed >> 29, scratch.note_read(start, start + size, site);
+                core.note_input(start, size), scratch.note_read(start, start + size, site);
             }
         }
         if (writes && allocation->log.is_open()) allocation->log.close(history);
@@ -45,14 +44,8 @@ void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
         }
         if (writes && allocation->has_cached_stores && !(flags & CACHED))
             check_cached_neighbours(*this, operand, spans);
-        if (allocation->log.is_open()) {
-            for (const Span& span : spans) {
-                const uint64_t allocated = allocation->end - allocation->start;
-                allocation->log.is_open() ? allocation->log.add(history, access, tensor.address, span, allocated)
-                                          : history.add(access, tensor.address, {&span, 1}, nullptr, nullptr);
-            }
-            return;
-        }
+        if (allocation->log.is_open())
+            return allocation->log.add(history, access, tensor.address, spans, allocation->size());
     }
     std::vector<Conflict>& conflicts = core.conflicts;
     conflicts.clear();

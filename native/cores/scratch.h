@@ -17,6 +17,7 @@ public:
     void note_equal(const SuspectWrite& write, uint32_t core);
     // The two writes are reported as a race, and need nothing more.
     void note_unequal(const WriteRace& race) { unequal_sites_.insert({race.site, race.other_site}); }
+    bool awaits_reads() const { return !shared_.empty(); }
     void note_read(Address low, Address high, uint32_t site) {
         for (Shared& shared : shared_)
             if (!shared.read_site && low < shared.race.high && shared.race.low < high) shared.read_site = site;

@@ -7,16 +7,25 @@ namespace ascsim {
 constexpr int64_t IDLE_READS = 37, BUSY_READS = 1009, ROUNDS_TO_LEAVE = 2;
 // This many rounds, with nothing else able to run, are taken as for ever.
 constexpr int64_t UNCACHED_BUDGET = 1 << 20, CACHED_BUDGET = 1 << 25;
-constexpr int64_t LAST_PATIENCE = 2048, LONGEST_TURN = 1 << 22;
+constexpr int64_t LAST_PATIENCE = 2048;
+// Enough for any spin to be seen.
+constexpr int64_t SUSPECTED_READS = 1 << 18;
 constexpr int MAX_WEIGHT = 16;
 
 static bool has_fresh_news(const Spin& spin) { return spin.round - spin.news_round <= ROUNDS_TO_LEAVE; }
 
+// A wait of any other shape must not keep its writer from running. Nor may it hide in open lines for ever.
+void Core::end_turn() {
+    const int64_t work = progress + instructions + fetches;
+    is_idle = std::exchange(work_at_turn, work) == work;
+    if (is_idle) suspected_until = small_reads + SUSPECTED_READS;
+    launch.yield(*this);
+}
+
 void Core::note_small_read(Address address, uint32_t site, bool uncached) {
     if (const int64_t gap = spin ? calls - spin->last_call : 0; spin && gap > spin->gap)
         address == spin->address&& site == spin->site && !has_fresh_news(*spin) ? void(spin->gap = gap) : end_spin();
-    // A wait of any other shape must not keep its writer from running.
-    if (++small_reads % LONGEST_TURN == 0) launch.yield(*this);
+    if (++small_reads % LONGEST_TURN == 0) end_turn();
     if (!spin && !begin_spin(address, site)) return;
     spin->first_rounds.try_emplace(site, spin->round);
     if (uncached) spin->uncached_round = spin->round;

@@ -120,19 +120,40 @@ private:
     Address written_low_ = ~0ull, written_high_ = 0;
 };
 
+constexpr int MAX_PARAMS = 32;
 // Checks an instruction against the table and runs it in its turn.
 int64_t issue(Core& core, Op op, uint32_t site, const Operand* operands, int64_t* params);
 void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits);
 // From 0 to 63. The hardware keeps only the low 3 bits.
 int checked_event_id(Step& step, int64_t id);
 
-// `frame` is the caller's; the site is worked out only if it is needed.
-uint64_t load_element(Core& core, const Operand& element, void* frame);
+// What every load through an open line does.
+inline void count_load(Core& core, OpenLine& line, Address address, uint64_t size) {
+    ++core.small_reads, core.note_input(address, size), line.allocation->was_read_last = true;
+    core.time_open_access(line, size);
+}
+
+// A load of up to 8 bytes that the same caller was the last to load, which the checker therefore knows of already.
+inline bool load_again(Address address, uint64_t size, uintptr_t caller) {
+    OpenLine& line = open_lines.place_of(address);
+    const uint64_t offset = address - line.start, bytes = ((1ull << size) - 1) << offset % OpenLine::SIZE;
+    if (offset > OpenLine::SIZE - size) return false;
+    for (const OpenLine::Use& use : std::span(line.uses, line.use_count)) {
+        if (use.caller != caller) continue;
+        Core& core = *open_lines.core;
+        if (bytes & ~use.latest || core.is_at_end_of_turn()) return false;
+        return count_load(core, line, address, size), true;
+    }
+    return false;
+}
+
+// `frame` is the caller's; the site is worked out only if it is needed. `caller` is for `load_again`.
+uint64_t load_element(Core& core, const Operand& element, void* frame, uintptr_t caller = 0);
 void store_element(Core& core, const Operand& element, uint64_t value, void* frame);
 void store_bits(Core& core, const Operand& element, uint8_t value, uint8_t kept, void* frame);
 void* reference_element(Core& core, const Operand& element, void* frame);
 // Looks for other cores' cached stores in the lines that a write to GM covers only in part.
 void check_cached_neighbours(Step& step, int operand, Spans spans);
-void raw_access(Core& core, Address address, int64_t size, bool writes, void* frame);
+void raw_access(Core& core, Address address, int64_t size, bool writes, void* frame, uintptr_t caller);
 
 } // namespace ascsim

@@ -4,10 +4,21 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <thread>
 
 namespace ascsim::host {
+
+bool Turn::take_within(double seconds) {
+    timespec end;
+    clock_gettime(CLOCK_REALTIME, &end);
+    const int64_t nanoseconds = end.tv_nsec + int64_t(seconds * 1e9);
+    end = {end.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    while (sem_timedwait(&semaphore_, &end) != 0)
+        if (errno != EINTR) return false;
+    return true;
+}
 
 uintptr_t stack_top() {
     thread_local const uintptr_t top = [] {

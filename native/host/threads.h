@@ -17,6 +17,8 @@ public:
         while (sem_wait(&semaphore_) != 0) {
         }
     }
+    // Returns false if the time has passed first.
+    bool take_within(double seconds);
 
 private:
     sem_t semaphore_;

@@ -37,6 +37,10 @@ struct Kernels {
     const LaneKernel* lanes; // by signature
     void (*widen)(DType dtype, const void* src, float* dst, int64_t count);
     void (*narrow)(DType dtype, const float* src, void* dst, int64_t count, bool saturate);
+    // One level of a reduction's tree. A value whose lane is negative takes no part in a choice.
+    void (*add_pairs)(const float* values, float* sums, int64_t pairs);
+    void (*pick_of_pairs)(bool wants_largest, const float* values, const int32_t* lanes, float* picked,
+                          int32_t* picked_lanes, int64_t pairs);
     void (*multiply)(const MatrixArgs&);
 };
 

@@ -55,9 +55,12 @@ template <class D, class C> ASCSIM_INLINE C shift_right(C a, C s, bool rounds) {
 ASCSIM_INLINE float exponential(float a) {
     const double x = a == a ? clamp(a, -110.0f, 90.0f) : 0, shifted = x * 1.4426950408889634 + 0x1.8p52;
     const double r = x - (shifted - 0x1.8p52) * 0.6931471805599453;
-    double sum = 1;
-#pragma GCC unroll 12
-    for (int n = 12; n > 0; --n) sum = 1 + sum * (r * (1.0 / n));
+    // The series up to r^11, in short chains that the host can overlap.
+    const double r2 = r * r, r4 = r2 * r2;
+    const double low = (1 + r) + r2 * (1.0 / 2 + r * (1.0 / 6));
+    const double middle = (1.0 / 24 + r * (1.0 / 120)) + r2 * (1.0 / 720 + r * (1.0 / 5040));
+    const double high = (1.0 / 40320 + r * (1.0 / 362880)) + r2 * (1.0 / 3628800 + r * (1.0 / 39916800));
+    const double sum = low + r4 * (middle + r4 * high);
     const double scale = __builtin_bit_cast(double, (__builtin_bit_cast(uint64_t, shifted) + 1023) << 52);
     return a == a ? float(sum * scale) : a;
 }

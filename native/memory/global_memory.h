@@ -40,6 +40,7 @@ struct Allocation {
     // may leave more.
     bool is_tight = false;
     uint32_t padding = 0;
+    uint64_t size() const { return end - start; }
     Address slack_end() const { return std::max<Address>(round_up(end, 32) + 32 * !is_tight, end + padding); }
     // Filler is the rest of the one block that a short result has to be copied in.
     void taint(Address address, int64_t size, uint32_t store_site, bool is_filler = false);

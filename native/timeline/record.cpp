@@ -43,20 +43,30 @@ double bank_cycles(const Work& work, int64_t repeat, const Rates& rates) {
     return most;
 }
 
-// Loops come back to the same few layouts.
-double first_bank_cycles(const Work& work, Recording& recording) {
-    std::array<uint64_t, std::size(Work().layouts)> key{};
-    uint64_t hash = 0;
-    for (int i = 0; i < work.layout_count; ++i) {
-        const Work::Layout& layout = work.layouts[i];
-        key[i] = uint32_t(layout.start) | layout.block_stride << 32 | uint64_t(2 * layout.blocks + layout.writes) << 59;
-        hash = (hash + key[i]) * 0x9E3779B97F4A7C15;
-    }
-    auto& [known_key, cycles] = recording.known_banks[hash >> 58];
-    if (!cycles ||
-        ((known_key[0] ^ key[0]) | (known_key[1] ^ key[1]) | (known_key[2] ^ key[2]) | (known_key[3] ^ key[3])))
-        known_key = key, cycles = bank_cycles(work, 0, recording.pricing.rates);
-    return cycles;
+double conflict_cycles(const Work& work, int64_t repeats, double own, const Rates& rates) {
+    // Any pattern of groups comes round again within as many repeats as there are groups.
+    const bool is_steady = std::all_of(work.layouts, work.layouts + work.layout_count,
+                                       [](const Work::Layout& layout) { return layout.repeat_stride == 256; });
+    const int64_t samples = std::min<int64_t>(repeats, is_steady ? 1 : BANK_GROUPS);
+    double extra = 0;
+    for (int64_t repeat = 0; repeat < samples && work.layout_count; ++repeat)
+        extra += std::max(bank_cycles(work, repeat, rates) - own, 0.0) * repeats / samples;
+    return extra;
+}
+
+// Loops come back to the same layouts.
+double known_conflict_cycles(const Work& work, int64_t repeats, double own, Recording& recording) {
+    uint64_t hash = 1;
+    const auto mix = [&](uint64_t word) { hash = (hash ^ word) * 0x9E3779B97F4A7C15, hash ^= hash >> 32; };
+    mix(std::bit_cast<uint64_t>(own)), mix(repeats);
+    for (const Work::Layout& layout : std::span(work.layouts, work.layout_count))
+        mix(uint32_t(layout.start) | layout.block_stride << 32),
+            mix(layout.repeat_stride << 8 | (2 * layout.blocks + layout.writes));
+    auto* const pair = &recording.known_conflicts[hash >> 55 << 1];
+    if (pair[1].first == hash) return pair[1].second;
+    if (pair[0].first != hash)
+        pair[1] = std::exchange(pair[0], {hash, conflict_cycles(work, repeats, own, recording.pricing.rates)});
+    return pair[0].second;
 }
 
 // Gives the cycles, and how many of them are due to bank conflicts.
@@ -65,16 +75,7 @@ std::pair<double, double> vector_cycles(const Issued& issued, const Work& work, 
     const int bits = work.lane_bits ? work.lane_bits : issued.bits;
     const double own = pricing.costs[int(issued.op)].repeat[bits > 16];
     const int64_t repeats = work.repeats ? work.repeats : ceil_div(std::max(work.read, work.written), 256);
-    // Any pattern of groups comes round again within as many repeats as there are groups.
-    const bool is_steady = std::all_of(work.layouts, work.layouts + work.layout_count,
-                                       [](const Work::Layout& layout) { return layout.repeat_stride == 256; });
-    const int64_t samples = std::min<int64_t>(repeats, is_steady ? 1 : BANK_GROUPS);
-    double extra = 0;
-    for (int64_t repeat = 0; repeat < samples && work.layout_count; ++repeat)
-        extra +=
-            std::max((repeat ? bank_cycles(work, repeat, pricing.rates) : first_bank_cycles(work, recording)) - own,
-                     0.0) *
-            repeats / samples;
+    const double extra = known_conflict_cycles(work, repeats, own, recording);
     return {repeats * own + extra, extra};
 }
 

@@ -123,6 +123,8 @@ public:
     void add_cycles(double cycles);
     void add_accesses(int64_t count); // scalar loads and stores of tensors
     void add_global_access(Address address, int64_t size = 1);
+    // Until this rises, another access to a line costs nothing and changes nothing.
+    uint32_t fetched_lines() const { return fetched_lines_; }
     void forget_cached(Address address, bool entire);
     void note_ub(int pipe, bool writes, uint64_t low, uint64_t high);
 
@@ -164,12 +166,12 @@ struct Recording {
     size_t longest[2][SLOTS] = {}; // lane so far, of vector and of cube cores
     std::deque<CoreRecord> cores;  // in the order of their ids
     std::vector<uint32_t> gate_posts{0};
-    std::array<std::pair<std::array<uint64_t, 4>, double>, 64> known_banks{}; // cycles, by a hash of the layouts
-    int cube_cores = 0, vector_cores = 0;                                     // of each block
-    int64_t room = 0;                                                         // how many blocks run at once
-    std::shared_ptr<const TaskGraph> graph;                                   // if there is one, `cores` are its tasks
-    std::array<int, 2> chip_cores{};                                          // cube and vector
-    std::vector<std::pair<Address, Address>> footprint;                       // as offsets into the device's memory
+    std::array<std::pair<uint64_t, double>, 1024> known_conflicts{}; // cycles, by a hash of the layouts
+    int cube_cores = 0, vector_cores = 0;                            // of each block
+    int64_t room = 0;                                                // how many blocks run at once
+    std::shared_ptr<const TaskGraph> graph;                          // if there is one, `cores` are its tasks
+    std::array<int, 2> chip_cores{};                                 // cube and vector
+    std::vector<std::pair<Address, Address>> footprint;              // as offsets into the device's memory
 };
 
 } // namespace ascsim

@@ -1,14 +1,16 @@
 // The scalar unit's loads and stores, and its data cache.
 //
 // Values go straight to memory. The cache is modelled only to judge what the real, incoherent one could do.
+#include "ascsim/float16_bits.h"
 #include "cores/step.h"
 #include "tracing/hooks.h"
 
 namespace ascsim {
 namespace {
 
-constexpr Address LINE = DATA_CACHE_LINE;
-static_assert(LINE == 64, "a word has a bit for each byte of a line");
+constexpr Address LINE = OpenLine::SIZE;
+// A loop that polls makes other calls before it has made this many.
+constexpr int64_t CHECKED_ACCESSES_BEFORE_OPENING = 32;
 // Sixteen times the real cache: a clean line that old has certainly been evicted.
 constexpr size_t REMEMBERED_LINES = 16 * DATA_CACHE_LINES;
 
@@ -31,12 +33,13 @@ CacheLine& fetch(Step& step, Address address) {
     Core& core = step.core;
     if (const auto found = core.cache.find(address); found != core.cache.end()) return found->second;
     if (core.cache.size() >= core.cache_limit) {
+        open_lines.close_all(core);
         std::erase_if(core.cache, [](const auto& entry) { return !entry.second.dirty; });
         core.cache_limit = core.cache.size() * 2 + REMEMBERED_LINES;
     }
     CacheLine& line = core.cache[address];
     std::memcpy(line.fetched, at(address), LINE);
-    line.fetch_site = step.site;
+    line.fetch_site = step.site, ++core.fetches;
     core.device.history.writes_to_line(address, [&](const Access& write, uint64_t bytes) {
         if (write.core == core.id && (write.pipe == PIPE_S || step.is_auto_synced())) return;
         if (core.launch.has_left_cache(write, core, PIPE_S)) return;
@@ -103,11 +106,8 @@ void write_back(Core& core, Address address, const CacheLine& line, bool at_exit
     }
     // After the final write-back the stores stay marked as dirty: no barrier inside the kernel can have covered it.
     if (!at_exit) {
-        std::vector<Span> spans;
-        for (Address i = 0; i < LINE; ++i)
-            if (line.dirty >> i & 1) spans.push_back({int64_t(i), 1});
         core.device.history.add({core.issued[PIPE_S], line.store_site, core.id, PIPE_S, WRITES | CACHED}, address,
-                                spans, nullptr, nullptr);
+                                LineSpans(line.dirty).spans(), nullptr, nullptr);
         uint32_t& time = core.launch.store_times[core_and_site(core.id, line.store_site)];
         time = std::max(time, line.store_time);
     }
@@ -116,6 +116,55 @@ void write_back(Core& core, Address address, const CacheLine& line, bool at_exit
 }
 
 enum class Route { TENSOR, RAW, BYPASS };
+
+int64_t size_of(const Operand& element) { return unsigned(bits_of(element.dtype) + 7) / 8; }
+
+uint8_t flags_of(const Core& core, Route route, bool writes) {
+    return (route != Route::TENSOR || core.info.calls_not_inlined ? UNSEEN : 0) |
+           (writes ? WRITES | CACHED | DIRTY : 0);
+}
+
+// After an access through the cache that has had no conflict.
+void open_line(Core& core, const Tensor& tensor, bool writes) {
+    const Address start = tensor.address / LINE * LINE;
+    Allocation& allocation = *tensor.allocation;
+    if (start < allocation.start || start >= allocation.end || core.launch.scratch.awaits_reads()) return;
+    CacheLine* cached = core.chip.check ? &core.cache.at(start) : nullptr;
+    uint64_t (&allowed)[2] = open_lines.open(core, start, &allocation, cached).allowed;
+    // The first store to a line keeps its old bytes, and closes the allocation's log.
+    allowed[0] = low_bits(allocation.end - start), allowed[1] = writes ? allowed[0] : 0;
+    if (!cached) return;
+    const auto contested = [&](bool stores) {
+        return core.device.history.contested(start, stores, core.id, core.known[PIPE_S]);
+    };
+    const uint64_t stale = (changed_bytes(*cached, start) | cached->foreign_bytes) & ~cached->dirty;
+    allowed[0] &= (defined_bits(start, 32) | defined_bits(start + 32, 32) << 32) & ~stale & ~contested(false);
+    if (writes) allowed[1] &= ~contested(true);
+}
+
+// Does all that `access` would, if these bytes of GM are open to it.
+template <bool writes> ASCSIM_INLINE bool use_open_line(Core& core, Op op, Address address, uint64_t size, Route route,
+                                                        void* frame, uintptr_t caller = 0) {
+    OpenLine& line = open_lines.place_of(address);
+    const uint64_t offset = address - line.start;
+    if (offset >= LINE || size - 1 >= 32 || offset + size > LINE) return false;
+    const uint64_t bytes = ((1ull << size) - 1) << offset;
+    if (bytes & ~line.allowed[writes] || (!writes && core.is_at_end_of_turn())) return false;
+
+    const uint32_t site = core.current_site = sites.capture(int(op), frame, core.stack_top);
+    OpenLine::Use* own = nullptr;
+    for (OpenLine::Use& use : std::span(line.uses, line.use_count)) {
+        if (use.site == site) own = &use;
+        if (writes || !(use.flags & WRITES)) use.latest &= ~bytes;
+    }
+    if (!own) own = &line.add_use(core, site, flags_of(core, route, writes));
+    own->bytes |= bytes, own->latest |= bytes, own->caller = caller;
+    if (!writes) return count_load(core, line, address, size), true;
+    set_defined_bits(address, size, ~0ull), line.allowed[0] |= bytes, line.store_site = site;
+    ++core.launch.global_version, core.progress += std::exchange(core.last_written, address) != address;
+    line.allocation->was_read_last = false, core.time_open_access(line, size);
+    return true;
+}
 
 // Returns the element's address, or 0 where this kind of core does not have the memory.
 Address access(Step& step, int64_t size, bool writes, Route route) {
@@ -214,16 +263,32 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
 
 Address element_address(Core& core, Op op, const Operand& element, int64_t size, bool writes, Route route,
                         void* frame) {
-    core.close_windows();
+    const bool is_global = element.memory == Memory::GM;
+    core.close_ub_windows();
+    if (is_global) open_lines.close(core, element.address, element.address + size), core.conflicts.clear();
     Tensor tensor = resolve(core, element);
     Step step(core, op, sites.capture(int(op), frame, core.stack_top), PIPE_S, &tensor, core.registers);
     const Address address = access(step, size, writes, route);
     // The store itself comes after this call, so its suspects wait for the next entry into the engine.
     if (!writes) step.finish();
+    if (!is_global) return address;
+    if (!core.conflicts.empty()) return core.close_lines(), address;
+    if (++core.checked_accesses > CHECKED_ACCESSES_BEFORE_OPENING && core.is_above_suspicion() && !tracer &&
+        address % LINE + size <= LINE)
+        open_line(core, tensor, writes);
     return address;
 }
 
-int64_t size_of(const Operand& element) { return ceil_div(bits_of(element.dtype), 8); }
+template <bool writes>
+ASCSIM_INLINE Address tensor_address(Core& core, const Operand& element, void* frame, uintptr_t caller = 0) {
+    constexpr Op op = writes ? Op::SetValue : Op::GetValue;
+    if (element.memory != Memory::GM) {
+        if (const Address address = quick_address(core, element, writes)) return address;
+    } else if (use_open_line<writes>(core, op, element.address, size_of(element), Route::TENSOR, frame, caller)) {
+        return element.address;
+    }
+    return element_address(core, op, element, size_of(element), writes, Route::TENSOR, frame);
+}
 
 uint64_t get(Address address, int64_t size) {
     switch (size) {
@@ -245,16 +310,13 @@ void put(Address address, int64_t size, uint64_t value) {
 
 } // namespace
 
-uint64_t load_element(Core& core, const Operand& element, void* frame) {
-    Address address = quick_address(core, element, false);
-    if (!address) address = element_address(core, Op::GetValue, element, size_of(element), false, Route::TENSOR, frame);
+uint64_t load_element(Core& core, const Operand& element, void* frame, uintptr_t caller) {
+    const Address address = tensor_address<false>(core, element, frame, caller);
     return address ? get(address, size_of(element)) : 0;
 }
 
 void store_element(Core& core, const Operand& element, uint64_t value, void* frame) {
-    Address address = quick_address(core, element, true);
-    if (!address) address = element_address(core, Op::SetValue, element, size_of(element), true, Route::TENSOR, frame);
-    if (address) put(address, size_of(element), value);
+    if (const Address address = tensor_address<true>(core, element, frame)) put(address, size_of(element), value);
 }
 
 void store_bits(Core& core, const Operand& element, uint8_t value, uint8_t kept, void* frame) {
@@ -273,13 +335,15 @@ void* reference_element(Core& core, const Operand& element, void* frame) {
     return at(address);
 }
 
-void raw_access(Core& core, Address address, int64_t size, bool writes, void* frame) {
+void raw_access(Core& core, Address address, int64_t size, bool writes, void* frame, uintptr_t caller) {
     for (const Operand& element : core.references) {
         if (resolve(core, element).address != address || size != size_of(element)) continue;
-        if (!quick_address(core, element, writes))
-            element_address(core, writes ? Op::SetValue : Op::GetValue, element, size, writes, Route::TENSOR, frame);
-        return;
+        return void(writes ? tensor_address<true>(core, element, frame)
+                           : tensor_address<false>(core, element, frame, caller));
     }
+    if (writes ? use_open_line<true>(core, Op::Store, address, size, Route::RAW, frame)
+               : use_open_line<false>(core, Op::Load, address, size, Route::RAW, frame, caller))
+        return;
     if (!arena.is_on_a_device(address))
         core.fail("bounds.host_memory", sites.capture(-1, frame, core.stack_top), {{"writes", writes}});
     Operand operand{address, 0, 0, Memory::GM, DType::u8};

@@ -102,8 +102,9 @@ class SharedFile(NamedTuple):
         if not self.exists():
             return False
         try:
-            with open(os.open(self.path, os.O_WRONLY | os.O_APPEND), "wb") as file:
-                file.write(data)
+            with open(os.open(self.path, os.O_WRONLY | os.O_APPEND), "wb", buffering=0) as file:
+                while data:
+                    data = data[file.write(data) :]
         except OSError:
             os.chmod(self.path, _HAS_A_GAP)  # which takes no room
             return False

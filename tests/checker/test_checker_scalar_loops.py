@@ -1,5 +1,9 @@
 """A long loop of GetValue and SetValue bypasses the engine, and must still be checked and timed."""
 
+import collections
+import os
+from pathlib import Path
+
 import pytest
 
 PROGRAM = """
@@ -53,3 +57,17 @@ def test_a_fault_late_in_the_loop_is_found(workspace, fault, kind):
     options = ["--no-auto-sync"] if kind == "race" else []
     outcome = workspace.program(PROGRAM, *options, "--", fault)
     assert kind in outcome.kinds
+
+
+def test_loops_on_gm_get_the_findings_and_values_of_single_accesses(check):
+    def outcome(seed, is_parted):
+        report = check(Path(__file__).with_name("scalar_gm.asc"), seed, int(is_parted))
+        found = {(each.kind, each.message, each.count, *(site.line for site in each.sites)) for each in report.findings}
+        return report.status, report.message, found
+
+    kinds = collections.Counter()
+    for seed in range(int(os.environ.get("SEEDS", 60))):
+        whole = outcome(seed, False)
+        assert whole == outcome(seed, True), seed
+        kinds.update({kind for kind, *_ in whole[2]} or ["none"])
+    assert len(kinds) >= 5 and kinds["none"] >= 5, kinds

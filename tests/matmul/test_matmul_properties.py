@@ -57,6 +57,7 @@ def retile(tiling, pick, types):
     c0 = 256 // types[0].dtype.bitwidth
     units = [max(16, 256 // given.dtype.bitwidth * (given.format != ND)) for given in types]
     tiling.base_m, tiling.base_n = units[0] * pick(1, 2, 3), max(units[1:]) * pick(1, 2, 3)
+    tiling.base_m -= units[0] * (tiling.base_m * tiling.base_n * 4 > 128 << 10)  # so that it fits in L0C
     tiling.base_k = max(c0, 16) * pick(1, 2, 3)
     tiling.db_l0a, tiling.db_l0b, tiling.db_l0c = pick(1, 2), pick(1, 2), 1 + (tiling.base_m < 64) * pick(0, 1)
     steps = -(-tiling.single_core_k // tiling.base_k)
@@ -138,8 +139,12 @@ def test_any_matmul_matches_numpy(seed):
 
     inputs = [stored(x.T if t.is_trans else x, dtype, t.format == NZ) for x, t in ((a, a_type), (b, b_type))]
     blocks = -(-cores // 2) if mixed else cores
-    report = launch(
-        body, *inputs, c, stored(bias, bias_name or "int32"), scale_words(scales), blocks=blocks, mixed=mixed
-    )
+    given = (*inputs, c, stored(bias, bias_name or "int32"), scale_words(scales))
+    report = launch(body, *given, blocks=blocks, mixed=mixed)
     assert_clean(report)
+    if seed % 4 == 0:
+        # Now the engine plays what the first launch has recorded, at other addresses.
+        c[:] = 77
+        [first], [again] = report.launches, launch(body, *given, blocks=blocks, mixed=mixed).launches
+        assert (again.instructions, again.pipes_us) == (first.instructions, first.pipes_us)
     np.testing.assert_array_equal(c.astype(float), expected.astype(NUMPY[result]).ravel().astype(float))

@@ -49,5 +49,5 @@ def test_a_wrong_call_is_refused(call, words):
 def test_an_operand_is_a_value():
     first = Operand(64, Memory.UB, 3, buffer=5, lease=2)
     assert (first.moved(-96).address, first.viewed(1).dtype, first.address, first.dtype) == (-32, 1, 64, 3)
-    assert {first: "found"}[Operand(32, Memory.UB, 3).moved(32).owned_like(first)] == "found"
+    assert {first.unleased(): "found"}[Operand(32, Memory.UB, 3).moved(32).marked(first.buffer)] == "found"
     assert first != Operand(64, Memory.UB, 3, buffer=5, lease=3)

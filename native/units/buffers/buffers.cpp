@@ -226,7 +226,7 @@ bool run_add_buffer(Step& step, const add_buffer_params& p) {
     buffer.is_queued = !queue.is_plain, buffer.state = State::FREE, buffer.free_id = -1;
     if (buffers.live_pipes.size() > 1) displace_other_pipes(step, buffer, pool.pipe);
     buffer.queue = p.queue, buffer.displaced_site = 0, buffer.user_tag = -1;
-    queue.buffers.push_back(index);
+    queue.buffers.push_back(index), step.result = index;
     // An in-place queue holds both of a buffer's ids for good, and the buffer starts out offered.
     if (buffer.is_queued && queue.depth == 0) {
         buffer.kept_ready_id = take_id(step, queue.source, queue.target);

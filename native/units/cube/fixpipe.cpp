@@ -32,7 +32,10 @@ void convert(Step& step, const fixpipe_params& p, Address target, Address source
     const QuantMode_t mode = QuantMode_t(p.quantPre);
     const int size = step[0].size();
     const bool is_integer = step[1].dtype == DType::s32;
-    for (int64_t row = 0; row < p.mSize; ++row) {
+    const bool only_narrows = mode != NoQuant && mode <= F322BF16 && !p.reluEn && size == 2;
+    if (only_narrows)
+        kernels->narrow(step[0].dtype, at<float>(source), at(target), p.mSize * 16, step.registers.saturate_float);
+    for (int64_t row = 0; row < p.mSize && !only_narrows; ++row) {
         const Address from = source + row * 64, to = target + row * 16 * size;
         if (step[0].dtype == DType::s16) {
             for (int i = 0; i < 16; ++i) {
@@ -84,6 +87,12 @@ std::vector<Strip> pieces_of(const fixpipe_params& p, int64_t strip, int size) {
     return {{0, {strip / 2 * stride + strip % 2 * 16, 16, p.mSize, is_alone ? 16 : 32}}};
 }
 
+// Values only.
+void copy_rows(Address target, Span span, Address source, int64_t pitch) {
+    for (; span.count--; target += span.stride, source += pitch)
+        span.length == 64 ? std::memcpy(at(target), at(source), 64) : std::memcpy(at(target), at(source), span.length);
+}
+
 } // namespace
 
 bool run_fixpipe(Step& step, const fixpipe_params& p) {
@@ -128,18 +137,24 @@ bool run_fixpipe(Step& step, const fixpipe_params& p) {
     }
     step.write(0, spans);
 
+    const bool is_plain = defined && p.nz2ndEn && !step.registers.atomic_op;
     for (int64_t matrix = 0; matrix < matrices; ++matrix) {
         for (int64_t strip = 0; strip < strips; ++strip) {
             Address rows = step[1].address + matrix * p.srcNdStride * 1024 + strip * p.srcStride * 64;
             if (p.quantPre != NoQuant || p.reluEn)
                 convert(step, p, step.core.staging(), std::exchange(rows, step.core.staging()),
                         table ? table + strip * 16 : nullptr, defined);
-            for (const auto& [skip, span] : pieces_of(p, strip, size))
-                for (int64_t row = 0; row < p.mSize; ++row)
-                    step.deliver(matrix * p.dstNdStride * size + span.offset + row * span.stride,
-                                 rows + row * 16 * size + skip, span.length);
+            for (const auto& [skip, span] : pieces_of(p, strip, size)) {
+                const int64_t offset = matrix * p.dstNdStride * size + span.offset;
+                if (is_plain) copy_rows(step[0].address + offset, span, rows + skip, 16 * size);
+                for (int64_t row = 0; row < p.mSize && !is_plain; ++row)
+                    step.deliver(offset + row * span.stride, rows + row * 16 * size + skip, span.length);
+            }
         }
     }
+    for (const Span& span : is_plain ? Spans(spans) : Spans())
+        for (int64_t run = 0; run < span.count; ++run)
+            set_defined(step[0].address + span.offset + run * span.stride, span.length, true);
     flags.release();
     return true;
 }

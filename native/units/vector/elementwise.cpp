@@ -26,6 +26,30 @@ uint32_t known_bytes(const Strided (&src)[2], int64_t repeat, int block, uint8_t
     return both | settled;
 }
 
+// For whole repeats that do not depend on each other.
+void compute_in_batches(LaneKernel kernel, LaneArgs args, const Strided& dst, std::span<const Strided> sources) {
+    constexpr int64_t BATCH = 16;
+    const Lanes& lanes = dst.lanes;
+    const int size = lanes.per_repeat * dst.bits / 8;
+    alignas(64) uint8_t values[3][BATCH * REPEAT_BYTES];
+    for (int64_t first = 0; first < lanes.repeats; first += BATCH) {
+        const int64_t repeats = std::min(BATCH, lanes.repeats - first);
+        for (size_t i = 0; i < sources.size(); ++i) {
+            const Strided& source = sources[i];
+            args.sources[i] = source.is_contiguous() ? at(source.start(first)) : values[i];
+            for (int64_t repeat = 0; repeat < repeats && args.sources[i] == values[i]; ++repeat)
+                source.load(first + repeat, values[i] + repeat * lanes.per_repeat * source.bits / 8);
+        }
+        args.dst = dst.is_contiguous() ? at(dst.start(first)) : values[2], args.count = repeats * lanes.per_repeat;
+        kernel(args);
+        if (args.dst != values[2]) set_defined(dst.start(first), repeats * size, true);
+        for (int64_t repeat = 0; repeat < repeats && args.dst == values[2]; ++repeat) {
+            std::memcpy(at(dst.start(first + repeat)), values[2] + repeat * size, size);
+            set_defined(dst.start(first + repeat), size, true);
+        }
+    }
+}
+
 // `skipped` is how many of the call's own repeats lie before the first of `lanes`.
 void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_t skipped) {
     if (!lanes.repeats) return;
@@ -55,6 +79,9 @@ void compute(Step& step, const elementwise_params& p, const Lanes& lanes, int64_
         kernel(args);
         return set_defined(dst.start(0), count * dst.bits / 8, true);
     }
+    if (defined && !overlaps && !reads_dst && dst.block_stride == 32 &&
+        lanes.last_mask == first_lanes(lanes.per_repeat) && lanes.mask == lanes.last_mask)
+        return compute_in_batches(kernel, args, dst, {src, size_t(sources)});
     alignas(64) uint8_t values[3][REPEAT_BYTES];
     args.dst = values[2], args.sources[0] = values[0], args.sources[1] = values[1];
     const bool is_and = &step.info == &OPS[int(Op::And)], is_or = &step.info == &OPS[int(Op::Or)];

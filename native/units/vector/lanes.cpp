@@ -129,9 +129,11 @@ void Strided::write() const {
 }
 
 void Strided::load(int64_t repeat, void* values) const {
-    const int size = ceil_div(lanes_up_to_last(lanes.active(repeat)) * bits, 8);
-    for (int block = 0; block * 32 < size; ++block)
-        std::memcpy(static_cast<char*>(values) + 32 * block, at(start(repeat) + block * block_stride), 32);
+    const int blocks = ceil_div(lanes_up_to_last(lanes.active(repeat)) * bits, 256);
+    const Address first = start(repeat);
+    if (blocks == 8 && block_stride == 32) return void(std::memcpy(values, at(first), REPEAT_BYTES));
+    for (int64_t block = 0, stride = block_stride; block < blocks; ++block)
+        std::memcpy(static_cast<char*>(values) + 32 * block, at(first + block * stride), 32);
 }
 
 uint32_t Strided::bytes_of(int block, LaneBits chosen) const {
@@ -195,7 +197,15 @@ bool check_overlap(const Strided& dst, const Strided& src) {
                   high = ceil_div(std::min(end_of(dst), end_of(src)), 32);
     if (low >= high) return false;
     const bool same_blocks = dst.bits == src.bits && dst.block_stride == src.block_stride;
-    if (same_blocks && dst.start(0) == src.start(0) && dst.is_contiguous() && src.is_contiguous()) return false;
+    if (same_blocks && dst.start(0) == src.start(0) && (repeats == 1 || dst.repeat_stride == src.repeat_stride) &&
+        dst.has_distinct_blocks())
+        return false;
+    // Different columns of the same rows.
+    if (const int64_t pitch = dst.repeat_stride;
+        same_blocks && dst.block_stride == 32 && pitch == src.repeat_stride && pitch) {
+        const int64_t apart = std::abs(int64_t(dst.start(0) - src.start(0))) % pitch;
+        if (apart >= REPEAT_BYTES && apart + REPEAT_BYTES <= pitch) return false;
+    }
     if (!dst.step.core.chip.check) return true;
 
     // For each block that both may touch: the bytes written so far.

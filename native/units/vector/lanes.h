@@ -49,6 +49,12 @@ public:
     bool is_contiguous() const {
         return block_stride == 32 && (lanes.repeats == 1 || repeat_stride * 8 == lanes.per_repeat * bits);
     }
+    // Whether its repeats lie one after another, or each block's in a row of their own.
+    bool has_distinct_blocks() const {
+        const int64_t last_block = (lanes.per_repeat * bits / 256 - 1) * block_stride;
+        return block_stride > 0 && (lanes.repeats == 1 || repeat_stride > last_block ||
+                                    (repeat_stride > 0 && lanes.repeats * repeat_stride <= block_stride));
+    }
 
     // These two declare the access. `read` says whether every active lane is initialised.
     bool read() const { return note(false), step.read(operand, spans()); }

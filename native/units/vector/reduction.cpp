@@ -20,40 +20,21 @@ public:
     Reducer(Step& step, const Strided& src, ReduceType kind)
         : step_(step), src_(src), kind_(kind), dtype_(step[1].dtype), all_defined_(src.read()) {}
 
-    // Gives one result for each `group` lanes of a repeat. A group with no active lane has no index.
-    void reduce(int64_t repeat, int group, Result* results) const {
-        const int count = src_.lanes.per_repeat;
-        const LaneBits active = src_.lanes.active(repeat), unknown = all_defined_ ? 0 : active & ~src_.defined(repeat);
-        uint8_t raw[REPEAT_BYTES] = {};
-        float values[128];
-        src_.load(repeat, raw);
-        kernels->widen(dtype_, raw, values, count);
-        for (int i = 0; i < count / group; ++i) {
-            const LaneBits own = active >> i * group & first_lanes(group);
-            results[i] = {0, own ? first_lane(own) : -1, !(unknown >> i * group & first_lanes(group))};
-            if (kind_ == ReduceType::SUM || !own) continue;
-            const float* first = values + i * group;
-            for (int lane = results[i].index; lane < group; ++lane)
-                if (beats(first[lane], first[results[i].index]) && own >> lane & 1) results[i].index = lane;
-            results[i].value = first[results[i].index];
-        }
-        if (kind_ != ReduceType::SUM) return;
-        for (LaneBits idle = ~active & first_lanes(count); idle; idle &= idle - 1) values[first_lane(idle)] = 0;
-        add_pairs(values, count, count / group);
-        for (int i = 0; i < count / group; ++i) results[i].value = values[i];
+    // One result for each `group` lanes of each repeat. A group with no active lane has no index.
+    std::vector<Result> reduce(int group) const {
+        const Lanes& lanes = src_.lanes;
+        const int groups = lanes.per_repeat / group, batch = BATCH / lanes.per_repeat;
+        std::vector<Result> results(lanes.repeats * groups);
+        for (int64_t first = 0; first < lanes.repeats; first += batch)
+            reduce_batch(first, std::min<int64_t>(batch, lanes.repeats - first), group, &results[first * groups]);
+        return results;
     }
 
     void add_pairs(float* values, int64_t count, int64_t wanted) const {
         while (count > wanted) {
             for (int64_t i = 0; i < count / 2; ++i) values[i] = values[2 * i] + values[2 * i + 1];
             if (count % 2) values[count / 2] = values[count - 1];
-            count = ceil_div(count, 2);
-            for (int64_t done = 0; done < count && dtype_ != DType::f32; done += 128) {
-                uint16_t rounded[128];
-                const int64_t size = std::min<int64_t>(128, count - done);
-                kernels->narrow(dtype_, values + done, rounded, size, step_.registers.saturate_float);
-                kernels->widen(dtype_, rounded, values + done, size);
-            }
+            round_to_element(values, count = ceil_div(count, 2));
         }
     }
 
@@ -87,6 +68,7 @@ public:
     }
 
     int64_t bits(float value) const {
+        if (dtype_ == DType::f32 && value == value) return std::bit_cast<uint32_t>(value);
         int64_t element = 0;
         kernels->narrow(dtype_, &value, &element, 1, step_.registers.saturate_float);
         return element;
@@ -99,6 +81,57 @@ public:
     }
 
 private:
+    static constexpr int BATCH = 2048; // lanes
+
+    // Groups are powers of two, so each level of all their trees is one pass.
+    void reduce_batch(int64_t first, int repeats, int group, Result* results) const {
+        const int per_repeat = src_.lanes.per_repeat, groups = per_repeat / group;
+        const bool is_sum = kind_ == ReduceType::SUM;
+        alignas(64) uint8_t raw[BATCH * sizeof(float)];
+        alignas(64) float values[2][BATCH];
+        alignas(64) int32_t lanes[2][BATCH];
+        const uint8_t* elements = src_.is_contiguous() && src_.lanes.leading_count() >= (first + repeats) * per_repeat
+                                      ? at(src_.start(first))
+                                      : raw;
+        for (int repeat = 0; repeat < repeats && elements == raw; ++repeat)
+            src_.load(first + repeat, raw + repeat * REPEAT_BYTES);
+        kernels->widen(dtype_, elements, values[0], repeats * per_repeat);
+        for (int i = 0; i < repeats * per_repeat && !is_sum; ++i) lanes[0][i] = i & (group - 1);
+        for (int repeat = 0; repeat < repeats; ++repeat) {
+            const LaneBits active = src_.lanes.active(first + repeat);
+            const LaneBits unknown = all_defined_ ? 0 : active & ~src_.defined(first + repeat);
+            for (LaneBits idle = ~active & first_lanes(per_repeat); idle; idle &= idle - 1) {
+                const int lane = repeat * per_repeat + first_lane(idle);
+                values[0][lane] = 0, lanes[0][lane] = -1;
+            }
+            for (int i = 0; i < groups; ++i) {
+                const LaneBits own = active >> i * group & first_lanes(group);
+                results[repeat * groups + i] = {0, own ? first_lane(own) : -1,
+                                                !(unknown >> i * group & first_lanes(group))};
+            }
+        }
+        int side = 0;
+        for (int pairs = repeats * per_repeat / 2; pairs >= repeats * groups; pairs /= 2, side = !side) {
+            if (is_sum) {
+                kernels->add_pairs(values[side], values[!side], pairs), round_to_element(values[!side], pairs);
+            } else {
+                kernels->pick_of_pairs(kind_ == ReduceType::MAX, values[side], lanes[side], values[!side], lanes[!side],
+                                       pairs);
+            }
+        }
+        for (int i = 0; i < repeats * groups; ++i) {
+            results[i].value = values[side][i];
+            if (!is_sum) results[i].index = lanes[side][i];
+        }
+    }
+
+    void round_to_element(float* values, int64_t count) const {
+        if (dtype_ == DType::f32) return;
+        uint16_t rounded[BATCH];
+        kernels->narrow(dtype_, values, rounded, count, step_.registers.saturate_float);
+        kernels->widen(dtype_, rounded, values, count);
+    }
+
     float stored(float value) const {
         if (dtype_ == DType::f32) return value;
         return half_to_float(step_.registers.saturate_float ? bits(value) : float_to_half(value));
@@ -139,12 +172,11 @@ bool run_reduce(Step& step, const reduce_params& p) {
                                                                : 2 * size;
     step.require_alignment(0, std::min(entry * groups, 32));
 
-    std::vector<Result> results(lanes.repeats * groups);
+    const std::vector<Result> results = reducer.reduce(group);
     std::vector<Span> spans;
     Result total;
     const auto place = [&](int64_t i) { return (i / groups * p.dstRepStride * groups + i % groups) * entry; };
     for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
-        reducer.reduce(repeat, group, &results[repeat * groups]);
         if (scope == ReduceScope::REPEAT) reducer.fold(total, results[repeat], repeat);
         for (int64_t i = repeat * groups; i < (repeat + 1) * groups; ++i) {
             if (results[i].index < 0) continue;
@@ -173,12 +205,9 @@ bool run_reduce_all(Step& step, const reduce_all_params& p) {
     const Strided src(step, 1, lanes, 8 * size, 1, p.srcRepStride, p.dense);
     const Reducer reducer(step, src, ReduceType(p.kind));
     const bool is_sum = ReduceType(p.kind) == ReduceType::SUM;
-    std::vector<Result> round(lanes.repeats);
+    std::vector<Result> round = reducer.reduce(lanes.per_repeat);
     Result total;
-    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) {
-        reducer.reduce(repeat, lanes.per_repeat, &round[repeat]);
-        reducer.fold(total, round[repeat], repeat);
-    }
+    for (int64_t repeat = 0; repeat < lanes.repeats; ++repeat) reducer.fold(total, round[repeat], repeat);
 
     const int entry = is_sum ? size : 2 * size;
     const auto keep = [&](int64_t offset, std::span<const Result> results) {

@@ -16,7 +16,6 @@ The call's own value is what remains of the returned ones, or 0 if that is no in
 import ctypes
 import enum
 import inspect
-import itertools
 import os
 import struct
 import typing
@@ -53,7 +52,7 @@ class Function:
         self._wanted = [_wanted(parameter, self.classes) for parameter in parameters[self._takes_runtime :]]
 
     def __call__(self, runtime: Runtime, arguments: list[Argument]) -> int:
-        wanted = itertools.chain(self._wanted, itertools.cycle(self._wanted[-1:]))
+        wanted = iter(self._wanted + self._wanted[-1:] * len(arguments))
         values = [
             self.read(kind, word, size, extra, next(wanted))
             for kind, is_result, word, size, extra in arguments

@@ -84,6 +84,9 @@ def dispatch(target: str, arguments: list[Argument], frames: list[int]) -> int:
     function = _resolve(target)
     if not function.is_exclusive:
         return _call(function, arguments)
+    if engine.in_kernel():  # which runs in its launch's turn
+        runtime.site = engine.intern_site(frames)
+        return _call(function, arguments)
     with turn():
         runtime.site = engine.intern_site(frames)
         return _call(function, arguments)

@@ -11,6 +11,8 @@ A Struct that must outlive the call has to be copied.
 """
 
 import ctypes
+import inspect
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -58,12 +60,17 @@ class View(ctypes.Structure):
     """What a tensor is apart from its element type."""
 
 
+# Its members up to `shapeDim`, read at one go.
+_VIEW_HEAD = struct.Struct(f"<qIHBxQiB{ctypes.sizeof(View) - View.shape.offset - 1}x")
+_NUMBERS = (int, scalars.Scalar, GlobalAddress)
+
+
 def _tensor(kind: type[Tensor], address: int, dtype: scalars.DataType) -> Tensor:
-    view = View.from_address(address)
-    place, shape = view.place, view.shape
-    operand = Operand(place.address, place.memory, dtype.index, place.buffer, place.lease)
-    tensor = object.__new__(kind)._place(dtype, operand, view.length, _POSITIONS[view.position])
-    if shape.shapeDim:
+    start, buffer, lease, memory, length, position, has_shape = _VIEW_HEAD.unpack(View.from_address(address))
+    operand = Operand(start, memory, dtype.index, buffer, lease)
+    tensor = object.__new__(kind)._place(dtype, operand, length, _POSITIONS[position])
+    if has_shape:
+        shape = View.from_address(address).shape
         sizes = shape.shape[: shape.shapeDim], shape.originalShape[: shape.originalShapeDim]
         tensor.shape_info = ShapeInfo(*sizes, ENUMS["DataFormat"](shape.dataFormat))
     return tensor
@@ -90,14 +97,22 @@ def _callback(entry: int, function: int, count: int) -> Callable[..., int]:
 class LibraryFunction(Function):
     classes = (*Function.classes, Struct, GlobalAddress)
 
+    def __init__(self, run: Callable[..., Any]) -> None:
+        super().__init__(run)
+        self._innermost = inspect.unwrap(run)
+
     def __call__(self, runtime: Runtime, arguments: list[Argument]) -> int:
         if not kernel_calls.in_kernel():
             return super().__call__(runtime, arguments)
         has_pipe, workspace = engine.kernel_setup()
-        with core.borrowed() as running:
+        running, outer = core.borrow()
+        try:
+            running.called = self._innermost
             running.pipes = [_PIPE] if has_pipe else []
             running.workspace = GlobalAddress(workspace, scalars.uint8) if workspace else None
-            return super().__call__(runtime, arguments)
+            return Function.__call__(self, runtime, arguments)
+        finally:
+            core.give_back(outer)
 
     def read(self, kind: int, word: int, size: int, extra: int, wanted: Any) -> Any:
         if kind in (LOCAL, GLOBAL):
@@ -112,8 +127,7 @@ class LibraryFunction(Function):
         return _DTYPES[size] if kind == TYPE else Function.read(self, kind, word, size, extra, wanted)
 
     def word(self, value: Any) -> int:
-        is_number = isinstance(value, int | scalars.Scalar | GlobalAddress)
-        return int(scalars.int64.narrow(value or 0)) if is_number else 0
+        return int(scalars.int64.narrow(value or 0)) if isinstance(value, _NUMBERS) else 0
 
     def packed(self, kind: int, size: int, value: Any) -> bytes:
         return _bytes_of(value) if kind in (LOCAL, GLOBAL, RECORD) else super().packed(kind, size, value)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ascsim.device import debugging, guard, launch_scope, session
 from ascsim.device.options import Options
+from ascsim.device.progress import Progress
 from ascsim.device.run import Run
 from ascsim.device.written import Written
 from ascsim.engine import limits, routines
@@ -108,8 +109,12 @@ class Device:
     def __init__(self, number: int, run: Run) -> None:
         self.number, self.run = number, run
         self._native = engine.device(number)
+        self._progress = Progress()
         self._native.connect(
-            routines.run, lambda *facts: self.findings.first(*facts), lambda *sites: self.findings.accepts_race(*sites)
+            routines.run,
+            lambda *facts: self.findings.first(*facts),
+            lambda *sites: self.findings.accepts_race(*sites),
+            self._progress.show,
         )
         self._fault: tuple[Fault, object] | None = None  # with the session in which it happened
         self.cores = (0, 0)  # cube and vector
@@ -213,6 +218,7 @@ class Device:
 
         def start() -> Any:
             self.findings.running = running
+            self._progress.begin(kernel.name)
             return self._native.launch(
                 kernel.type,
                 kernel.is_declared,
@@ -256,7 +262,9 @@ class Device:
         if self.options.timing and not self.is_stopped and not result["recording"]:
             unfitted = f"no time is predicted for {self.run.arch.name}, whose timing model has not been fitted"
             self.sink({"note": limits.untimed(kernel.name) if self.run.arch.is_timed else unfitted})
-        self.sink({"launch": dataclasses.asdict(launch)} | ({"profile": profile.to_json()} if profile else {}))
+        # `asdict` of the whole would take longer than a small kernel does.
+        described = vars(launch) | {"advice": [*map(dataclasses.asdict, launch.advice)]}
+        self.sink({"launch": described} | ({"profile": profile.to_json()} if profile else {}))
         self.written = [Written(*entry) for entry in result["written"]]
         watched.end(self.written, uses, None if result["stopped"] else again)
         if not result["barrier_site"] or blocks == 1 or kernel.schedule_mode == 1:

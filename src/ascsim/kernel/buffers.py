@@ -70,7 +70,7 @@ class TQueBind:
         issue(Op.FreeTensor, queue=self._id, buffer=_buffer_of(tensor))
 
     def enque(self, tensor: LocalTensor, src_user_pos: Any = None, dst_user_pos: Any = None) -> None:
-        if core.current().inserts_sync:
+        if core.current().inserted_sync:
             return self._handed.append(tensor)
         pipes = (self._source, self._target) if src_user_pos is None else _route(src_user_pos, dst_user_pos)[1:]
         issue(Op.EnQue, queue=self._id, buffer=_buffer_of(tensor), source=pipes[0], target=pipes[1])
@@ -241,7 +241,7 @@ class LocalTensorAuto(LocalTensor):
 
     def __init__(self, dtype: DataType, shape: Any) -> None:
         running, sizes = core.current(), _shape(shape)
-        if not running.inserts_sync and running.may_insert_sync:
+        if not running.inserted_sync and running.may_insert_sync:
             inserted_sync.turn_on(running)
         length = math.prod(sizes) * checked_dtype(dtype).bitwidth >> 3
         place = (current_site(), *running.unrolled)

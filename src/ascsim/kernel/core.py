@@ -1,6 +1,5 @@
 """The core that the calling thread runs: its identity, its state on the Python side, and its way to the engine."""
 
-import contextlib
 import threading
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
@@ -19,16 +18,16 @@ class Core:
         self.block, self.blocks, self.sub_block, self.ratio, self.is_cube, self.base = kernel_calls.core_info()
         self.pipes: list[Any] = []  # each live TPipe, oldest first
         self.workspace: Any = None
-        # Inserted synchronisation and the library's recorder put their own in these places.
+        # Inserted synchronisation puts its own in these places.
         self.issue: Callable[..., int] = issuing.issue
         self.load: Callable[..., int] = kernel_calls.load
         self.store: Callable[..., None] = kernel_calls.store
-        self.inserts_sync = False
+        self.inserted_sync: Any = None
         self.may_insert_sync = True  # unless the launch says insert_sync=False
         self.auto_buffers: dict[object, Any] = {}
         self.unrolled: list[int] = []  # the index of each static_range that is running
         self.library_call = ""  # the vector library function that is running
-        self.script: Any = None  # what that function has issued, while it is being recorded
+        self.called: object = None  # the function that a compiled kernel has called
         self.addressed_dtype: Any = None  # of the last local tensor whose address was taken
         self.is_matmul_cube_only = False
         self.exit_actions: list[Callable[[], None]] = []
@@ -54,15 +53,17 @@ def finish() -> None:
     del _thread.core
 
 
-@contextlib.contextmanager
-def borrowed() -> Iterator[Core]:
-    """For one call from a compiled kernel. The thread may have run another core before."""
-    outer = vars(_thread).copy()
-    try:
-        yield start()
-    finally:
-        finish()
-        vars(_thread).update(outer)
+def borrow() -> tuple[Core, Core | None]:
+    """For one call from a compiled kernel. Also returns what to `give_back`."""
+    outer = getattr(_thread, "core", None)
+    return start(), outer
+
+
+def give_back(outer: Core | None) -> None:
+    if outer:
+        _thread.core = outer
+    else:
+        del _thread.core
 
 
 def current() -> Core:

@@ -36,6 +36,12 @@ class InsertedSync:
         # The pipe that last used each buffer. That of a whole GM allocation is kept with whether it wrote.
         self._last: dict[object, tuple[int, bool]] = {}
 
+    def state(self) -> frozenset[Any]:
+        return frozenset(self._last.items())
+
+    def restore(self, state: frozenset[Any]) -> None:
+        self._last = dict(state)
+
     def issue(self, op: int, *given: Any, **params: int) -> int:
         if op in _DROPPED:
             return 0
@@ -81,4 +87,4 @@ class InsertedSync:
 
 def turn_on(core: Core) -> None:
     sync = InsertedSync()
-    core.issue, core.load, core.store, core.inserts_sync = sync.issue, sync.load, sync.store, True
+    core.issue, core.load, core.store, core.inserted_sync = sync.issue, sync.load, sync.store, sync

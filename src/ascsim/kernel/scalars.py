@@ -21,12 +21,12 @@ Number = Any  # a Python number, a NumPy scalar or a Scalar
 def wrapping(bits: int, signed: bool) -> Callable[[Number], int]:
     """C's conversion to an integer type."""
     mask, half = (1 << bits) - 1, signed << bits - 1
-    return lambda value: (int(value) + half & mask) - half
+    return lambda value: (int(value.value if type(value) is Scalar else value) + half & mask) - half
 
 
 def _rounding(name: str) -> Callable[[Number], float]:
     if name == "float32":
-        return lambda value: ctypes.c_float(float(value)).value
+        return lambda value: ctypes.c_float(float(value.value if type(value) is Scalar else value)).value
 
     def rounded(value: Number) -> float:
         with np.errstate(over="ignore"):
@@ -92,11 +92,11 @@ class DataType:
         return -(-self.bitwidth // 8)
 
     def from_bits(self, word: int) -> "Scalar":
-        if not self.is_float():
+        if self.name not in _FLOAT_CODES:
             return Scalar(self.narrow(word), self)
         word &= (1 << self.bitwidth) - 1
         code, shift = _FLOAT_CODES[self.name]
-        (value,) = struct.unpack(code, (word << shift).to_bytes(struct.calcsize(code), "little"))
+        (value,) = struct.unpack(code, (word << shift).to_bytes(self.bitwidth + shift >> 3, "little"))
         return Scalar(value, self) if value == value else _NaN(self, word)
 
 

@@ -226,9 +226,10 @@ class LocalTensor(Tensor):
 def from_answer(answer: Sequence[int], dtype: DataType, position: Any, memory: int) -> LocalTensor:
     """A buffer as the engine describes it."""
     buffer, address, length, lease = answer
-    return object.__new__(LocalTensor)._place(
-        dtype, Operand(address, memory, dtype.index, buffer, lease), length, position
-    )
+    tensor = object.__new__(LocalTensor)
+    tensor.dtype, tensor.operand = dtype, Operand(address, memory, dtype.index, buffer, lease)
+    tensor.length, tensor.position, tensor.shape, tensor.shape_info = length, position, None, None
+    return tensor
 
 
 def operand(address: int, buffer: int, lease: int, memory: int, dtype: DataType) -> Tensor:

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast
 
-from ascsim.engine import kernel_calls
+from ascsim.engine import kernel_calls, scripts
 from ascsim.engine.issuing import INSERTED, issue_from
 from ascsim.findings import python_sites
 from ascsim.isa.dav2201 import ARCH
@@ -12,7 +12,6 @@ from ascsim.kernel import core
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import pipes_of
 from ascsim.kernel.inserted_sync import insert_flag
-from ascsim.library import replay
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 _BARRIERS = {
@@ -37,7 +36,7 @@ def named(name: str) -> Callable[[Function], Function]:
 
 def report(kind: str, message: str, fix: str, severity: str = "error") -> None:
     """A finding at the user's call. The kernel goes on."""
-    replay.do(functools.partial(kernel_calls.report, f"library.{kind}.{severity}", message, fix, False, 0))
+    kernel_calls.report(f"library.{kind}.{severity}", message, fix, False, 0)
 
 
 def fail(kind: str, message: str, fix: str, site: int = 0) -> NoReturn:
@@ -48,11 +47,11 @@ def fail(kind: str, message: str, fix: str, site: int = 0) -> NoReturn:
 
 def barrier(pipe: str = "V") -> None:
     """The library's own synchronisation is never dropped by `insert_sync`, nor reported as redundant."""
-    replay.do(_BARRIERS[pipe])
+    _BARRIERS[pipe]()
 
 
 def order(event: str) -> None:
     """A set and its wait, such as "V_S", on an id that the TPipe has not given out."""
-    replay.depends_on_data()  # the scalar unit is about to read, and the free id may be another next time
+    scripts.depends_on_data()  # the scalar unit is about to read
     # Without a TPipe the user picks the ids, and the manual keeps 6 and 7 back.
     insert_flag(*pipes_of(event), None if core.current().pipe else 6)

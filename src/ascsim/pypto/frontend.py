@@ -1,4 +1,4 @@
-"""The jit decorator. A kernel's body runs at each call, and adds to a graph that is then compiled and launched."""
+"""The jit decorator. A kernel's body runs at each call, and adds to a graph that is launched, and compiled if new."""
 
 import functools
 import inspect
@@ -55,17 +55,19 @@ class Kernel:
         return trace
 
     @compiler.without_collection()
-    def _compile(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Graph, list[Any]]:
+    def _compile(
+        self, arguments: tuple[Any, ...], keywords: dict[str, Any], is_for_one_run: bool
+    ) -> tuple[Graph, list[Any]]:
         start = time.perf_counter()
         with tracing.located():
             trace = self._trace(arguments, keywords)
-        graph = trace.compile()
+        graph = trace.compile_for_one_run() if is_for_one_run else trace.compile()
         Kernel.latest_compile_seconds = time.perf_counter() - start
         return graph, list(trace.hosts.values())
 
     def compile(self, *arguments: Any, **keywords: Any) -> Graph:
         """The graph that this call would run. Its `run` takes the tensor arguments alone."""
-        return self._compile(arguments, keywords)[0]
+        return self._compile(arguments, keywords, is_for_one_run=False)[0]
 
     @compiler.without_collection()
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
@@ -73,7 +75,7 @@ class Kernel:
             return self._function(*arguments, **keywords)
         if session.is_deferred(lambda: self(*arguments, **keywords)):
             return None
-        graph, hosts = self._compile(arguments, keywords)
+        graph, hosts = self._compile(arguments, keywords, is_for_one_run=True)
         host_options = settings.getter("host")() | (self._options.get("host_options") or {})
         # At any other stage the vendor's compiler stops, and nothing runs.
         if host_options.get("compile_stage") in (None, CompStage.ALL_COMPLETE, CompStage.ALL_COMPLETE.value):

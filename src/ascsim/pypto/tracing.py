@@ -15,7 +15,7 @@ from ascsim.device import visits
 from ascsim.elements import numpy_dtype
 from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.findings import locations, python_sites
-from ascsim.graph import arrays, compiler, simplifying
+from ascsim.graph import arrays, compiler, keeping, simplifying
 from ascsim.graph.compiled import Graph
 from ascsim.graph.enums import NUMPY_NAMES, DataType
 from ascsim.graph.tensors import Buffer, Constant, Operation, Place, Region, Shape, TensorGraph
@@ -116,8 +116,12 @@ class Trace:
         copies = [_copy_of(self._host_of(given.buffer), given.raw, given.dtype) for given in arguments.values()]
         values = np.zeros(region.shape, numpy_dtype(NUMPY_NAMES[region.dtype]))
         source = TensorGraph(f"{self.graph.name} (values for control flow)", arguments | {"": result}, operations)
-        compiler.compile_graph(source).run(*copies, values)
+        keeping.compiled(source).run(*copies, values)
         return values
+
+    def compile_for_one_run(self) -> Graph:
+        """The graph may be that of an earlier call. Values that steered this one are in its operations."""
+        return keeping.compiled(self.graph)
 
     def compile(self) -> Graph:
         graph = compiler.compile_graph(self.graph)

@@ -31,10 +31,10 @@ class _Adviser:
         replayed = self._replayed
         pipes = replayed.arch.pipes
         occupied = (
-            blocks[0].start + sum(block.occupied[pipe] for block in blocks)
-            for blocks in replayed.cores.values()
-            for pipe in range(len(pipes))
-            if (blocks[0].is_cube, pipe) not in shortened
+            total.start + time
+            for total in replayed.totals.values()
+            for pipe, time in enumerate(total.occupied)
+            if (total.is_cube, pipe) not in shortened
         )
         hbm = 0 if any(pipes[pipe] != "V" for _, pipe in shortened) else replayed.result["hbm_cycles"]
         return float(replayed.result["end"] - max(*occupied, hbm)) / replayed.mhz
@@ -64,15 +64,13 @@ class _Adviser:
 
     def repeats(self, line: Line) -> bool:
         """Whether each core comes through this line more than once."""
-        return line.instructions > sum(
-            len(self._replayed.cores[place]) for place in self._replayed.places(kind_of(line.is_cube))
-        )
+        cores = self._replayed.cores
+        return line.instructions > sum([len(cores[place]) for place in self._replayed.places(kind_of(line.is_cube))])
 
     def uneven_cores(self, site: int) -> Iterator[Advice]:
         replayed = self._replayed
         working = {
-            place: sum(block.end - block.start - block.gated for block in blocks) / replayed.mhz
-            for place, blocks in replayed.cores.items()
+            place: (total.end - total.start - total.gated) / replayed.mhz for place, total in replayed.totals.items()
         }
         slowest = max(working, key=working.__getitem__)
         times = {place: working[place] for place in replayed.places(kind_of(replayed.cores[slowest][0].is_cube))}

@@ -17,10 +17,10 @@ _PIPES = {
 def bound(replayed: Replayed, task_us: float) -> tuple[str, str]:
     """In words, and as a key of the Arch's ranges."""
     rates, mhz = replayed.rates, replayed.mhz
-    last_start = max(blocks[0].start for blocks in replayed.cores.values()) / mhz
+    last_start = max([total.start for total in replayed.totals.values()]) / mhz
     if last_start + rates.prologue_us + rates.cold_us + rates.completion_us > 0.5 * task_us:
         return "launch overhead", "latency"
     if replayed.result["hbm_cycles"] / mhz > 0.85 * task_us:
         return "HBM bandwidth", "hbm"
-    busy, pipe = max((replayed.pipe_us(place, pipe), pipe) for place in replayed.cores for pipe in replayed.arch.pipes)
+    busy, pipe = max((time, pipe) for pipe, time in replayed.pipes_us(replayed.cores, max).items())
     return _PIPES[pipe] if busy > 0.6 * task_us else ("waiting between pipes or cores", "latency")

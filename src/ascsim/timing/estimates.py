@@ -1,6 +1,9 @@
 """Turns the engine's replay of a launch into its predicted times and its profile."""
 
+import math
+import operator
 import statistics
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from ascsim.engine import limits
@@ -58,6 +61,17 @@ def instruction_at(arch: Arch, site: int) -> str:
     return str(arch.instructions[opcode].name) if opcode >= 0 else "scalar code"
 
 
+def _total(blocks: list[CoreTime]) -> CoreTime:
+    """As if they had run without a gap."""
+    first = blocks[0]
+    if len(blocks) == 1:
+        return first
+    _, _, starts, ends, gated, *by_pipe = zip(*blocks, strict=True)
+    busy, occupied = ([*map(math.fsum, zip(*rows, strict=True))] for rows in by_pipe)
+    end = first.start + sum(map(operator.sub, ends, starts))
+    return first._replace(end=end, gated=sum(gated), busy=busy, occupied=occupied)
+
+
 class Replayed:
     def __init__(self, arch: Arch, recording: Any, rates: Rates, result: dict[str, Any], mhz: int) -> None:
         self.arch, self.recording, self.rates, self.result, self.mhz = arch, recording, rates, result, mhz
@@ -65,22 +79,24 @@ class Replayed:
         # By the chip's cores, since one may run several blocks in turn.
         self.cores: dict[int, list[CoreTime]] = {}
         for core in result["cores"]:
-            self.cores.setdefault(core[0], []).append(CoreTime(*core))
-        self._counts = [
-            sum(blocks[0].is_cube == is_cube for blocks in self.cores.values()) for is_cube in (False, True)
-        ]
+            self.cores.setdefault(core[0], []).append(CoreTime._make(core))
+        self.totals = {place: _total(blocks) for place, blocks in self.cores.items()}
+        self._places = [[place for place, total in self.totals.items() if total.is_cube == kind] for kind in (0, 1)]
 
     def mean_us(self, cycles: float, is_cube: bool) -> float:
-        return cycles / self._counts[is_cube] / self.mhz
+        return cycles / len(self._places[is_cube]) / self.mhz
 
     def core_us(self, place: int) -> float:
-        return sum(block.end - block.start for block in self.cores[place]) / self.mhz
+        total = self.totals[place]
+        return (total.end - total.start) / self.mhz
 
-    def pipe_us(self, place: int, pipe: str) -> float:
-        return sum(block.busy[self.arch.pipes.index(pipe)] for block in self.cores[place]) / self.mhz
+    def pipes_us(self, places: Iterable[int], combine: Callable[[Sequence[float]], float]) -> dict[str, float]:
+        """Each pipe's busy times on those cores, as one figure."""
+        columns = zip(*[self.totals[place].busy for place in places], strict=True)
+        return {pipe: combine(column) / self.mhz for pipe, column in zip(self.arch.pipes, columns, strict=True)}
 
     def places(self, kind: str) -> list[int]:
-        return [place for place, blocks in self.cores.items() if kind_of(blocks[0].is_cube) == kind]
+        return self._places[kind == "aic"]
 
 
 def _costs(arch: Arch) -> list[tuple[float, ...]]:
@@ -135,11 +151,9 @@ class Timing:
         launch.task_us = task_us
         for kind, pipes in (("aic", self.arch.cube_core_pipes), ("aiv", self.arch.vector_core_pipes)):
             if places := replayed.places(kind):
-                launch.cores_us[kind] = statistics.fmean(map(replayed.core_us, places))
-                for pipe in pipes:
-                    launch.pipes_us[f"{kind}_{PIPE_NAMES[pipe]}"] = statistics.fmean(
-                        replayed.pipe_us(place, pipe) for place in places
-                    )
+                launch.cores_us[kind] = statistics.fmean([*map(replayed.core_us, places)])
+                means = replayed.pipes_us(places, statistics.fmean)
+                launch.pipes_us |= {f"{kind}_{PIPE_NAMES[pipe]}": means[pipe] for pipe in pipes}
         launch.work = {name: result[name] for name in ("cube_ops", "vector_ops", "gm_bytes", "hbm_bytes")}
         launch.peaks = {
             "cube_ops": self._cores["aic"] * self.mhz * result["cube_ops"] / (result["tile_steps"] or 1),

@@ -13,7 +13,7 @@ from ascsim.kernel.tensors import LocalTensor
 from ascsim.library.matmul import feeding
 from ascsim.library.matmul.feeding import Feed
 from ascsim.library.matmul.jobs import Job, Target, Tile
-from ascsim.library.matmul.resources import HANDLED, Resources
+from ascsim.library.matmul.resources import HANDLED, Resources, Slot
 from ascsim.library.matmul.vocabulary import block_bytes, ceil_div, round_up
 
 # Below this many tiles, the hardware does not order an Mmad before the next on the same L0C.
@@ -50,7 +50,13 @@ def l0c_bytes(tiling: Any, bits: int, b_k_is_inner: bool) -> int:
     return int(tiling.base_m * round_up(tiling.base_n, 16 if b_k_is_inner else max(256 // bits, 16)) * 4)
 
 
-class Cube(Resources):
+class Lowering(Resources):
+    # With its slots, regions and feeds, these are all that one call leaves for the next.
+    _KEPT = (
+        *("_layout", "_uses_unit_flag", "_turn", "_result", "_first_step", "_l0_bytes", "_l0_count"),
+        *("_sum_bytes", "_sum_count", "_sum_region", "_mmad_sources"),
+    )
+
     def __init__(self, site: int) -> None:
         super().__init__(site)
         self._a, self._b = Feed(self, is_b=False), Feed(self, is_b=True)
@@ -64,7 +70,28 @@ class Cube(Resources):
 
     def blame(self, site: int) -> None:
         super().blame(site)
-        self._is_new_call = True
+        self.is_new_call = True
+
+    def _parts(self) -> list[Feed | Slot]:
+        return [self._a, self._b, *self._slots]
+
+    def state(self) -> tuple[Any, ...]:
+        """It holds no address in GM."""
+        parts = tuple(part.state() for part in self._parts())
+        return tuple(getattr(self, name, None) for name in self._KEPT), tuple(self.regions.items()), parts
+
+    def restore(self, state: tuple[Any, ...]) -> None:
+        values, regions, parts = state
+        vars(self).update(zip(self._KEPT, values, strict=True), regions=dict(regions))
+        for part, own in zip(self._parts(), parts, strict=True):
+            part.restore(own)
+
+    def go_on_with(self, job: Job | None) -> None:
+        """Says which job is the one that it has started, if any."""
+        self._job = job
+        if job:
+            self._a.go_on_with(job)
+            self._b.go_on_with(job)
 
     def prepare(self, operand_bytes: int, result_bytes: int, bias_bytes: int) -> None:
         """Takes the memory of one object's tiling."""
@@ -86,7 +113,7 @@ class Cube(Resources):
         self._l0_count = 2 if tiling.db_l0a == tiling.db_l0b == 2 else 1
         self._sum_bytes, self._sum_count = l0c_bytes(tiling, bits, job.b.k_is_inner), 2 if tiling.db_l0c == 2 else 1
         self._sum_region = self.reserve("sums", Memory.L0C, self._sum_bytes * self._sum_count * own_sums)
-        slots = [(plan.slots, plan.slot_bytes * (plan.slots - 1)) for plan in plans]
+        slots = tuple((plan.slots, plan.slot_bytes * (plan.slots - 1)) for plan in plans)
         layout = (operands, a_bytes, slots, self._l0_bytes, self._l0_count, self._sum_region, self._sum_bytes)
         if self._layout and layout != self._layout:
             # Each slot's flags guard other bytes from now on.
@@ -96,7 +123,9 @@ class Cube(Resources):
         self._a.start(job, plans[0], operands, 0)
         self._b.start(job, plans[1], operands, a_bytes)
         (a_size, b_size), table = self._l0_bytes, Operand(0, Memory.BT, job.sums.index)
-        self._mmad_sources = [(self._a.l0.moved(n * a_size), self._b.l0.moved(n * b_size), table) for n in range(2)]
+        self._mmad_sources = tuple(
+            (self._a.l0.moved(n * a_size), self._b.l0.moved(n * b_size), table) for n in range(2)
+        )
         for slot in (*self._l0, self._bias, self._scales):
             slot.content = None
 
@@ -152,8 +181,8 @@ class Cube(Resources):
         if job is not self._job:
             self._start(job, own_sums=not into)
         a, b, base_k = self._a, self._b, job.tiling.base_k
-        if self._is_new_call:
-            self._is_new_call, a.height, b.height = False, 0, 0
+        if self.is_new_call:
+            self.is_new_call, a.height, b.height = False, 0, 0
             self.set_register("load_repeat_times", 1)
             self.barrier("FIX")
         rows, _, columns = job.extent(tile)

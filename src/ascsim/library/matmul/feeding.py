@@ -83,18 +83,29 @@ class Feed:
         self._current: Slot = self._slots[1]
         self._loaded: list[set[tuple[int, int]]] = [set(), set()]
         self._l0_memory = Memory.L0B if is_b else Memory.L0A
+        self._layout: tuple[Any, ...] = ()
+        self.height = 0  # as the core's register has it
+
+    def state(self) -> tuple[Any, ...]:
+        return self._layout, self.height, self._current is self._slots[1], *map(frozenset, self._loaded)
+
+    def restore(self, state: tuple[Any, ...]) -> None:
+        self._layout, self.height, current, *loaded = state
+        self._current, self._loaded = self._slots[current], [*map(set, loaded)]
 
     def start(self, job: Job, plan: Plan, region: Region, offset: int) -> None:
-        self._job, self._plan, self._matrix = job, plan, job.b if self._is_b else job.a
-        self._size, self._base = (job.n, job.tiling.base_n) if self._is_b else (job.m, job.tiling.base_m)
-        self._base_k, self._bits = job.tiling.base_k, job.dtype.bitwidth
-        self._l1 = region.operand(job.dtype, offset)
-        self.l0 = Operand(0, self._l0_memory, job.dtype.index)
-        self._padding = -job.n % job.column_unit if self._is_b else 0
-        self.height = 0  # as the core's register has it
-        self._loads: dict[tuple[object, ...], list[Words]] = {}
+        self._layout, self.height = (plan, region.operand(job.dtype, offset)), 0
+        self.go_on_with(job)
         for slot in self._slots:
             slot.content = None
+
+    def go_on_with(self, job: Job) -> None:
+        self._job, self._matrix, (self._plan, self._l1) = job, job.b if self._is_b else job.a, self._layout
+        self._size, self._base = (job.n, job.tiling.base_n) if self._is_b else (job.m, job.tiling.base_m)
+        self._base_k, self._bits = job.tiling.base_k, job.dtype.bitwidth
+        self.l0 = Operand(0, self._l0_memory, job.dtype.index)
+        self._padding = -job.n % job.column_unit if self._is_b else 0
+        self._loads: dict[tuple[object, ...], list[Words]] = {}
 
     def leave(self, index: int, step: int) -> None:
         """Gives the current chunk back unless this block is in it. A later flag would stand behind other loads."""

@@ -17,8 +17,8 @@ from ascsim.kernel import core, scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import Memory
 from ascsim.library import calls
-from ascsim.library.matmul.cube import Cube
 from ascsim.library.matmul.resources import HANDLED, PIPES, Issuer
+from ascsim.library.matmul.scripted import Cube
 
 Work = Callable[[Cube], object]
 # The engine's own signals have small negative keys, and the routines' begin with an address.

@@ -19,10 +19,11 @@ from ascsim.library import calls
 from ascsim.library.calls import named
 from ascsim.library.matmul import fitness, links, rules, workspace
 from ascsim.library.matmul.batches import Batches
-from ascsim.library.matmul.cube import Cube, l0c_bytes
+from ascsim.library.matmul.cube import l0c_bytes
 from ascsim.library.matmul.jobs import Job, Matrix, Target, Tile
 from ascsim.library.matmul.links import Line, Server, Ticket, Work
 from ascsim.library.matmul.rules import Types, misuse
+from ascsim.library.matmul.scripted import Cube
 from ascsim.library.matmul.sequencing import Sequencing
 from ascsim.library.matmul.settings import Callback, place_of
 from ascsim.library.matmul.vocabulary import ENUMS, CubeFormat, LayoutMode, Policy, ceil_div, round_up

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from ascsim.engine import scripts
 from ascsim.engine.issuing import INSERTED, Operand, issue, issue_from
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.core import Op
@@ -54,8 +55,14 @@ class Slot:
         self._issuer, self._pipes, self._buffer = issuer, pipes_of(event), 0
         route = {"memory": Memory.L1, "source": self._pipes[0], "target": self._pipes[1]}
         self._queue = issuer.issue(Op.InitQueue, pool=pool, **route, depth=1)
-        issuer.issue(Op.InitBuffer, queue=self._queue, pool=pool)
+        self._own = issuer.issue(Op.InitBuffer, queue=self._queue, pool=pool)
         self.content: Any = None
+
+    def state(self) -> tuple[Any, ...]:
+        return self._queue, self._own, self._buffer, self.content
+
+    def restore(self, state: tuple[Any, ...]) -> None:
+        *_, self._buffer, self.content = state
 
     def take(self) -> None:
         """The writing pipe waits for the last reader."""
@@ -92,6 +99,7 @@ class Resources(Issuer):
             slot.content = None
 
     def _carve(self, memory: int, length: int) -> int:
+        scripts.depends_on_data()
         return int(self.issue(Op.InitBufPool, memory=memory, length=length)[1])
 
     def forget_if_reset(self) -> None:

@@ -17,7 +17,15 @@ from ascsim.library.matmul import rules
 from ascsim.library.matmul.cube import is_quantized
 from ascsim.library.matmul.jobs import Job, Matrix
 from ascsim.library.matmul.rules import MatmulType, Types, misuse
-from ascsim.library.matmul.vocabulary import TILING_FIELDS, TYPE_RULES, CubeFormat, Tiling, block_bytes, round_up
+from ascsim.library.matmul.vocabulary import (
+    TILING_FIELDS,
+    TYPE_RULES,
+    CubeFormat,
+    Tiling,
+    block_bytes,
+    fixed_config,
+    round_up,
+)
 
 Callback = Callable[..., object] | None
 
@@ -33,7 +41,8 @@ def place_of(tensor: Any, name: str, dtype: Any = None) -> Operand:
 class Settings:
     def __init__(self, types: Types, config: Any, constant: Any, callbacks: tuple[Callback, ...]) -> None:
         """`constant` is the tiling that was fixed at compile time, if any, with -1 for what it leaves open."""
-        self._types, self._config, self._constant = types, config, constant
+        self._types, self._constant = types, constant
+        self._config = fixed_config(config)
         self._copy_out, *self._copies_in = callbacks
         self._tiling: Any = None
         self._inputs: list[tuple[Operand, bool, int | None] | None] = [None, None]  # place, is transposed, constant

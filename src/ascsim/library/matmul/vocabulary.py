@@ -1,5 +1,6 @@
 """The enumerations, the tiling and the configuration that hosts and kernels share, in both languages."""
 
+import collections
 import dataclasses
 import enum
 import functools
@@ -111,6 +112,13 @@ CONFIG_FIELDS = _options(
 Config: Any = dataclasses.make_dataclass(
     "Config", [(name, int, option.default) for name, option in CONFIG_FIELDS.items()]
 )
+# As a Matmul object keeps it: on the chip it is fixed at compile time.
+_FixedConfig = collections.namedtuple("_FixedConfig", CONFIG_FIELDS)  # type: ignore[misc]
+
+
+def fixed_config(config: Any) -> Any:
+    return _FixedConfig._make(getattr(config, name) for name in CONFIG_FIELDS)
+
 
 _FLOATS = (scalars.float32, scalars.float16, scalars.bfloat16)
 

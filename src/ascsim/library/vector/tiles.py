@@ -12,7 +12,7 @@ from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, TPosition
 from ascsim.kernel.scalars import DataType, float16, float32
 from ascsim.kernel.tensors import LocalTensor
-from ascsim.library import calls, replay
+from ascsim.library import calls
 
 BLOCK, REPEAT = 32, 256
 MAX_REPEATS = MAX_STRIDE = 255
@@ -124,10 +124,10 @@ class Mask(NamedTuple):
 
 def with_own_mask(work: Callable[[], Any]) -> Any:
     """An empty count form leaves the normal mode and a full mask, unless `work` returns a `Mask`."""
-    replay.do(_reset_mask)
+    _reset_mask()
     calls.barrier()
     result = work()
-    replay.do(_reset_mask)
+    _reset_mask()
     if not isinstance(result, Mask):
         return result
     if result.is_counter:

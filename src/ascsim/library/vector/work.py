@@ -1,16 +1,16 @@
 """One call's operands and scratch space, and the computations that need some of that space."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, NoReturn, Self
 
 from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput
 from ascsim.kernel import scalars
+from ascsim.kernel.buffers import pop_stack_buffer
 from ascsim.kernel.scalars import DataType, float32
 from ascsim.kernel.tensors import LocalTensor
-from ascsim.library import calls, replay
+from ascsim.library import calls
 from ascsim.library.vector import tiles
 from ascsim.library.vector.api import current_name
 from ascsim.library.vector.formulas import Formula, Program, Value
@@ -49,14 +49,14 @@ class Work:
 
     def __exit__(self, error: object, *details: object) -> None:
         if self._peak and not error:
-            replay.do(functools.partial(kernel_calls.spoil, self._space.operand, self._peak))
+            kernel_calls.spoil(self._space.operand, self._peak)
         for tile in () if error else self._spent:
-            replay.do(functools.partial(kernel_calls.spoil, tile.operand(), tile.end - tile.address))
+            kernel_calls.spoil(tile.operand(), tile.end - tile.address)
 
     @property
     def _space(self) -> LocalTensor:
         if self._scratch is None:
-            self._scratch = replay.stack()
+            self._scratch = pop_stack_buffer(scalars.uint8)
         return self._scratch
 
     @property

@@ -8,7 +8,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t ABI_VERSION = 6;
+constexpr uint64_t ABI_VERSION = 7;
 
 struct Operand {
     uint64_t address; // a host address in GM, an offset in any other memory
@@ -45,7 +45,8 @@ struct alignas(64) Window {
 using Windows = Window[2][8];
 
 // An argument of a call to Python: see bridge.h. `size` is in bytes, of a record, a list's item or a result; for a
-// tensor or a type it is the element type. The prefix keeps clear of macros such as TYPE.
+// tensor or a type it is the element type. A local tensor's `extra` is how many of its View's bytes are in use.
+// The prefix keeps clear of macros such as TYPE.
 enum class Kind : int64_t {
     AS_NONE,
     AS_BOOL,
@@ -95,6 +96,8 @@ struct Api {
     Windows* windows;
     // Tells the running core where its compiled code counts its operations.
     void (*count_from)(const uint64_t* counter);
+    // `load` for GM, by the logarithm of the size. User code must be the caller of its caller.
+    uint64_t (*load_global[4])(Operand element);
 };
 
 using Connect = const Api* (*)(uint64_t abi_version, uint64_t table_version);

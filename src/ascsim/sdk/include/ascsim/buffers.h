@@ -40,7 +40,7 @@ struct QueueBase {
         control(Op::InitBuffer, id_, pool, address, length,
                 position_ == AscendC::TPosition::TSCM ? 1 + is_for_block_ : 0);
     }
-    template <class T> ASCSIM_API AscendC::LocalTensor<T> tensor(const Answer& answer) const {
+    template <class T> ASCSIM_HELPER AscendC::LocalTensor<T> tensor(const Answer& answer) const {
         return AscendC::LocalTensor<T>(view_of(answer, position_, route_.memory));
     }
     ASCSIM_API int64_t query(QueueQuery what) const { return control(Op::QueryQueue, id_, what).result; }

@@ -14,6 +14,8 @@
 #define ASCSIM_BUILT_IN ASCSIM_API
 #define ASCSIM_API inline __attribute__((noinline, no_sanitize("thread")))
 #endif
+// For their small helpers, which would otherwise stay calls too.
+#define ASCSIM_HELPER inline __attribute__((always_inline, no_sanitize("thread")))
 
 namespace ascsim {
 
@@ -51,6 +53,6 @@ ASCSIM_API const Api* connect() {
 inline bool is_cpu_debugging = false;
 
 inline const Api* known_api = nullptr;
-ASCSIM_API const Api& api() { return *(known_api ? known_api : known_api = connect()); }
+ASCSIM_HELPER const Api& api() { return *(known_api ? known_api : known_api = connect()); }
 
 } // namespace ascsim

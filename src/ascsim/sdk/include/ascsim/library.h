@@ -10,8 +10,9 @@ template <class T> struct Passing<Type<T>> {
     static Argument of(Type<T>) { return {Kind::AS_TYPE, 0, 0, int64_t(dtype_of<T>)}; }
 };
 template <class T> struct Passing<AscendC::LocalTensor<T>> {
-    static Argument of(const AscendC::LocalTensor<T>& tensor) {
-        return {Kind::AS_LOCAL, 0, int64_t(&tensor.view_), int64_t(dtype_of<T>)};
+    static ASCSIM_HELPER Argument of(const AscendC::LocalTensor<T>& tensor) {
+        const int64_t used = offsetof(View, shape) + (tensor.view_.shape.shapeDim ? sizeof tensor.view_.shape : 0);
+        return {Kind::AS_LOCAL, 0, int64_t(&tensor.view_), int64_t(dtype_of<T>), used};
     }
 };
 template <class T> struct Passing<AscendC::GlobalTensor<T>> {

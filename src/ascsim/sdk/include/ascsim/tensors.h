@@ -7,13 +7,13 @@ namespace ascsim {
 
 template <class T> constexpr int element_bits = DTYPE_BITS[int(dtype_of<T>)];
 
-template <class T> ASCSIM_API int64_t bits(const T& value) {
+template <class T> ASCSIM_HELPER int64_t bits(const T& value) {
     int64_t word = 0;
     __builtin_memcpy(&word, &value, sizeof value);
     return word;
 }
 
-template <class T> ASCSIM_API T from_bits(int64_t word) {
+template <class T> ASCSIM_HELPER T from_bits(int64_t word) {
     std::remove_cv_t<T> value;
     __builtin_memcpy(static_cast<void*>(&value), &word, sizeof value);
     return value;
@@ -24,7 +24,7 @@ struct Answer {
 };
 
 // Issues an instruction that has no operands.
-template <class... Params> ASCSIM_API Answer control(Op op, Params... params) {
+template <class... Params> ASCSIM_HELPER Answer control(Op op, Params... params) {
     Answer answer{0, {(int64_t)params...}};
     answer.result = api().issue(op, nullptr, answer.words);
     return answer;
@@ -46,10 +46,12 @@ template <class T> Operand pointer_operand(const T* pointer) {
 
 namespace AscendC {
 
+template <class T> class GlobalTensor;
+
 struct ShapeInfo {
     ASCSIM_MEMBERS_ShapeRecord;
 
-    ShapeInfo() = default;
+    ASCSIM_HELPER ShapeInfo() = default;
     ShapeInfo(uint8_t dims, const uint32_t sizes[], uint8_t originalDims, const uint32_t originalSizes[],
               DataFormat format)
         : shapeDim(dims < 8 ? dims : 8), originalShapeDim(originalDims < 8 ? originalDims : 8), dataFormat(format) {
@@ -94,6 +96,9 @@ public:
 
     // At -O1 nothing else keeps these two from straddling the host's instruction fetches.
     ASCSIM_API __attribute__((aligned(64))) T GetValue(uint64_t index) const {
+        if constexpr (std::is_same_v<Tensor<T>, AscendC::GlobalTensor<T>> && element_bits<T> == 8 * sizeof(T) &&
+                      sizeof(T) <= 8)
+            return from_bits<T>(api().load_global[__builtin_ctz(sizeof(T))](element(index)));
         ASCSIM_IF_IN_WINDOW(0) return ++window.accesses, *(const T*)place;
         return load(index);
     }
@@ -119,12 +124,12 @@ protected:
                    word << index % 2 * 4;
         api().store(element(index), word);
     }
-    static constexpr int64_t bytes(int64_t elements) { return elements * element_bits<T> >> 3; }
-    ASCSIM_API Operand element(uint64_t index) const {
+    static ASCSIM_HELPER constexpr int64_t bytes(int64_t elements) { return elements * element_bits<T> >> 3; }
+    ASCSIM_HELPER Operand element(uint64_t index) const {
         return {view_.place.address + bytes(index), view_.place.buffer, view_.place.lease, view_.place.memory,
                 dtype_of<T>};
     }
-    template <class U> ASCSIM_API Tensor<U> moved(int64_t offset) const {
+    template <class U> ASCSIM_HELPER Tensor<U> moved(int64_t offset) const {
         Tensor<U> tensor(view_);
         tensor.view_.place.address += offset,
             tensor.view_.length -= uint64_t(offset) < view_.length ? offset : view_.length;
@@ -134,7 +139,7 @@ protected:
     template <class U, template <class> class Other> friend Operand operand(const TensorOf<U, Other>& tensor);
 };
 
-template <class T, template <class> class Tensor> inline Operand operand(const TensorOf<T, Tensor>& tensor) {
+template <class T, template <class> class Tensor> ASCSIM_HELPER Operand operand(const TensorOf<T, Tensor>& tensor) {
     return tensor.element(0);
 }
 inline Operand operand(const Operand& given) { return given; }
@@ -146,7 +151,7 @@ template <class Run> struct Pending {
 template <class Run> Pending(Run) -> Pending<Run>;
 
 // A buffer as the engine describes it.
-ASCSIM_API View view_of(const Answer& answer, AscendC::TPosition position, Memory memory) {
+ASCSIM_HELPER View view_of(const Answer& answer, AscendC::TPosition position, Memory memory) {
     return {{uint64_t(answer.words[0]), uint32_t(answer.result), uint16_t(answer.words[2]), memory, DType::u8},
             uint64_t(answer.words[1]),
             position};
@@ -230,7 +235,7 @@ public:
     LocalTensor() = default;
     LocalTensor(const LocalTensor&) = default;
     LocalTensor& operator=(const LocalTensor& other) { return this->view_ = other.view_, *this; }
-    ASCSIM_API explicit LocalTensor(const ascsim::View& view) : ascsim::TensorOf<T, LocalTensor>{view} {}
+    ASCSIM_HELPER explicit LocalTensor(const ascsim::View& view) : ascsim::TensorOf<T, LocalTensor>{view} {}
     ASCSIM_API LocalTensor(TPosition position, uint32_t address, uint32_t count, bool isAllocator = false) {
         const ascsim::Memory memory = ascsim::memory_of(position);
         const auto answer = ascsim::control(ascsim::Op::LocalTensor, memory, address, this->bytes(count), isAllocator);
