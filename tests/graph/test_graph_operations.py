@@ -328,3 +328,13 @@ def test_pages_may_lie_beyond_a_view_of_the_cache_but_not_beyond_the_cache():
     check(kernel, cache[[9, 16, 19]], cache, positions, np.array([[3, 1]], np.int32))
     [finding] = findings(kernel_of(kernel), random(3, 8), cache, positions, np.array([[4, 1]], np.int32))
     assert (finding.kind, finding.message) == ("out-of-bounds", "the index 16 lies outside an axis of 16 elements")
+
+
+def test_index_select_reaches_past_a_view_s_valid_rows_but_not_past_the_tensor():
+    def kernel(table, index):
+        return pypto.index_select(pypto.view(table, [64, 8], [2, 0], valid_shape=[2, 8]), 0, index)
+
+    table = random(10, 8)
+    check(kernel, table[[9, 2]], table, np.array([7, 0]))
+    [finding] = findings(kernel_of(kernel), random(2, 8), table, np.array([8, 0]))
+    assert finding.message == "the index 8 lies outside an axis of 8 elements"

@@ -133,7 +133,12 @@ def take_rows(table: Tensor, index: Tensor) -> Tensor:
 
 
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
-    if axis := require_tensor(input).axis(dim):
+    axis, region = require_tensor(input).axis(dim), input.region
+    # The chip reads GM by index, so along that axis a view's valid shape sets no bound.
+    if region.buffer.is_argument and (raw_axis := region.axes[axis]) != NONE:
+        length = max(min(input.sizes[axis], region.raw[raw_axis] - region.offset[raw_axis]), 0)
+        input = Tensor.over(region._replace(shape=with_axis(region.shape, axis, length)), input.sizes)
+    if axis:
         order = (axis, *(other for other in axes_of(input.shape) if other != axis))
         taken = index_select(shaping.permute(input, order), 0, index)
         added, rest = range(index.dim), range(index.dim, taken.dim)
