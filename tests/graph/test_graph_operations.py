@@ -338,3 +338,16 @@ def test_index_select_reaches_past_a_view_s_valid_rows_but_not_past_the_tensor()
     check(kernel, table[[9, 2]], table, np.array([7, 0]))
     [finding] = findings(kernel_of(kernel), random(2, 8), table, np.array([8, 0]))
     assert finding.message == "the index 8 lies outside an axis of 8 elements"
+
+
+def test_bfloat16_is_rounded_only_where_its_arithmetic_ends():
+    def overwritten(t):
+        square = t * t
+        square[:, 1:] = t[:, 1:]
+        return square - t
+
+    x = random(*SHAPE, dtype=BF16)
+    wide = x.astype(np.float32)
+    check(lambda t: (t * t + t) / 3, ((wide * wide + wide) / 3).astype(BF16), x)
+    check(lambda t: pypto.cast(t * t, pypto.DT_FP32), (x * x).astype(np.float32), x)
+    check(overwritten, np.concatenate([(x * x)[:, :1], x[:, 1:]], 1) - x, x)

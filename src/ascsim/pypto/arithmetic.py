@@ -7,7 +7,7 @@ from typing import Any
 from ascsim.errors import InvalidInput
 from ascsim.graph.enums import BOOL, F16, F32, FLOATS, I16, I32, SIZES, U16, U32, DataType
 from ascsim.graph.tensors import NONE, Constant
-from ascsim.pypto.conversion import converted, rounded, truth, working_type
+from ascsim.pypto.conversion import as_operand, as_result, converted, rounded, truth, working_type
 from ascsim.pypto.enums import CastMode
 from ascsim.pypto.handles import Tensor
 from ascsim.pypto.primitives import (
@@ -45,8 +45,9 @@ def _operand(value: Any, dtype: DataType) -> Tensor | Constant:
 def _compute(name: str, kind: str, *operands: Any, needs_float: bool = False) -> Tensor:
     dtype = shared_type(name, *operands)
     working = working_type(dtype, name, needs_float)
-    result = lanes(kind, working, *(_operand(operand, working) for operand in operands))
-    return result if needs_float and dtype not in FLOATS else converted(result, dtype)
+    parts = (as_operand(each, working) if isinstance(each, Tensor) else _operand(each, working) for each in operands)
+    result = lanes(kind, working, *parts)
+    return result if needs_float and dtype not in FLOATS else as_result(result, dtype)
 
 
 def _number(value: Any) -> Any:

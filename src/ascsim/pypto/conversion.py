@@ -7,6 +7,7 @@ from ascsim.graph.enums import BF16, BOOL, ELEMENTS, F16, F32, FLOATS, I8, I16, 
 from ascsim.graph.program import instruction_for
 from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.enums import enum_values
+from ascsim.pypto import tracing
 from ascsim.pypto.enums import CastMode, SaturationMode
 from ascsim.pypto.handles import Tensor, checked_dtype
 from ascsim.pypto.primitives import lanes, reinterpreted, require_tensor, snapshot, vector_operation
@@ -54,6 +55,20 @@ def converted(tensor: Tensor, dtype: DataType, mode: CastMode = CastMode.CAST_NO
         return result
     between = F16 if SIZES[source] == 1 else I32 if (source, dtype) == (I64, I16) else F32
     return converted(converted(tensor, between), dtype, mode, saturates)
+
+
+def as_operand(tensor: Tensor, dtype: DataType) -> Tensor:
+    """The chip has no bfloat16 arithmetic. The vendor's compiler passes floats from one such step to the next."""
+    if dtype == F32 and tensor.unrounded and tensor.unrounded[1] == tracing.current().stamp(tensor.region):
+        return tensor.unrounded[0]
+    return converted(tensor, dtype)
+
+
+def as_result(wide: Tensor, dtype: DataType) -> Tensor:
+    result = converted(wide, dtype)
+    if dtype == BF16:
+        result.unrounded = wide, tracing.current().stamp(result.region)
+    return result
 
 
 def truth(ones_and_zeros: Tensor) -> Tensor:

@@ -77,6 +77,8 @@ class Tensor(TensorAnnotation):
         # Of a scratch tensor: how far the pieces that were assembled into it reach.
         self.filled: Shape | None = None
         self._region: Region | None = None
+        # Of a bfloat16 result: the floats that it was rounded from, and the trace's stamp of it at that time.
+        self.unrounded: tuple[Tensor, Any] | None = None
         if self.shape:
             self._allocate()
 

@@ -8,7 +8,7 @@ from ascsim.graph.code import pieces
 from ascsim.graph.enums import F16, F32, FLOATS, I32, NUMPY_NAMES
 from ascsim.graph.tensors import NONE
 from ascsim.pypto import settings, tracing, views
-from ascsim.pypto.conversion import converted, working_type
+from ascsim.pypto.conversion import as_operand, as_result, working_type
 from ascsim.pypto.handles import Tensor
 from ascsim.pypto.primitives import (
     axes_of,
@@ -48,14 +48,14 @@ def _along(kind: str, tensor: Tensor, axis: int) -> Tensor:
 
 def _reduce(name: str, kind: str, tensor: Tensor, dim: int, keepdim: bool) -> Tensor:
     axis, working = require_tensor(tensor).axis(dim), working_type(tensor.dtype, name)
-    wide = converted(tensor, I32 if working not in FLOATS else F32 if (working, kind) == (F16, "Add") else working)
+    wide = as_operand(tensor, I32 if working not in FLOATS else F32 if (working, kind) == (F16, "Add") else working)
     if (working not in FLOATS or kind == "Mul") and axis == tensor.dim - 1:
         # No instruction reduces these within a row, so each element becomes a row.
         with settings.scope(vector=(*vector_tile(tensor.dim), 1)):
             result = views.without_axes(_along(kind, views.unsqueeze(wide, -1), axis), [tensor.dim])
     else:
         result = _along(kind, wide, axis)
-    result = converted(result, tensor.dtype)
+    result = as_result(result, tensor.dtype)
     return result if keepdim else views.without_axes(result, [axis])
 
 

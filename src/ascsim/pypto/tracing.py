@@ -79,6 +79,10 @@ class Trace:
             Operation(kind, attributes, output, inputs, follows, space, tile, self._place(), self.scope, whole_axes)
         )
 
+    def stamp(self, region: Region) -> tuple[Any, ...]:
+        """It changes when the region's buffer is written, and with each pass of a loop."""
+        return region, self._writes[region.buffer], self.scope
+
     def element(self, region: Region, index: Shape) -> int:
         """One value, for control flow."""
         buffer, writes = region.buffer, self._writes[region.buffer]
