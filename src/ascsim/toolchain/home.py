@@ -13,8 +13,8 @@ import shlex
 import shutil
 import sys
 from collections.abc import Iterator
-from contextvars import ContextVar
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from pathlib import Path
 
 from ascsim.cxx.origins import OWN_FOLDER
