@@ -284,6 +284,11 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     return pick();
 }
 
+Core* Launch::resident(uint32_t id) {
+    const auto found = std::ranges::find_if(resident_, [&](const Task& task) { return task.core->id == id; });
+    return found == resident_.end() ? nullptr : found->core.get();
+}
+
 Launch::Task& Launch::task_of(const Core& core) {
     const auto found = std::ranges::find_if(resident_, [&](const Task& task) { return task.core.get() == &core; });
     // To the back, so that the others get their turns first.

@@ -66,6 +66,7 @@ public:
     void drop_recording();
 
     int cores_per_block() const { return cube_cores + vector_cores; }
+    Core* resident(uint32_t id); // null once it has ended
     int64_t core_count() const { return plan.blocks * cores_per_block(); }
 
     // Lets other cores run until `ready()`. If it can never be, reports `rule` and stops the launch.

@@ -7,13 +7,16 @@ namespace {
 // Python's routines use keys that begin with an address.
 enum KeyKind { SYNC_ALL = -3, ALL_OF_A_KIND, VECTOR_CORES_OF_A_BLOCK };
 
+// The counters of mode 4 come after the others.
+constexpr int PAIR_FLAGS = 2 * CROSS_CORE_IDS;
+
 void increment(Core& setter, uint32_t core, int flag, const SharedClock& clock, uint32_t gate, uint32_t site) {
     CrossCoreCounter& counter = setter.launch.counters[{core, flag}];
     // This increment needs the room that an earlier wait made, and must be ordered after it.
     if (const int64_t needed = counter.sets - COUNTER_LIMIT; needed >= 0) {
         const Counts* known = counts_of(clock, core);
         if (counter.waits <= needed || !known || (*known)[PIPE_S] < counter.wait_times[needed % (COUNTER_LIMIT + 1)])
-            setter.report("capacity.counter", site, {{"id", flag}});
+            setter.report("capacity.counter", site, {{"id", flag % PAIR_FLAGS}});
     }
     ++counter.sets, counter.set_site = site, counter.gates.push_back(gate);
     if (counter.clocks.size() > COUNTER_LIMIT) {
@@ -90,26 +93,58 @@ bool run_cross_core_set(Step& step, const cross_core_set_params& p) {
     return true;
 }
 
-bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
+static bool wait_for_flag(Step& step, int flag, int64_t pipe) {
     Core& core = step.core;
-    const int flag = flag_id(step, p.flagId);
+    if (uint64_t(pipe) >= PIPE_COUNT) step.fail("parameter.pipe", -1);
+    if (!core.has_pipe(pipe)) return true;
     CrossCoreCounter& counter = core.launch.counters[{core.id, flag}];
     const bool is_among_all = core.launch.rendezvous.contains({ALL_OF_A_KIND, core.info.is_cube, flag});
     core.launch.wait(core, [&] { return counter.sets > counter.waits; }, "deadlock.cross_core", step.site,
-                     {{"id", flag}, {"sets", counter.sets}, {"among_all", is_among_all}});
-    if (p.pipe == PIPE_S) {
+                     {{"id", flag % PAIR_FLAGS}, {"sets", counter.sets}, {"among_all", is_among_all}});
+    if (pipe == PIPE_S) {
         core.acquire(PIPE_S, counter.clocks.front(), counter.gates.front());
-    } else if (uint64_t(p.pipe) < PIPE_COUNT) {
-        core.submit(p.pipe, step.site,
-                    [&core, pipe = p.pipe, clock = counter.clocks.front()] { return core.acquire(pipe, clock), true; });
     } else {
-        step.fail("parameter.pipe", -1);
+        core.submit(pipe, step.site,
+                    [&core, pipe, clock = counter.clocks.front()] { return core.acquire(pipe, clock), true; });
     }
     counter.gates.pop_front();
     counter.wait_times[counter.waits++ % (COUNTER_LIMIT + 1)] = core.issued[PIPE_S];
     // After an overflow the last clock stands for several sets.
     if (counter.clocks.size() > 1 || counter.sets == counter.waits) counter.clocks.pop_front();
     return true;
+}
+
+bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
+    return wait_for_flag(step, flag_id(step, p.flagId), p.pipe);
+}
+
+// A cube core names the flags of its second vector core by 16 more.
+static int pair_flag(Step& step, int64_t id) {
+    const Core& core = step.core;
+    if (!core.launch.cube_cores || id / CROSS_CORE_IDS >= (core.info.is_cube ? core.launch.vector_cores : 1))
+        step.fail("cube.pair_flag", -1, {{"id", id}});
+    return id;
+}
+
+bool run_pair_set(Step& step, const pair_set_params& p) {
+    if (uint64_t(p.pipe) >= PIPE_COUNT) step.fail("parameter.pipe", -1);
+    Core& core = step.core;
+    if (!core.has_pipe(p.pipe)) return true;
+    const int id = pair_flag(step, p.flagId);
+    const uint32_t target =
+        core.info.block * core.launch.cores_per_block() + (core.info.is_cube ? 1 + id / CROSS_CORE_IDS : 0);
+    const int flag = PAIR_FLAGS + id % CROSS_CORE_IDS + core.info.sub_block * CROSS_CORE_IDS;
+    core.submit(p.pipe, step.site, [=, &core, pipe = p.pipe, site = step.site] {
+        uint32_t gate = 0;
+        const SharedClock clock = core.publish_to_cores(pipe, gate);
+        return increment(core, target, flag, clock, gate, site), true;
+    });
+    return true;
+}
+
+bool run_pair_wait(Step& step, const pair_wait_params& p) {
+    if (uint64_t(p.pipe) < PIPE_COUNT && !step.core.has_pipe(p.pipe)) return true;
+    return wait_for_flag(step, PAIR_FLAGS + pair_flag(step, p.flagId), p.pipe);
 }
 
 bool run_sync_all(Step& step, const sync_all_params& p) {
@@ -153,7 +188,7 @@ void Launch::check_counters() {
     if (!chip.check) return;
     for (const auto& [key, counter] : counters)
         if (counter.sets > counter.waits)
-            device.findings.add("flag.counter_left", counter.set_site, 0, key.first, {{"id", key.second}});
+            device.findings.add("flag.counter_left", counter.set_site, 0, key.first, {{"id", key.second % PAIR_FLAGS}});
     for (const auto& [key, open] : rendezvous)
         if (!open.arrivals.empty())
             device.findings.add("flag.partial_set", open.site, 0, open.arrivals.begin()->first, {});

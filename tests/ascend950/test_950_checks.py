@@ -48,4 +48,5 @@ def test_the_fault_is_found_at_its_line_and_its_repair_is_silent(findings_of, wh
 
 def test_every_rule_has_a_fault():
     rules = {rule for (kind, _), texts in vector_rules.RULES.items() if kind != "unsupported" for rule in texts}
-    assert rules <= {rule for _, marked in MARKS.values() for rule in marked}
+    on_the_cube = re.findall(r"// \w+: (cube\.\w+)", SOURCE.with_name("cube.asc").read_text())
+    assert rules <= {*on_the_cube, *(rule for _, marked in MARKS.values() for rule in marked)}

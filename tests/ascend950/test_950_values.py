@@ -36,6 +36,8 @@ WANTED = {
     7: np.full(64, X[63::-1] @ THREAD),
     8: (rounded_down_to_half(X / np.float32(3)) + np.trunc(X / 2 + np.copysign(0.5, X)))[:64],
     9: THREAD * 1000 // 7,
+    10: X[:64].reshape(8, 8).sum(1).repeat(8) + THREAD // 8,
+    11: (X[np.where(THREAD % 32 > 28, THREAD, THREAD + 3)] + 11) * (THREAD % 3 == 0),
     20: np.pad(TURNED, ((2, 0), (1, 2)), constant_values=9).ravel(),
     21: np.pad(TURNED, ((2, 0), (1, 2)), "edge").ravel(),
     22: in_loops(),
@@ -77,9 +79,10 @@ def test_a_kernel_runs_only_on_the_architecture_that_it_is_built_for(kernel):
         kernel[1](X, np.zeros(256, np.float32), 0)
 
 
-def test_the_chip_picks_the_architecture(capfd):
-    report = run(Request([EXAMPLES / "ascend950/registers.asc"], soc=SOC))
-    assert (report.status, report.findings, capfd.readouterr().out) == ("ok", [], "softmax is right\n")
+@pytest.mark.parametrize(("name", "result"), [("registers", "softmax"), ("cube", "the product")])
+def test_the_chip_picks_the_architecture(capfd, name, result):
+    report = run(Request([EXAMPLES / f"ascend950/{name}.asc"], soc=SOC))
+    assert (report.status, report.findings, capfd.readouterr().out) == ("ok", [], f"{result} is right\n")
 
 
 def test_a_builds_architecture_picks_the_chip(workspace):

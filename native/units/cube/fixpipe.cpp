@@ -1,4 +1,6 @@
 // Fixpipe: results leave L0C in strips of 16 columns, through ReLU, quantisation and a change of layout.
+#include "units/cube/fixpipe.h"
+
 #include <cmath>
 
 #include "kernels/kernels.h"
@@ -27,8 +29,10 @@ float quantize(Address element, bool is_integer, bool relu, uint64_t word, bool 
                       lowest + 255);
 }
 
-// Converts the rows of one strip to the destination's type, into `target`.
-void convert(Step& step, const fixpipe_params& p, Address target, Address source, const uint64_t* words, bool defined) {
+} // namespace
+
+void convert_strip(Step& step, const fixpipe_params& p, Address target, Address source, const uint64_t* words,
+                   bool defined) {
     const QuantMode_t mode = QuantMode_t(p.quantPre);
     const int size = step[0].size();
     const bool is_integer = step[1].dtype == DType::s32;
@@ -66,13 +70,7 @@ void convert(Step& step, const fixpipe_params& p, Address target, Address source
             set_defined(target + i * size, size, false);
 }
 
-// Where some columns of a strip go: `length` bytes of each row, from byte `skip` of the strip's row.
-struct Strip {
-    int64_t skip;
-    Span span;
-};
-
-std::vector<Strip> pieces_of(const fixpipe_params& p, int64_t strip, int size) {
+std::vector<Strip> pieces_of_strip(const fixpipe_params& p, int64_t strip, int size) {
     const int64_t columns = std::min<int64_t>(16, p.nSize - strip * 16), stride = 32 * p.dstStride;
     if (p.nz2ndEn) return {{0, {strip * 16 * size, columns * size, p.mSize, p.dstStride * size}}};
     if (p.isChannelSplit && size == 4) {
@@ -88,18 +86,16 @@ std::vector<Strip> pieces_of(const fixpipe_params& p, int64_t strip, int size) {
 }
 
 // Values only.
-void copy_rows(Address target, Span span, Address source, int64_t pitch) {
+static void copy_rows(Address target, Span span, Address source, int64_t pitch) {
     for (; span.count--; target += span.stride, source += pitch)
         span.length == 64 ? std::memcpy(at(target), at(source), 64) : std::memcpy(at(target), at(source), span.length);
 }
-
-} // namespace
 
 bool run_fixpipe(Step& step, const fixpipe_params& p) {
     const int64_t matrices = p.nz2ndEn ? p.ndNum : 1, strips = ceil_div(p.nSize, 16);
     if (!matrices || !strips || !p.mSize) return true;
     if (step[2].memory == Memory::L1 && !has_table(QuantMode_t(p.quantPre))) step.fail("parameter.unused_table", 2);
-    const std::vector<Strip> first = pieces_of(p, 0, step[0].size());
+    const std::vector<Strip> first = pieces_of_strip(p, 0, step[0].size());
     if (p.nz2ndEn
             ? p.mSize > 1 && p.dstStride < p.nSize
             : p.nSize * step[0].size() > first[0].span.stride && 32 * p.dstStride < p.mSize * first[0].span.stride)
@@ -133,7 +129,7 @@ bool run_fixpipe(Step& step, const fixpipe_params& p) {
         const int64_t offset = matrix * p.dstNdStride * size;
         if (p.nz2ndEn) spans.push_back({offset, p.nSize * size, p.mSize, p.dstStride * size});
         for (int64_t strip = 0; strip < strips && !p.nz2ndEn; ++strip)
-            for (const Strip& piece : pieces_of(p, strip, size)) spans.push_back(piece.span);
+            for (const Strip& piece : pieces_of_strip(p, strip, size)) spans.push_back(piece.span);
     }
     step.write(0, spans);
 
@@ -142,9 +138,9 @@ bool run_fixpipe(Step& step, const fixpipe_params& p) {
         for (int64_t strip = 0; strip < strips; ++strip) {
             Address rows = step[1].address + matrix * p.srcNdStride * 1024 + strip * p.srcStride * 64;
             if (p.quantPre != NoQuant || p.reluEn)
-                convert(step, p, step.core.staging(), std::exchange(rows, step.core.staging()),
-                        table ? table + strip * 16 : nullptr, defined);
-            for (const auto& [skip, span] : pieces_of(p, strip, size)) {
+                convert_strip(step, p, step.core.staging(), std::exchange(rows, step.core.staging()),
+                              table ? table + strip * 16 : nullptr, defined);
+            for (const auto& [skip, span] : pieces_of_strip(p, strip, size)) {
                 const int64_t offset = matrix * p.dstNdStride * size + span.offset;
                 if (is_plain) copy_rows(step[0].address + offset, span, rows + skip, 16 * size);
                 for (int64_t row = 0; row < p.mSize && !is_plain; ++row)

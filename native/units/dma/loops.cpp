@@ -1,5 +1,6 @@
-// The copies of dav-3510 between GM and UB: bursts inside two outer loops, and the form with five dimensions.
-#include "cores/step.h"
+// The copies of dav-3510: bursts inside two outer loops, the form with five dimensions, and the routes out of L1.
+#include "kernels/kernels.h"
+#include "units/partners.h"
 
 namespace ascsim {
 namespace {
@@ -10,7 +11,7 @@ constexpr int SIZE_BITS = 21, GLOBAL_STRIDE_BITS = 40, LEVELS = 5;
 template <class Copy> void in_outer_loops(Step& step, Copy copy) {
     const Registers& set = step.registers;
     const bool stores = step[0].memory == Memory::GM;
-    if (!stores && step[1].memory != Memory::GM) return copy();
+    if (!stores && (step[1].memory != Memory::GM || step[0].memory != Memory::UB)) return copy();
     const uint64_t sizes = stores ? set.store_loop_sizes : set.load_loop_sizes;
     const uint64_t inner = stores ? set.store_inner_strides : set.load_inner_strides;
     const uint64_t outer = stores ? set.store_outer_strides : set.load_outer_strides;
@@ -47,6 +48,40 @@ void load_bursts(Step& step, const looped_copy_pad_params& p, int64_t left, int6
     }
     for (int64_t burst = 0; burst < p.blockCount; ++burst)
         copy_bytes(step[0].address + burst * local_step + left, step[1].address + burst * global_step, p.blockLen);
+}
+
+// Between UB and L1, and from L1 to the tables of Mmad and Fixpipe.
+void copy_on_chip(Step& step, const looped_copy_params& p) {
+    const Memory target = step[0].memory;
+    const bool crosses = target == Memory::UB || target == Memory::L1;
+    const Launch& launch = step.core.launch;
+    if (crosses && launch.cube_cores && launch.vector_cores) {
+        if (bool(step.core.info.is_cube) != (target == Memory::UB)) return;
+        // With one vector core the vendor goes through GM and the Matmul library's messages.
+        if (launch.vector_cores == 1)
+            step.fail("unsupported.route", -1, {{"dst", int(target)}, {"src", int(step[1].memory)}});
+    }
+    const bool widens = step[0].size() > step[1].size();
+    if (target == Memory::BT ? step[0].size() != 4 : widens) step.fail("unsupported.bias_type", 0);
+    const int64_t unit = target == Memory::FB ? 64 : 32;
+    const int64_t wanted = p.useCount ? p.count * step[1].bits() / 8 : p.blockLen * unit, length = wanted / unit * unit;
+    if (length != wanted) step.report("parameter.copy_count", 1, {{"wanted", wanted}, {"unit", unit}});
+    const Span from{0, length, p.useCount ? 1 : p.blockCount, length + 32 * p.srcStride};
+    const Span to{0, length << widens, from.count, (length << widens) + unit * p.dstStride};
+    if (!length || !from.count) return;
+    step.read_to_move(1, from);
+    if (!crosses) {
+        step.write(0, to);
+    } else if (!write_to_partner(step, p.subBlockId, {&to, 1})) {
+        return;
+    }
+    for (int64_t burst = 0; burst < from.count; ++burst) {
+        const Address source = step[1].address + burst * from.stride, place = step[0].address + burst * to.stride;
+        widens ? kernels->widen(step[1].dtype, at(source), at<float>(place), length / 2)
+               : copy_bytes(place, source, length);
+        for (int64_t i = 0; widens && i < length / 2; ++i)
+            set_defined(place + 4 * i, 4, all_defined(source + 2 * i, 2));
+    }
 }
 
 struct Level {
@@ -90,6 +125,8 @@ bool run_set_loops(Step& step, const set_loops_params& p) {
 }
 
 bool run_looped_copy(Step& step, const looped_copy_params& p) {
+    if (step[0].memory != step[1].memory && step[0].memory != Memory::GM && step[1].memory != Memory::GM)
+        return copy_on_chip(step, p), true;
     copy_params plain{};
     plain.blockCount = p.blockCount, plain.blockLen = p.blockLen, plain.srcStride = p.srcStride,
     plain.dstStride = p.dstStride;

@@ -37,6 +37,10 @@ RULES = {
         "call StoreUnAlignPost at the end, and before the register is used for another address | keeps back {range}",
         "vector.unknown_index": "an active lane of a Scatter has an index that was never written | mask it off",
     },
+    ("out-of-bounds", "error"): {
+        "cube.scales": "the scales of {name} end at byte {high} of a buffer that has {size} | "
+        "take a smaller block: they lie at a sixteenth of their matrix's address",
+    },
     ("overlap", "error"): {
         "vector.overlap": "{op} writes over parts of {name} that it has not read yet | "
         "let the destination be that source itself, or lie apart from it",
@@ -53,6 +57,18 @@ RULES = {
         "vector.outside": "this call exists only in a vector function on registers | "
         "call it from a __simd_vf__ function, or inside __VEC_SCOPE__",
         "vector.global_memory": "a vector function on registers can reach only UB | copy the data to UB first",
+        "cube.whole_squares": "LoadData transposes only whole squares of elements | "
+        "make mStep a multiple of {down}, and kStep a multiple of {across}",
+        "cube.scaled_k": "k is {value} in a product with scales | make it a multiple of 64, and pad with zeros",
+        "cube.two_targets": "Fixpipe cannot split this result between two vector cores | "
+        "use no quantPre, reluEn or COLUMN_MAJOR; make mSize even for dualDstCtl 1, or nSize a multiple of 32 for 2",
+        "cube.strip_stride": "dstStride puts the strips of an NZ result off the blocks of 32 bytes | "
+        "on this chip it counts elements: make it a multiple of {unit}",
+        "cube.row_stride": "srcNzC0Stride is 0 in a Fixpipe to COLUMN_MAJOR | set it to 1, to take every row",
+        "cube.no_partner": "{op} writes to the {memory} of a core that this kernel's blocks do not have | "
+        "declare the kernel __mix__(1, 2)",
+        "cube.pair_flag": "flag {id} of mode 4 names no core of this block | "
+        "in a __mix__(1, 2) kernel, use 0 to 15, and on the cube core 16 more for the second vector core",
         "vector.loop_stride": "an outer loop's stride in UB is {value} bytes | use a multiple of 32 below 2 MiB",
     },
     ("unpaired-event", "error"): {
@@ -68,11 +84,12 @@ RULES = {
     },
     ("unsupported", ""): {
         "unsupported.type": "{op} is not simulated yet for {types} on this chip",
-        "unsupported.hybrid": "a Cast with CAST_HYBRID is not simulated yet",
+        "unsupported.bias_type": "this copy is simulated only into a bias table of float or int32_t",
+        "unsupported.scaled_vector": "a product with scales and an m of 1 is simulated only with disableGemv",
+        "unsupported.hybrid": "hybrid rounding to hifloat8, as by CAST_HYBRID, is not simulated yet",
         "unsupported.narrow_lanes": "{op} with a mask is not simulated yet for 8-bit elements",
         "unsupported.held_scope": "a vector function that stands behind a wait whose set comes later is simulated "
         "only when asc_vf_call starts it",
         "unsupported.sites": "a vector function with more than 65,536 loads and stores in its code is not simulated",
-        "unsupported.control_bits": "these bits of the CTRL register are not simulated yet",
     },
 }

@@ -133,7 +133,7 @@ def header(arch: Arch) -> str:
             *map(record, arch.records.values()),
             *(f"using {alias} = {name};" for alias, name in scalar.TYPE_ALIASES.items()),
             *map(_absent, ("Scatter",) if arch.has_vector_functions else scalar.OTHER_CHIPS),
-            *(_absent_form(*form) for form in scalar.OTHER_CHIPS_FORMS),
+            *(_absent_form(*form) for form in scalar.OTHER_CHIPS_FORMS if form[0] not in arch.records),
             "}",
             *(function(arch, entry) for entry in arch.functions),
             "",

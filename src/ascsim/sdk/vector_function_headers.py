@@ -13,7 +13,7 @@ from ascsim.sdk import kernel_headers
 _HERE = Path(__file__).parent
 FOLDER = "ascsim/dav3510/"
 # Included by kernel_operator.h, and by c_api/asc_simd.h.
-KERNEL_HEADERS = (f"{FOLDER}tensor_calls.h", f"{FOLDER}simt.h")
+KERNEL_HEADERS = (f"{FOLDER}tensor_calls.h", f"{FOLDER}groups.h")
 C_HEADER = f"{FOLDER}c_lanes.h"
 
 

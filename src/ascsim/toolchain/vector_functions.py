@@ -6,7 +6,10 @@ from ascsim.cxx.lexer import is_name
 from ascsim.toolchain.source import Definition, Kernel, Source
 
 _USUAL_THREADS = "1024"
-_WARP_CALLS = "asc_(shfl|ballot|any|all|activemask|reduce_(add|max|min))\\w*|Warp\\w+Sync|WarpActiveMask"
+_WARP_CALLS = (
+    r"asc_(shfl|ballot|any|all|activemask|reduce_(add|max|min))\w*|Warp\w+Sync|WarpActiveMask|"
+    "shfl|shfl_(up|down|xor)|ballot|coalesced_threads|binary_partition"
+)
 _SCOPE = " const ::ascsim::FunctionScope ascsim_scope; if (!ascsim_scope.runs) return;"
 
 
@@ -61,6 +64,11 @@ def _rewrite_shared(source: Source, marker: int, uses: dict[str, str]) -> None:
 def rewrite_words(source: Source) -> None:
     for index in source.find("__simd_vf__|__simt_vf__|__launch_bounds__"):
         source.erase(index, source.skip(index + 1) if source.words[index] == "__launch_bounds__" else index + 1)
+    for index in source.find("clock"):
+        function, before = source.definition_at(index), source.words[index - 1]
+        is_call = source.words[index + 1 : index + 3] == ["(", ")"] and before not in (".", "->", "::")
+        if function and function.is_for_device and index in function.body and is_call:
+            source.edits[index] = "::AscendC::GetSystemCycle"
     uses: dict[str, str] = {}
     for index in source.find("__ubuf__"):
         _rewrite_shared(source, index, uses)

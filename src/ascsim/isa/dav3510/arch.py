@@ -4,12 +4,12 @@ import dataclasses
 
 from ascsim.elements import TYPES
 from ascsim.isa import buffers, dav2201, effects, movement, reduction, registers, scalar, selection, sync, vector
-from ascsim.isa.dav3510 import control, lanes
+from ascsim.isa.dav3510 import control, cube, lanes
 from ascsim.isa.dav3510 import movement as own_movement
 from ascsim.isa.model import Function
 
 _OLDER = dav2201.ARCH
-_OWN_FAMILIES = (lanes.FAMILY, own_movement.FAMILY, control.FAMILY)
+_OWN_FAMILIES = (lanes.FAMILY, own_movement.FAMILY, control.FAMILY, cube.FAMILY)
 _DTYPES = {
     short: TYPES[name]._replace(short=short, cpp=cpp)
     for short, name, cpp in (
@@ -30,14 +30,14 @@ _LOOPS = {
 }
 
 _IN_PLACE = {entry: lanes.IN_PLACE_OF[entry.name] for entry in vector.FAMILY.instructions if lanes.is_replaced(entry)}
-_IN_PLACE[movement.COPY] = own_movement.COPY()
+_IN_PLACE |= {movement.COPY: own_movement.COPY(), **cube.IN_PLACE}
 _IN_PLACE |= {entry: own_movement.COPY_PAD() for entry in movement.FAMILY.instructions if entry.name == "DataCopyPad"}
 
 _SAME_FAMILIES = (buffers, effects, registers, scalar, sync, movement, vector, reduction, selection)
 # These work in another way here, in their layout or in their rounding.
 _OTHER_HANDLERS = ("nd_to_nz", "nz_to_nd", "dequantize")
 _OTHER_NAMES = ("AddDeqRelu",)
-_SIMULATED = {entry for family in _OWN_FAMILIES for entry in family.instructions} | {
+_SIMULATED = set(cube.KEPT) | {
     entry
     for module in _SAME_FAMILIES
     for entry in module.FAMILY.instructions
@@ -51,7 +51,8 @@ _ON_REGISTERS = ("Compare", "Compares", "CompareScalar", "Select")
 
 def _is_dropped(function: Function) -> bool:
     is_counted = bool(function.arguments) and function.arguments[-1].name == "count"
-    return function.name in _REDEFINED or (function.name in _ON_REGISTERS and is_counted)
+    is_widening = function.name == "DataCopy" and function.arguments[1].type == "Local<U>"
+    return function.name in _REDEFINED or is_widening or (function.name in _ON_REGISTERS and is_counted)
 
 
 ARCH = dataclasses.replace(
@@ -67,7 +68,7 @@ ARCH = dataclasses.replace(
     dtypes=_OLDER.dtypes | _DTYPES,
     registers=_OLDER.registers
     | {"saturates_globally": 1, "saturate_integers": 0, "keeps_small_nan": 0, "appended_bytes": 0}
-    | {"squeezed_bytes": 0, **_LOOPS},
+    | {"squeezed_bytes": 0, "load_tile_stride": 0, **_LOOPS},
     enums=_OLDER.enums
     | {
         "RoundMode": f"{_OLDER.enums['RoundMode']} CAST_HYBRID UNKNOWN=-1",
@@ -76,6 +77,7 @@ ARCH = dataclasses.replace(
         "SpecialPurposeReg": "AR",
     },
     internal_enums=_OLDER.internal_enums | {"LaneOp": lanes.ENUMERATORS},
+    quant_modes=f"{_OLDER.quant_modes} {cube.QUANT_MODES}",
     families=(*_OLDER.families, *_OWN_FAMILIES),
     constants={
         "TOTAL_UB_SIZE": "248*1024",
@@ -87,7 +89,7 @@ ARCH = dataclasses.replace(
     in_place=_IN_PLACE,
     unsimulated=frozenset(entry for entry in _OLDER.instructions if entry not in _SIMULATED),
     borrowed=frozenset(_OLDER.instructions),
-    dropped=tuple(filter(_is_dropped, _OLDER.functions)),
+    dropped=(*filter(_is_dropped, _OLDER.functions), *cube.REPLACED),
     has_vector_functions=True,
     has_library=False,
     is_timed=False,

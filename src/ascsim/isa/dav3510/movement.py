@@ -1,4 +1,4 @@
-"""Copies between GM and UB, which gain outer loops, packed bursts and a form with five dimensions."""
+"""Copies. They gain outer loops, packed bursts, a form with five dimensions, and routes between UB and L1."""
 
 from ascsim.isa.effects import leaves
 from ascsim.isa.model import NOT_SIMULATED, Family, native
@@ -10,15 +10,28 @@ instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.reco
 _ANY = "GM|UB|L1|L0A|L0B|L0C|BT|FB"
 _ENDS = f"dst:{_ANY} src:{_ANY}"
 # L1 to GM is gone.
-_ROUTES = {("UB", "GM"): "MTE2", ("GM", "UB"): "MTE3"} | dict.fromkeys(
-    [("L1", "GM"), ("L1", "UB"), ("UB", "L1"), ("BT", "L1"), ("FB", "L1"), ("L0C", "L1"), ("UB", "L0C")], NOT_SIMULATED
-)
+_ROUTES = {("UB", "GM"): "MTE2", ("GM", "UB"): "MTE3", ("L1", "GM"): "MTE2"}
 COPY = instruction(
     "DataCopy",
-    native("looped_copy", "blockCount:4095 blockLen srcStride dstStride count useCount"),
-    _ROUTES | {("UB", "UB"): "V"},
+    native("looped_copy", "blockCount:4095 blockLen srcStride dstStride count useCount subBlockId"),
+    _ROUTES
+    | {("UB", "UB"): "V", ("L1", "UB"): "MTE3", ("UB", "L1"): "MTE1", ("BT", "L1"): "MTE1", ("FB", "L1"): "FIX"},
     _ENDS,
 )
+function(
+    "DataCopy",
+    "Local<T> dst, Local<U> src, DataCopyParams repeatParams",
+    'static_assert(std::is_same_v<T, float> && sizeof(U) == 2, "DataCopy widens only a bias of 16-bit floats");',
+    COPY(),
+    template="class T, class U",
+)
+for _size, _bindings in (("uint32_t count", {"useCount": 1}), ("DataCopyParams repeatParams", {})):
+    function(
+        "DataCopyL1ToUB",
+        f"Local<T> dst, Local<T> src, {_size}",
+        COPY(**_bindings, subBlockId="subBlockId"),
+        template="class T, uint8_t subBlockId = 0",
+    )
 # With `inSteps`, a stride is the bytes from the start of one burst to the start of the next.
 COPY_PAD = instruction(
     "DataCopyPad",
@@ -26,7 +39,7 @@ COPY_PAD = instruction(
         "looped_copy_pad",
         "blockCount:4095 blockLen:2097151 srcStride dstStride isPad leftPadding rightPadding isCompact inSteps",
     ),
-    _ROUTES,
+    _ROUTES | {("L1", "UB"): NOT_SIMULATED},
     _ENDS,
 )
 
