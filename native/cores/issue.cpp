@@ -121,6 +121,11 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
     for (int i = 0; i < count; ++i) {
         Operand operand = given[i];
         operand.buffer &= ~UNSYNCED;
+        // The instruction implies the memory, and kernels ship that use the whole of L0C through an empty tensor.
+        if (operand.memory == Memory::NONE && info.operands[i].memories == 1 << int(Memory::L0C)) {
+            if (core.info.is_cube) core.report("operand.unset", site, {{"operand", i}});
+            operand.memory = Memory::L0C;
+        }
         const Memory memory = (operands[i] = resolve(core, operand)).memory;
         uses_ub |= memory == Memory::UB, uses_cube_memory |= memory > Memory::UB && memory != Memory::NONE;
     }

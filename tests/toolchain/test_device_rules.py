@@ -52,6 +52,18 @@ def test_a_refusal_names_its_callers_and_one_switch_lifts_it(workspace):
     assert "must be on or off" in workspace.program(text, env={"ASCSIM_DEVICE_RULES": "0"}).err
 
 
+@pytest.mark.parametrize(("is_taken", "code"), [("false", 0), ("true", 2)])
+def test_a_missing_member_matters_only_where_a_template_is_instantiated(workspace, is_taken, code):
+    text = f"""template <bool taken> struct Step {{
+        float size = 2;
+        __aicore__ float Get() {{ if constexpr (taken) return this->absent; else return this->size; }}
+    }};
+    __global__ __vector__ void k(__gm__ float* y) {{ *y = Step<{is_taken}>().Get(); }}
+    """
+    launch = LAUNCH % ("k<<<1, 0, device.stream>>>(y.Data())", "return y.Download()[0] != 2;")
+    assert workspace.program(text + launch).code == code
+
+
 def test_weak_evidence_only_warns(workspace):
     text = (
         """__aicore__ int gcd(int a, int b) { return b ? gcd(b, a % b) : a; }

@@ -375,6 +375,8 @@ _rules(
     "error",
     {
         "operand.memory": "{op} cannot use {name}, which {whereabouts} | {memories}",
+        "operand.unset": "{op} uses {name}, which has not been given any memory, so its address is undefined | "
+        "give it an address; the run goes on at the start of L0C",
         "operand.route": "{op} has no route from {src} to {dst} on this chip | go through a memory that links them",
         "operand.core": "{op} does not exist on a {core_kind} core, and this kernel has no other kind | "
         "declare the kernel __vector__, __cube__ or __mix__(1, 2), to match what it does",

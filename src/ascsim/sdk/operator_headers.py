@@ -75,7 +75,7 @@ _COMPLAINTS |= {"TENSORNUM": "tensor count", "VALUE": "value", "LISTSIZE": "leng
 def _enumerators(prefix: str) -> tuple[str, str]:
     types = ", ".join(f"{prefix}DT_{entry.vendor_name} = {entry.code}" for entry in TYPES.values())
     formats = ", ".join(f"{prefix}FORMAT_{name} = {code}" for name, code in FORMATS.items())
-    return f"{types}, {prefix}DT_MAX", f"{formats}, {prefix}FORMAT_END"
+    return f"{types}, {prefix}DT_MAX", f"{formats}, {prefix}FORMAT_END, {prefix}FORMAT_MAX = 0xFF"
 
 
 def _table(entries: dict[int, object], missing: str) -> str:
@@ -109,8 +109,9 @@ def generate() -> dict[str, str]:
     # In an operator's kernel these are macros, so that they work in #if.
     macros = [f"#define DT_{entry.vendor_name} {entry.code}\n" for entry in TYPES.values()]
     macros += [f"#define FORMAT_{name} {code}\n" for name, code in FORMATS.items()]
-    # A kernel has a macro FORMAT_END if its operator has an input called `end`.
-    enums = f'#pragma push_macro("FORMAT_END")\n#undef FORMAT_END\n{enums}#pragma pop_macro("FORMAT_END")\n'
+    # A kernel has such a macro if its operator has an input called `end` or `max`.
+    for name in ("FORMAT_END", "FORMAT_MAX"):
+        enums = f'#pragma push_macro("{name}")\n#undef {name}\n{enums}#pragma pop_macro("{name}")\n'
     files = {"ascsim/graph_enums.h": enums, "ascsim/graph_macros.h": "".join(macros)}
     files["ascsim/host/log_forms.h"] = _log_forms()
     return files | {alias: f'#include "{name}"\n' for name, aliases in ALIASES.items() for alias in aliases}

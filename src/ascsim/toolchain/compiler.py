@@ -1,6 +1,7 @@
 """Compiling and linking, through a cache that is keyed by content."""
 
 import contextlib
+import re
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -89,7 +90,11 @@ def _compile(source: Source, plan: rewrite.Plan, settings: Settings, suffix: str
 
     try:
         return attempt(needs_spaces)
-    except InvalidInput:
+    except InvalidInput as error:
+        # The vendor's older clang misses these in code that is never instantiated.
+        if not plan.late_members and (absent := set(re.findall(r"no member named '(\w+)' in '\w+<", str(error)))):
+            if any(f"this->{name}" in source.text for name in absent):
+                return _compile(source, plan._replace(late_members=absent), settings, suffix)
         if needs_spaces or diagnostics.may_need_spaces(sys.exception()):
             with contextlib.suppress(Error):
                 return attempt(not needs_spaces)

@@ -1,6 +1,6 @@
 """Turns preprocessed Ascend C into C++, keeping every line where it was."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from ascsim.cxx.lexer import is_name
@@ -211,6 +211,7 @@ class Plan(NamedTuple):
     auto_sync: bool = True
     narrowings: Sequence[Narrowing] = ()
     by_pointer: Sequence[str] = ()  # kernels whose structs the host may pass by their address
+    late_members: Collection[str] = ()  # those after `this->` that are looked up only once a template is instantiated
 
 
 def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
@@ -218,6 +219,9 @@ def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
     _dialect(source, has_spaces, plan.by_pointer)
     for marker in source.find("__ubuf__"):
         _rewrite_ub_cast(source, marker)
+    for index in source.find("this") if plan.late_members else ():
+        if source.words[index + 1] == "->" and source.words[index + 2] in plan.late_members:
+            source.edits[index] = source.edits.get(index, "this").replace("this", "__builtin_launder(this)")
     for tokens, bits, name in plan.narrowings:
         _wrap(source, tokens, f'::ascsim::kept<{bits}>("{name}", (', "))")
     for head, body, is_for_device in source.definitions:

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -15,7 +16,10 @@ from ascsim.toolchain.home import home, quoted
 # For a qualified name, the sources that may define it: this chip's, and the others'.
 Finder = Callable[[list[str]], tuple[list[Path], list[Path]]]
 _MOST_TRIES = 3  # of the sources for one name
-_TOOLKITS_NAMESPACES = {"l0op", "op", "ge", "gert", "fe", "error_message"}
+_TOOLKITS_NAMESPACES = {"l0op", "op", "ge", "gert", "fe", "error_message", "tuningtiling"}
+
+# These only tell the toolkit's bank of tuned tilings how to read its entries, and there is no bank here.
+_TUNING_REGISTRATION = re.compile(r"tuningtiling::(\w+::RegisterTilingData|(\w+Registry\w*)::\2)$")
 
 
 def _name_of(symbol: str) -> list[str]:
@@ -46,6 +50,8 @@ def _stand_ins(absent: dict[str, str]) -> Path:
     text = '#include "ascsim/bridge.h"\n#include <stdexcept>\n'
     for number, (symbol, what) in enumerate(absent.items()):
         body = f"::ascsim::unsupported({quoted(what)}); throw std::runtime_error({quoted(what)});"
+        if _TUNING_REGISTRATION.match(what):
+            body = ""
         if symbol.startswith("_ZTV"):
             table = ", ".join([f"ascsim_absent{number}"] * 256)
             text += f"static void ascsim_absent{number}() {{ {body} }}\n"
