@@ -41,14 +41,18 @@ nb::dict replay_for_python(Recording& recording, const RateList& rates, L2* l2, 
     result["gm_bytes"] = timeline.gm_bytes, result["hbm_bytes"] = timeline.hbm_bytes, result["record_bytes"] = size;
     result["cube_ops"] = cube_operations, result["vector_ops"] = vector_operations;
     result["tile_steps"] = tile_steps, result["repeats"] = repeats, result["l2_cycles"] = timeline.l2_cycles;
+    // Whether some of its blocks can stand for all: they run side by side, and wait for no other.
+    const size_t per_block = recording.cube_cores + recording.vector_cores;
+    result["are_apart"] = recording.gate_posts.size() == 1 && recording.cores.size() == recording.room * per_block;
+    result["entries"] = recording.entries, result["room"] = recording.room;
     return result;
 }
 
 double repaired_end(Recording& recording, const RateList& rates, int kind, std::vector<uint32_t> sites,
-                    std::vector<double> shares) {
+                    std::vector<double> shares, std::vector<int64_t> blocks) {
     nb::gil_scoped_release unlocked;
     return replay_repaired(recording, std::bit_cast<Rates>(rates),
-                           {Repair::Kind(kind), std::move(sites), std::move(shares)});
+                           {Repair::Kind(kind), std::move(sites), std::move(shares), std::move(blocks)});
 }
 
 } // namespace

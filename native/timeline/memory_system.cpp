@@ -36,9 +36,9 @@ Requests requests_of(const Transfer& transfer, bool is_aligned) {
 
 } // namespace
 
-MemorySystem::MemorySystem(const Recording& recording, const Rates& rates)
-    : rates_(rates), l2_rate_(rates.l2_rate * recording.chip_cores[0]),
-      hbm_rate_(rates.hbm_bytes_per_us / recording.pricing.mhz), readers_(1024) {}
+MemorySystem::MemorySystem(const Recording& recording, const Rates& rates, double share)
+    : rates_(rates), l2_rate_(share * rates.l2_rate * recording.chip_cores[0]),
+      hbm_rate_(share * rates.hbm_bytes_per_us / recording.pricing.mhz), readers_(1024) {}
 
 MemorySystem::Outcome MemorySystem::copy(const Copy& copy, double start) {
     const Transfer& transfer = copy.entry.transfer;

@@ -20,7 +20,8 @@ public:
         double small_share, misaligned_share; // of the time, lost to short or to misaligned bursts
     };
 
-    MemorySystem(const Recording& recording, const Rates& rates);
+    // `share` is the part of the two budgets that the replayed cores get.
+    MemorySystem(const Recording& recording, const Rates& rates, double share);
     // Copies must come in the order of their starts.
     Outcome copy(const Copy& copy, double start);
 

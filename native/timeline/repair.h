@@ -13,7 +13,10 @@ struct Repair {
     Kind kind = NONE;
     std::vector<uint32_t> sites;
     std::vector<double> shares; // of its work that each of the chip's cores keeps
+    // If there are any, only these blocks run, on their share of the memory system. No block may wait for another.
+    std::vector<int64_t> blocks;
 
+    bool leaves_out(int64_t block) const { return !blocks.empty() && !std::ranges::count(blocks, block); }
     bool applies(Kind wanted, uint32_t site) const { return kind == wanted && std::ranges::count(sites, site); }
     double share_of(size_t place) const { return place < shares.size() ? shares[place] : 1; }
 };

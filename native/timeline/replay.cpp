@@ -42,7 +42,9 @@ struct Gate {
 class Replay {
 public:
     Replay(Recording& recording, const Rates& rates, L2* l2, const Repair* repair, int64_t group)
-        : recording_(recording), rates_(rates), l2_(l2), repair_(repair), memory_(recording, rates),
+        : recording_(recording), rates_(rates), l2_(l2), repair_(repair),
+          memory_(recording, rates,
+                  repair && !repair->blocks.empty() ? double(repair->blocks.size()) / recording.room : 1),
           per_block_(recording.cube_cores + recording.vector_cores), runs_(recording.cores.size()),
           unfinished_(recording.room), block_ends_(recording.room) {
         result_.group = group, result_.cores.resize(runs_.size());
@@ -106,6 +108,7 @@ private:
         time = std::max(time, set_up_), set_up_ = time + rates_.dispatch_us * recording_.pricing.mhz;
         for (int index = 0; index < per_block_ && next_core_ < std::ssize(runs_); ++index) {
             const int64_t core = next_core_++;
+            if (repair_ && repair_->leaves_out(core / per_block_)) continue;
             result_.cores[core] = {place_of(seat, index), time, time, 0, {}, {}};
             // Only a core's first block finds its caches cold.
             const double cold = core < recording_.room * per_block_ ? rates_.cold_us : 0;

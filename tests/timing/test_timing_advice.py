@@ -16,6 +16,13 @@ CASES = {
     "small-copy": (loads, 1, (X, 0, 32, 2048, 1, 0), (X, 0, 8192, 8, 1, 0), "load"),
     "misaligned-copy": (loads, 1, (X, 8, 768, 1000, 1, 0), (X, 0, 768, 1000, 1, 0), "load"),
     "single-buffer": (exponentials, 1, (X, Y, 1, 40, 40), (X, Y, 2, 40, 40), "queued load"),
+    "single-buffer on all cores": (
+        exponentials,
+        12,
+        (X, floats(96), 1, 360, 360),
+        (X, floats(96), 2, 360, 360),
+        "queued load",
+    ),
     "barrier": (side_by_side, 1, (X, 1), (X, 0), "barrier"),
     "barrier between stages": (staged, 1, (X, floats(81920), 1), (X, floats(81920), 0), "barrier"),
     "uneven-cores": (exponentials, 4, (X, Y, 2, 10, 90), (X, Y, 2, 30, 30), None),

@@ -1,19 +1,24 @@
 """What a launch's author could change. The time at stake is what a replay gains with the cause removed."""
 
 import enum
+import functools
 from collections.abc import Callable, Iterator, Sequence
 
 from ascsim.findings.locations import site_at
 from ascsim.findings.wording import lines_of
 from ascsim.report import Advice
-from ascsim.timing.estimates import Line, Replayed, instruction_at, kind_of
+from ascsim.timing.estimates import CoreTime, Line, Replayed, instruction_at, kind_of
 
 # Less than this share of the launch, or than this time, is within the model's error.
 LEAST_SHARE, LEAST_US = 0.1, 0.5
 MAX_SITES = 3
+# A record of this many entries is replayed again for a few of its blocks only.
+LONG_RECORD, SAMPLED_BLOCKS = 20_000, 4
 
 # As native/timeline/repair.h numbers them.
-_Repair = enum.IntEnum("_Repair", "BANKS MERGED_COPIES ALIGNED_COPIES ONE_MORE_BUFFER NO_BARRIERS EVEN_CORES")
+_Repair = enum.IntEnum(
+    "_Repair", "NONE BANKS MERGED_COPIES ALIGNED_COPIES ONE_MORE_BUFFER NO_BARRIERS EVEN_CORES", start=0
+)
 
 
 class _Adviser:
@@ -21,10 +26,30 @@ class _Adviser:
         self._replayed = replayed
         self._least = max(LEAST_SHARE * task_us, LEAST_US)
 
-    def _gain(self, repair: _Repair, lines: Sequence[Line] = (), shares: Sequence[float] = ()) -> float:
-        replayed = self._replayed
-        end: float = replayed.recording.repaired_end(replayed.rates, repair, [line.site for line in lines], shares)
-        return float(replayed.result["end"] - end) / replayed.mhz
+    def _end(
+        self, repair: _Repair, lines: Sequence[Line] = (), shares: Sequence[float] = (), blocks: Sequence[int] = ()
+    ) -> float:
+        replayed, sites = self._replayed, [line.site for line in lines]
+        return float(replayed.recording.repaired_end(replayed.rates, repair, sites, shares, blocks))
+
+    @functools.cached_property
+    def _sample(self) -> tuple[list[int], float]:
+        """The blocks to replay, the last to end among them, and their end with nothing changed. None stands for all."""
+        result = self._replayed.result
+        cores, room = [CoreTime(*core) for core in result["cores"]], result["room"]
+        if result["entries"] < LONG_RECORD or not result["are_apart"] or room < 3 * SAMPLED_BLOCKS:
+            return [], result["end"]
+        last = max(range(len(cores)), key=lambda core: cores[core].end) * room // len(cores)
+        blocks = [(last + index * room // SAMPLED_BLOCKS) % room for index in range(SAMPLED_BLOCKS)]
+        return blocks, self._end(_Repair.NONE, blocks=blocks)
+
+    def _gain(self, repair: _Repair, lines: Sequence[Line]) -> float:
+        blocks, end = self._sample
+        return (
+            (1 - self._end(repair, lines, blocks=blocks) / end)
+            * float(self._replayed.result["end"])
+            / self._replayed.mhz
+        )
 
     def _slack(self, shortened: set[tuple[bool, int]]) -> float:
         """The most that a change can gain before a pipe that it leaves alone, or HBM, holds the launch up."""
@@ -78,7 +103,8 @@ class _Adviser:
         if working[slowest] - max(mean, replayed.result["hbm_cycles"] / replayed.mhz) < self._least:
             return
         shares = [mean / max(times.get(place, 0), mean) for place in range(max(times) + 1)]
-        if (gain := self._gain(_Repair.EVEN_CORES, shares=shares)) >= self._least:
+        gain = (replayed.result["end"] - self._end(_Repair.EVEN_CORES, shares=shares)) / replayed.mhz
+        if gain >= self._least:
             message = (
                 f"the slowest core works for {working[slowest]:.3g} us, and the quickest for {min(times.values()):.3g}"
             )

@@ -22,5 +22,7 @@ def bound(replayed: Replayed, task_us: float) -> tuple[str, str]:
         return "launch overhead", "latency"
     if replayed.result["hbm_cycles"] / mhz > 0.85 * task_us:
         return "HBM bandwidth", "hbm"
+    if replayed.result["l2_cycles"] / mhz > 0.85 * task_us:
+        return "L2 bandwidth", "copies"
     busy, pipe = max((time, pipe) for pipe, time in replayed.pipes_us(replayed.cores, max).items())
     return _PIPES[pipe] if busy > 0.6 * task_us else ("waiting between pipes or cores", "latency")
