@@ -21,6 +21,14 @@ ORDINARY = {
     "add in tiles of 4096": ("add.asc", "-DROWS=512"),
     "add in tiles of 128": ("add.asc", "-DROWS=128", "-DTILE=128"),
 }
+# The command, with only the program's own process under callgrind.
+UNDER_CALLGRIND = """
+import runpy, sys
+from ascsim.toolchain import processes
+child, output = processes.child, sys.argv.pop(1)
+processes.child = lambda *given, **named: ["valgrind", "--tool=callgrind", output, *child(*given, **named)]
+runpy.run_module("ascsim", run_name="__main__")
+"""
 
 
 def command(python: str, name: str, *options: str) -> list[str]:
@@ -51,16 +59,11 @@ def instructions(python: str, folder: str, *options: str) -> int:
     """Of two launches, in the program's process: those of a run with three, less those of a run with one."""
     counts = []
     for launches in (1, 3):
-        run = command(python, *options, f"-DLAUNCHES={launches}")
-        subprocess.run(run, check=True, capture_output=True)  # builds it
-        tool = ["valgrind", "--tool=callgrind", "--trace-children=yes", f"--callgrind-out-file={folder}/%p"]
-        tool += ["--trace-children-skip=*addr2line,*clang*,*++*"]
-        subprocess.run([*tool, *run], check=True, capture_output=True, env=os.environ | {"PYTHONHASHSEED": "0"})
-        texts = [file.read_text(errors="replace") for file in Path(folder).iterdir()]
-        [own] = [text for text in texts if "ascsim.runner.child" in text[:2000]]
-        counts.append(int(re.findall(r"^totals: (\d+)", own, re.MULTILINE)[0]))
-        for file in Path(folder).iterdir():
-            file.unlink()
+        arguments = command(python, *options, f"-DLAUNCHES={launches}")[3:]
+        output = Path(folder, "counts")
+        start = [python, "-c", UNDER_CALLGRIND, f"--callgrind-out-file={output}"]
+        subprocess.run([*start, *arguments], check=True, capture_output=True, env=os.environ | {"PYTHONHASHSEED": "0"})
+        counts.append(int(re.findall(r"^totals: (\d+)", output.read_text(errors="replace"), re.MULTILINE)[0]))
     return counts[1] - counts[0]
 
 
