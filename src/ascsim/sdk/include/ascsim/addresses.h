@@ -59,9 +59,11 @@ ASCSIM_API uint64_t ub_pointer(uint64_t address) { return api().core() ? core().
 // The rewrite puts this into each cast to a `__ubuf__` pointer, so that a literal address can be dereferenced.
 struct InUb {
     uint64_t address;
+    bool is_null = false;
+    InUb(decltype(nullptr)) : address(0), is_null(true) {}
     template <class T> __attribute__((always_inline)) InUb(const T& given) : address(uint64_t(given)) {}
     template <class T> __attribute__((always_inline)) explicit operator T*() const {
-        return (T*)(address < MEMORY_WINDOW ? ub_pointer(address) : address);
+        return (T*)(address < MEMORY_WINDOW && !is_null ? ub_pointer(address) : address);
     }
 };
 
