@@ -99,3 +99,19 @@ def test_bisheng_as_a_projects_only_compiler(workspace):
     outcome = workspace.run("tiles")
     assert outcome.kinds == ["out-of-bounds"], outcome.err
     assert "kernel.cpp:2" in outcome.err
+
+
+def test_a_kernel_whose_vector_build_only_sets_a_flag_is_mixed(workspace):
+    source = """
+    template <int core = g_coreType> __aicore__ void work() {
+        if constexpr (core == AIV) {
+            CrossCoreSetFlag<2, PIPE_MTE3>(0);
+        } else {
+            CrossCoreWaitFlag(0);
+            mad((__cc__ float*)0, (__ca__ half*)0, (__cb__ half*)0, 0, 0, 0, 0, false, false, true);
+        }
+    }
+    __global__ __aicore__ void probe() { work(); }
+    """
+    outcome = workspace.program(source + MAIN)
+    assert (outcome.code, outcome.report["launches"][0]["type"]) == (0, "MIX_AIC_1_2"), outcome.err

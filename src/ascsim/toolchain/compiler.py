@@ -152,7 +152,7 @@ def _deduced_types(kernels: list[Kernel], readings: list[reading.Reading], core:
     # Most kernels state their type, and need not load the instruction table.
     from ascsim.toolchain.kernel_types import deduce
 
-    return {name: deduce(home().arch, {use for each in readings for use in each.names.get(name, ())}) for name in names}
+    return {name: deduce(home().arch, [set(each.names.get(name, ())) for each in readings]) for name in names}
 
 
 def _build(sources: list[Source], settings: Settings) -> tuple[Path, list[Kernel], list[str]]:
