@@ -53,6 +53,24 @@ def run(case, broken, **options):
     )
 
 
+def test_a_padded_fetch_ends_each_row_with_zeros():
+    def kernel(a, b, c, bias, extra, workspace):
+        pipe, matmul = ready(a, b, workspace, types=(HALF, HALF, IN_UB))
+        block = buffer(pipe, asc.float32, SIZE * 24)
+        matmul.set_tail(SIZE, 19)
+        matmul.set_workspace(tensor(extra))
+        for _ in matmul.iterate(sync=False):
+            matmul.fetch_padded(block, SIZE, 19)
+            asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+            asc.data_copy(tensor(c), block, SIZE * 24)
+        matmul.end()
+
+    a, b = np.random.default_rng(0).integers(-4, 5, (2, SIZE, SIZE)).astype(np.float16)
+    c = np.ones((SIZE, 24), np.float32)
+    launch(kernel, a, b, c, None, np.zeros(SIZE * SIZE, np.float32), **ONE_PAIR)
+    np.testing.assert_array_equal(c, np.pad((a @ b)[:, :19], ((0, 0), (0, 5))))
+
+
 def tail_not_set(a, b, c, extra, workspace, broken):
     _, matmul = ready(a + 24 * SIZE, b, workspace)
     matmul.set_tail(SIZE if broken else 8)
@@ -84,9 +102,18 @@ def fetch_not_awaited(a, b, c, extra, workspace, broken):
     block = buffer(pipe, asc.float32, 1024)
     matmul.set_workspace(tensor(extra))
     for _ in matmul.iterate(sync=False):
-        matmul.get_tensor_c(block, sync=False)
+        matmul.async_get_tensor_c(block)
         if not broken:
             matmul.wait_get_tensor_c()
+        asc.abs(block, block, 1024)  # <- here
+
+
+def fetch_by_the_call_that_does_not_wait(a, b, c, extra, workspace, broken):
+    pipe, matmul = ready(a, b, workspace, types=(HALF, HALF, IN_UB))
+    block = buffer(pipe, asc.float32, 1024)
+    matmul.set_workspace(tensor(extra))
+    for _ in matmul.iterate(sync=False):
+        matmul.async_get_tensor_c(block) if broken else matmul.get_tensor_c(block, sync=False)
         asc.abs(block, block, 1024)  # <- here
 
 
@@ -235,6 +262,7 @@ CASES = [
     (read_before_the_wait, "core-race", ONE_PAIR),
     (wait_that_was_not_asked_for, "deadlock", ONE_PAIR),
     (fetch_not_awaited, "race", ONE_PAIR),
+    (fetch_by_the_call_that_does_not_wait, "race", ONE_PAIR),
     (ub_too_small, "out-of-bounds", ONE_PAIR),
     (no_workspace, "bad-parameter", ONE_PAIR),
     (idle_core_returns_early, "deadlock", {"mixed": True}),

@@ -39,7 +39,7 @@ CLASSES = {
     "SetBufferLen GetPosition SetUserTag GetUserTag SetShapeInfo GetShapeInfo SetAddrWithOffset SetAddr "
     "GetBufferHandle InitBuffer address_",
     "GlobalTensor": "SetGlobalBuffer GetValue SetValue operator() operator[] GetPhyAddr ReinterpretCast GetSize "
-    "SetShapeInfo GetShapeInfo SetL2CacheHint",
+    "SetShapeInfo GetShapeInfo SetL2CacheHint address_",
     "TPipe": "Init InitBuffer InitBufPool AllocEventID FetchEventID ReleaseEventID Reset Destroy DestroyWithoutPipeAll "
     "GetAbsAddr",
     "TQueBind": "AllocTensor FreeTensor EnQue DeQue VacantInQue HasTensorInQue GetTensorCountInQue HasIdleBuffer "

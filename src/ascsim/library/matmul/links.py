@@ -135,6 +135,14 @@ class Line:
             length, count = (count - 1) * pitch + length, 1
         _copy_bytes(core.current().issue, target, source, length, count, pitch - length if count > 1 else 0)
 
+    def fetch_padded(
+        self, target: Operand, source: Operand, size: int, rows: int, width: int, src_gap: int, dst_gap: int
+    ) -> None:
+        self._has_fetched = True
+        shape = {"blockCount": rows, "blockLen": width * size, "srcStride": src_gap, "dstStride": dst_gap}
+        ends = target.viewed(scalars.uint8.index), source.viewed(scalars.uint8.index)
+        core.current().issue(HANDLED["copy_pad"], *ends, **shape, isPad=1, rightPadding=-width * size % 32)
+
     def note_fetching(self) -> None:
         """The kernel is about to read a result from the workspace by itself."""
         self._has_fetched = True

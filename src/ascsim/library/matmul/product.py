@@ -249,7 +249,7 @@ class Product(Sequencing):
         tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub)
         self._results.extend(zip(tickets, places, ((length, 1, 0) for length in lengths), strict=True))
 
-    def _take_result(self, tensor: Any, sync: Any) -> GlobalTensor | None:
+    def _take_result(self, tensor: Any, sync: Any, is_awaited: bool = True) -> GlobalTensor | None:
         ticket, place, rows = self._results.popleft()
         if ticket:
             self._line().wait(ticket)
@@ -261,6 +261,8 @@ class Product(Sequencing):
         if target.memory != Memory.UB:
             misuse("this result is in the workspace, and only UB can take it from there", "pass a LocalTensor")
         self._fetch(target, place, rows, waits=bool(sync))
+        if not sync and is_awaited:
+            calls.order("MTE2_V")
         return None
 
     @named("GetTensorC")
@@ -301,8 +303,26 @@ class Product(Sequencing):
                     self._spoil_rest(tensors[-1], shape[0])
         return None
 
+    @named("GetTensorC")
+    def fetch_padded(self, tensor: Any, height: int, width: int, src_gap: int = 0, dst_gap: int = 0) -> None:
+        """With doPad: each row of the next result fills whole blocks of UB, with zeros after it."""
+        if self._role is Role.IDLES:
+            return
+        if not self._results:
+            raise Unsupported("GetTensorC with doPad is simulated only after an asynchronous Iterate")
+        ticket, place, _ = self._results.popleft()
+        if ticket:
+            self._line().wait(ticket)
+        dtype = self._types.c.dtype
+        self._line().fetch_padded(place_of(tensor, "C", dtype), place, dtype.sizeof(), height, width, src_gap, dst_gap)
+        calls.order("MTE2_V")
+
     def async_get_tensor_c(self, c: Any) -> None:
-        self.get_tensor_c(c, en_sequential_write=True, sync=False)
+        if self._role is not Role.IDLES and self._results:
+            self._require_switch("GetTensorC", "enableGetTensorC", self._config.enable_get_tensor_c)
+            self._take_result(c, sync=False, is_awaited=False)
+        else:
+            self.get_tensor_c(c, en_sequential_write=True, sync=False)
 
     @named("WaitGetTensorC")
     def wait_get_tensor_c(self) -> None:

@@ -80,8 +80,11 @@ public:
     template <bool sync = true> void GetTensorC(const Global<Dst>& c, uint8_t atomic = 0, bool sequential = false) {
         call("get_tensor_c", c, atomic, sequential, sync);
     }
-    template <bool sync = true> void GetTensorC(const Local<Dst>& c, uint8_t atomic = 0, bool sequential = false) {
-        call("get_tensor_c", c, atomic, sequential, sync);
+    template <bool sync = true, bool pads = false>
+    void GetTensorC(const Local<Dst>& c, uint8_t atomic = 0, bool sequential = false, uint32_t height = 0,
+                    uint32_t width = 0, uint32_t srcGap = 0, uint32_t dstGap = 0) {
+        pads ? call("fetch_padded", c, height, width, srcGap, dstGap)
+             : call("get_tensor_c", c, atomic, sequential, sync);
     }
     template <bool sync = true>
     void GetTensorC(const Global<Dst>& c, const Local<Dst>& copy, uint8_t atomic = 0, bool sequential = false) {

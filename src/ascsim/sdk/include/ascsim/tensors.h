@@ -92,7 +92,10 @@ struct View {
 template <class T, template <class> class Tensor> class TensorOf {
 public:
     using PrimType = T;
-    View view_;
+    union {
+        View view_{};
+        __gm__ Plain<T>* address_; // a GlobalTensor's
+    };
 
     // At -O1 nothing else keeps these two from straddling the host's instruction fetches.
     ASCSIM_API __attribute__((aligned(64))) T GetValue(uint64_t index) const {
