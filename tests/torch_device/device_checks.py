@@ -207,3 +207,8 @@ def test_torch_npu_s_references_for_norms_and_paged_caches():
     assert torch.equal(keys, x[[0, 1, 3, 4]]) and torch.equal(values, -keys) and not caches[:, 1].any()
     torch_npu.npu_scatter_nd_update_(keys, torch.tensor([[3, 1]]).npu(), gamma[None])
     assert torch.equal(keys[3, 1], gamma) and torch.equal(keys[3, 0], x[4, 0])
+
+
+def test_a_product_of_halves_sums_in_the_order_of_k():
+    left, right = torch.tensor([[2048.0, 2**-14, -2048, 1]]).half(), torch.tensor([[2048.0, 1, 2048, 2**-10]]).half().T
+    assert (left.npu() @ right.npu()).item() == torch.bmm(left[None].npu(), right[None].npu()).item() == 2**-10

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from ascsim.compat.torch_npu import backend, formats, streams
+from ascsim.compat.torch_npu import backend, formats, replacements, streams
 from ascsim.compat.torch_npu.copies import note_use
 from ascsim.compat.torch_npu.on_host import alias_of, is_on_npu, view_of
 from ascsim.device.device import Device, Done, Uses
@@ -179,18 +179,6 @@ def run(name: str, function: Callable[..., Any], given: dict[Any, Any], role: Ro
     return operation.result
 
 
-def _sorted_top(tensor: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True, **outputs: Any) -> Any:
-    """The vendor's is sorted even if that is not asked for, with ties in their first order."""
-    ordered = torch.sort(tensor, dim=dim, descending=largest, stable=True)
-    parts = [part.narrow(dim, 0, k) if tensor.dim() else part for part in ordered]
-    return tuple(out.resize_(part.shape).copy_(part) for out, part in zip(outputs.values(), parts, strict=True))
-
-
-def _uniform(tensor: Any, *bounds: float, **options: Any) -> Any:
-    """torch_npu draws from [0, 1) for whole numbers too."""
-    return tensor.copy_(torch.empty(tensor.shape, device="cpu").uniform_(*bounds, **options))
-
-
 @functools.cache
 def _role_of(op: Any) -> tuple[Role, list[int]]:
     """And the positions that take only tensors."""
@@ -212,7 +200,4 @@ def fall_back(op: Any, *arguments: Any, **keywords: Any) -> Any:
     for place in (place for place in tensor_places if isinstance(given.get(place), int | float | complex)):
         dtype = torch.result_type(_tensors(arguments + tuple(keywords.values()))[0], given[place])
         given[place] = torch.from_numpy(np.array(given[place])).to(dtype)
-    function = _sorted_top if op is torch.ops.aten.topk.values else op
-    if op is torch.ops.aten.uniform_.default and not arguments[0].is_floating_point():
-        function = _uniform
-    return run(op._schema.name, function, given, role)
+    return run(op._schema.name, replacements.function_for(op, arguments), given, role)

@@ -21,6 +21,18 @@ _TOOLKITS_NAMESPACES = {"l0op", "op", "ge", "gert", "fe", "error_message", "tuni
 # These only tell the toolkit's bank of tuned tilings how to read its entries, and there is no bank here.
 _TUNING_REGISTRATION = re.compile(r"tuningtiling::(\w+::RegisterTilingData|(\w+Registry\w*)::\2)$")
 
+# What these then answer: that all is ready, and that there is no such entry.
+_WITHOUT_A_BANK = {"optiling::TilingPrepareForOpCache": 1, "RuntimeKb::QueryBank": 1}
+# The toolkit's closed searches for tilings.
+_CLOSED = (
+    "GenTiling",
+    "GenWqbmmTiling",
+    "GetTbeTiling",
+    "CheckSupportConditionQbmm",
+    "TilingPrepareForOpCache",
+    "QueryBank",
+)
+
 
 def _name_of(symbol: str) -> list[str]:
     demangle = libc["__cxa_demangle"]
@@ -50,14 +62,14 @@ def _stand_ins(absent: dict[str, str]) -> Path:
     text = '#include "ascsim/bridge.h"\n#include <stdexcept>\n'
     for number, (symbol, what) in enumerate(absent.items()):
         body = f"::ascsim::unsupported({quoted(what)}); throw std::runtime_error({quoted(what)});"
-        if _TUNING_REGISTRATION.match(what):
-            body = ""
+        if _TUNING_REGISTRATION.match(what) or what in _WITHOUT_A_BANK:
+            body = f"return {_WITHOUT_A_BANK.get(what, 0)};"
         if symbol.startswith("_ZTV"):
             table = ", ".join([f"ascsim_absent{number}"] * 256)
-            text += f"static void ascsim_absent{number}() {{ {body} }}\n"
-            text += f'void (*ascsim_table{number}[])() __asm__("{symbol}") = {{{table}}};\n'
+            text += f"static int ascsim_absent{number}() {{ {body} }}\n"
+            text += f'int (*ascsim_table{number}[])() __asm__("{symbol}") = {{{table}}};\n'
         else:
-            text += f'void ascsim_absent{number}() __asm__("{symbol}");\nvoid ascsim_absent{number}() {{ {body} }}\n'
+            text += f'int ascsim_absent{number}() __asm__("{symbol}");\nint ascsim_absent{number}() {{ {body} }}\n'
     return cache.own_file("absent.cpp", text.encode())
 
 
@@ -82,7 +94,7 @@ def build(
                     used |= {source} if source else set()
                     break
             else:
-                is_real = name[0] in _TOOLKITS_NAMESPACES or name[-1] in diagnostics.vendor_names()
+                is_real = name[0] in _TOOLKITS_NAMESPACES or name[-1] in (*_CLOSED, *diagnostics.vendor_names())
                 if not (foreign or is_real or name[0].startswith("aclnn")):
                     raise InvalidInput(f"the host code uses {'::'.join(name)}, which none of its sources defines")
                 absent[symbol] = "::".join(name) + ", which is for another chip," * bool(foreign)

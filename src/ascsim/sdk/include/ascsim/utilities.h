@@ -30,6 +30,7 @@ template <class T, class U, class... None> constexpr auto CeilDiv(T a, U b, None
 template <class T, class U, class... None> constexpr auto CeilAlign(T a, U b, None...) {
     return CeilDiv(a, b) * (b ? b : 1);
 }
+template <class T, class... None> constexpr T Align(T a, T b, None...) { return CeilAlign(a, b); }
 // It orders nothing on the chip, only the compiler's own loads and stores.
 inline void Barrier() { __asm__ __volatile__("" ::: "memory"); }
 constexpr int16_t GetDataBlockSizeInBytes() { return 32; }
