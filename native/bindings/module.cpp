@@ -5,6 +5,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "bindings/interpreter.h"
+#include "host/held_interrupt.h"
 #include "host/signals.h"
 
 namespace nb = nanobind;
@@ -24,7 +25,10 @@ nb::tuple describe_site(uint32_t id) {
 
 // The dispatcher is imported at the first call, so that compiled code finds it however that code was loaded.
 int64_t call_python(const char* name, const Argument* arguments, int count, const Site& site) {
+    // Compiled callers cannot take a KeyboardInterrupt, so it waits until they have returned to Python.
+    host::HeldInterrupt interrupt;
     return in_python([&] {
+        if (interrupt.holds() && PyErr_CheckSignals()) PyErr_Clear(), interrupt.add();
         static nb::handle dispatch;
         if (!dispatch) dispatch = nb::object(nb::module_::import_("ascsim.bridge.dispatch").attr("dispatch")).release();
         nb::list described;

@@ -1,4 +1,4 @@
-// Mmad's arithmetic. Each element is summed from zero in the order of k, and then added to C.
+// Mmad's arithmetic. Each float is summed onto C in the order of k, so that how a kernel splits k changes no bit.
 // Integer sums always saturate.
 #pragma once
 #include "kernels/elements.h"
@@ -27,11 +27,13 @@ template <bool is_exact> ASCSIM_INLINE Floats multiply_add(float a, Floats b, Fl
     return sum + a * b;
 }
 
-// `a` is a row of ZZ tiles, and `b` is [k][16].
+// Adds to `out`. `a` is a row of ZZ tiles, and `b` is [k][16].
 template <class S> void multiply_tile(const float* a, const float* b, s64 first, s64 last, float* __restrict out) {
     constexpr int C0 = 256 / width<S>;
     for (int row = 0; row < 16; row += ROWS) {
-        Floats sums[ROWS][PARTS] = {};
+        Floats sums[ROWS][PARTS];
+#pragma GCC unroll 16
+        for (int i = 0; i < ROWS * PARTS; ++i) sums[i / PARTS][i % PARTS] = *(Floats*)(out + row * 16 + i * VECTOR);
         const auto add_product = [&](const float* column, s64 k) __attribute__((always_inline)) {
 #pragma GCC unroll 16
             for (int i = 0; i < ROWS * PARTS; ++i) {
@@ -97,17 +99,16 @@ template <class S> void multiply_strip(const void* arguments, s64 n, int thread,
     if (is<S, f32> && x.hf32) round_to_hf32(b, k_tiles * TILE, x.hf32_ties_to_zero);
     for (s64 m = 0; m < x.m_tiles; ++m) {
         for (s64 k = 0; k < x.k; k += STRETCH) {
-            float sums[256];
-            multiply_tile<S>(a + m * x.a_k_tiles * TILE, b, k, k + STRETCH < x.k ? k + STRETCH : x.k, sums);
-            const bool adds = x.accumulate || k;
+            const s64 last = k + STRETCH < x.k ? k + STRETCH : x.k;
             auto* c = (std::conditional_t<is_float<S>, float, s32>*)x.c + (n * x.m_tiles + m) * 256;
-            if (!adds) __builtin_memset(c, 0, 1024);
-            for (int i = 0; i < 256; ++i) {
-                if constexpr (is_float<S>) {
-                    c[i] = canonical(c[i] + sums[i]);
-                } else {
-                    c[i] = fit<s32>(s64(c[i]) + s32(sums[i]), true);
-                }
+            if (!x.accumulate && !k) __builtin_memset(c, 0, 1024);
+            if constexpr (is_float<S>) {
+                multiply_tile<S>(a + m * x.a_k_tiles * TILE, b, k, last, c);
+                for (int i = 0; i < 256; ++i) c[i] = canonical(c[i]);
+            } else {
+                float sums[256] = {};
+                multiply_tile<S>(a + m * x.a_k_tiles * TILE, b, k, last, sums);
+                for (int i = 0; i < 256; ++i) c[i] = fit<s32>(s64(c[i]) + s32(sums[i]), true);
             }
             if constexpr (is_float<S>)
                 for (int i = 0; i < 256 && x.saturate_float; ++i)

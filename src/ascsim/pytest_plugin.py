@@ -49,7 +49,6 @@ def _show_last_words(config: pytest.Config) -> None:
 
     capture, owner = config.pluginmanager.getplugin("capturemanager"), ctypes.c_void_p(id(config))
 
-    @ctypes.CFUNCTYPE(None, ctypes.c_void_p)
     def show(_: int) -> None:
         if capture and not is_over:
             flush_c_output()
@@ -59,11 +58,12 @@ def _show_last_words(config: pytest.Config) -> None:
 
     @config.add_cleanup
     def forget() -> None:
-        is_over.append(show)
+        is_over.append(handler)
         libc["__cxa_finalize"](owner)
 
     is_over: list[object] = []
-    libc["__cxa_atexit"](show, None, owner)
+    handler = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(show)
+    libc["__cxa_atexit"](handler, None, owner)
 
 
 def pytest_configure(config: pytest.Config) -> None:

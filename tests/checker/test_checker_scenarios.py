@@ -101,6 +101,8 @@ def test_every_rule_has_a_scenario():
         "race.tasks",
         "parameter.narrowed",
         "uninitialized.intermediate",
+        "uninitialized.unread",
+        "race.reuse",
         "unsupported.address_space",
     )
     rules = {rule for rule in RULES if not rule.startswith(elsewhere)}

@@ -2,9 +2,12 @@
 
 import copy as copying
 import ctypes
+import os
 import resource
+import signal
 import subprocess
 import sys
+import threading
 
 import asc
 import pytest
@@ -212,3 +215,36 @@ def test_torch_npu_s_references_for_norms_and_paged_caches():
 def test_a_product_of_halves_sums_in_the_order_of_k():
     left, right = torch.tensor([[2048.0, 2**-14, -2048, 1]]).half(), torch.tensor([[2048.0, 1, 2048, 2**-10]]).half().T
     assert (left.npu() @ right.npu()).item() == torch.bmm(left[None].npu(), right[None].npu()).item() == 2**-10
+
+
+@pytest.mark.parametrize("count", [32, 64])
+def test_an_output_that_dies_half_written_is_a_finding(count):
+    assert kinds_of(lambda: copy[1](torch.ones(64).npu(), torch.empty(64, device="npu"), count)) == [
+        "uninitialized"
+    ] * (count < 64)
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_memory_that_another_stream_still_reads_is_not_to_be_reused(is_recorded):
+    def run():
+        x, side = torch.ones(64, device="npu"), torch.npu.Stream()
+        side.wait_stream(torch.npu.current_stream())
+        with torch.npu.stream(side):
+            x.sum()
+        if is_recorded:
+            x.record_stream(side)
+        del x
+        torch.zeros(64, device="npu")
+
+    torch.npu.synchronize()
+    assert kinds_of(run) == ["race"] * (not is_recorded)
+
+
+def test_an_interrupt_during_an_operation_reaches_the_program():
+    x = torch.ones(4, device="npu")
+    for delay in range(1, 40):
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.01 + delay * 1e-4, os.kill, [os.getpid(), signal.SIGINT]).start()
+            for _ in range(100_000):
+                x.add(1)
+    assert x.tolist() == [1] * 4

@@ -64,7 +64,8 @@ def objects(
 ) -> list[Path]:
     """`defines` are the user's, which must take effect."""
     ours = {source for source in sources if source.is_relative_to(home().include)}
-    flags = ["-include", _prelude(len(sources) - len(ours)), "-include", macros.file_of(defines), *options]
+    flags: list[str | Path] = ["-include", _prelude(len(sources) - len(ours))]
+    flags += ["-include", macros.file_of(defines), *options]
 
     def compile_one(source: Path) -> Path:
         return (
