@@ -21,7 +21,7 @@ public:
         if (!holds_) return;
         sigaction(SIGINT, &outer_, nullptr);
         is_holding_ = false;
-        if (has_come_) has_come_ = 0, raise(SIGINT);
+        if (has_come_) has_come_ = 0, ::raise(SIGINT);
     }
 
     bool holds() const { return holds_; }

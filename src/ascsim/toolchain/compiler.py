@@ -92,9 +92,9 @@ def _compile(source: Source, plan: rewrite.Plan, settings: Settings, suffix: str
         return attempt(needs_spaces)
     except InvalidInput as error:
         # The vendor's older clang misses these in code that is never instantiated.
-        if not plan.late_members and (absent := set(re.findall(r"no member named '(\w+)' in '\w+<", str(error)))):
-            if any(f"this->{name}" in source.text for name in absent):
-                return _compile(source, plan._replace(late_members=absent), settings, suffix)
+        absent = set(re.findall(r"no member named '(\w+)' in '\w+<", str(error)))
+        if not plan.late_members and any(f"this->{name}" in source.text for name in absent):
+            return _compile(source, plan._replace(late_members=absent), settings, suffix)
         if needs_spaces or diagnostics.may_need_spaces(sys.exception()):
             with contextlib.suppress(Error):
                 return attempt(not needs_spaces)
