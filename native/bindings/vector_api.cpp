@@ -64,8 +64,7 @@ uint64_t in_warp(WarpOp op, DType dtype, uint64_t value, int lane) {
                        [&](VectorFunction& function) { return function.block.in_warp(op, dtype, value, lane, frame); });
 }
 
-void shared_access(const volatile void* pointer, size_t size, SharedAccess how) {
-    void* frame = FRAME;
+void access_shared(const volatile void* pointer, size_t size, SharedAccess how, void* frame) {
     const Address address = Address(pointer);
     const bool writes = how != SharedAccess::VOLATILE_LOAD;
     VectorFunction* function = running_function();
@@ -91,6 +90,10 @@ void shared_access(const volatile void* pointer, size_t size, SharedAccess how) 
     });
 }
 
+void shared_access(const volatile void* pointer, size_t size, SharedAccess how) {
+    access_shared(pointer, size, how, FRAME);
+}
+
 void raw_access(const void* pointer, size_t size, int is_write, int shares_memory) {
     void* frame = FRAME;
     const Address address = Address(pointer);
@@ -99,6 +102,8 @@ void raw_access(const void* pointer, size_t size, int is_write, int shares_memor
     if (!arena.holds(address) &&
         (is_kernels_own(*function->core, address) || shares_memory || !host::is_mapped(address)))
         return;
+    if (is_write && function->block.is_signal() && size <= 8 && address % size == 0)
+        return access_shared(pointer, size, SharedAccess::VOLATILE_STORE, frame);
     guarded(*function->core, [&] { function->access(address, size, is_write ? WRITES : 0, frame); });
 }
 

@@ -101,6 +101,12 @@ void nd_to_nz_in_ub(Step& step, const nd_to_nz_params& p) {
     }
 }
 
+// The plain DataCopy of every architecture, which alone also copies inside UB.
+bool moves_whole_blocks(const OpInfo& info) {
+    return std::ranges::any_of(info.routes,
+                               [](const auto& to) { return to.dst == Memory::UB && to.src == Memory::UB; });
+}
+
 // Whether two of `strips` times `rows` blocks fall on the same place.
 bool blocks_collide(int64_t strips, int64_t strip_stride, int64_t rows, int64_t row_stride) {
     if (!strip_stride || !row_stride) return (!strip_stride && strips > 1) || (!row_stride && rows > 1);
@@ -124,7 +130,7 @@ void Step::deliver(int64_t offset, Address source, int64_t size, int operand) {
     }
     is_atomic ? deliver_atomically(registers, target, source, size) : copy_bytes(target, source, size);
     if (!dst.allocation || !core.chip.check || all_defined(target, size)) return;
-    const uint32_t defined = size == 32 && !is_atomic && op == Op::DataCopy ? defined_bits(target, 32) : 0;
+    const uint32_t defined = size == 32 && !is_atomic && moves_whole_blocks(info) ? defined_bits(target, 32) : 0;
     dst.allocation->taint(target, size, site, defined && !(defined & (defined + 1)));
 }
 

@@ -63,7 +63,7 @@ void copy_on_chip(Step& step, const looped_copy_params& p) {
     }
     const bool widens = step[0].size() > step[1].size();
     if (target == Memory::BT ? step[0].size() != 4 : widens) step.fail("unsupported.bias_type", 0);
-    const int64_t unit = target == Memory::FB ? 64 : 32;
+    const int64_t unit = target == Memory::FB ? 128 : 32;
     const int64_t wanted = p.useCount ? p.count * step[1].bits() / 8 : p.blockLen * unit, length = wanted / unit * unit;
     if (length != wanted) step.report("parameter.copy_count", 1, {{"wanted", wanted}, {"unit", unit}});
     const Span from{0, length, p.useCount ? 1 : p.blockCount, length + 32 * p.srcStride};

@@ -50,7 +50,8 @@ __attribute__((noinline)) void Block::enter(int index) {
                                          : Extents{flat % shape.x, flat / shape.x % shape.y, flat / shape.x / shape.y};
     Thread& thread = threads_[index];
     if (std::exchange(states_[index], State::READY) == State::FRESH) {
-        thread.polled = 0, thread.has_fenced = false, thread.call.start(call_.run, call_.closure);
+        thread.polled = 0, thread.has_fenced = thread.may_signal = false;
+        thread.call.start(call_.run, call_.closure);
     } else {
         thread.call.resume();
     }
@@ -175,7 +176,7 @@ void Block::approach(Address address, int64_t size, SharedAccess how, void* fram
             streams_.flush(), core_->acquire(PIPE_V, acquired_ = found->second.clock);
     }
     if (how == SharedAccess::VOLATILE_LOAD) return;
-    shadow_.publish(current_);
+    shadow_.publish(current_), threads_[current_].may_signal = false;
     if (is_global && std::exchange(threads_[current_].has_fenced, false)) {
         streams_.flush();
         Signal& signal = launch.signals[key_of(address)];

@@ -18,7 +18,11 @@ public:
     }
     void limit_threads(int64_t most, void* frame);
     void sync_threads(void* frame);
-    void fence(bool for_all_blocks) { shadow_.fence(current_), threads_[current_].has_fenced |= for_all_blocks; }
+    void fence(bool for_all_blocks) {
+        shadow_.fence(current_), threads_[current_].has_fenced |= for_all_blocks, threads_[current_].may_signal = true;
+    }
+    // Stores write through, so the first one after a fence can serve as a flag, whether it is volatile or not.
+    bool is_signal() { return is_running && std::exchange(threads_[current_].may_signal, false); }
     uint64_t in_warp(WarpOp op, DType dtype, uint64_t value, int lane, void* frame);
     // Before an atomic or volatile access, by which threads may wait for each other.
     void approach(Address address, int64_t size, SharedAccess how, void* frame);
@@ -42,6 +46,7 @@ private:
         Address polled;
         uint64_t seen;
         bool has_fenced; // for other blocks, since its last atomic or volatile write to GM
+        bool may_signal; // it has stored nothing since a fence
     };
 
     void check_launch(uint32_t site);

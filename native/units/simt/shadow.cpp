@@ -10,6 +10,21 @@ void Shadow::clear(int threads) {
     time_ = 1;
 }
 
+std::span<Shadow::Order> Shadow::lanes_of(int warp) {
+    return std::span(orders_).subspan(warp * WARP, std::min<size_t>(WARP, orders_.size() - warp * WARP));
+}
+
+void Shadow::join_warp(int warp) {
+    joined_[warp] = ++time_;
+    const uint32_t latest = std::ranges::max(lanes_of(warp), {}, &Order::acquired).acquired;
+    for (Order& lane : lanes_of(warp)) lane.acquired = latest;
+}
+
+void Shadow::publish(int thread) {
+    if (orders_[thread].published == orders_[thread].fenced) return;
+    for (Order& lane : lanes_of(thread / WARP)) lane.published = lane.fenced;
+}
+
 Shadow::Page& Shadow::page_at(Address address) {
     auto& [number, page] = recent_[(address / PAGE + (address >> 20)) % recent_.size()];
     if (number == address / PAGE) return *page;

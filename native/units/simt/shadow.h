@@ -17,10 +17,11 @@ public:
         if (suspect_.stream) judge_suspect();
     }
 
-    void join_warp(int warp) { joined_[warp] = ++time_; }
+    // Its lanes then know what any of them has acquired.
+    void join_warp(int warp);
     void fence(int thread) { orders_[thread].fenced = ++time_; }
-    // An atomic or volatile access. A write publishes what its thread did before its last fence.
-    void publish(int thread) { orders_[thread].published = orders_[thread].fenced; }
+    // An atomic or volatile access. A write publishes what each lane of its warp did before its last fence.
+    void publish(int thread);
     void acquire(int thread) { orders_[thread].acquired = ++time_; }
 
 private:
@@ -57,6 +58,7 @@ private:
         uint64_t old;
     };
 
+    std::span<Order> lanes_of(int warp);
     Page& page_at(Address address);
     Reads& reads_of(const Allocation* allocation);
     void add(Use use, bool writes, Address address, int64_t size, Stream* checked);
