@@ -23,7 +23,7 @@ class _Callee(NamedTuple):
     run: Callable[[Runtime, list[Argument]], int | None]
     returns: str = ""
     is_exclusive: bool = True
-    is_of_library: bool = False
+    api: str = ""  # its name to users, if it is of the library
 
 
 @functools.cache
@@ -40,7 +40,8 @@ def _resolve(target: str) -> _Callee:
     if path.startswith("library."):
         from ascsim.bridge.library_calls import LibraryFunction
 
-        return _Callee(name, LibraryFunction(getattr(module, name)), is_of_library=True)
+        api = "Matmul" if path.startswith("library.matmul") else name
+        return _Callee(name, LibraryFunction(getattr(module, name)), api=api)
     return _Callee(name, Function(getattr(module, name)))
 
 
@@ -48,9 +49,9 @@ def _call(function: _Callee, arguments: list[Argument]) -> int:
     site = runtime.site
     try:
         try:
-            if function.is_of_library and not server.run.arch.has_library:
+            if function.api and not server.run.arch.has_library:
                 raise Unsupported(
-                    f"{function.name}, of the high-level APIs, is not simulated for {server.run.arch.name}"
+                    f"{function.api}, of the high-level APIs, is not simulated for {server.run.arch.name}"
                 )
             return function.run(runtime, arguments) or 0
         except AclError as error:
