@@ -75,7 +75,7 @@ void on_signal(const host::Signal& signal) {
     signal.unwind(crash.site.frames);
     if (core && signal.is_bad_access() && !std::exchange(core->launch.stopped, true)) {
         core->device.findings.add_stop("bounds.pointer", sites.intern(crash.site), 0, core->id,
-                                  {{"address", int64_t(signal.address)}});
+                                       {{"address", int64_t(signal.address)}});
         _longjmp(core->exit, 1);
     }
     if (guarded_call && signal.number != host::TIME_IS_UP) guarded_call->crash = crash, _longjmp(guarded_call->exit, 1);

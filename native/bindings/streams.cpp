@@ -38,8 +38,10 @@ void bind_streams(nb::module_& module) {
     uses.def("leave_pending", [](Uses& own, uint64_t stream, uint64_t task) {
         HostSide::locked()->pending.add(std::exchange(own, {}), stream, task);
     });
-    module.def("finish_tasks", [](uint64_t stream, uint64_t tasks) { HostSide::locked()->pending.finish(stream, tasks); });
-    module.def("allocate_pinned", [](uint64_t size, uint32_t site) { return HostSide::locked()->allocate(size, site); });
+    module.def("finish_tasks",
+               [](uint64_t stream, uint64_t tasks) { HostSide::locked()->pending.finish(stream, tasks); });
+    module.def("allocate_pinned",
+               [](uint64_t size, uint32_t site) { return HostSide::locked()->allocate(size, site); });
     module.def("free_pinned", [](Address start, uint32_t site) { HostSide::locked()->free(start, site); });
     module.def("thread_number", thread_number);
 }

@@ -32,7 +32,8 @@ void SharedScratch::settle(Findings& findings) {
             for (const uint32_t site : {race.site, race.other_site})
                 if (!read_site && racing_reads_.contains(site)) read_site = racing_reads_[site];
             if (!read_site || unequal_sites_.contains(race.site)) continue;
-            for (const uint32_t core : cores) findings.add("race.shared_scratch", race.site, read_site, core, race.facts);
+            for (const uint32_t core : cores)
+                findings.add("race.shared_scratch", race.site, read_site, core, race.facts);
         }
 }
 

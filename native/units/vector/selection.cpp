@@ -66,7 +66,8 @@ bool run_compare(Step& step, const compare_params& p) {
         const LaneBits answer =
             active & (step[0].dtype == DType::s32 ? compare(mode, (int32_t*)values[0], (int32_t*)values[1], 64)
                                                   : compare(mode, wide[0], wide[!finds_numbers], lanes.per_repeat));
-        // Definedness is kept by the byte, so a byte of answers counts as set when any of its lanes is. Select is told of its other lanes.
+        // Definedness is kept by the byte, so a byte of answers counts as set when any of its lanes is. Select is told
+        // of its other lanes.
         uint64_t unknown_bytes = 0;
         if (!defined) {
             const LaneBits known = active & left.defined(repeat) & (p.useScalar ? active : right.defined(repeat));

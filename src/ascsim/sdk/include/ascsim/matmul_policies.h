@@ -2,10 +2,11 @@
 #pragma once
 #include "ascsim/matmul_config.h"
 
+// clang-format off
 #define ASCSIM_MATMUL_MODULES(EACH)                                                                                    \
-    EACH(Context)                                                                                                      \
-    EACH(CubeOutBuffer) EACH(CopyCubeOut) EACH(CopyCubeInA) EACH(CopyCubeInB) EACH(CubeInBufferA) EACH(CubeInBufferB)  \
-        EACH(Scheduler) EACH(BatchScheduler) EACH(BiasScheduler)
+    EACH(Context) EACH(CubeOutBuffer) EACH(CopyCubeOut) EACH(CopyCubeInA) EACH(CopyCubeInB) EACH(CubeInBufferA)        \
+    EACH(CubeInBufferB) EACH(Scheduler) EACH(BatchScheduler) EACH(BiasScheduler)
+// clang-format on
 
 namespace ascsim {
 

@@ -122,8 +122,8 @@ template <class T, class Update> ASCSIM_API T atomically(T* address, Update upda
     }
 #define ASCSIM_HOOKS(size)                                                                                             \
     ASCSIM_HOOK(volatile_read, size, VOLATILE_LOAD)                                                                    \
-    ASCSIM_HOOK(unaligned_volatile_read, size, VOLATILE_LOAD) ASCSIM_HOOK(volatile_write, size, VOLATILE_STORE)        \
-        ASCSIM_HOOK(unaligned_volatile_write, size, VOLATILE_STORE)
+    ASCSIM_HOOK(unaligned_volatile_read, size, VOLATILE_LOAD)                                                          \
+    ASCSIM_HOOK(volatile_write, size, VOLATILE_STORE) ASCSIM_HOOK(unaligned_volatile_write, size, VOLATILE_STORE)
 // clang-format off
 ASCSIM_HOOKS(1) ASCSIM_HOOKS(2) ASCSIM_HOOKS(4) ASCSIM_HOOKS(8) ASCSIM_HOOKS(16)
 // clang-format on
