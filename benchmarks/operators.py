@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import ascsim
-from ascsim.toolchain.home import home
+from ascsim.toolchain import cache
 
 EXAMPLE = Path(__file__).parents[1] / "examples/operators/weighted_sum"
 
@@ -28,9 +28,9 @@ def main() -> None:
         # A new path keeps the kernel out of the cache. The toolkit itself is built before anything is timed.
         op = ascsim.load_operator(shutil.copytree(EXAMPLE, Path(temporary, "weighted_sum")))
         first = timed_call(op, 1000)
-        built = set((home().path / "built").iterdir())
+        built = set(cache.store().iterdir())
         second, *later = (timed_call(op, size) for size in range(1001, 1022))
-        compiled = len(set((home().path / "built").iterdir()) - built)
+        compiled = len(set(cache.store().iterdir()) - built)
     print(f"an operator's second call, with a new shape: {second / first:.2%} of the first call's time")
     print(f"the median of {len(later)} more: {statistics.median(later) / first:.2%}; files compiled: {compiled}")
 

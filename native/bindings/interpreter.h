@@ -39,7 +39,8 @@ template <class Call> auto in_python(Call call) {
     try {
         return call();
     } catch (nb::python_error& error) {
-        if (current_core && current_core->launch.stopped) throw Stop();
+        // Stop and interruptions are no Exception. Any other would be a finding that was never worded.
+        if (current_core && current_core->launch.stopped && !error.matches(PyExc_Exception)) throw Stop();
         error.discard_as_unraisable("ascsim");
         std::abort();
     }

@@ -57,6 +57,8 @@ def calls(tmp_path_factory):
     for call in distinct.values():
         name, _, template = call.function.partition("<")
         ranks = [(suitability(f, bool(template), call.arguments), f) for f in ARCH.functions if f.name == name]
+        if not ranks:
+            continue  # a header's own function, which calls one of the table's
         _, function = max((entry for entry in ranks if entry[0]), key=lambda entry: entry[0])
         found.append((function, {a.name: given for a, given in zip(function.arguments, call.arguments, strict=False)}))
     return found
@@ -70,6 +72,8 @@ def bears_on_values(function):
     """Whether it returns something, has a destination or sets a mode, unlike a barrier, a hint or a dump."""
     if re.search(r"Local<T>, Local<T>, .*Nd2NzParams", spelled(function)):
         return False  # UB reaches L1 only through the Matmul library
+    if all(str(step).startswith("unsupported(") for step in function.steps or [""]):
+        return False
     handlers = {step.instruction.handler.name for step in function.steps if isinstance(step, Call)}
     return (
         function.returns != "void"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from ascsim.operators.hostcode.host import MissingSymbol
+from ascsim.operators.hostcode import linking
 from ascsim.toolchain import processes
 from ascsim.toolchain.home import home
 
@@ -42,17 +42,16 @@ def test_host_code_may_be_built_as_cpp_14_with_common_macros(workspace):
 
 
 @pytest.mark.parametrize(
-    ("symbol", "shown", "name"),
+    ("symbol", "shown"),
     [
-        ("i", "i", "i"),
-        ("_Z4TilePi", "Tile", "Tile"),
-        ("_ZN3ops4NameB5cxx11Ev", "ops::Name", "Name"),
-        ("_ZNK3ops3BoxIiE4SizeEv", "ops::Box::Size", "Size"),
-        ("_ZN3ops4TileIfEESt6vectorIT_SaIS2_EEv", "ops::Tile", "Tile"),
-        ("_ZN3ops3BoxD1Ev", "ops::Box::~Box", "Box"),
-        ("_ZTVN3ops3BoxE", "ops::Box", "Box"),
+        ("i", "i"),
+        ("_Z4TilePi", "Tile"),
+        ("_ZN3ops4NameB5cxx11Ev", "ops::Name"),
+        ("_ZNK3ops3BoxIiE4SizeEv", "ops::Box::Size"),
+        ("_ZN3ops4TileIfEESt6vectorIT_SaIS2_EEv", "ops::Tile"),
+        ("_ZN3ops3BoxD1Ev", "ops::Box::~Box"),
+        ("_ZTVN3ops3BoxE", "ops::Box"),
     ],
 )
-def test_a_missing_symbol_has_its_name_in_the_source(symbol, shown, name):
-    error = MissingSymbol(symbol)
-    assert (error.name, str(error)) == (name, f"the host code uses {shown}, which none of its sources defines")
+def test_a_missing_symbol_has_its_name_in_the_source(symbol, shown):
+    assert "::".join(linking._name_of(symbol)) == shown

@@ -153,7 +153,8 @@ def is_reachable(entry):
     forms = functions.ENTRIES[spelled(entry.name)]
     outputs = [len(functions.overloads_of([form])[0].outputs) for form in (entry, *forms)]
     is_hidden = entry.is_global and any(not f.is_global and f.arguments == entry.arguments for f in forms)
-    return not is_hidden and outputs[0] == max(outputs)
+    is_refused = str(entry.steps).startswith("('unsupported(")
+    return not is_hidden and not is_refused and outputs[0] == max(outputs)
 
 
 def test_every_overload_can_be_derived():

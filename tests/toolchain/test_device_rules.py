@@ -223,9 +223,9 @@ def test_build_only_runs_nothing_and_names_all_that_is_missing(workspace):
     assert (outcome.code, outcome.out, outcome.report["launches"]) == (0, "", [])
     early = "".join(f"int early{n} = undeclared{n};\n" for n in range(30))
     late = "__global__ __aicore__ void k() { AscendC::GetHcclContext<0>(); }"
-    outcome = workspace.program(f'#include "hccl/hccl.h"\n#include "acl/acl_op.h"\n{early}{late}', "--build-only")
+    outcome = workspace.program(f'#include "acl/acl_dump.h"\n#include "acl/acl_op.h"\n{early}{late}', "--build-only")
     assert outcome.code == 3
-    assert "hccl/hccl.h, acl/acl_op.h, GetHcclContext are not simulated" in outcome.err
+    assert "acl/acl_dump.h, acl/acl_op.h, GetHcclContext are not simulated" in outcome.err
 
 
 @pytest.mark.parametrize(

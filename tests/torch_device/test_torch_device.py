@@ -38,7 +38,7 @@ def test_the_example_extension_passes_and_a_broken_kernel_is_found_at_its_line(w
     assert all(text in outcome.out for text in ("out-of-bounds", place, "3 failed, 1 passed")), outcome.out
 
     workspace.write("main.py", "import test_clipped_sum\ntest_clipped_sum.test_values([5])\n")
-    outcome = workspace.run("main.py")
+    outcome = workspace.ascsim("run", "--report", "report.json", "main.py")
     assert (outcome.code, outcome.kinds, len(outcome.report["launches"])) == (1, ["out-of-bounds"], 1)
     assert place in outcome.err
 

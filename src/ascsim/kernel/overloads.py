@@ -36,6 +36,10 @@ def _require(condition: bool, message: str) -> None:
         raise InvalidInput(translated(message))
 
 
+def _unsupported(what: str) -> None:
+    raise Unsupported(f"{translated(what)} is not simulated yet")
+
+
 def _global_operand(pointer: GlobalAddress) -> tensors.Tensor:
     return tensors.operand(pointer.address, 0, 0, Memory.GM, pointer.dtype)
 
@@ -63,6 +67,7 @@ _HELPERS: dict[str, Any] = {
     "sizeof": DataType.sizeof,
     "source_of": lambda event: EVENT_PIPES[event][0],
     "target_of": lambda event: EVENT_PIPES[event][1],
+    "unsupported": _unsupported,
     "__builtin_clrsbll": lambda word: 63 - (word if word >= 0 else ~word).bit_length(),
     "__builtin_clzll": lambda word: 64 - word.bit_length(),
     "__builtin_ffsll": lambda word: (word & -word & _ALL_BITS).bit_length(),

@@ -34,7 +34,7 @@ _WORDS = {
 _TEMPLATES = {"dtype_of": "{}.index", "is_same_v": "({} is {})", "at": "at({})", "from_bits": "{}.from_bits"}
 # Functions that kernel/overloads.py offers to the translated code.
 HELPERS = (
-    "bits control core global_operand operand pointer_operand sizeof source_of target_of Operand "
+    "bits control core global_operand operand pointer_operand sizeof source_of target_of unsupported Operand "
     "__builtin_clrsbll __builtin_clzll __builtin_ffsll __builtin_popcountll"
 ).split()
 

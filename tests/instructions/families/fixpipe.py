@@ -157,11 +157,13 @@ def fixpipe_sets_the_registers_of_data_copy(case, mode, source, target):
         dst.put(layout.written, quantization.apply(values[layout.read], False, False), tolerance=0)
 
 
-@recipe([("GM", "ND"), ("GM", "NZ"), ("L1", "NZ")], [MODES[2], MODES[4]])
+@recipe([("GM", "ND"), ("GM", "NZ"), ("L1", "NZ")], [MODES[2], *MODES[4:6]])
 def old_parameters(case, memory, kind, mode, source, target):
     """FixpipeParams counts strips of 16 columns, and their length in blocks."""
     c, values, unknown = filled_l0c(case, source, target)
-    strips, quantization = case.between(1, 4), Quantization(case, mode, target, 1)
+    strips = case.between(1, 4)
+    quantization = Quantization(case, mode, target, 16 * strips)
+    table = [case.tensor("u64", 16 * strips, quantization.words, "L1", holes=False)] if mode[0] == "V" else []
     row, column = np.indices((ROWS, 16 * strips))
     read = (column // 16 * ROWS + row) * 16 + column % 16
     written, dst = row * 16 * strips + column if kind == "ND" else read, case.tensor(target, read.size, memory=memory)
@@ -170,7 +172,7 @@ def old_parameters(case, memory, kind, mode, source, target):
         "nz2ndParams": Struct("Nz2NdParams", kind == "ND", 1, 0, 0, 16 * strips),
     }
     sizes = (strips, ROWS * 16 * 4 // 32, 0, 16 * strips * (kind == "ND"))
-    case.call("Fixpipe", dst, c, Struct(f"FixpipeParams<{CPP[source]}>", *sizes, **fields))
+    case.call("Fixpipe", dst, c, *table, Struct(f"FixpipeParams<{CPP[source]}>", *sizes, **fields))
     dst.put(written, quantization.apply(values[read], False, False), unknown[read], 0)
 
 
