@@ -99,7 +99,7 @@ void bind_routines(nb::module_& module) {
         const Buffers& buffers = s.core.buffers;
         if (buffers.live_pipes.empty()) return std::tuple<int64_t, int64_t>();
         const int64_t start = buffers.pools[buffers.live_pipes.back()].used[int(Memory::UB)];
-        const int64_t size = s.core.chip.memory_sizes[int(Memory::UB)] - STACK_TAIL - start;
+        const int64_t size = s.core.chip.usable(Memory::UB) - STACK_TAIL - start;
         return std::tuple(start, std::max<int64_t>(size, 0));
     });
     step.def("check_repeats", [](Step& s, int source, PieceRows reads, int target, PieceRows writes) {

@@ -35,7 +35,7 @@ void end() {
 void on_registers(const RegisterCall* call) {
     void* frame = FRAME;
     in_function(frame, false, [&](VectorFunction& function) {
-        compute_on_registers(*function.core, function.transfers, *call, frame);
+        function.costs.add(*call), compute_on_registers(*function.core, function.transfers, *call, frame);
     });
 }
 
@@ -134,8 +134,9 @@ extern "C" __attribute__((visibility("default"))) const VectorApi* ascsim_connec
         Api& api = api_table();
         plain = api, api.raw_access = raw_access, api.load = load, api.store = store;
         std::ranges::fill(api.load_global, load);
-        return VectorApi{begin,        end,   on_registers, run_block,    limit_threads,
-                         sync_threads, fence, in_warp,      shared_access};
+        return VectorApi{
+            begin,        end,   on_registers, run_block,     limit_threads,
+            sync_threads, fence, in_warp,      shared_access, [] { running_core(FRAME).has_whole_ub = true; }};
     }();
     return version == VECTOR_ABI_VERSION ? &table : nullptr;
 }

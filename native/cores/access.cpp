@@ -70,6 +70,10 @@ void Step::touch(int operand, Spans spans, bool writes) {
             access_flags |= UNCACHED;
             core.note_small_read(tensor.address + first, site, true);
         }
+    } else if (tensor.lease == SPILLED && !tensor.buffer) [[unlikely]] {
+        (writes ? work.written : work.read) += size;
+        if (tracer) trace_access(*this, operand, spans, writes);
+        return;
     } else {
         reads_outside = check_local_bounds(operand, tensor.address + first, tensor.address + last, writes);
         (writes ? work.written : work.read) += size;

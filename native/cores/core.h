@@ -116,6 +116,18 @@ struct Core {
 
     std::vector<Mutex> mutexes;
     VectorFunction* function = nullptr; // while one is running
+    bool has_run_threads = false;
+    bool has_whole_ub = false; // its kernel is built to keep nothing at the top
+    // The cross-core wait at which each pipe stands, if the core has gone on without it.
+    struct AwaitedFlag {
+        std::function<bool()> has_come;
+        uint32_t site;
+        Facts facts;
+    };
+    std::map<int, AwaitedFlag> awaited_flags;
+    bool has_flag_come() const {
+        return std::ranges::any_of(awaited_flags, [](const auto& entry) { return entry.second.has_come(); });
+    }
 
     // How often this core has been through each barrier or mailbox.
     std::map<std::array<int64_t, 3>, int64_t> rounds;

@@ -18,6 +18,10 @@ struct Chip {
     bool check = true, pedantic = false;
     // Pipe V then keeps its own work in order, and has its scratch outside the usable part of UB.
     bool has_vector_functions = false;
+    // That scratch is the top of UB, which a kernel can still reach.
+    int64_t usable(Memory memory) const {
+        return memory_sizes[int(memory)] - (has_vector_functions && memory == Memory::UB) * SCRATCH_FROM_END;
+    }
 
     // What the table has said of an instruction with some memories and types. It holds until the chip is changed.
     struct Decoded {

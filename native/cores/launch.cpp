@@ -165,6 +165,7 @@ Launch::Task* Launch::pick() {
     }
     if (Task* task = first([this](const Task& t) { return t.polled_version && t.polled_version != global_version; }))
         return task;
+    if (Task* task = first([](const Task& t) { return t.can_go_on; })) return task->can_go_on = false, task;
     if (Task* task = first([](const Task& t) { return t.polled_version; })) return task;
     if (resident_.empty()) return nullptr;
     report_deadlock();
@@ -200,7 +201,7 @@ void Launch::report_deadlock() {
     // A held pipe may be why a flag never reaches the other cores, so it comes first.
     for (Task& task : resident_) {
         try {
-            if (!task.rule.empty()) task.core->require_moving(~0u, 0);
+            if (!task.rule.empty() && task.core->awaited_flags.empty()) task.core->require_moving(~0u, 0);
         } catch (const Stop&) {
         }
     }
@@ -308,11 +309,23 @@ void Launch::switch_from(Task& task, Task* next) {
     if (stopped) throw Stop();
 }
 
-void Launch::wait(Core& core, std::function<bool()> ready, std::string_view rule, uint32_t site, Facts facts) {
+void Launch::wait(Core& core, std::function<bool()> ready, std::string_view rule, uint32_t site, Facts facts,
+                  bool can_go_on) {
     if (ready()) return;
     Task& task = task_of(core);
+    // Work that stands behind a cross-core flag may be what the others are waiting for.
+    while (!core.awaited_flags.empty() && !rule.empty()) {
+        if (core.release_held(); ready()) return;
+        task.ready = [&] { return ready() || core.has_flag_come(); }, task.rule = rule, task.site = site;
+        task.facts = facts, task.can_go_on = can_go_on;
+        switch_from(task, pick());
+        if (can_go_on && !std::exchange(task.can_go_on, false)) return;
+    }
+    if (ready()) return;
     task.ready = std::move(ready), task.rule = rule, task.site = site, task.facts = std::move(facts);
+    task.can_go_on = can_go_on;
     switch_from(task, pick());
+    task.can_go_on = false;
 }
 
 bool Launch::yield(Core& core) {

@@ -70,7 +70,9 @@ public:
     int64_t core_count() const { return plan.blocks * cores_per_block(); }
 
     // Lets other cores run until `ready()`. If it can never be, reports `rule` and stops the launch.
-    void wait(Core& core, std::function<bool()> ready, std::string_view rule, uint32_t site, Facts facts);
+    // With `can_go_on` it also returns once no core can run.
+    void wait(Core& core, std::function<bool()> ready, std::string_view rule, uint32_t site, Facts facts,
+              bool can_go_on = false);
     // Lets other cores run. Returns whether any of them wrote to GM.
     bool yield(Core& core);
 
@@ -111,10 +113,12 @@ public:
         uint32_t site = 0;
         Facts facts;
         uint64_t polled_version = 0; // nonzero while it polls
+        bool can_go_on = false;
     };
 
-private:
     int64_t room() const;
+
+private:
     ModeState* modes_of(const Core& core);
     Task* pick();
     Task* start_graph_task();

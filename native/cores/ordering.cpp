@@ -91,6 +91,13 @@ void Core::release_held() {
 // Only S could issue the missing set, so S must not wait for a held pipe.
 void Core::require_moving(unsigned pipes, uint32_t site) {
     if (!(held_pipes & pipes)) return;
+    if (!awaited_flags.empty()) {
+        const AwaitedFlag first = awaited_flags.begin()->second;
+        launch.wait(
+            *this, [&] { return !(held_pipes & pipes) || awaited_flags.empty(); }, "deadlock.cross_core", first.site,
+            first.facts);
+        return require_moving(pipes, site);
+    }
     struct Stuck {
         bool lacks_set;
         uint32_t site;

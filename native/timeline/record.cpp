@@ -72,11 +72,12 @@ double known_conflict_cycles(const Work& work, int64_t repeats, double own, Reco
 // Gives the cycles, and how many of them are due to bank conflicts.
 std::pair<double, double> vector_cycles(const Issued& issued, const Work& work, Recording& recording) {
     const Pricing& pricing = recording.pricing;
+    if (work.function_cycles >= 0) return {work.function_cycles, 0};
     const int bits = work.lane_bits ? work.lane_bits : issued.bits;
     const double own = pricing.costs[int(issued.op)].repeat[bits > 16];
     const int64_t repeats = work.repeats ? work.repeats : ceil_div(std::max(work.read, work.written), 256);
     const double extra = known_conflict_cycles(work, repeats, own, recording);
-    return {repeats * own + extra, extra};
+    return {repeats * own + extra + pricing.rates.function_cycles, extra};
 }
 
 double local_cycles(const Issued& issued, const Work& work, const Rates& rates) {
@@ -133,6 +134,12 @@ Entry& CoreRecord::append(int pipe, const Counts& known, uint32_t site) {
 void CoreRecord::take_count() {
     if (counter_)
         scalar_cycles += (*counter_ - std::exchange(counted_, *counter_)) * recording_.pricing.rates.slot_cycles;
+}
+
+uint64_t CoreRecord::take_slots(bool are_scalar) {
+    const uint64_t slots = counter_ ? *counter_ - counted_ : 0;
+    are_scalar ? take_count() : void(counted_ += slots);
+    return slots;
 }
 
 // Code that runs for the first time has to be fetched. A graph's tasks share their programs.

@@ -3,6 +3,7 @@
 // Flags and barriers leave no entries. Their effect is in the clocks, and an entry keeps how its pipe's clock grew.
 #pragma once
 #include <deque>
+#include <unordered_map>
 #include <vector>
 
 #include "checker/history.h"
@@ -91,6 +92,7 @@ struct Work {
     int64_t repeats = 0, lanes = 0, tile_steps = 0;
     int lane_bits = 0, layout_count = 0;
     double operations = 0;
+    double function_cycles = -1; // of a vector function, which prices itself
     Layout layouts[4];
 
     // `offset` counts from the start of the device's memory.
@@ -119,6 +121,8 @@ public:
 
     // Compiled code adds the issue slots that it has used to `counter`. See toolchain/scalar_work.py.
     void count_from(const uint64_t* counter) { counter_ = counter, counted_ = *counter; }
+    // The slots since the last call. The caller says whether they were the scalar unit's.
+    uint64_t take_slots(bool are_scalar);
     void add_call(Op op, uint32_t site);
     void add_cycles(double cycles);
     void add_accesses(int64_t count); // scalar loads and stores of tensors
@@ -168,6 +172,7 @@ struct Recording {
     std::vector<uint32_t> gate_posts{0};
     std::array<std::pair<uint64_t, double>, 1024> known_conflicts{}; // cycles, by a hash of the layouts
     int cube_cores = 0, vector_cores = 0;                            // of each block
+    std::unordered_map<Address, int64_t> atomics;                    // of the blocks that run at once, by line of GM
     int64_t room = 0;                                                // how many blocks run at once
     std::shared_ptr<const TaskGraph> graph;                          // if there is one, `cores` are its tasks
     std::array<int, 2> chip_cores{};                                 // cube and vector

@@ -9,7 +9,7 @@ void Lifetimes::note(const Step& step, int operand, Spans spans, bool writes, bo
     const Tensor& tensor = step[operand];
     if (!is_followed(step.core) || own.steps >= MAX_STEPS) return;
     const Moment now{own.steps += is_first, step.site};
-    if (tensor.memory == Memory::GM) return;
+    if (tensor.memory == Memory::GM || (tensor.lease == SPILLED && !tensor.buffer)) return;
     std::vector<Block>& blocks = own.blocks[int(tensor.memory)];
     blocks.resize(ceil_div(step.core.chip.memory_sizes[int(tensor.memory)], 32));
 

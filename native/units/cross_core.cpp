@@ -99,18 +99,33 @@ static bool wait_for_flag(Step& step, int flag, int64_t pipe) {
     if (!core.has_pipe(pipe)) return true;
     CrossCoreCounter& counter = core.launch.counters[{core.id, flag}];
     const bool is_among_all = core.launch.rendezvous.contains({ALL_OF_A_KIND, core.info.is_cube, flag});
-    core.launch.wait(core, [&] { return counter.sets > counter.waits; }, "deadlock.cross_core", step.site,
-                     {{"id", flag % PAIR_FLAGS}, {"sets", counter.sets}, {"among_all", is_among_all}});
+    const auto has_come = [&counter] { return counter.sets > counter.waits; };
+    const Facts facts{{"id", flag % PAIR_FLAGS}, {"sets", counter.sets}, {"among_all", is_among_all}};
+    const auto take = [&core, &counter] {
+        std::pair taken{counter.clocks.front(), counter.gates.front()};
+        counter.gates.pop_front();
+        counter.wait_times[counter.waits++ % (COUNTER_LIMIT + 1)] = core.issued[PIPE_S];
+        // After an overflow the last clock stands for several sets.
+        if (counter.clocks.size() > 1 || counter.sets == counter.waits) counter.clocks.pop_front();
+        return taken;
+    };
+    // The core goes on past a wait of one pipe only if nothing else can move, as held work is slower to simulate.
+    const bool is_behind_another = core.awaited_flags.contains(pipe);
+    if (!is_behind_another) core.launch.wait(core, has_come, "deadlock.cross_core", step.site, facts, pipe != PIPE_S);
     if (pipe == PIPE_S) {
-        core.acquire(PIPE_S, counter.clocks.front(), counter.gates.front());
-    } else {
+        const auto [clock, gate] = take();
+        core.acquire(PIPE_S, clock, gate);
+    } else if (has_come() && !is_behind_another) {
         core.submit(pipe, step.site,
-                    [&core, pipe, clock = counter.clocks.front()] { return core.acquire(pipe, clock), true; });
+                    [&core, pipe, taken = take()] { return core.acquire(pipe, taken.first, taken.second), true; });
+    } else {
+        core.submit(pipe, step.site, [=, &core, site = step.site] {
+            if (!has_come())
+                return core.awaited_flags.try_emplace(pipe, Core::AwaitedFlag{has_come, site, facts}), false;
+            const auto [clock, gate] = take();
+            return core.awaited_flags.erase(pipe), core.acquire(pipe, clock, gate), true;
+        });
     }
-    counter.gates.pop_front();
-    counter.wait_times[counter.waits++ % (COUNTER_LIMIT + 1)] = core.issued[PIPE_S];
-    // After an overflow the last clock stands for several sets.
-    if (counter.clocks.size() > 1 || counter.sets == counter.waits) counter.clocks.pop_front();
     return true;
 }
 

@@ -65,10 +65,10 @@ def test_the_values_are_numpys(kernel, which):
         kernel[1](X, found, which)
     assert [finding.message for finding in report.findings] == []
     np.testing.assert_array_equal(found, wanted)
-    assert report.launches[0].task_us is None
+    assert report.launches[0].task_us > 0
 
 
-@pytest.mark.parametrize(("which", "name"), [(30, "(?i)sin"), (31, "Gather"), (32, "DataCopy")])
+@pytest.mark.parametrize(("which", "name"), [(31, "Gather"), (32, "DataCopy")])
 def test_what_differs_from_dav_2201_is_not_run_as_there(kernel, which, name):
     with pytest.raises(ascsim.Unsupported, match=f"{name}.* is not simulated"), ascsim.simulate(SOC):
         kernel[1](X, np.zeros(256, np.float32), which)

@@ -83,6 +83,12 @@ Pool& pool_of(Step& step, int64_t id) {
     return pool;
 }
 
+void check_reserve(Step& step, Memory memory, int64_t end) {
+    const Core& core = step.core;
+    if (end > core.chip.usable(memory) && end <= int64_t(core.chip.memory_sizes[int(memory)]) && !core.has_whole_ub)
+        step.report("vector.reserved_ub", -1, {{"high", end}, {"size", core.chip.usable(memory)}});
+}
+
 // What does not fit is still handed out, as on the chip. The launch stops only if it is used outside the memory.
 int64_t carve(Step& step, Pool& pool, Memory memory, int64_t length, int from_top = 0) {
     int64_t& top = step.core.buffers.taken_from_top_of_l1;
@@ -94,6 +100,7 @@ int64_t carve(Step& step, Pool& pool, Memory memory, int64_t length, int from_to
     // The vector cores of a block share its L1, and each gets a TSCM buffer of its own unless `from_top` is 2.
     const int64_t own_offset = from_top == 1 ? length * step.core.info.sub_block : 0;
     if (from_top == 1) length *= step.core.info.ratio;
+    if (!in_pool) check_reserve(step, memory, taken + length);
     if (taken + length > size) {
         const Facts facts{
             {"memory", int(memory)}, {"wanted", length}, {"taken", taken}, {"size", size}, {"in_pool", in_pool}};
@@ -242,6 +249,8 @@ bool run_static_buffer(Step& step, const static_buffer_params& p) {
         p.isAllocator && p.address <= size && p.address + p.length > size)
         step.report("capacity.memory", -1,
                     {{"memory", p.memory}, {"wanted", p.length}, {"taken", p.address}, {"size", size}, {"in_pool", 0}});
+    // A tensor that is given the whole of UB only names an address.
+    if (p.address || p.isAllocator) check_reserve(step, Memory(p.memory), p.address + p.length);
     const uint32_t index = declare(step, Memory(p.memory), p.address, round_up(p.length, 32));
     step.core.buffers.all[index].is_placed = !p.isAllocator;
     return answer(step, index);
@@ -249,7 +258,7 @@ bool run_static_buffer(Step& step, const static_buffer_params& p) {
 
 bool run_spare_buffer(Step& step, const spare_buffer_params& p) {
     const int64_t start = pool_of(step, 0).used[p.memory];
-    const int64_t length = std::max<int64_t>(step.core.chip.memory_sizes[p.memory] - STACK_TAIL - start, 0);
+    const int64_t length = std::max<int64_t>(step.core.chip.usable(Memory(p.memory)) - STACK_TAIL - start, 0);
     return answer(step, declare(step, Memory(p.memory), start, length));
 }
 

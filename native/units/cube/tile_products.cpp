@@ -87,6 +87,9 @@ bool run_multiply_tiles(Step& step, const multiply_tiles_params& p) {
     if (from_table) defined &= step.read(3, {0, p.n * 4});
     if (m_tiles * n_tiles >= SELF_ORDERING_TILES) step.access_flags |= SELF_ORDERED;
     step.write(0, result);
+    // Floats take a cycle for each element along k, unless they are cut to hf32.
+    step.work.tile_steps = m_tiles * n_tiles * (bits == 32 && !step.registers.hf32 ? p.k : blocks);
+    step.work.operations = 2.0 * p.m * p.n * p.k;
 
     const Address c = step[0].address;
     for (int64_t row = 0; from_table && row < n_tiles * m_tiles * 16; ++row)

@@ -31,12 +31,14 @@ bool VectorFunction::begin(Core& core, void* frame, void (*run)(const void*), co
         if (!core.launch.vector_cores) core.report("operand.core", site());
         return false;
     }
+    if (!run && !core.awaited_flags.empty()) core.require_moving(1 << PIPE_V, site());
     if (!std::exchange(is_released, false) && core.held_pipes >> PIPE_V & 1)
         return defer(core, site(), run, closure, size), false;
     // Its tables are large, and a thread runs one core at a time.
     thread_local VectorFunction& function = *new VectorFunction;
     function.core = &core, function.depth = 1;
     function.streams.begin(core), function.transfers.begin(core), function.block.is_running = false;
+    function.costs.begin(core), function.site = core.record ? site() : 0;
     core.function = &function, ++core.instructions;
     return true;
 }
@@ -44,7 +46,7 @@ bool VectorFunction::begin(Core& core, void* frame, void (*run)(const void*), co
 void VectorFunction::end(Core& core) {
     VectorFunction& function = *core.function;
     if (--function.depth) return;
-    function.transfers.end(), function.streams.flush();
+    function.transfers.end(), function.costs.charge(function.site), function.streams.flush();
     core.function = nullptr;
 }
 

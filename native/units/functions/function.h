@@ -15,9 +15,11 @@ struct VectorFunction {
 
     Core* core;
     int depth; // one function may call another
+    uint32_t site;
+    Costs costs;
     Streams streams;
     Transfers transfers{streams};
-    Block block{streams};
+    Block block{streams, costs};
 };
 
 // The scalar unit's own.

@@ -149,6 +149,8 @@ void Streams::declare(const Stream& stream, Spans spans, std::span<const Touch*>
     } else {
         step.read(0, spans);
     }
+    // The function as a whole has been priced.
+    step.work = {.function_cycles = 0};
     step.finish();
 }
 

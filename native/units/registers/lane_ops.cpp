@@ -28,6 +28,19 @@ template <class C> ASCSIM_INLINE C sum(C a, C b, const Modes& x) {
     }
 }
 
+template <class C> C raised(C base, C exponent) {
+    if constexpr (is_integer<C>) {
+        // With a negative exponent, only 1 and -1 give anything but 0.
+        if (exponent < 0 && base != 1 && base != C(-1)) return 0;
+        u64 result = 1;
+        for (u64 factor = base, left = uint32_t(exponent); left; left >>= 1, factor *= factor)
+            if (left & 1) result *= factor;
+        return result;
+    } else {
+        return __builtin_pow(base, exponent);
+    }
+}
+
 template <class C> ASCSIM_INLINE C difference(C a, C b, const Modes& x) {
     if constexpr (is_integer<C>) {
         C result;

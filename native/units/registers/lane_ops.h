@@ -23,7 +23,7 @@ Modes cast_modes(const Registers& registers, RoundMode rounding, bool saturates)
 
 using Loop = void (*)(void* dst, const void* a, const void* b, int count, const Modes&);
 struct LaneOpInfo {
-    int sources;
+    int sources, slots;
     bool reads_dst, flushes, is_bitwise;
     Loop (*loop_for)(DType);
 };

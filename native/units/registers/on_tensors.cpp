@@ -64,6 +64,8 @@ void run_by_count(Step& step, Form form, int64_t count, uint64_t scalar) {
     for (int i = 1; i <= form.tensors; ++i)
         defined &= step.read(i, {0, bytes(i, count)}), check_overlap(step, i, count);
     step.write(0, {0, bytes(0, count)});
+    step.work.lanes = count, step.work.lane_bits = std::max(step[0].bits(), bits_of(form.source));
+    step.work.repeats = ceil_div(count * step.work.lane_bits, 8 * REGISTER_BYTES);
 
     const LaneOp op = LaneOp(form.op);
     const int lanes = std::min(step[0].bits(), bits_of(form.source)) == 4 ? 2 : 1;

@@ -3,8 +3,6 @@
 namespace ascsim {
 namespace {
 
-// UB goes on past its usable part, and a load that is masked away may start there.
-constexpr Address RESERVED_UB = 8 << 10;
 constexpr uint64_t ALL_BYTES[8] = {~0ull, ~0ull, ~0ull, ~0ull, ~0ull, ~0ull, ~0ull, ~0ull};
 
 // The state of an unaligned load: the block that it has in hand.
@@ -53,7 +51,7 @@ void Transfers::require_alignment(Stream& stream, Address address, int alignment
 // Bytes outside the buffer that holds the first one are undefined, whoever else has them.
 uint64_t Transfers::fetch(Stream& stream, Address address, int length, const void* holder, bool repeats, Elements& into,
                           int place) {
-    if (address - base_ >= size_ + RESERVED_UB) {
+    if (address - base_ >= size_) {
         if (!arena.holds(address) || arena.is_global(address)) core_->fail("vector.global_memory", stream.site);
         streams_.check_bounds(stream, address, length);
     }

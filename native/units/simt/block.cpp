@@ -35,7 +35,7 @@ void Block::check_launch(uint32_t site) {
     const int64_t piped =
         buffers.live_pipes.empty() ? 0 : buffers.pools[buffers.live_pipes.back()].used[int(Memory::UB)];
     const int64_t taken = call_.static_bytes + std::max<int64_t>(call_.dynamic_bytes, piped);
-    if (const int64_t room = core_->chip.memory_sizes[int(Memory::UB)] - LEAST_CACHE; taken > room)
+    if (const int64_t room = core_->chip.usable(Memory::UB) - LEAST_CACHE; taken > room)
         core_->report("simt.no_room_for_cache", site, {{"taken", taken}, {"limit", room}});
 }
 
@@ -148,7 +148,7 @@ void Block::pass_barrier() {
         core_->fail("simt.barrier", threads_[first(State::AT_BARRIER)].site,
                     {{"waiting", count_ - ended}, {"ended", ended}, {"thread", first(State::DONE)}});
     }
-    shadow_.clear(count_), std::ranges::fill(states_, State::READY);
+    shadow_.clear(count_), costs_.add_barrier(), std::ranges::fill(states_, State::READY);
 }
 
 void Block::approach(Address address, int64_t size, SharedAccess how, void* frame) {
@@ -191,14 +191,15 @@ void Block::let_others_run() {
     streams_.flush();
     // Blocks that poll with atomics write all the time, so only the other cores' own work starts the count anew.
     const int64_t before = core_->launch.instructions;
-    core_->launch.yield(*core_);
+    // The cores share one count of slots.
+    costs_.charge(threads_[poller_].site), core_->launch.yield(*core_), costs_.begin_again();
     if (core_->launch.instructions != before) idle_polls_ = 0;
     if (idle_polls_ >= POLLS_OF_A_HANG) core_->fail("simt.poll", threads_[poller_].site, {{"thread", poller_}});
 }
 
 void Block::run(Core& core, const BlockCall& call, void* frame) {
     core_ = &core, call_ = call, idle_polls_ = 0, acquired_ = nullptr;
-    check_launch(site_of(frame));
+    check_launch(site_of(frame)), costs_.add_block(call);
     if (std::ssize(threads_) < count_) threads_.resize(count_);
     states_.assign(count_, State::FRESH), shadow_.clear(count_), is_running = true;
     for (;;) {

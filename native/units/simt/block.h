@@ -1,13 +1,14 @@
 // One block of SIMT threads. Each runs until it ends or has to wait, and a warp runs until none of its threads can.
 #pragma once
 #include "host/suspending.h"
+#include "units/functions/costs.h"
 #include "units/simt/shadow.h"
 
 namespace ascsim {
 
 class Block {
 public:
-    explicit Block(Streams& streams) : streams_(streams), shadow_(streams) {}
+    Block(Streams& streams, Costs& costs) : streams_(streams), costs_(costs), shadow_(streams) {}
     void run(Core& core, const BlockCall& call, void* frame);
     bool is_running = false;
 
@@ -15,6 +16,7 @@ public:
     void settle() { shadow_.settle(); }
     void access(Stream& stream, Address address, int64_t size) {
         if (core_->chip.check) shadow_.access(stream, current_, address, size);
+        if (core_->record) costs_.add(stream, current_, address, size);
     }
     void limit_threads(int64_t most, void* frame);
     void sync_threads(void* frame);
@@ -60,6 +62,7 @@ private:
     uint32_t site_of(void* frame) const { return sites.capture(-1, frame, core_->stack_top); }
 
     Streams& streams_;
+    Costs& costs_;
     Shadow shadow_;
     Core* core_ = nullptr;
     BlockCall call_;

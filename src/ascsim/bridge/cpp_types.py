@@ -3,10 +3,12 @@
 import enum
 import re
 
+from ascsim.isa import WIDEST_ARCH
 from ascsim.kernel import scalars
 from ascsim.kernel.structs import Field, Struct, StructField
 
-CPP_NAMES = {dtype: name for name, dtype in scalars.BY_CPP_NAME.items()} | {scalars.int1: "bool"}
+CPP_NAMES = {dtype: entry.cpp for dtype, entry in zip(scalars.BY_INDEX, WIDEST_ARCH.dtypes.values(), strict=True)}
+CPP_NAMES[scalars.int1] = "bool"
 
 
 def camel(name: str) -> str:

@@ -12,7 +12,7 @@ from ascsim.bridge.runtime import Runtime, failures_wanted
 from ascsim.device import session
 from ascsim.device.server import server
 from ascsim.engine.native import engine
-from ascsim.errors import Error, Unsupported, error_for, status_of
+from ascsim.errors import Error, error_for, status_of
 from ascsim.platform import Platform
 
 runtime = Runtime()
@@ -23,7 +23,6 @@ class _Callee(NamedTuple):
     run: Callable[[Runtime, list[Argument]], int | None]
     returns: str = ""
     is_exclusive: bool = True
-    api: str = ""  # its name to users, if it is of the library
 
 
 @functools.cache
@@ -40,8 +39,7 @@ def _resolve(target: str) -> _Callee:
     if path.startswith("library."):
         from ascsim.bridge.library_calls import LibraryFunction
 
-        api = "Matmul" if path.startswith("library.matmul") else name
-        return _Callee(name, LibraryFunction(getattr(module, name)), api=api)
+        return _Callee(name, LibraryFunction(getattr(module, name)))
     return _Callee(name, Function(getattr(module, name)))
 
 
@@ -49,10 +47,6 @@ def _call(function: _Callee, arguments: list[Argument]) -> int:
     site = runtime.site
     try:
         try:
-            if function.api and not server.run.arch.has_library:
-                raise Unsupported(
-                    f"{function.api}, of the high-level APIs, is not simulated for {server.run.arch.name}"
-                )
             return function.run(runtime, arguments) or 0
         except AclError as error:
             error.args = (f"{function.name}: {error}",)

@@ -29,7 +29,7 @@ from ascsim.kernel.structs import Struct
 from ascsim.kernel.tensors import MAX_DIMENSIONS, GlobalAddress, GlobalTensor, LocalTensor, ShapeInfo, Tensor
 
 _POSITIONS = {position.value: position for position in TPosition}
-_DTYPES = list(scalars.BY_CPP_NAME.values())
+_DTYPES = scalars.BY_INDEX
 # Stands for a C++ kernel's TPipe, whose state is the engine's.
 _PIPE = object.__new__(TPipe)
 

@@ -188,9 +188,10 @@ class Device:
         )
         self._native.set_vector_functions(self.run.arch.has_vector_functions)
         check, pedantic = self.options.check, self.options.pedantic
+        sizes[0] += self.run.arch.has_vector_functions * self.run.arch.figures["SCRATCH_FROM_END"]
         self._native.configure(cube, vector, [0, *sizes], legal, check, pedantic, _instruction_set())
         self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector}, self.options.caches)
-        self._timing.configure(self._native, self.options.timing and self.run.arch.is_timed)
+        self._timing.configure(self._native, self.options.timing)
         self._configured, self.cores = (self.platform, self.options), (cube, vector)
 
     def _wrong_arch(self, kernel: Kernel) -> Error:
@@ -260,8 +261,7 @@ class Device:
             # One that was stopped has them too, since a full UB is just when they are wanted.
             watched.add_buffers(profile := profile or Profile(memory_sizes=self._memory_sizes))
         if self.options.timing and not self.is_stopped and not result["recording"]:
-            unfitted = f"no time is predicted for {self.run.arch.name}, whose timing model has not been fitted"
-            self.sink({"note": limits.untimed(kernel.name) if self.run.arch.is_timed else unfitted})
+            self.sink({"note": limits.untimed(kernel.name)})
         # `asdict` of the whole would take longer than a small kernel does.
         described = vars(launch) | {"advice": [*map(dataclasses.asdict, launch.advice)]}
         self.sink({"launch": described} | ({"profile": profile.to_json()} if profile else {}))

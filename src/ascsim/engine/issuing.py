@@ -14,7 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ascsim.engine.native import engine
-from ascsim.isa.dav2201 import ARCH
+from ascsim.isa import WIDEST_ARCH as ARCH
 
 if TYPE_CHECKING:
 

@@ -45,6 +45,10 @@ RULES = {
         "vector.overlap": "{op} writes over parts of {name} that it has not read yet | "
         "let the destination be that source itself, or lie apart from it",
     },
+    ("capacity", "warning"): {
+        "vector.reserved_ub": "this buffer ends at byte {high} of UB, in the top 8 KiB, where vector functions spill "
+        "their registers | keep to the first {size} bytes, or build with --cce-disable-vf-stack-reserved-ubuf",
+    },
     ("capacity", "error"): {
         "simt.no_room_for_cache": "a kernel with SIMT threads takes {taken} bytes of UB, and may take {limit} | "
         "take less: the data cache needs 32 KiB of it",
@@ -53,6 +57,7 @@ RULES = {
     ("bad-parameter", "error"): {
         "simt.threads": "a block has {value} threads, and may have 1 to {limit} | "
         "launch fewer, or raise the function's __launch_bounds__, which is 1024 by default and 2048 at most",
+        "chip.dropped": "this chip has no {op} | leave it out of the code for dav-3510, by __NPU_ARCH__",
         "simt.outside": "this call exists only in SIMT threads | call it from a __simt_vf__ function",
         "vector.outside": "this call exists only in a vector function on registers | "
         "call it from a __simd_vf__ function, or inside __VEC_SCOPE__",

@@ -67,6 +67,20 @@ class Rates(NamedTuple):
     write_back_cost: float
     shared_slowdown: float
     shared_hit_slowdown: float
+    # Of vector functions.
+    function_cycles: float = 0
+    register_cycles: float = 0
+    transfer_cycles: float = 0
+    thread_setup_cycles: float = 0
+    thread_slot_cycles: float = 0
+    thread_access_cycles: float = 0
+    thread_conflict_cycles: float = 0
+    thread_barrier_cycles: float = 0
+    thread_latency: float = 0
+    read_line_cycles: float = 0
+    write_line_cycles: float = 0
+    local_atomic_cycles: float = 0
+    global_atomic_cycles: float = 0
 
 
 @dataclass(eq=False, repr=False)
@@ -99,6 +113,9 @@ class Arch:
     matmul_setup_cycles: dict[str, int]
     matmul_server_cycles: int
     families: tuple[Family, ...]
+    # The names of its chips in operator projects, and a pattern for the folders and file endings of its own code.
+    compute_units: tuple[str, ...] = ("ascend910b", "ascend910_93")
+    code_folders: str = "arch22|arch32"
     usual_soc: str = DEFAULT_SOC  # for a program that is built for it, when no chip is named
     constants: dict[str, str] = field(default_factory=dict)  # those of scalar.CONSTANTS that have other values
     # An architecture may start from all the entries of an older one, and then says what becomes of them.
@@ -107,8 +124,6 @@ class Arch:
     unsimulated: frozenset[Instruction] = frozenset()  # a function that would issue one stops the run
     dropped: tuple[Function, ...] = ()
     has_vector_functions: bool = False  # on registers and of SIMT threads; pipe V then keeps its own work in order
-    has_library: bool = True  # whether ascsim.library describes its high-level APIs
-    is_timed: bool = True  # whether `rates` are its own
     lifted_rules: frozenset[str] = frozenset()  # of toolchain/refusals.py
 
     def __post_init__(self) -> None:

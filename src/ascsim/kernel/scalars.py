@@ -12,6 +12,7 @@ import numpy as np
 from ascsim.elements import numpy_dtype
 from ascsim.engine.kernel_calls import in_kernel
 from ascsim.errors import InvalidInput
+from ascsim.isa import WIDEST_ARCH
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core
 
@@ -102,10 +103,12 @@ class DataType:
 
 # For `struct`, with the bits by which the type is shorter than that code.
 _FLOAT_CODES = {"float16": ("<e", 0), "bfloat16": ("<f", 16), "float32": ("<f", 0), "float64": ("<d", 0)}
-BY_CPP_NAME = {
-    entry.cpp: DataType._define("int1" if entry.bits == 1 else entry.name, index, entry.bits)
-    for index, entry in enumerate(ARCH.dtypes.values())
-}
+BY_INDEX = [
+    DataType._define("int1" if entry.bits == 1 else entry.name, index, entry.bits)
+    for index, entry in enumerate(WIDEST_ARCH.dtypes.values())
+]
+# Those of Python kernels.
+BY_CPP_NAME = {entry.cpp: dtype for entry, dtype in zip(ARCH.dtypes.values(), BY_INDEX, strict=False)}
 int1, int4, int8, int16, int32, int64 = (DataType(f"int{bits}") for bits in (1, 4, 8, 16, 32, 64))
 uint8, uint16, uint32, uint64 = (DataType(f"uint{bits}") for bits in (8, 16, 32, 64))
 float16, bfloat16, float32, float64 = map(DataType, ("float16", "bfloat16", "float32", "float64"))

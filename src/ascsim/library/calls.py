@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar, cast
 
+from ascsim.device.server import server
 from ascsim.engine import kernel_calls, scripts
 from ascsim.engine.issuing import INSERTED, issue_from
 from ascsim.findings import python_sites
@@ -18,6 +19,11 @@ _BARRIERS = {
     name: functools.partial(issue_from(INSERTED), Op.PipeBarrier, pipe)
     for pipe, name in (*enumerate(ARCH.pipes), (ARCH.pipe_all, "ALL"))
 }
+
+
+def on_registers() -> bool:
+    """Whether the chip's library is made of vector functions."""
+    return server.run.arch.has_vector_functions
 
 
 def named(name: str) -> Callable[[Function], Function]:

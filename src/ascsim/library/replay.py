@@ -10,6 +10,7 @@ from ascsim.engine import kernel_calls, scripts
 from ascsim.kernel import core, scalars
 from ascsim.kernel.structs import Struct
 from ascsim.kernel.tensors import LocalTensor
+from ascsim.library import calls
 
 # With the state in which the call leaves inserted synchronisation.
 _shelf = scripts.Shelf[Any]()
@@ -39,7 +40,7 @@ def run(function: Callable[..., Any], given: Mapping[str, Any], work: Callable[[
     running, site = core.current(), kernel_calls.current_site()
     owners = [value.operand for value in given.values() if isinstance(value, LocalTensor)]
     sync = running.inserted_sync
-    key = (function, sync and (site, sync.state()), *given, *map(_key, given.values()))
+    key = (function, calls.on_registers(), sync and (site, sync.state()), *given, *map(_key, given.values()))
     if (kept := _shelf.get(key)) and kept[0].play(site, owners):
         script = kept[0]
         if sync:

@@ -43,7 +43,7 @@ def _classes() -> dict[str, str]:
 
 
 def names(arch: Arch) -> set[str]:
-    library = (*vector.described(), *_classes(), *" ".join(_classes().values()).split())
+    library = (*vector.described(arch), *_classes(), *" ".join(_classes().values()).split())
     return {
         *simulated_names(arch),
         *_host_names(),
@@ -66,20 +66,16 @@ def _simulated(arch: Arch, functions: Iterable[Function]) -> list[Function]:
     return [function for function in functions if arch.unsimulated.isdisjoint(_issued(arch, function))]
 
 
-def _library(arch: Arch) -> dict[str, list[str]]:
-    return vector.described() if arch.has_library else {}
-
-
 def overview(arch: Arch) -> str:
     raw = _simulated(arch, raw_functions(arch))
     c_names = [function.name for function in _simulated(arch, c_functions(arch))]
     groups = {
         "Functions": [function.name for function in _simulated(arch, arch.functions)],
-        "Classes": list(_classes() if arch.has_library else buffers.CLASSES),
+        "Classes": list(_classes()),
         "Parameter structs": [*arch.records, *scalar.TYPE_ALIASES],
         "Enumerations": [*arch.enums, *arch.global_enums],
         "Other names": scalar.UTILITIES,
-        **(vector.names_by_group() if arch.has_library else {}),
+        **vector.names_by_group(arch),
         **({"In vector functions": list(vector_function_headers.names())} if arch.has_vector_functions else {}),
         "C API": [name for name in c_names if not name.endswith("_sync")] + ["asc_sync"],
         "Raw intrinsics": [function.name for function in raw if function.is_global],
@@ -106,7 +102,7 @@ def describe(arch: Arch, name: str) -> str:
         lines.append(_paragraph("Pipe", [pipe for entry in entries for pipe in _pipes(entry)]))
     if types := [describe_types(arch, entry, signature) for entry in entries for signature in entry.signatures]:
         lines.append(_paragraph("Types", types, "; "))
-    lines += _library(arch).get(name, [])
+    lines += vector.described(arch).get(name, [])
     if arch.has_vector_functions and name in vector_function_headers.names():
         lines.append(f"{name} is simulated in vector functions")
     if record := arch.records.get(scalar.TYPE_ALIASES.get(name, name)):

@@ -72,12 +72,13 @@ def generate(arch: Arch) -> dict[str, str]:
     }
     if arch.has_vector_functions:
         files |= vector_function_headers.generate()
+        files["kernel_operator.h"] += vector_function_headers.WHOLE_UB
         files["ascsim/whole_api.h"] += "".join(
             f'#include "{name}"\n' for name in vector_function_headers.KERNEL_HEADERS
         )
     else:
         files = {name: text for name, text in files.items() if not name.startswith(vector_function_headers.FOLDER)}
-    files |= library_headers.headers()
+    files |= library_headers.headers(arch)
     files |= {name: _host_header(name) for name in DECLARATIONS}
     files |= {alias: f'#include "{name}"\n' for name, aliases in _ALIASES.items() for alias in aliases}
     return {name: _guarded(name, text) for name, text in (operator_headers.generate() | files).items()}

@@ -2,6 +2,7 @@
 
 from ascsim.acl import aclnn  # noqa: F401
 from ascsim.bridge import entries, library_calls, structs  # noqa: F401 - the imports declare structs
+from ascsim.isa.arch import Arch
 from ascsim.operators.hostcode import host  # noqa: F401
 from ascsim.sdk import matmul_headers as matmul
 from ascsim.sdk import vector_headers as vector
@@ -19,11 +20,11 @@ def _including(names: list[str]) -> str:
     return "#pragma once\n" + "".join(f'#include "{name}"\n' for name in names)
 
 
-def headers() -> dict[str, str]:
+def headers(arch: Arch) -> dict[str, str]:
     """The text of each header, by its path."""
     return {
         **matmul.headers(),
-        **vector.headers(),
+        **vector.headers(arch),
         "ascsim/shared_structs.h": structs.header(),
         "kernel_tiling/kernel_tiling.h": _including(TILING_HEADERS),
         "adv_api/kernel_api.h": _including(["kernel_tiling/kernel_tiling.h", *KERNEL_HEADERS]),

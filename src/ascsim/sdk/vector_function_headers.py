@@ -12,8 +12,13 @@ from ascsim.sdk import kernel_headers
 
 _HERE = Path(__file__).parent
 FOLDER = "ascsim/dav3510/"
+_ON_TENSORS = ("tensor_calls", "library", "quantization")
 # Included by kernel_operator.h, and by c_api/asc_simd.h.
-KERNEL_HEADERS = (f"{FOLDER}tensor_calls.h", f"{FOLDER}groups.h")
+KERNEL_HEADERS = (*(f"{FOLDER}{name}.h" for name in _ON_TENSORS), f"{FOLDER}groups.h")
+WHOLE_UB = """#ifdef __ASC_DISABLE_VF_STACK_RESERVED__
+[[maybe_unused]] static const bool ascsim_has_whole_ub = ::ascsim::has_whole_ub = true;
+#endif
+"""
 C_HEADER = f"{FOLDER}c_lanes.h"
 
 
@@ -49,6 +54,6 @@ def generate() -> dict[str, str]:
 @functools.cache
 def names() -> frozenset[str]:
     """The functions on registers and of threads. Our own helpers have lower-case words, and no asc_ before them."""
-    written = [(_HERE / "include" / FOLDER / name).read_text() for name in ("c_registers.h", "simt.h")]
+    written = [(_HERE / "include" / FOLDER / f"{name}.h").read_text() for name in ("c_registers", "simt", *_ON_TENSORS)]
     declared = r"\b(?:void|MaskReg|AddrReg|vector_bool|float|u?int32_t|T) ((?:asc_|__)\w+|[a-zA-Z\d]+)\("
     return frozenset(re.findall(declared, "".join([*written, *generate().values()])))

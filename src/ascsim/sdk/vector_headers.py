@@ -13,8 +13,10 @@ from typing import Any
 
 from ascsim.bridge import cpp_types
 from ascsim.bridge.cpp_types import camel, literal
+from ascsim.isa.arch import Arch
 from ascsim.library.vector import (  # noqa: F401 - the imports declare their functions
     activation,
+    dav3510,
     filtering,
     interpolation,
     layout,
@@ -42,7 +44,10 @@ _WORDS = {
     "pattern": Cpp("ReducePattern {0}"),
     "mode": Cpp("TopKMode {0}"),
     "formats": Cpp("const TransDataConfig& {0}", "nullptr"),
-    "sorting": Cpp("const SortConfig& {0}", "nullptr"),
+    "sorting": Cpp(
+        "const SortConfig& {0}",
+        "::ascsim::list(std::array<int, 3>{{int({0}.type), {0}.hasSrcIndex, {0}.hasDstIndex}}.data(), 3)",
+    ),
 }
 _VENDOR_HEADERS = {
     "math": "acos acosh asin asinh atan atanh axpy ceil clamp cos cosh cumsum digamma erf erfc exp floor fmod frac "
@@ -60,6 +65,23 @@ _VENDOR_HEADERS = {
     "filter": "dropout",
     "select": "selectwithbytesmask",
 }
+
+
+# dav3510/library.h has these.
+_WRITTEN_ON_REGISTERS = {"Broadcast", *(f"Reduce{name}" for name in "Sum Mean Prod Max Min Any All".split())}
+
+
+def _entries(arch: Arch) -> list[Entry]:
+    if not arch.has_vector_functions:
+        return [entry for entry in ENTRIES if not entry.on_registers]
+    replaced = _WRITTEN_ON_REGISTERS | {entry.names[0] for entry in ENTRIES if entry.on_registers}
+    return [entry for entry in ENTRIES if entry.on_registers or entry.names[0] not in replaced]
+
+
+def _helpers(arch: Arch) -> dict[int, sizes.Helper]:
+    return {
+        index: entry for index, entry in enumerate(sizes.HELPERS) if entry.on_registers <= arch.has_vector_functions
+    }
 
 
 def _choices(annotation: Any) -> list[Cpp | None]:
@@ -114,6 +136,9 @@ def helper(index: int) -> tuple[str, str]:
     for word in entry.words:
         name, is_optional, default = word.partition("=")
         how = next((how for pattern, how in _WORDS.items() if re.fullmatch(pattern, name)), Cpp("uint32_t {0}"))
+        if "/" in name:
+            kind, _, name = name.partition("/")
+            how = Cpp(f"const {kind}& {{0}}", "{0}.algo")
         if word == "*":
             declared += [f"{kind}& {output}" for output, kind in outputs.items()]
         else:
@@ -139,22 +164,22 @@ def type_names() -> dict[str, str]:
     }
 
 
-def names_by_group() -> dict[str, list[str]]:
+def names_by_group(arch: Arch) -> dict[str, list[str]]:
     return {
-        "Vector library": [name for entry in ENTRIES for name in entry.names],
+        "Vector library": [name for entry in _entries(arch) for name in entry.names],
         "Its structs and enumerations": list(type_names()),
-        "Its size and tiling helpers": [entry.name for entry in sizes.HELPERS],
+        "Its size and tiling helpers": [entry.name for entry in _helpers(arch).values()],
     }
 
 
 @functools.cache
-def described() -> dict[str, list[str]]:
+def described(arch: Arch) -> dict[str, list[str]]:
     """What `ascsim api` says about each name."""
     lines = collections.defaultdict(list, {name: [text] for name, text in type_names().items()})
-    for entry in ENTRIES:
+    for entry in _entries(arch):
         for name in entry.names:
             lines[name] += [f"{head} {declaration}" for head, declaration, _ in overloads(entry, name)]
-    for index, sizer in enumerate(sizes.HELPERS):
+    for index, sizer in _helpers(arch).items():
         lines[sizer.name].append(f"{helper(index)[0]}  // tiling/tiling_api.h")
     return dict(lines)
 
@@ -179,20 +204,23 @@ def _other_names() -> dict[str, str]:
     return {name: f'#include "{target}"\n' for name, target in names.items()}
 
 
-def headers() -> dict[str, str]:
+def headers(arch: Arch) -> dict[str, str]:
     tilings = records.Tiling.__subclasses__()
     shared = [text for name, text in type_names().items() if name not in {kind.__name__ for kind in tilings}]
     shared += [_constant(name, value) for name, value in records.CONSTANTS.items()]
     functions = [
         f"{head} ASCSIM_API {declaration} {{ {body} }}"
-        for entry in ENTRIES
+        for entry in _entries(arch)
         for name in entry.names
         for head, declaration, body in overloads(entry, name)
     ]
     # As templates, the helpers cost a program nothing until it calls one.
-    helpers = ["template <class = void> {} {{ {} }}".format(*helper(index)) for index in range(len(sizes.HELPERS))]
+    helpers = ["template <class = void> {} {{ {} }}".format(*helper(index)) for index in _helpers(arch)]
+    own = ["ascsim/dav3510/library_types.h"] * arch.has_vector_functions
+    if own:
+        shared = [text.replace("float rRec{};", "float rRec{}; float rRecWithCorrection{};") for text in shared]
     return _other_names() | {
         "ascsim/vector_types.h": _file(["ascsim/bridge.h"], shared) + "\n".join(map(cpp_types.tiling, tilings)) + "\n",
-        "ascsim/vector_functions.h": _file(["ascsim/vector_support.h"], functions),
-        "ascsim/vector_sizes.h": _file(["ascsim/vector_host.h"], helpers),
+        "ascsim/vector_functions.h": _file(["ascsim/vector_support.h", *own], functions),
+        "ascsim/vector_sizes.h": _file(["ascsim/vector_host.h", *own], helpers),
     }

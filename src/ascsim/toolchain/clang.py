@@ -135,8 +135,6 @@ def compile_text(text: str, flags: Sequence[str], has_spaces: bool, is_repeatabl
             (scratch / "in.ii").write_bytes(text.encode("latin-1"))
             header = ("-include-pch", _precompiled(flags, has_spaces), *_UNCHECKED)
             source = (*header, "-fdebug-compilation-dir=/", "-xc++", scratch / "in.ii")
-            if not home().arch.is_timed:
-                return _run(*options, "-c", *source, "-o", folder / "out.o")
             _run(*options, "-S", "-emit-llvm", *source, "-o", code := scratch / "in.ll")
             code.write_text(scalar_work.with_counts(code.read_text("latin-1"), str(home().include)), "latin-1")
             _run(*flags, "-Xclang", "-disable-llvm-passes", "-c", code, "-o", folder / "out.o")

@@ -89,6 +89,7 @@ class Command:
             elif not (option or _IGNORED.match(argument) or argument in ("-c", "-shared", "--enable-simt")):
                 self.link_inputs.append(argument)
         auto_sync = not self.switches & {"--cce-auto-sync=off", "--cce-auto-sync=false"}
+        defines += ["__ASC_DISABLE_VF_STACK_RESERVED__"] * ("--cce-disable-vf-stack-reserved-ubuf" in self.switches)
         self.settings = compiler.Settings(
             asked, preprocessor, code, auto_sync, bool(self.launch_headers), defines, core, stack_size
         )._replace(has_threads="--enable-simt" in self.switches)

@@ -5,7 +5,7 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-from ascsim.isa.dav2201 import ARCH
+from ascsim.isa import WIDEST_ARCH as ARCH
 from ascsim.isa.model import Instruction
 
 _FAMILIES = ("debug", "layout", "quantization", "sorting", "synchronization")

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ascsim.elements import Element, numpy_dtype
 from ascsim.engine.issuing import Operand, issue
-from ascsim.isa import sync
+from ascsim.isa import WIDEST_ARCH, sync
 from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.model import Instruction
 
@@ -21,7 +21,7 @@ UNDEFINED = 0x100
 BLOCK = 32
 REPEAT = 256
 
-_DTYPES = list(ARCH.dtypes.values())
+_DTYPES = list(WIDEST_ARCH.dtypes.values())
 _REGISTERS = {name: index for index, name in enumerate(ARCH.registers)}
 
 

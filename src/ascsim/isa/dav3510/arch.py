@@ -4,12 +4,12 @@ import dataclasses
 
 from ascsim.elements import TYPES
 from ascsim.isa import buffers, dav2201, effects, movement, reduction, registers, scalar, selection, sync, vector
-from ascsim.isa.dav3510 import control, cube, lanes
+from ascsim.isa.dav3510 import control, cube, dropped, lanes, library, timing
 from ascsim.isa.dav3510 import movement as own_movement
 from ascsim.isa.model import Function
 
 _OLDER = dav2201.ARCH
-_OWN_FAMILIES = (lanes.FAMILY, own_movement.FAMILY, control.FAMILY, cube.FAMILY)
+_OWN_FAMILIES = (lanes.FAMILY, own_movement.FAMILY, control.FAMILY, cube.FAMILY, library.FAMILY, dropped.FAMILY)
 _DTYPES = {
     short: TYPES[name]._replace(short=short, cpp=cpp)
     for short, name, cpp in (
@@ -44,7 +44,7 @@ _SIMULATED = set(cube.KEPT) | {
     if entry.handler.name not in _OTHER_HANDLERS and entry.name not in _OTHER_NAMES
 }
 
-_REDEFINED = {function.name for function in control.FAMILY.functions}
+_REDEFINED = {function.name for function in (*control.FAMILY.functions, *dropped.FAMILY.functions)}
 # sdk/include/ascsim/dav3510/tensor_calls.h writes their count forms on registers, which have more types.
 _ON_REGISTERS = ("Compare", "Compares", "CompareScalar", "Select")
 
@@ -59,6 +59,8 @@ ARCH = dataclasses.replace(
     _OLDER,
     number=3510,
     build_names=("dav-3510", "dav-c310"),
+    compute_units=("ascend950", "ascend910_95"),
+    code_folders="arch35|regbase|apt",
     usual_soc="Ascend950PR_9589",
     macros=("__NPU_ARCH__=3510", "__CCE_AICORE__=310", "__DAV_C310__=1"),
     core_macros={
@@ -91,8 +93,9 @@ ARCH = dataclasses.replace(
     borrowed=frozenset(_OLDER.instructions),
     dropped=(*filter(_is_dropped, _OLDER.functions), *cube.REPLACED),
     has_vector_functions=True,
-    has_library=False,
-    is_timed=False,
+    rates=timing.RATES,
+    vector_latencies={},
+    ranges=timing.RANGES,
     lifted_rules=frozenset(
         "unsigned_cast half_arithmetic bfloat16_cast bfloat16_arithmetic c_library space_dropped space_missing "
         "space_changed".split()

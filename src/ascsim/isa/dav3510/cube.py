@@ -16,7 +16,7 @@ _WHOLE = f"{_BYTES} s16 u16 f16 bf16 s32 u32 f32"
 _LOADED = same(f"{_WHOLE} e2m1 e1m2")
 _WIDE_STRIDE = "0xffffffffff"
 
-_TO_NZ = instruction(
+TO_NZ = instruction(
     "DataCopy",
     native(
         "nd_to_nz",
@@ -27,10 +27,11 @@ _TO_NZ = instruction(
     "dst:L1|UB src:GM|UB",
     same(f"{_WHOLE} e8m0 e2m1 e1m2"),
 )
+TO_NZ.relay = movement.COPY.relay
 _NZ_STRIDES = "uint64_t srcDValue, uint16_t dstNzC0Stride, uint16_t dstNzNStride, uint32_t dstNzMatrixStride"
 record("Nd2NzParams", f"uint16_t ndNum, uint16_t nValue, uint32_t dValue, uint64_t srcNdMatrixStride, {_NZ_STRIDES}")
 record("Dn2NzParams", f"uint16_t dnNum, uint16_t nValue, uint32_t dValue, uint64_t srcDnMatrixStride, {_NZ_STRIDES}")
-_COLUMNS_TO_NZ = instruction(
+COLUMNS_TO_NZ = instruction(
     "DataCopy",
     native(
         "dn_to_nz",
@@ -39,9 +40,9 @@ _COLUMNS_TO_NZ = instruction(
     ),
     {("L1", "GM"): "MTE2"},
     "dst:L1 src:GM",
-    _TO_NZ.signatures,
+    TO_NZ.signatures,
 )
-for _record, _call, _default in (("Nd2NzParams", _TO_NZ(), ""), ("Dn2NzParams", _COLUMNS_TO_NZ(), " = false")):
+for _record, _call, _default in (("Nd2NzParams", TO_NZ(), ""), ("Dn2NzParams", COLUMNS_TO_NZ(), " = false")):
     function(
         "DataCopy",
         f"Local<T> dst, Global<T> src, {_record} intriParams",
@@ -63,15 +64,15 @@ record(
     "uint32_t mStartPosition, uint32_t kStartPosition, uint16_t mStep, uint16_t kStep, int32_t srcStride, "
     "uint16_t dstStride, bool ifTranspose, uint8_t sid",
 )
-_LOAD_TILES = instruction(
+LOAD_TILES = instruction(
     "LoadData",
     native("load_tiles", "mStartPosition kStartPosition mStep:255 kStep:255 srcStride dstStride ifTranspose"),
     {("L0A", "L1"): "MTE1", ("L0B", "L1"): "MTE1", ("L1", "GM"): "MTE2"},
     "dst:L0A|L0B|L1 src:L1|GM",
     _LOADED,
 )
-function("LoadData", f"{_LOCAL}, LoadData2DParamsV2 params", _LOAD_TILES(), template=T)
-function("LoadData", "Local<T> dst, Global<T> src, LoadData2DParamsV2 params", _LOAD_TILES(ifTranspose=0), template=T)
+function("LoadData", f"{_LOCAL}, LoadData2DParamsV2 params", LOAD_TILES(), template=T)
+function("LoadData", "Local<T> dst, Global<T> src, LoadData2DParamsV2 params", LOAD_TILES(ifTranspose=0), template=T)
 
 # The older parameters give one row of tiles. So startIndex counts strides, and a transposing load into L0B ignores it.
 _ROW = {"mStep": 1, "kStartPosition": "params.startIndex", "kStep": "params.repeatTimes"}
@@ -80,15 +81,15 @@ function(
     "LoadData",
     f"{_LOCAL}, LoadData2DParams params",
     "const bool is_tile_by_tile = params.ifTranspose && operand(dst).memory == Memory::L0B;",
-    _LOAD_TILES(**_ROW, **_GAP).when("!is_tile_by_tile"),
+    LOAD_TILES(**_ROW, **_GAP).when("!is_tile_by_tile"),
     "for (int i = 0; is_tile_by_tile && i < params.repeatTimes; ++i)",
-    _LOAD_TILES(dst="dst[i * (params.dstGap + 1) * 512 / sizeof(T)]", kStartPosition="i", mStep=1, kStep=1, **_GAP),
+    LOAD_TILES(dst="dst[i * (params.dstGap + 1) * 512 / sizeof(T)]", kStartPosition="i", mStep=1, kStep=1, **_GAP),
     template=T,
 )
 function(
     "LoadData",
     "Local<T> dst, Global<T> src, LoadData2DParams params",
-    _LOAD_TILES(**_ROW | {"mStep": "uint8_t(params.srcStride)"}, **_GAP, ifTranspose=0),
+    LOAD_TILES(**_ROW | {"mStep": "uint8_t(params.srcStride)"}, **_GAP, ifTranspose=0),
     template=T,
 )
 
@@ -97,14 +98,14 @@ record(
     "uint16_t xStartPosition, uint16_t yStartPosition, uint8_t xStep, uint8_t yStep, uint16_t srcStride, "
     "uint16_t dstStride",
 )
-_LOAD_SCALES = instruction(
+LOAD_SCALES = instruction(
     "LoadData", native("load_scales", "xStartPosition yStartPosition xStep yStep srcStride dstStride"), "MTE1", _FROM_L1
 )
 function(
     "LoadData",
     "Local<U> dst, Local<T> src, Local<fp8_e8m0_t> srcMx, LoadData2DParamsV2 params, LoadData2DMxParams scales",
-    _LOAD_TILES(),
-    _LOAD_SCALES(src="srcMx", srcStride="scales.srcStride", dstStride="scales.dstStride"),
+    LOAD_TILES(),
+    LOAD_SCALES(src="srcMx", srcStride="scales.srcStride", dstStride="scales.dstStride"),
     template="class T, class U = T",
 )
 
@@ -146,7 +147,6 @@ function(
     "SetLoadDataRepeat({params.repeatStride, params.repeatTime, params.repeatMode});",
     set_register("load_tile_stride", "params.dstStride"),
 )
-function("SetLoadDataBoundary", "uint32_t boundaryValue", 'unsupported("SetLoadDataBoundary");')
 _ROW_TILES = "((params.enTranspose ? params.kExtension : params.mExtension) + 15) / 16"
 for _name, _before in (("LoadData", [leaves(load_tile_stride=_ROW_TILES)]), ("LoadDataWithStride", [])):
     function(
@@ -178,16 +178,16 @@ _MULTIPLY = native(
 )
 _MATRICES = "dst:L0C@1024 fm:L0A filter:L0B bias:BT|L0C"
 _PLAIN_TYPES = f"s32,s8,s8 f32,f16,f16 f32,bf16,bf16 f32,f32,f32 f32,hif8,hif8 {_pairs('e4m3 e5m2')}"
-_MMAD = instruction("Mmad", _MULTIPLY, "M", _MATRICES, combinations(_PLAIN_TYPES))
-_SCALED = instruction("MmadMx", _MULTIPLY, "M", _MATRICES, combinations(f"{_pairs('e4m3 e5m2')} {_pairs('e2m1 e1m2')}"))
+MMAD = instruction("Mmad", _MULTIPLY, "M", _MATRICES, combinations(_PLAIN_TYPES))
+SCALED = instruction("MmadMx", _MULTIPLY, "M", _MATRICES, combinations(f"{_pairs('e4m3 e5m2')} {_pairs('e2m1 e1m2')}"))
 for _bias, _type, _bindings in (
     ("", "", {"bias": "::ascsim::Operand{0, 0, 0, Memory::BT, DType::f32}"}),
     ("Local<V> bias, ", ", class V", {"hasBias": "1"}),
 ):
     _arguments = f"Local<T> dst, Local<U> fm, Local<S> filter, {_bias}MmadParams mmadParams"
-    _template, _scaled = f"class T, class U, class S{_type}", _SCALED(**_bindings, isScaled=1)
+    _template, _scaled = f"class T, class U, class S{_type}", SCALED(**_bindings, isScaled=1)
     function("MmadMx", _arguments, _scaled, template=_template)
-    _calls = _scaled.when("has_scales<U>"), _MMAD(**_bindings).when("!has_scales<U>")
+    _calls = _scaled.when("has_scales<U>"), MMAD(**_bindings).when("!has_scales<U>")
     function("Mmad", _arguments, *_calls, template=_template)
 
 record(
@@ -226,7 +226,7 @@ def _fixpipe_types() -> list[Signature]:
     return [pair._replace(variant=modes.index(mode)) for mode, pairs in types.items() for pair in combinations(pairs)]
 
 
-_MOVE_OUT = instruction(
+MOVE_OUT = instruction(
     "Fixpipe",
     native(
         "move_results",
@@ -242,7 +242,7 @@ _NO_TABLE = {"cbufWorkspace": "::ascsim::Operand{0, 0, 0, Memory::FB, DType::u64
 _CONFIGURED = "class T, class U, const FixpipeConfig& config = CFG_ROW_MAJOR"
 _HAS_SCALAR = " || ".join(f"intriParams.quantPre == {mode}" for mode in _MULTIPLYING)
 _SERIES = {"ndNum": "series.count", "srcNdStride": "series.src_stride", "dstNdStride": "series.dst_stride"}
-_MOVE = _MOVE_OUT(**_SERIES, layout="config.format", srcRowStride="series.row_stride")
+_MOVE = MOVE_OUT(**_SERIES, layout="config.format", srcRowStride="series.row_stride")
 _BEFORE: tuple[Call | str, ...] = (
     "const Series series = series_of(intriParams);",
     leaves(nd_count="series.count", nd_src_stride="series.src_stride", nd_dst_stride="series.dst_stride").when(
@@ -268,7 +268,7 @@ for _target in ("Global", "Local"):
     function(
         "DataCopy",
         f"{_head}, DataCopyCO12DstParams params",
-        _MOVE_OUT(
+        MOVE_OUT(
             **_NO_TABLE,
             dstStride="params.nz2ndEn ? params.dstStride : params.dstStride * 32 / sizeof(T)",
             reluEn="params.reluPre",
@@ -290,7 +290,7 @@ function(
 )
 
 IN_PLACE = {_older("fill"): _FILL()} | {
-    entry: _TO_NZ() for entry in movement.FAMILY.instructions if entry.handler.name == "nd_to_nz"
+    entry: TO_NZ() for entry in movement.FAMILY.instructions if entry.handler.name == "nd_to_nz"
 }
 KEPT = (_older("clear_unit_flags"),)
 # The functions of dav-2201 that those above replace. The oldest form of Fixpipe has no successor.

@@ -9,6 +9,8 @@ are rounded once. Traits:
 - `bits`: each byte of the result comes from the same byte of the sources, whatever the type.
 - `merges`: lanes that are masked off may keep their values.
 - `shifts`: `b` is a distance, of any integer type.
+
+An operation takes `slots` of the vector pipe's issue slots for a register of floats.
 """
 
 from collections.abc import Iterator
@@ -25,10 +27,10 @@ _HANDLER = Handler("lanes_on_registers", (*vector.ELEMENTWISE.params, Param("ope
 _FLOATS = "f32 f16"
 _WIDE = "s32 u32 s16 u16 s64 u64"
 _INTEGERS = f"{_WIDE} s8 u8"
-_REALS = f"{_FLOATS} bf16 {_INTEGERS}"
+REALS = f"{_FLOATS} bf16 {_INTEGERS}"
 _COMPLEX = "c32 c64"
 _SIGNED = f"{_FLOATS} s32 s16 s8 s64"
-ANY = f"{_REALS} {_COMPLEX} hif8 e4m3 e5m2 e8m0 e2m1 e1m2"
+ANY = f"{REALS} {_COMPLEX} hif8 e4m3 e5m2 e8m0 e2m1 e1m2"
 
 
 class Form(NamedTuple):
@@ -47,14 +49,22 @@ class LaneOp(NamedTuple):
     traits: frozenset[str]
     on_registers: Form | None
     with_scalar: Form | None
+    slots: int
 
 
 OPS: list[LaneOp] = []
 
 
-def _on_tensors(name: str, op: str, operands: str, types: tuple[Signature, ...], **details: str) -> None:
+def _on_tensors(
+    name: str, op: str, operands: str, types: tuple[Signature, ...], slots: int = 1, **details: str
+) -> None:
     traits = f"on_registers {details.pop('traits', '')}"
-    entry = FAMILY.instruction(name, _HANDLER, "V", operands, types, traits=traits, variant=details.get("variant", ""))
+    # Derived: an Add takes 2.1 cycles for each register, as its loads bound it. The slow operations go by lanes.
+    least = 1.05 * max(operands.count("src"), 1)
+    rates = (128 / max(least, 2 * slots * (slots > 1)), 64 / max(least, slots))
+    entry = FAMILY.instruction(
+        name, _HANDLER, "V", operands, types, traits=traits, variant=details.get("variant", ""), throughput=rates
+    )
     IN_PLACE_OF[name] = entry(operation=f"LaneOp::{op}")
 
 
@@ -72,28 +82,32 @@ def lane_op(
     scalar_types: str = "",
     c: str = "",
     widens: bool = False,
+    slots: int = 0,
 ) -> None:
     """`registers`, `scalar` and `tensors` are the names of its calls, which are its own name unless they are given."""
     registers, tensors = (name if given is None else given for given in (registers, tensors))
     scalar_form = Form(scalar, scalar_types or types, c and (c if not registers else f"{c}_scalar")) if scalar else None
     words = frozenset(traits.split())
+    slots = slots or (4 if "flushes" in words else 1)
     OPS.append(
-        LaneOp(name, sources, types, compute, words, Form(registers, types, c) if registers else None, scalar_form)
+        LaneOp(
+            name, sources, types, compute, words, Form(registers, types, c) if registers else None, scalar_form, slots
+        )
     )
     signatures = combinations("f16,f16 f32,f32 f32,f16 s64,s64 u64,u64") if widens else same(types)
     kept = "reads_dst" if "reads_dst" in words else "accumulates" * (sources == 2)
     if tensors:
-        _on_tensors(tensors, name, ("dst", "dst src", "dst src0 src1")[sources], signatures, traits=kept)
+        _on_tensors(tensors, name, ("dst", "dst src", "dst src0 src1")[sources], signatures, slots, traits=kept)
     if scalar_tensors := scalar.partition(" ")[0] if scalar_tensors is None else scalar_tensors:
-        _on_tensors(scalar_tensors, name, "dst src", signatures, traits=kept * ("reads_dst" in words))
+        _on_tensors(scalar_tensors, name, "dst src", signatures, slots, traits=kept * ("reads_dst" in words))
 
 
-lane_op("Add", f"{_REALS} {_COMPLEX}", "sum(a, b, x)", "merges", scalar="Adds", c="add")
-lane_op("Sub", f"{_REALS} {_COMPLEX}", "difference(a, b, x)", scalar_tensors="Subs", c="sub")
-lane_op("Mul", f"{_REALS} {_COMPLEX}", "product(a, b, x)", scalar="Muls", c="mul")
+lane_op("Add", f"{REALS} {_COMPLEX}", "sum(a, b, x)", "merges", scalar="Adds", c="add")
+lane_op("Sub", f"{REALS} {_COMPLEX}", "difference(a, b, x)", scalar_tensors="Subs", c="sub")
+lane_op("Mul", f"{REALS} {_COMPLEX}", "product(a, b, x)", scalar="Muls", c="mul")
 lane_op("Div", f"{_FLOATS} {_WIDE} {_COMPLEX}", "quotient(a, b)", "flushes", scalar_tensors="Divs", c="div")
-lane_op("Max", _REALS, "greater_of(a, b)", "merges", scalar="Maxs", c="max")
-lane_op("Min", _REALS, "lesser_of(a, b)", "merges", scalar="Mins", c="min")
+lane_op("Max", REALS, "greater_of(a, b)", "merges", scalar="Maxs", c="max")
+lane_op("Min", REALS, "lesser_of(a, b)", "merges", scalar="Mins", c="min")
 lane_op("And", _INTEGERS, "a & b", "bits", scalar_tensors="Ands", c="and")
 lane_op("Or", _INTEGERS, "a | b", "bits", scalar_tensors="Ors", c="or")
 lane_op("Xor", _INTEGERS, "a ^ b", "bits", tensors="", c="xor")
@@ -140,6 +154,12 @@ lane_op("Sqrt", _FLOATS, "__builtin_sqrtf(a)", "flushes", sources=1, c="sqrt")
 lane_op("Reciprocal", f"{_FLOATS} s64 u64", "quotient(decltype(a)(1), a)", "flushes", sources=1, registers="")
 lane_op("Rsqrt", _FLOATS, "1 / x.stored(__builtin_sqrtf(a))", "flushes", sources=1, registers="")
 lane_op("Truncate", f"{_FLOATS} bf16", "float(whole(a, x.rounding))", sources=1, registers="", tensors="")
+# Each stands for a long run of register instructions, by which the vector library gets within an ulp or so.
+for _name, _call in (("Sine", "sin"), ("Cosine", "cos"), ("HyperbolicTangent", "tanh")):
+    lane_op(_name, _FLOATS, f"float(__builtin_{_call}(a))", sources=1, registers="", slots=24)
+lane_op("Remainder", _FLOATS, "__builtin_fmodf(a, b)", registers="", slots=24)
+lane_op("Hypotenuse", f"{_FLOATS} bf16", "float(__builtin_hypot(a, b))", registers="", slots=16)
+lane_op("Raise", f"{_FLOATS} bf16 s8 u8 s16 u16 s32 u32", "raised(a, b)", registers="", slots=24)
 lane_op("Duplicate", ANY, "b", "bits", sources=0, registers="")
 
 # The pairs of Cast, by the rounding modes that they take on tensors: none, rint, floor, ceil, away, toward zero, odd

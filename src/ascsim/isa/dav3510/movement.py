@@ -1,5 +1,6 @@
 """Copies. They gain outer loops, packed bursts, a form with five dimensions, and routes between UB and L1."""
 
+from ascsim.isa import movement
 from ascsim.isa.effects import leaves
 from ascsim.isa.model import NOT_SIMULATED, Family, native
 from ascsim.isa.sync import HINT
@@ -18,6 +19,7 @@ COPY = instruction(
     | {("UB", "UB"): "V", ("L1", "UB"): "MTE3", ("UB", "L1"): "MTE1", ("BT", "L1"): "MTE1", ("FB", "L1"): "FIX"},
     _ENDS,
 )
+COPY.relay = movement.COPY.relay
 function(
     "DataCopy",
     "Local<T> dst, Local<U> src, DataCopyParams repeatParams",

@@ -1,5 +1,6 @@
 """The requests that the vendor's GetTiling refuses, though a tiling may exist."""
 
+from ascsim.library import calls
 from ascsim.library.matmul.search import MAX_CORES, Axis, Impossible, Problem
 from ascsim.library.matmul.vocabulary import block_bytes, ceil_div, round_up
 
@@ -53,8 +54,8 @@ def _check_fixed_block(problem: Problem) -> None:
     ):
         if needed > room:
             raise Impossible(f"the base block needs {needed} bytes of {name}, which has {room}")
-    if problem.has_bias and n > MAX_BIAS_COLUMNS:
-        raise Impossible(f"baseN is {n}, and with a bias it is at most {MAX_BIAS_COLUMNS}")
+    if problem.has_bias and n > (most := MAX_BIAS_COLUMNS * (4 if calls.on_registers() else 1)):
+        raise Impossible(f"baseN is {n}, and with a bias it is at most {most}")
 
 
 def _check_free_columns(problem: Problem, columns: int) -> None:

@@ -32,7 +32,7 @@ _MODES = {
 
 
 def is_quantized(sums: scalars.DataType, result: scalars.DataType) -> bool:
-    return bool(_MODES.get((sums, result), 0) > _Mode.F322BF16)
+    return result.bitwidth == 8 or (sums is scalars.int32 and result is not sums)
 
 
 class DataCopyOutParams(Struct):
@@ -51,6 +51,7 @@ def l0c_bytes(tiling: Any, bits: int, b_k_is_inner: bool) -> int:
 
 
 class Lowering(Resources):
+    feed = Feed
     # With its slots, regions and feeds, these are all that one call leaves for the next.
     _KEPT = (
         *("_layout", "_uses_unit_flag", "_turn", "_result", "_first_step", "_l0_bytes", "_l0_count"),
@@ -59,7 +60,7 @@ class Lowering(Resources):
 
     def __init__(self, site: int) -> None:
         super().__init__(site)
-        self._a, self._b = Feed(self, is_b=False), Feed(self, is_b=True)
+        self._a, self._b = self.feed(self, is_b=False), self.feed(self, is_b=True)
         self._l0, self._sums = self.slots("MTE1_M", 2), self.slots("M_FIX", 2)
         [self._bias], [self._table] = self.slots("MTE2_MTE1", 1), self.slots("MTE1_M", 1)
         [self._scales] = self.slots("MTE2_FIX", 1)
@@ -150,9 +151,28 @@ class Lowering(Resources):
         place = self._load_columns(job, tile, "bias", bias, size)
         self._table.take()
         ends = Operand(0, Memory.BT, job.sums.index), place.viewed(job.bias_dtype.index)
-        issue(HANDLED["copy"], *ends, blockCount=1, blockLen=ceil_div(job.extent(tile)[2] * size, 64), site=self.site)
+        self._fill_table(*ends, job.extent(tile)[2] * size)
         self._bias.give_back()
         self._table.hand_over()
+
+    def _fill_table(self, table: Operand, source: Operand, length: int) -> None:
+        issue(HANDLED["copy"], table, source, blockCount=1, blockLen=ceil_div(length, 64), site=self.site)
+
+    def _width(self, job: Job, columns: int) -> int:
+        """Of the Mmad."""
+        bits = job.dtype.bitwidth
+        return columns if job.b.k_is_inner or bits >= 16 else round_up(columns, 256 // bits)
+
+    def _mmad(self, job: Job, operands: tuple[Operand, ...], m: int, **params: int) -> None:
+        own = {"kDirectionAlign": not job.a.k_is_inner, "sparse": job.b.indices is not None}
+        # With one row, Mmad would take A for a plain vector.
+        issue(_MMAD, *operands, m=max(m, 2), **params, **own, site=self.site)
+
+    def _mode(self, job: Job) -> int:
+        return int(_MODES.get((job.sums, job.result), _Mode.NoQuant))
+
+    def _fixpipe(self, job: Job, operands: tuple[Operand, ...], params: dict[str, int]) -> None:
+        issue(_FIXPIPE, *operands, **params, nz2ndEn=not job.result_is_nz, site=self.site)
 
     def _next_sums(self, job: Job, accumulates: bool, unit_flag: bool) -> Operand:
         if not accumulates:
@@ -186,8 +206,7 @@ class Lowering(Resources):
             self.set_register("load_repeat_times", 1)
             self.barrier("FIX")
         rows, _, columns = job.extent(tile)
-        bits = job.dtype.bitwidth
-        wide = columns if job.b.k_is_inner or bits >= 16 else round_up(columns, 256 // bits)
+        wide = self._width(job, columns)
         # Fixpipe must take every strip whose flag the Mmad has set.
         unit_flag = is_sent_next and job.config.en_unit_flag and ceil_div(wide, 16) == ceil_div(columns, 16)
         unit_flag = bool(unit_flag and not job.copy_out)
@@ -195,7 +214,6 @@ class Lowering(Resources):
         is_small = ceil_div(rows, 16) * ceil_div(wide, 16) < SELF_ORDERING_TILES
         bias = None if accumulates or tile.steps[0] else job.bias
         steps = [*tile.steps[self._first_step :], *tile.steps[: self._first_step]]
-        is_sparse = job.b.indices is not None
         for step in steps:
             kernel_calls.spend(job.step_cycles)
             k = min(base_k, job.k - step * base_k)
@@ -218,22 +236,8 @@ class Lowering(Resources):
                 b.load(at_b, *block_b, columns, k)
             slot.hand_over()
             flag = unit_flag and (FLIP_UNIT_FLAG if step == steps[-1] else KEEP_UNIT_FLAG)
-            issue(
-                _MMAD,
-                sums,
-                in_a,
-                in_b,
-                table,
-                m=max(rows, 2),  # with one row, Mmad would take A for a plain vector
-                n=wide,
-                k=k,
-                unitFlag=flag,
-                cmatrixInitVal=not accumulates and not bias,
-                kDirectionAlign=not job.a.k_is_inner,
-                sparse=is_sparse,
-                hasBias=bool(bias),
-                site=self.site,
-            )
+            given = {"unitFlag": flag, "cmatrixInitVal": not accumulates and not bias, "hasBias": bool(bias)}
+            self._mmad(job, (sums, in_a, in_b, table), rows, n=wide, k=k, **given)
             if is_small:
                 self.barrier("M")
             slot.give_back()
@@ -248,7 +252,7 @@ class Lowering(Resources):
         place = target.place.moved(job.offset(tile, target.pitch)) if target.pitch else target.place
         pitch = target.pitch or (rows if job.result_is_nz else columns)
         stride = pitch * job.column_unit * size // 32 if job.result_is_nz else pitch
-        mode, table = _MODES.get((job.sums, job.result), _Mode.NoQuant), Operand(0, Memory.FB, scalars.uint64.index)
+        mode, table = self._mode(job), Operand(0, Memory.FB, scalars.uint64.index)
         if job.scales:
             loaded = self._load_columns(job, tile, "scales", job.scales, 8)
             mode, table = mode + 1, loaded.viewed(scalars.uint64.index)
@@ -264,8 +268,8 @@ class Lowering(Resources):
         else:
             params = {"nSize": columns, "mSize": rows, "srcStride": round_up(rows, 16), "dstStride": stride, "ndNum": 1}
             params |= {"quantPre": mode, "deqScalar": job.scale, "unitFlag": FLIP_UNIT_FLAG * self._uses_unit_flag}
-            params |= {"isChannelSplit": job.result_is_nz and job.column_unit == 8, "nz2ndEn": not job.result_is_nz}
-            issue(_FIXPIPE, place, sums, table, **params, site=self.site)
+            params |= {"isChannelSplit": job.result_is_nz and job.column_unit == 8}
+            self._fixpipe(job, (place, sums, table), params)
         if target.atomic:
             self.set_register("atomic_op", ENUMS["AtomicOp"].NONE)
         slot.give_back()

@@ -14,7 +14,7 @@ from ascsim.library.matmul.vocabulary import block_bytes, block_shape, ceil_div,
 
 FRACTAL = 512
 MAX_STRIDE = 65535
-_COPY, _TO_NZ, _FILL = HANDLED["copy"], HANDLED["nd_to_nz"], HANDLED["fill"]
+_COPY, _FILL = HANDLED["copy"], HANDLED["fill"]
 _LOAD_2D, _LOAD_3D, _LOAD_TRANSPOSED = HANDLED["load_2d"], HANDLED["load_3d"], HANDLED["load_transposed"]
 _ONE_POINT = dict.fromkeys(("strideW", "strideH", "filterW", "filterH", "dilationFilterW", "dilationFilterH"), 1)
 Words = list[Any]  # the arguments of `issue`
@@ -29,10 +29,10 @@ def fill(resources: Resources, place: Operand, length: int, word: int = 0) -> No
 def copy_to_nz(resources: Resources, target: Operand, source: Operand, shape: tuple[int, int, int, int]) -> None:
     """`shape` has the rows, their length and their pitch in the source, and the rows of a strip in the target."""
     sizes = dict(zip(("nValue", "dValue", "srcDValue", "dstNzC0Stride"), shape, strict=True))
-    issue(_TO_NZ, target, source, ndNum=1, **sizes, dstNzNStride=1, site=resources.site)
+    issue(resources.to_nz, target, source, ndNum=1, **sizes, dstNzNStride=1, site=resources.site)
 
 
-def _kept(op: int, *operands: Operand, **params: int) -> Words:
+def kept(op: int, *operands: Operand, **params: int) -> Words:
     return by_position(op, operands, params)
 
 
@@ -54,6 +54,10 @@ def depth_of(tiling: Any, is_b: bool) -> int:
     return int(tiling.depth_b1 if is_b else tiling.depth_a1)
 
 
+def scale_bytes(block: int, bits: int) -> int:
+    return block // (4 * bits)
+
+
 def plan_for(job: Job, is_b: bool) -> Plan:
     tiling, matrix, bits = job.tiling, job.b if is_b else job.a, job.dtype.bitwidth
     base, step, step_k = (
@@ -70,6 +74,7 @@ def plan_for(job: Job, is_b: bool) -> Plan:
     shape = block_shape(base, tiling.base_k, bits, matrix.k_is_inner)
     is_aligned = shape[0] * shape[1] == base * tiling.base_k
     size = block_bytes(base, tiling.base_k, bits, matrix.k_is_inner)
+    size += scale_bytes(size, bits) * bool(matrix.scales)
     by_block = not in_chunks or not is_aligned or bool(matrix.copy or matrix.indices)
     return Plan(step, step_k, min(depth // (step * step_k), 2), size, by_block)
 
@@ -140,12 +145,16 @@ class Feed:
         room, left = blocks * self._base, self._size - index * self._base
         extent, padded = (room, room) if room < left else (left, min(left + self._padding, room))
         k = min(steps * self._base_k, self._job.k - step * self._base_k)
-        height = block_shape(padded, k, self._bits, matrix.k_is_inner)[0]
+        height = block_shape(padded, self._depth(k), self._bits, matrix.k_is_inner)[0]
         if (index, step) not in loaded:
             loaded.add((index, step))
             self._copy(place, height, index, step, extent, padded, k)
             slot.hand_over()
         return self._within(place, height, own, own_step) if own or own_step else place, height
+
+    def _depth(self, k: int) -> int:
+        """The room along K that so many elements take."""
+        return k
 
     def _corner(self, index: int, step: int) -> tuple[int, int]:
         """A block's first row and column as the matrix is stored."""
@@ -185,7 +194,7 @@ class Feed:
         # The engine counts a pair of int4 elements as one.
         pitch, width = (matrix.pitch // 2, ceil_div(columns, 2)) if self._bits == 4 else (matrix.pitch, columns)
         source = matrix.place.moved((row * matrix.pitch + column) * self._bits // 8)
-        if pitch <= MAX_STRIDE:
+        if pitch <= MAX_STRIDE or resources.to_nz != Resources.to_nz:
             return copy_to_nz(resources, place, source, (rows, width, pitch, height))
         for line in range(rows):
             ends = place.moved(line * 32), source.moved(line * matrix.pitch * self._bits // 8)
@@ -223,17 +232,17 @@ class Feed:
         tiles, k_tiles = ceil_div(extent, 16), ceil_div(k, c0)
         if self._matrix.indices:
             repeats = ceil_div(k_tiles, 2) * tiles
-            yield _kept(HANDLED["load_sparse"], target, source, self._indices_at(source), repeatTimes=repeats)
+            yield kept(HANDLED["load_sparse"], target, source, self._indices_at(source), repeatTimes=repeats)
         elif self._is_b and k_is_inner and height == tiles * 16:
-            yield _kept(_LOAD_2D, target, source, repeatTimes=k_tiles * tiles, srcStride=1)
+            yield kept(_LOAD_2D, target, source, repeatTimes=k_tiles * tiles, srcStride=1)
         elif self._is_b and k_is_inner:
             for strip in range(k_tiles):
                 ends = target.moved(strip * tiles * FRACTAL), source.moved(strip * height * 32)
-                yield _kept(_LOAD_2D, *ends, repeatTimes=tiles, srcStride=1)
+                yield kept(_LOAD_2D, *ends, repeatTimes=tiles, srcStride=1)
         elif k_is_inner or bits >= 16:
             rows, width = (extent, k_tiles * c0) if k_is_inner else (k, round_up(extent, c0))
             sizes = {"channelSize": width, "kExtension": width, "mExtension": rows, **_ONE_POINT}
-            yield _kept(_LOAD_3D, target, source, **sizes, enTranspose=not k_is_inner, fMatrixCtrl=self._is_b)
+            yield kept(_LOAD_3D, target, source, **sizes, enTranspose=not k_is_inner, fMatrixCtrl=self._is_b)
         else:
             yield from self._plan_squares(target, source, height, ceil_div(extent, c0), k_tiles)
 
@@ -246,12 +255,12 @@ class Feed:
         if self._is_b and k_tiles < strips and height % (16 * parts) == 0:
             for row in range(k_tiles):
                 ends = target.moved(row * tiles * FRACTAL), source.moved(row * parts * FRACTAL)
-                yield _kept(_LOAD_TRANSPOSED, *ends, repeatTimes=strips, srcStride=squares, dstGap=parts - 1)
+                yield kept(_LOAD_TRANSPOSED, *ends, repeatTimes=strips, srcStride=squares, dstGap=parts - 1)
             return
         stride, gaps = (parts, {"dstGap": tiles - 1}) if self._is_b else (parts * k_tiles, {"dstFracGap": k_tiles - 1})
         for strip in range(strips):
             ends = target.moved(strip * stride * FRACTAL), source.moved(strip * height * 32)
-            yield _kept(_LOAD_TRANSPOSED, *ends, repeatTimes=k_tiles, srcStride=1, **gaps)
+            yield kept(_LOAD_TRANSPOSED, *ends, repeatTimes=k_tiles, srcStride=1, **gaps)
 
 
 def first_step(job: Job, plans: tuple[Plan, Plan]) -> int:

@@ -11,9 +11,10 @@ from ascsim.elements import TYPES
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.kernel import scalars
 from ascsim.kernel.structs import Struct
+from ascsim.library import calls
 from ascsim.library.matmul import acceptance, search
 from ascsim.library.matmul.search import Axis, Impossible, Problem, Side
-from ascsim.library.matmul.vocabulary import HOST_ENUMS, TILING_FIELDS, TYPE_RULES, Tiling, ceil_div, enums
+from ascsim.library.matmul.vocabulary import HOST_ENUMS, TILING_FIELDS, Tiling, ceil_div, enums, go_together, type_rules
 from ascsim.platform import Platform
 from ascsim.platform.ascendc import PlatformAscendC
 
@@ -23,8 +24,6 @@ MatrixTraverse, ScheduleType = ENUMS["MatrixTraverse"], ENUMS["ScheduleType"]
 OK, FAILED = 0, -1
 MEMORIES = ("L1", "L0_C", "UB", "BT", "L0_A", "L0_B")
 
-_DTYPES = {DataType(TYPES[dtype.name].matmul_code): dtype for dtype in (*TYPE_RULES, scalars.int32)}
-_DTYPES[DataType.DT_BFLOAT16] = scalars.bfloat16
 _IN_UB = (TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 _LENGTHS = {
     **dict.fromkeys(("a", "b", "c", "bias", "org"), 4),
@@ -32,7 +31,7 @@ _LENGTHS = {
     **dict.fromkeys(("memories", "single_range", "chosen"), 6),
     "layouts": 15,
 }
-_FLAGS = "cores batch has_bias traverse schedule has_scales splits_k is_sparse is_norm is_plain_batch".split()
+_FLAGS = "cores batch has_bias traverse schedule has_scales splits_k is_sparse is_norm is_plain_batch is_mx".split()
 
 
 @shared(f"int32_t {', '.join([*(f'{name}[{length}]' for name, length in _LENGTHS.items()), *_FLAGS])}")
@@ -65,11 +64,16 @@ def _store(field: Any, *values: Any) -> int:
     return OK
 
 
+def _dtypes() -> dict[int, scalars.DataType]:
+    codes = {DataType(TYPES[dtype.name].matmul_code): dtype for dtype in (*type_rules(), scalars.int32)}
+    return codes | {DataType.DT_BFLOAT16: scalars.bfloat16}
+
+
 def _dtype(matrix: str, value: int) -> scalars.DataType:
-    if value not in _DTYPES:
+    if value not in _dtypes():
         name = next((member.name for member in DataType if member == value), value)
         raise Impossible(f"{matrix} has type {name}, which Matmul does not take on this chip")
-    return _DTYPES[value]
+    return _dtypes()[value]
 
 
 class MatmulApiTilingBase:
@@ -146,7 +150,7 @@ class MatmulApiTilingBase:
         if 0 in (base_m_in, base_n_in, base_k_in):
             return _refuse("SetFixSplit got 0; -1 leaves a size to the search")
         state = self._state
-        units = (16, 16, 256 // _DTYPES.get(state.a[2], scalars.float32).bitwidth)
+        units = (16, 16, 256 // _dtypes().get(state.a[2], scalars.float32).bitwidth)
         # The sizes before a bad one are kept, and GetTiling goes on without the rest.
         for axis, (size, unit) in enumerate(zip((base_m_in, base_n_in, base_k_in), units, strict=True)):
             if size != -1 and size % unit:
@@ -174,9 +178,14 @@ class MatmulApiTilingBase:
         return OK
 
     def set_mad_type(self, mad_type: Any) -> int:
-        if mad_type == ENUMS["MatrixMadType"].MXMODE:
-            raise Unsupported("MatrixMadType::MXMODE is for dav-3510, which is not simulated")
+        self._state.is_mx = mad_type == ENUMS["MatrixMadType"].MXMODE
+        if self._state.is_mx and not calls.on_registers():
+            raise Unsupported("MatrixMadType::MXMODE is for dav-3510, and is not simulated on this chip")
         return OK
+
+    def set_scale_type(self, *given: Any) -> int:
+        """The room for scales is the same wherever they lie."""
+        return self.set_mad_type(ENUMS["MatrixMadType"].MXMODE)
 
     def set_matmul_config_params(self, *arguments: Any, **keywords: Any) -> None:
         given = keywords.get("config_params", arguments[0] if arguments else None)
@@ -211,16 +220,16 @@ class MatmulApiTilingBase:
     def _problem(self) -> Problem:
         state = self._state
         dtype, result = _dtype("A", state.a[2]), _dtype("C", state.c[2])
-        if dtype not in TYPE_RULES or _dtype("B", state.b[2]) is not dtype:
+        if not go_together(dtype, _dtype("B", state.b[2])):
             raise Impossible(f"A is {dtype} and B is {_dtype('B', state.b[2])}; they need one type that the cube takes")
-        a = Side(not state.a[3], state.a[0] == TPosition.TSCM)
-        b = Side(bool(state.b[3]), state.b[0] == TPosition.TSCM)
+        a = Side(bool(state.a[3]) == (state.a[1] == CubeFormat.COLUMN_MAJOR), state.a[0] == TPosition.TSCM)
+        b = Side(bool(state.b[3]) != (state.b[1] == CubeFormat.COLUMN_MAJOR), state.b[0] == TPosition.TSCM)
         c0 = 256 // dtype.bitwidth
         square = max(c0, 16)
         units = (
             16 if a.k_is_inner else square,
-            max(16 if b.k_is_inner else square, 32 if result is scalars.int8 else 16),
-            2 * c0 if state.is_sparse else c0 if a.k_is_inner and b.k_is_inner else square,
+            max(16 if b.k_is_inner else square, 32 if result.bitwidth == 8 else 16),
+            64 if state.is_mx else 2 * c0 if state.is_sparse else c0 if a.k_is_inner and b.k_is_inner else square,
         )
         # A matrix that the kernel holds on the chip is whole on every core.
         splits = (state.a[0] == TPosition.GM, state.b[0] == TPosition.GM, bool(state.splits_k))
@@ -240,7 +249,7 @@ class MatmulApiTilingBase:
             bits=dtype.bitwidth,
             cores=1 if state.batch else max(state.cores, 1),
             # A kernel may set a vector of scales without saying so here.
-            column_bytes=bias_bytes + 8 * (state.has_scales or result.bitwidth < TYPE_RULES[dtype].sums.bitwidth),
+            column_bytes=bias_bytes + 8 * (state.has_scales or result.bitwidth < type_rules()[dtype].sums.bitwidth),
             has_bias=bool(state.has_bias),
             ub_result_bytes=result.sizeof() if state.c[0] in _IN_UB else 0,
             n_first=state.traverse == MatrixTraverse.FIRSTN,
@@ -248,7 +257,7 @@ class MatmulApiTilingBase:
             has_shape=max(state.shape[:2]) > 0,
             needs_whole_k=state.schedule == ScheduleType.OUTER_PRODUCT and bool(state.batch or not state.is_norm),
             held_batches=0 if state.is_plain_batch else state.batch,
-            l1=l1,
+            l1=l1 - state.is_mx * ceil_div(l1, 4 * dtype.bitwidth),
             l0a=state.memories[4],
             l0b=state.memories[5],
             l0c=l0c,

@@ -9,6 +9,15 @@ from ascsim.kernel.scalars import DataType
 from ascsim.library.matmul.vocabulary import ceil_div
 
 
+class Scales(NamedTuple):
+    """One for each 32 elements along K. They lie in pairs, as do the rows of a matrix of 16-bit elements."""
+
+    place: Operand
+    k_is_inner: bool
+    is_nz: bool
+    pitch: int  # in pairs: from row to row if they are ND, and else along K
+
+
 class Matrix(NamedTuple):
     """A or B, where it is stored."""
 
@@ -20,6 +29,7 @@ class Matrix(NamedTuple):
     indices: Operand | None = None  # of a sparse B
     index_pitch: int = 0
     copy: Callable[..., object] | None = None  # the user's own way into L1
+    scales: Scales | None = None
 
     @property
     def is_in_l1(self) -> bool:
@@ -62,6 +72,8 @@ class Job(NamedTuple):
     step_cycles: float
     copy_out: Callable[..., object] | None = None
     user_words: tuple[int, int] = (0, 0)
+    result_has_columns: bool = False
+    is_scaled: bool = False  # by a number that the kernel has set
 
     @property
     def counts(self) -> tuple[int, int, int]:
@@ -82,5 +94,7 @@ class Job(NamedTuple):
     def offset(self, tile: Tile, pitch: int) -> int:
         """The bytes from the start of C to the tile."""
         row, column = tile.row * self.tiling.base_m, tile.column * self.tiling.base_n
+        if self.result_has_columns:
+            row, column = column, row
         elements = column * pitch + row * self.column_unit if self.result_is_nz else row * pitch + column
         return int(elements * self.result.sizeof())

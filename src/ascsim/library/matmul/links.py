@@ -243,7 +243,7 @@ def _copy_on_cube(step: Step) -> None:
     _check_clear_of_matmul(line, target, site)
     reads_ub = source.memory == Memory.UB
     if reads_ub:
-        dtype = list(scalars.BY_CPP_NAME.values())[source.dtype]
+        dtype = scalars.BY_INDEX[source.dtype]
         source = line.export(source, _source_bytes(params, dtype.bitwidth), dtype, site)
 
     def copy(cube: Cube) -> None:

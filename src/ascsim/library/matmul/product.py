@@ -77,6 +77,8 @@ class Product(Sequencing):
         rules.check_options(config)
         rules.check_types(types)
         fitness.check_types(config, types, policy)
+        if policy == Policy.SplitNMatmulPolicy:
+            raise Unsupported("SplitNMatmulPolicy is not simulated yet")
         self.is_cube_only = is_cube_only
         self.is_dual = bool(config.enable_mix_dual_master) and not is_cube_only
         if not kernel_calls.cores_of_block()[0]:
@@ -138,7 +140,8 @@ class Product(Sequencing):
             return place
         if place.memory != Memory.UB:
             return links.as_cube_sees(place)
-        workspace.check_for_data(length)
+        if not self._is_direct:
+            workspace.check_for_data(length)
         return self._line().export(place, length, dtype)
 
     def _delivered(self, job: Job, batches: Batches | None = None, rounds: int = 1) -> Job:
@@ -153,6 +156,9 @@ class Product(Sequencing):
                 length = ((ceil_div(columns * bits, 256) - 1) * matrix.pitch + rows) * 32
             else:
                 length = ceil_div(((rows - 1) * matrix.pitch + columns) * bits, 8)
+            if scales := matrix.scales:
+                place = self._reachable(scales.place, round_up(extent, 16) * scales.pitch * 2, job.dtype)
+                matrix = matrix._replace(scales=scales._replace(place=place))
             return matrix._replace(place=self._reachable(matrix.place, length, job.dtype))
 
         for name, place in (("bias", job.bias), ("vector of scales", job.scales)):
@@ -177,7 +183,8 @@ class Product(Sequencing):
         pitch = 0 if is_packed else self._pitch(job, place.memory)
         if place.memory != Memory.UB or self._role is Role.WORKS:
             return Target(self._reachable(place, 0, job.result), pitch, atomic), None
-        workspace.check_for_data(tensor.length)
+        if not self._is_direct:
+            workspace.check_for_data(tensor.length)
         return Target(self._line().mirror(place.address, job.result, is_result=True), pitch), place
 
     def _fetch(self, place: Operand, source: Operand, rows: Sequence[int], *, waits: bool) -> None:
@@ -189,7 +196,7 @@ class Product(Sequencing):
 
     def _spoil_rest(self, tensor: Any, length: int) -> None:
         """The vendor fetches as many bytes as the tensor has, however few the result has."""
-        if tensor.length > length and self._types.c.format != CubeFormat.ND_ALIGN:
+        if tensor.length > length and self._types.c.format != CubeFormat.ND_ALIGN and not self._is_direct:
             kernel_calls.spoil(tensor.operand.moved(length), tensor.length - length)
 
     @staticmethod
@@ -294,7 +301,9 @@ class Product(Sequencing):
         )
         self._last = None
         for target, place in targets:
-            if place:
+            if place and self._policy == Policy.SplitMMatmulPolicy:
+                self._fetch_half(job, tile, place, target, waits=bool(sync))
+            elif place:
                 rows, _, columns = job.extent(tile)
                 offset = job.offset(tile, target.pitch) if target.pitch else 0
                 shape = self._rows(job, rows, columns, target.pitch) if target.pitch else (job.result_bytes(tile),)
@@ -302,6 +311,19 @@ class Product(Sequencing):
                 if not target.pitch:
                     self._spoil_rest(tensors[-1], shape[0])
         return None
+
+    def _fetch_half(self, job: Job, tile: Tile, place: Operand, target: Target, *, waits: bool) -> None:
+        """The first vector core gets the upper rows of a block, and the second the lower."""
+        if target.pitch or job.result_is_nz:
+            raise Unsupported("SplitMMatmulPolicy is simulated only for rows of C with enSequentialWrite")
+        rows, _, columns = job.extent(tile)
+        half, row, is_second = ceil_div(rows, 2), columns * job.result.sizeof(), kernel_calls.core_info()[2]
+        self._fetch(
+            place,
+            target.place.moved(is_second * half * row),
+            ((rows - half if is_second else half) * row,),
+            waits=waits,
+        )
 
     @named("GetTensorC")
     def fetch_padded(self, tensor: Any, height: int, width: int, src_gap: int = 0, dst_gap: int = 0) -> None:
@@ -361,6 +383,8 @@ class Product(Sequencing):
             message = "on a cube core that runs the kernel itself, IterateAll ignores enSequentialWrite"
             calls.report("bad-parameter", message, "leave it out, or use Iterate and GetTensorC", "warning")
             en_sequential_write = False
+        if self._policy == Policy.SplitMMatmulPolicy:
+            raise Unsupported("SplitMMatmulPolicy is simulated only with Iterate and GetTensorC")
         if job.config.is_partial_output:
             misuse("isPartialOutput gives a result for each step along K", "use Iterate and GetTensorC")
         target, place = self._target(tensor, job, en_atomic, en_sequential_write)
@@ -391,6 +415,8 @@ class Product(Sequencing):
     ) -> list[Work]:
         if accumulates:
             raise Unsupported("IterateBatch with enPartialSum is not simulated yet")
+        if job.a.scales or CubeFormat.COLUMN_MAJOR in (given.format for given in self._types):
+            raise Unsupported("IterateBatch with scales or with COLUMN_MAJOR is not simulated yet")
         job = self._delivered(job, batches, rounds)
         tiles = tiles_of(job, self._policy, is_order_free=True)
 
@@ -499,7 +525,7 @@ def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
         fix = "define ASCENDC_CUBE_ONLY before including lib/matmul_intf.h, or in Python set matmul_cube_only"
         misuse("Matmul is in mixed mode, and this kernel has no vector core to ask for the work", fix)
     if not first.is_cube_only and not is_cube:
-        if not first.is_dual:
+        if not first.is_dual and not first._is_direct:
             workspace.check_for_messages()
         links.own_line().open()
     for product, tiling in pairs:

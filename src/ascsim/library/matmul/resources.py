@@ -83,6 +83,8 @@ class Slot:
 class Resources(Issuer):
     """All of a core's Matmul objects share these, as they do on the chip."""
 
+    to_nz = HANDLED["nd_to_nz"]
+
     def __init__(self, site: int) -> None:
         super().__init__(site)
         self._pool = self.issue(Op.InitBufPool, memory=Memory.L1, maxBuffers=_MAX_SLOTS)[0]

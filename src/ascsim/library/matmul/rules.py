@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple, NoReturn
 
+from ascsim.device.server import server
 from ascsim.engine import kernel_calls
 from ascsim.errors import Unsupported
 from ascsim.kernel import scalars
@@ -12,7 +13,16 @@ from ascsim.library import calls
 from ascsim.library.matmul.cube import is_quantized
 from ascsim.library.matmul.feeding import MAX_STRIDE
 from ascsim.library.matmul.jobs import Job
-from ascsim.library.matmul.vocabulary import CONFIG_FIELDS, TILING_FIELDS, TYPE_RULES, CubeFormat, LayoutMode
+from ascsim.library.matmul.vocabulary import (
+    CONFIG_FIELDS,
+    FP4,
+    FP8,
+    TILING_FIELDS,
+    CubeFormat,
+    LayoutMode,
+    go_together,
+    type_rules,
+)
 
 # Of C on one core, or along K. A 65536 x 65536 result in blocks of 32 x 32 has this many.
 MAX_BLOCKS = 1 << 22
@@ -44,8 +54,9 @@ def misuse(message: str, fix: str) -> NoReturn:
 
 def check_options(config: Any) -> None:
     for name in (*_OTHER_CHIPS, *_NOT_SIMULATED):
-        if getattr(config, name):
-            why = "is for chips other than dav-2201, which are" if name in _OTHER_CHIPS else "is"
+        if getattr(config, name) and not (calls.on_registers() and name in _OTHER_CHIPS[2:]):
+            is_foreign = name in _OTHER_CHIPS and not calls.on_registers()
+            why = "is for chips other than dav-2201, which are" if is_foreign else "is"
             raise Unsupported(f"MatmulConfig's {CONFIG_FIELDS[name].name} {why} not simulated yet")
 
 
@@ -54,12 +65,16 @@ def check_types(types: Types) -> None:
     inputs = (CubeFormat.ND, CubeFormat.NZ, CubeFormat.VECTOR, CubeFormat.SCALAR)
     results = (CubeFormat.ND, CubeFormat.NZ, CubeFormat.ND_ALIGN)
     for name, given, formats in (("A", a, inputs), ("B", b, inputs), ("C", c, results)):
+        if calls.on_registers() and (given.format, given.position) == (CubeFormat.COLUMN_MAJOR, TPosition.GM):
+            continue
         if given.format not in formats:
-            raise Unsupported(f"CubeFormat::{CubeFormat(given.format).name} for {name} is not simulated on dav-2201")
-    if a.dtype is not b.dtype or a.dtype not in TYPE_RULES:
-        fix = f"give both one of {', '.join(map(str, TYPE_RULES))}"
+            raise Unsupported(
+                f"CubeFormat::{CubeFormat(given.format).name} for {name} is not simulated on {server.run.arch.name}"
+            )
+    if not go_together(a.dtype, b.dtype):
+        fix = f"give both one of {', '.join(map(str, type_rules()))}"
         calls.fail("unsupported-dtype", f"Matmul cannot multiply {a.dtype} by {b.dtype}", fix)
-    if c.dtype not in (legal := TYPE_RULES[a.dtype].results):
+    if c.dtype not in (legal := type_rules()[a.dtype].results):
         fix = f"make C one of {', '.join(map(str, legal))}"
         calls.fail("unsupported-dtype", f"Matmul cannot give {c.dtype} from {a.dtype}", fix)
 
@@ -94,7 +109,7 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
     _check_room("L0B", l0_bytes[1] * (1 + is_halved), tiling)
     if job.bias:
         _check_room("BT", tiling.base_n * 4, tiling)
-        if job.bias_dtype not in (legal := TYPE_RULES[job.dtype].biases):
+        if job.bias_dtype not in (legal := type_rules()[job.dtype].biases):
             message = f"Matmul cannot add a {job.bias_dtype} bias to a product of {job.dtype}"
             calls.fail("unsupported-dtype", message, f"make the bias {' or '.join(map(str, legal))}")
         if job.config.is_partial_output:
@@ -102,7 +117,14 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
         if not tiling.is_bias:
             message = "a bias is set, but the tiling's isBias is 0"
             calls.report("bad-parameter", message, "call EnableBias(true) before GetTiling")
-    if job.scales and not is_quantized(job.sums, job.result):
+    if job.a.scales and (job.dtype not in FP8 + FP4 or tiling.base_k % 64):
+        misuse(f"a product with scales has {job.dtype} and baseK {tiling.base_k}", "use fp8 or fp4, in multiples of 64")
+    if job.dtype in FP4 and not job.a.scales:
+        misuse(f"a product of {job.dtype} has no scales", "use MatmulTypeWithScale and MatmulWithScalePolicy")
+    if job.b.indices and calls.on_registers():
+        misuse("this chip has no sparse product", "give B whole")
+    is_optional = calls.on_registers() and job.sums is scalars.float32
+    if job.scales and not is_quantized(job.sums, job.result) and not is_optional:
         misuse(f"scales are set, but {job.result} from {job.dtype} is not quantised", "leave SetQuantVector out")
     for name, matrix, declared, base in (("A", job.a, types.a, tiling.base_m), ("B", job.b, types.b, tiling.base_n)):
         if bits != 16 and declared.is_trans and matrix.k_is_inner == (name == "A"):
@@ -114,7 +136,7 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
         if matrix.is_nz and blocks > 1 and inner * bits % 256:
             message = f"{name} is NZ, and a base block of {inner} columns does not end with one of its strips"
             calls.fail("misaligned", message, f"make that side of the base block a multiple of {256 // bits}")
-        if not matrix.is_nz and matrix.pitch > MAX_STRIDE and not job.config.intrinsics_check:
+        if not matrix.is_nz and matrix.pitch > MAX_STRIDE and not (job.config.intrinsics_check or calls.on_registers()):
             message = f"the rows of {name} are {matrix.pitch} elements apart, more than the {MAX_STRIDE} of one copy"
             calls.report("bad-parameter", message, "set intrinsicsCheck in the MatmulConfig")
         if not matrix.is_nz and bits == 4 and matrix.pitch % 2:

@@ -10,7 +10,9 @@ from typing import Any
 from ascsim.engine import kernel_calls, scripts
 from ascsim.engine.issuing import Operand
 from ascsim.kernel.enums import Memory
+from ascsim.library import calls
 from ascsim.library.matmul.cube import Lowering
+from ascsim.library.matmul.dav3510 import TileLowering
 from ascsim.library.matmul.jobs import Job, Target, Tile
 
 _GM = int(Memory.GM)
@@ -30,6 +32,9 @@ _shelf = scripts.Shelf[tuple[_State, bool]]()
 def _with_places(job: Job, change: Callable[[Any], Any]) -> Job:
     a, b = job.a._replace(place=change(job.a.place)), job.b._replace(place=change(job.b.place))
     b = b._replace(indices=change(b.indices)) if b.indices else b
+    if a.scales and b.scales:
+        a = a._replace(scales=a.scales._replace(place=change(a.scales.place)))
+        b = b._replace(scales=b.scales._replace(place=change(b.scales.place)))
     return job._replace(a=a, b=b, bias=job.bias and change(job.bias), scales=job.scales and change(job.scales))
 
 
@@ -49,7 +54,7 @@ class Cube:
     """The calls of `Lowering`. While scripts are played, that object is left behind, and is caught up when needed."""
 
     def __init__(self, site: int) -> None:
-        self._lowering = lowering = Lowering(site)
+        self._lowering = lowering = (TileLowering if calls.on_registers() else Lowering)(site)
         self.order, self.barrier = lowering.order, lowering.barrier
         self.site, self._block = site, kernel_calls.core_info()[0]
         self._state, self._is_behind = _state_for(lowering.state()), False
@@ -108,7 +113,16 @@ class Cube:
         goes_on = bool(jobs) and jobs[0] is self._job
         block = self._block if jobs and jobs[0].config.enable_kdim_reorder_load else 0
         forms = [_with_places(job, owners.formed) for job in jobs]
-        key = (call, self._state, lowering.is_new_call, goes_on, block, *forms, place and owners.formed(place))
+        key = (
+            call,
+            type(lowering),
+            self._state,
+            lowering.is_new_call,
+            goes_on,
+            block,
+            *forms,
+            place and owners.formed(place),
+        )
         if (kept := _shelf.get(key)) and kept[0].play(self.site, owners):
             (self._state, lowering.is_new_call), self._is_behind = kept[1], True
             return

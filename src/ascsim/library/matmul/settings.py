@@ -7,24 +7,25 @@ from typing import Any
 
 from ascsim.engine import kernel_calls
 from ascsim.engine.issuing import Operand
-from ascsim.errors import InvalidInput
+from ascsim.errors import InvalidInput, Unsupported
 from ascsim.isa.dav2201 import ARCH
-from ascsim.kernel.enums import Memory
+from ascsim.kernel.enums import Memory, TPosition
 from ascsim.kernel.scalars import Number
 from ascsim.kernel.tensors import GlobalAddress, GlobalTensor, Tensor
 from ascsim.library import calls
 from ascsim.library.matmul import rules
 from ascsim.library.matmul.cube import is_quantized
-from ascsim.library.matmul.jobs import Job, Matrix
+from ascsim.library.matmul.jobs import Job, Matrix, Scales
 from ascsim.library.matmul.rules import MatmulType, Types, misuse
 from ascsim.library.matmul.vocabulary import (
     TILING_FIELDS,
-    TYPE_RULES,
     CubeFormat,
     Tiling,
     block_bytes,
+    ceil_div,
     fixed_config,
     round_up,
+    type_rules,
 )
 
 Callback = Callable[..., object] | None
@@ -46,6 +47,9 @@ class Settings:
         self._copy_out, *self._copies_in = callbacks
         self._tiling: Any = None
         self._inputs: list[tuple[Operand, bool, int | None] | None] = [None, None]  # place, is transposed, constant
+        self._scale_formats: tuple[int, ...] = ()  # of A's and of B's, if the product has scales along K
+        self._group_scales: list[tuple[Operand, bool] | None] = [None, None]  # place, is transposed
+        self._is_direct = False  # UB reaches the cube core without a workspace
         self._bias: Operand | None = None
         self._indices: Operand | None = None
         self._scale: int | None = None
@@ -96,6 +100,27 @@ class Settings:
 
     def set_tensor_b(self, tensor: Any = None, transpose: Any = False, *, scalar: Number = None) -> None:
         self._set_input(1, scalar if tensor is None else tensor, transpose)
+
+    def use_paths(self, is_direct: bool, *scale_formats: int) -> None:
+        self._is_direct, self._scale_formats = is_direct, scale_formats * (min(scale_formats) >= 0)
+
+    def set_group_scales(self, index: int, tensor: Any, transpose: bool) -> None:
+        self._group_scales[index] = place_of(tensor, f"scale{'AB'[index]}"), transpose
+        self._restart()
+
+    def _scales_of(self, index: int, extent: int, k: int) -> Scales | None:
+        """`extent` and `k` are those of the whole matrix."""
+        if not self._scale_formats:
+            return None
+        if not (given := self._group_scales[index]):
+            misuse(f"Matmul has no scale{'AB'[index]} yet", f"call SetTensorScale{'AB'[index]} first")
+        place, k_is_inner = given[0], given[1] == bool(index)
+        is_nz = self._scale_formats[index] == CubeFormat.NZ or place.memory == Memory.L1
+        if (place.memory == Memory.UB and not is_nz) or self._types[index].position == TPosition.TSCM:
+            raise Unsupported("a Matmul with scales is not simulated with a matrix in L1, or with ND scales in UB")
+        if place.memory != Memory.GM:
+            extent, k = self._single[index], self._single[2]
+        return Scales(place, k_is_inner, is_nz, ceil_div(k, 64) if is_nz or k_is_inner else extent)
 
     def set_bias(self, tensor: Any) -> None:
         if not self._config.enable_set_bias:
@@ -155,6 +180,7 @@ class Settings:
             misuse(f"Matmul has no {'AB'[index]} yet", f"call SetTensor{'AB'[index]} first")
         place, is_transposed, constant = given
         k_is_inner, whole = is_transposed == bool(index), self._whole_shape()
+        k_is_inner ^= declared.format == CubeFormat.COLUMN_MAJOR
         # On the chip there is only this core's part.
         is_part = place.memory == Memory.L1 or (place.memory == Memory.UB and not self._has_own_whole)
         extent, k = (self._single[index], self._single[2]) if is_part else (whole[index], whole[2 + index])
@@ -164,7 +190,10 @@ class Settings:
         pitch = round_up(rows, 16) if is_nz else columns
         if declared.format == CubeFormat.VECTOR and is_nz:
             pitch = 1
-        return Matrix(place, k_is_inner, is_nz, pitch, constant, indices, round_up(rows, 16), self._copies_in[index])
+        if self._is_direct and place.memory == Memory.UB and not is_nz:
+            pitch = round_up(pitch, 256 // declared.dtype.bitwidth)
+        copy, scales = self._copies_in[index], self._scales_of(index, whole[index], whole[2 + index])
+        return Matrix(place, k_is_inner, is_nz, pitch, constant, indices, round_up(rows, 16), copy, scales)
 
     def _column_unit(self, c: MatmulType) -> int:
         if c.format == CubeFormat.NZ:
@@ -177,7 +206,7 @@ class Settings:
             misuse("this Matmul has no tiling", "pass one when it is registered, or call Init")
         self._has_changed = False
         a, _, c, bias = self._types
-        sums, config, tiling = TYPE_RULES[a.dtype].sums, self._config, self._tiling
+        sums, config, tiling = type_rules()[a.dtype].sums, self._config, self._tiling
         if is_quantized(sums, c.dtype) and self._scale is None and self._scales is None:
             misuse(
                 f"{c.dtype} from {a.dtype} is quantised, and no scale is set", "call SetQuantScalar or SetQuantVector"
@@ -196,6 +225,8 @@ class Settings:
             step_cycles=ARCH.matmul_step_cycles["constant" if self._constant else "MDL" if in_chunks else "Norm"],
             copy_out=self._copy_out,
             user_words=(self._user_words[0], self._user_words[1]),
+            result_has_columns=c.format == CubeFormat.COLUMN_MAJOR,
+            is_scaled=self._scale is not None,
         )
         rules.check_job(job, self._types, self._block_bytes(job.a.k_is_inner, job.b.k_is_inner))
         return job
@@ -211,6 +242,6 @@ class Settings:
         """C's, when its blocks go each to its place."""
         whole = self._whole_shape()
         m, n = (whole[0], whole[4]) if memory == Memory.GM else (job.m, job.n)
-        if job.result_is_nz:
+        if job.result_is_nz or job.result_has_columns:
             return round_up(m, 16) if memory == Memory.L1 else m
         return round_up(n, job.column_unit)

@@ -10,6 +10,7 @@ from ascsim.elements import TYPES
 from ascsim.isa.enums import enum_values
 from ascsim.kernel import scalars
 from ascsim.kernel.scalars import DataType
+from ascsim.library import calls
 
 _TYPE_NAMES = {entry.matmul_code: entry.vendor_name for entry in TYPES.values() if entry.matmul_code is not None}
 _TYPE_NAMES[33] = "BFLOAT16"  # a second number for BF16
@@ -41,9 +42,8 @@ def enums(texts: dict[str, str]) -> dict[str, Any]:
     return {name: enum.IntEnum(name, enum_values(text)) for name, text in texts.items()}
 
 
-ENUMS = enums(
-    KERNEL_ENUMS | {"MatmulPolicy": "MatmulPolicy TrianUpperMatmulPolicy TrianLowerMatmulPolicy NBuffer33MatmulPolicy"}
-)
+_POLICIES = ("", "TrianUpper", "TrianLower", "NBuffer33", "SplitM", "SplitN")
+ENUMS = enums(KERNEL_ENUMS | {"MatmulPolicy": " ".join(f"{kind}MatmulPolicy" for kind in _POLICIES)})
 CubeFormat, LayoutMode, Policy = ENUMS["CubeFormat"], ENUMS["LayoutMode"], ENUMS["MatmulPolicy"]
 
 
@@ -137,6 +137,25 @@ TYPE_RULES = {
     scalars.int8: TypeRule(scalars.int32, (scalars.int32,), (scalars.int32, scalars.float16, scalars.int8)),
     scalars.int4: TypeRule(scalars.int32, (scalars.int32,), (scalars.int32, scalars.float16)),
 }
+
+
+_HIF8, _E4M3, _E5M2 = map(DataType, ("hifloat8", "float8_e4m3fn", "float8_e5m2"))
+# Those that come in pairs of any two, and that may have scales. The second kind must.
+FP8, FP4 = (_E4M3, _E5M2), (DataType("float4_e2m1fn"), DataType("float4_e1m2"))
+_RULES_OF_3510 = {
+    **dict.fromkeys(_FLOATS, TypeRule(scalars.float32, _FLOATS, (*_FLOATS, scalars.int8, _HIF8, _E4M3))),
+    **dict.fromkeys((_HIF8, *FP8), TypeRule(scalars.float32, _FLOATS, (*_FLOATS, _HIF8, _E4M3))),
+    **dict.fromkeys(FP4, TypeRule(scalars.float32, _FLOATS, _FLOATS)),
+    scalars.int8: TypeRule(scalars.int32, (scalars.int32,), (scalars.int32, *_FLOATS[1:], scalars.int8)),
+}
+
+
+def type_rules() -> dict[DataType, TypeRule]:
+    return _RULES_OF_3510 if calls.on_registers() else TYPE_RULES
+
+
+def go_together(a: DataType, b: DataType) -> bool:
+    return a in type_rules() and (a is b or {a, b} in ({*FP8}, {*FP4}))
 
 
 def ceil_div(value: int, unit: int) -> int:

@@ -84,12 +84,13 @@ class Entry(NamedTuple):
     names: list[str]  # in C++
     types: list[str]  # the element types that lead its template parameters
     function: Callable[..., Any]
+    on_registers: bool  # it is for such chips alone, and takes the place of the others of its name
 
 
 ENTRIES: list[Entry] = []
 
 
-def api(names: str, types: str = "T") -> Callable[[Function], Function]:
+def api(names: str, types: str = "T", *, on_registers: bool = False) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         parameters = list(inspect.signature(function).parameters)
         name = names.split()[0]
@@ -108,7 +109,7 @@ def api(names: str, types: str = "T") -> Callable[[Function], Function]:
 
             return replay.run(function, given, work)
 
-        ENTRIES.append(Entry(names.split(), types.split(), call))
+        ENTRIES.append(Entry(names.split(), types.split(), call, on_registers))
         return cast(Function, call)
 
     return register

@@ -94,6 +94,10 @@ def erfc_of_size(size: Value) -> Value:
     return polynomial(t, _fit(_scaled_erfc, 2 / 13, 1, 9)) * t * exp(-size * size)
 
 
+def error_function(x: Value) -> Value:
+    return near_zero_or(math.erf, x, 0.75, 4, 1 - erfc_of_size(abs(x)))
+
+
 def _shifted(x: Value) -> tuple[Value, Value, Value]:
     """`x` or its reflection, whichever is positive; that at most _SHIFT; and that made at least _SHIFT."""
     positive = if_negative(x, 1 - x, x)

@@ -30,8 +30,12 @@ def run(
     is_reuse_source: bool = False,
     is_mixed: bool = False,
     factors: Factors | None = None,
+    reserved: int = 0,
 ) -> None:
-    """`name` is the one in the function's size helpers, which `factors` overrule for a form that takes more or less."""
+    """`name` is the one in the function's size helpers, which `factors` overrule for a form that takes more or less.
+
+    On a chip with registers the function asks for `reserved` bytes of scratch space for each element.
+    """
     for tensor in (*sources, dst)[: len(sources) + (not is_mixed)]:
         require_types(tensor, *types)
         if not is_mixed and tensor.dtype is not sources[0].dtype:
@@ -44,6 +48,9 @@ def run(
     used, is_shared = factors.factor(size, reuse) * align(count * size, BLOCK), reuse and factors.reuses
     with Work(scratch, max(used, factors.factor(size, reuse) * REPEAT)) as work:
         target, *operands = (work.operand(tensor, 1, count) for tensor in (dst, *sources))
+        if work.on_registers:
+            work.reserves(count * (reserved or {"Lgamma": 4, "Digamma": 8 * (size == 2)}.get(name, 0)))
+            return work.compute(target, formula, *operands, inside=inside)
         if any(map(target.overlaps, operands[: _apart(name, size, reuse)])):
             message = f"{current_name()} cannot work in place, since it reads its source again after writing"
             calls.fail("overlap", message, "give the destination bytes of its own")
@@ -57,6 +64,7 @@ def run(
             work.expect(min(used, needs.lanes(name, 0, size, reuse).least))
         if is_shared:
             work.spends(operands[0], target)
+    return None
 
 
 def _apart(name: str, size: int, reuse: bool) -> int:

@@ -16,7 +16,7 @@ from ascsim.library.vector.api import (
     api,
     require_types,
 )
-from ascsim.library.vector.approximations import arctangent, cosine, erfc_of_size, near_zero_or, sine
+from ascsim.library.vector.approximations import arctangent, cosine, erfc_of_size, sine
 from ascsim.library.vector.elementwise import run, unary
 from ascsim.library.vector.formulas import (
     Value,
@@ -61,11 +61,15 @@ def frac(x: Value) -> Value:
     return x - whole(x, "TRUNC")
 
 
-@unary("Sign")
-def sign(x: Value) -> Value:
+def sign_of(x: Value) -> Value:
     # Two steps take the smallest subnormal past 1. NaN, whose bits are above those of infinity, gives 0.
     is_number = Value("Adds", int32, abs(x), scalar=-0x7F800001) >> 31
     return (clip(x * 2.0**100 * 2.0**100, 1) + 0.0) & is_number
+
+
+@unary("Sign")
+def sign(x: Value) -> Value:
+    return sign_of(x)
 
 
 @unary("Log", inside=None)
@@ -139,10 +143,14 @@ def cosh(x: Value) -> Value:
     return half + 0.25 / half
 
 
-@unary("Tanh")
-def tanh(x: Value) -> Value:
+def tanh_by_exp(x: Value) -> Value:
     power = formulas.exp(clip(x, 8.8) * 2)
     return (power - 1) / (power + 1)
+
+
+@unary("Tanh")
+def tanh(x: Value) -> Value:
+    return tanh_by_exp(x)
 
 
 @unary("Asinh")
@@ -165,7 +173,7 @@ def atanh(x: Value) -> Value:
 
 @unary("Erf")
 def erf(x: Value) -> Value:
-    return near_zero_or(math.erf, x, 0.75, 4, 1 - erfc_of_size(abs(x)))
+    return approximations.error_function(x)
 
 
 @unary("Erfc")

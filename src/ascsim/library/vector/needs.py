@@ -257,3 +257,44 @@ def top_k(rows: int, inner: int, mode: int, has_indices: bool, is_largest: bool)
     if mode == TopKMode.TOPK_NSMALL:
         return rows * inner * (8 + indices + 4 * (not is_largest)) + 64
     return inner * (16 + indices)
+
+
+def softmax_on_registers(name: str, rows: int, cols: int, size: int, stat_size: int = 0, **options: bool) -> Range:
+    """The options are `is_special`, as for `softmax_row`, and `is_basic`. No function there splits its rows."""
+    stat, is_half, is_special = BLOCK // (stat_size or size), size == 2, options.get("is_special", False)
+    is_v2 = name == "SoftMaxFlashV2"
+
+    def first_round(per_row: int) -> int:
+        return rows * (per_row + cols) + 256 + align(rows, 8)
+
+    most, least = rows * (stat + cols + 64), rows * (stat + cols)
+    if name == "SoftMaxFlashV3":
+        most = least = rows * (64 + cols + stat * is_special)
+    elif name == "SoftMaxGrad":
+        most = rows * softmax_row(name, cols, size, is_special=is_special)
+        least = align(rows, 64) if is_special else align(2 * rows, 128)
+    elif is_v2 and is_special:
+        is_basic = options.get("is_basic", False) and cols % 64 == 0 and rows % 8 == 0
+        least = align(rows, 64) + rows * 2 * stat
+        least = align(2 * rows, 128) + rows * ((2 + (stat_size == 4)) * stat + cols) if is_half else least
+        most = least if rows <= 2 else rows * (stat + 64 + (cols + stat * (not is_basic)) * is_half)
+    elif not is_special:
+        most, least = max(most, first_round(8)), max(least, first_round(4 if is_v2 and options.get("is_basic") else 8))
+    return Range(4 * most, 4 * least)
+
+
+def layer_norm_on_registers(rows: int, cols: int, gives_rstd: bool) -> int:
+    return 4 * (align(-(-cols // 64), 128) + rows * (2 - gives_rstd))
+
+
+def welford_finalize_on_registers(count: int) -> int:
+    return 4 * (count + align(_first_fold(count, halves=False) // 64, 128))
+
+
+def sort_on_registers(count: int, size: int, index_size: int, reuse: bool, is_radix: bool) -> int:
+    """`index_size` is that of the indices that are given, 0 with none at all, and -4 for those that the sort makes."""
+    if not is_radix:
+        return 8 * count
+    if size == 1:
+        return align(count, 32) * (5 if index_size < 0 else 7) + 512
+    return align(count, 32) * (7 + (size + max(index_size, 0)) * (not reuse) + max(-index_size, 0)) + 512

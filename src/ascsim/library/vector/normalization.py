@@ -3,9 +3,9 @@
 from typing import Any
 
 from ascsim.errors import Unsupported
-from ascsim.kernel.scalars import float32
+from ascsim.kernel.scalars import bfloat16, float32
 from ascsim.kernel.tensors import LocalTensor
-from ascsim.library.vector import tiles
+from ascsim.library.vector import needs, tiles
 from ascsim.library.vector.api import (
     FLOATS,
     Floats,
@@ -58,7 +58,7 @@ class _Rows(Work):
 
     def __init__(self, x: LocalTensor, scratch: Scratch, rows: int, cols: int, length: int, planned: int = 0) -> None:
         super().__init__(scratch)
-        require_types(x, *FLOATS)
+        require_types(x, *FLOATS, *[bfloat16] * self.on_registers)
         require_aligned("a row", cols, x.dtype)
         if not 0 < length <= cols:
             refuse(f"its rows hold {length} elements in the room of {cols}", "fill the tiling with its helper")
@@ -205,6 +205,7 @@ def layer_norm_rstd(
     with _Rows(x, scratch, para.a_length, para.r_length_with_padding, para.r_length, _planned(tiling)) as work:
         targets, sources, weights = work.matrix(y), work.matrix(x), _weights(work, gamma, beta, config)
         means, spreads = work.for_each_row(mean), work.for_each_row(rstd)
+        work.reserves(needs.layer_norm_on_registers(work.rows, work.length, True))
         for cut in work.groups_of(sources, 1, 2):
             centred = work.floats_for(cut(targets))
             variance = work.centre(centred, cut(sources), cut(means))
@@ -475,6 +476,19 @@ def welford_finalize(
     *,
     is_reuse_source: bool = False,
 ) -> None:
+    finalize(out_mean, out_variance, mean, variance, counts, scratch, para, para.r_rec)
+
+
+def finalize(
+    out_mean: Floats,
+    out_variance: Floats,
+    mean: Floats,
+    variance: Floats,
+    counts: Ints | None,
+    scratch: Scratch,
+    para: WelfordFinalizePara,
+    variance_scale: float,
+) -> None:
     with _Rows(mean, scratch, 1, para.ab_length, para.ab_length) as work:
         outputs = [work.operand(tensor, 1, 1) for tensor in (out_mean, out_variance)]
         means, variances = work.matrix(mean), work.matrix(variance)
@@ -492,6 +506,7 @@ def welford_finalize(
             return [means.columns(first, count), weights, variances.columns(first, count)]
 
         work.require(1024)
+        work.reserves(needs.welford_finalize_on_registers(work.cols))
         if is_even:
             total = work.stat("Add", means, para.ab_rec)
         else:
@@ -500,7 +515,7 @@ def welford_finalize(
             lambda m, w, v, total: (d := m - total) * d * w + v,
             work.cols,
             lambda first, count: [*pieces(first, count), total.across(count)],
-            para.r_rec,
+            variance_scale,
         )
         work.store_stat(outputs[0], total)
         work.store_stat(outputs[1], spread)

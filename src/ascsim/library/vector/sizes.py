@@ -1,6 +1,7 @@
 """The host's helpers: how much scratch space a function needs, and its tiling struct.
 
-A helper's C++ parameters are given as words. `*` stands for its outputs, and `name=value` has a default.
+A helper's C++ parameters are given as words. `*` stands for its outputs, `name=value` has a default, and
+`Struct/name` is the `algo` of that configuration.
 """
 
 import functools
@@ -9,8 +10,9 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from ascsim.elements import TYPES
+from ascsim.elements import TYPE_NAMES, TYPES
 from ascsim.errors import InvalidInput
+from ascsim.library import calls
 from ascsim.library.vector import needs, records, tilings
 from ascsim.library.vector.needs import FACTORS, Range, exactly
 from ascsim.library.vector.records import ReducePattern, Tiling
@@ -29,6 +31,7 @@ class Helper(NamedTuple):
     outputs: tuple[str, ...]  # their C++ types
     returns: str
     run: Callable[[Given], Any]
+    on_registers: bool = False  # only such chips have it
 
 
 HELPERS: list[Helper] = []
@@ -36,7 +39,7 @@ HELPERS: list[Helper] = []
 
 def call(index: int, *arguments: Any) -> Any:
     helper = HELPERS[index]
-    names = [word.partition("=")[0] for word in helper.words if word != "*"]
+    names = [word.partition("=")[0].rpartition("/")[2] for word in helper.words if word != "*"]
     given = SimpleNamespace(**_UNSET | dict(zip(names, arguments, strict=True)))
     try:
         return helper.run(given)
@@ -78,20 +81,30 @@ def _count(shape: list[int]) -> int:
 
 
 def _lanes(name: str, g: Given) -> Range:
+    if calls.on_registers() and name == "Lgamma":
+        return exactly(4 * _count(g.shape))
+    if calls.on_registers() and name == "Digamma":
+        return exactly(4 * max(2 * _count(g.shape), REPEAT) * (g.size == 2))
     return needs.lanes(name, _count(g.shape), g.size, g.reuse)
 
 
 def _lane_factor(name: str, g: Given) -> tuple[int, int]:
+    if calls.on_registers() and name == "Digamma":
+        return 4 * (g.size == 2), 0
     # Lgamma's counts floats, even for halves.
     return FACTORS[name].factor(g.size) // (2 if name == "Lgamma" and g.size == 2 else 1), 0
 
 
 def _power(g: Given) -> Range:
     tensors = [shape for shape in (g.shape, g.other_shape) if shape != [1]]
+    if calls.on_registers():
+        return exactly(12 * (_count(tensors[0]) if tensors else 1) * (not g.is_int))
     return needs.power(len(tensors) == 2, g.is_int, _count(tensors[0]) if tensors else 1, g.size)
 
 
 def _power_factor(g: Given) -> tuple[int, int]:
+    if calls.on_registers():
+        return 12 // g.size * (not g.is_int), 0
     return needs.power_factor(g.is_base_tensor and g.is_exponent_tensor, g.is_int, g.size), REPEAT * (not g.is_int)
 
 
@@ -111,6 +124,9 @@ def _lane_by_lane() -> None:
 
 def _softmax(name: str, g: Given) -> Range:
     (rows, cols), stat_size = matrix(g.shape), getattr(g, "stat_size", 0)
+    if calls.on_registers():
+        options = {"is_special": g.is_update or g.is_front, "is_basic": g.basic}
+        return needs.softmax_on_registers(name, rows, cols, g.size, stat_size, **options)
     if name == "SoftMaxFlashV2":
         return needs.flash_v2(rows, cols, g.size, stat_size, g.basic, g.is_flash_output_brc)
     return needs.by_rows(rows, needs.softmax_row(name, cols, g.size, stat_size, is_special=g.is_update or g.is_front))
@@ -140,15 +156,21 @@ def _layer_norm(g: Given) -> Range | None:
 
 
 def _normalize(g: Given) -> Range:
+    if calls.on_registers():
+        return exactly(0)
     return needs.normalize(g.shape[0], align(g.shape[1], BLOCK // g.size), getattr(g, "weight_size", g.size))
 
 
 def _layer_norm_with_rstd(g: Given) -> Range:
+    if calls.on_registers():
+        return exactly(needs.layer_norm_on_registers(g.shape[0], g.shape[-1], g.is_rstd))
     return Range(*(size + align(g.shape[0] * 4, BLOCK) for size in _normalize(g)))
 
 
 def _layer_norm_grad(g: Given) -> Range:
     (rows, cols), each = _rows(g), needs.gradient_buffers(g.size, g.reuse) * g.size
+    if calls.on_registers():
+        return exactly(2 * align(cols, 8) * 4 * (not g.reuse or g.size < 4))
     return Range(max(rows, cols) * cols * each, min(rows, cols) * cols * each)
 
 
@@ -164,7 +186,15 @@ def _group_norm(g: Given) -> Range:
 
 
 def _welford_update(g: Given) -> Range:
+    if calls.on_registers():
+        return exactly(0)
     return needs.by_rows(-(-_count(g.shape) // 64), 64 * (3 if g.size == 2 else 2 - g.reuse))
+
+
+def _welford_finalize(g: Given) -> Range:
+    if calls.on_registers():
+        return exactly(needs.welford_finalize_on_registers(g.shape[-1]))
+    return Range((max(_count(g.shape), 64) + 64) * 8, 1024)
 
 
 def _normalizations() -> None:
@@ -191,11 +221,18 @@ def _normalizations() -> None:
     _both("GroupNorm", "shape size reuse groups *", _group_norm)
     _tiling("GetGroupNormNDTilingInfo", f"{tiled} groups *", records.GroupNormTiling, tilings.group_norm)
     _both("WelfordUpdate", "shape size stat_size reuse is_inplace *", _welford_update)
-    _both("WelfordFinalize", usual, lambda g: ((max(_count(g.shape), 64) + 64) * 8, 1024))
+    _both("WelfordFinalize", usual, _welford_finalize)
 
 
 def _by_pattern(name: str, g: Given) -> Range:
-    return exactly(needs.reduction(name, g.shape, _WIDTHS[g.type], g.pattern == ReducePattern["AR"], g.reuse))
+    size = {**_WIDTHS, TYPES["int32"].code: 4}.get(g.type, 1) if calls.on_registers() else _WIDTHS[g.type]
+    # It takes all other types for bytes, without the widening that Any and All need.
+    if size == 1 and name in ("Max", "Min") and calls.on_registers():
+        return exactly(
+            needs.reduction(name, [g.shape[0], -(-g.shape[1] // 2)], 2, g.pattern == ReducePattern["AR"], g.reuse)
+        )
+    size = 4 if name in ("Sum", "Mean") and calls.on_registers() else size
+    return exactly(needs.reduction(name, g.shape, size, g.pattern == ReducePattern["AR"], g.reuse))
 
 
 def _reductions() -> None:
@@ -286,6 +323,50 @@ def _filters_and_quantization() -> None:
     _factor("AscendAntiQuant", f"{words} *", _anti_quant_factor)
 
 
+def _sort(g: Given) -> Range:
+    if not calls.on_registers():
+        return exactly(align(_count(g.shape), 32) * 8)
+    is_merge, has_given, has_indices = g.sorting
+    size, index_size = (TYPES[TYPE_NAMES[code]].bits // 8 for code in (g.type, g.index_type))
+    index_size = index_size if has_given else -4 * has_indices
+    return exactly(needs.sort_on_registers(_count(g.shape), size, index_size, g.reuse, not is_merge))
+
+
+def _reduced_angles(g: Given) -> Range:
+    return exactly((8 * align(_count(g.shape), 32) + BLOCK) * getattr(g, "algorithm", 1))
+
+
+def _reduced_angles_factor(g: Given) -> tuple[int, int]:
+    return (8 // g.size, BLOCK * (g.size == 4)) if getattr(g, "algorithm", 1) else (0, 0)
+
+
+def _only_on_registers() -> None:
+    first, usual = len(HELPERS), "shape size reuse *"
+    logical = [f"Logical{name}" for name in "And Ands Or Ors Not Xor".split()]
+    for name in (
+        "Rint",
+        "Fma",
+        "Where",
+        "IsNan",
+        "IsInf",
+        *logical,
+        *(f"Bitwise{n}" for n in "And Or Not Xor".split()),
+    ):
+        _both(name, f"platform {usual}", lambda g: (0, 0))
+        _factor(name, "platform size *", lambda g: (0, 0))
+    _both("Hypot", usual, lambda g: (0, 0))
+    _factor("Hypot", "size *", lambda g: (0, 0))
+    for name, head in (("Sin", "SinConfig/algorithm"), ("Cos", "CosConfig/algorithm"), ("SinCos", "platform")):
+        _both(name, f"{head} {usual}", _reduced_angles)
+        _factor(name, f"{head} size *", _reduced_angles_factor)
+    _both("Quantize", "shape size *", lambda g: (max(align(_count(g.shape) * 2, BLOCK), 512), 512))
+    _factor("Quantize", "*", lambda g: (2, 0))
+    _both("Dequantize", "shape size *", _dequant)
+    _both("AntiQuantize", "shape scale_shape is_transpose type output_type *", lambda g: (0, 0))
+    _factor("AntiQuantize", "shape scale_shape type output_type *", lambda g: (0, 0))
+    HELPERS[first:] = [helper._replace(on_registers=True) for helper in HELPERS[first:]]
+
+
 def _sorts() -> None:
     words = "platform inner outer reuse is_init_index mode is_largest size *"
     _both(
@@ -296,8 +377,9 @@ def _sorts() -> None:
     words = "platform count size"
     HELPERS.append(Helper("GetSortTmpSize", words.split(), (), "uint32_t", lambda g: g.count * 8))
     HELPERS.append(Helper("GetConcatTmpSize", words.split(), (), "uint32_t", lambda g: 0))
-    _both("Sort", "shape type index_type reuse sorting *", lambda g: exactly(align(_count(g.shape), 32) * 8))
+    _both("Sort", "shape type index_type reuse sorting *", _sort)
 
 
 for _define in (_lane_by_lane, _softmaxes, _normalizations, _reductions, _layouts, _filters_and_quantization, _sorts):
     _define()
+_only_on_registers()

@@ -7,7 +7,7 @@ from ascsim.errors import Unsupported
 from ascsim.kernel.scalars import float16, float32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
-from ascsim.library.vector import tiles
+from ascsim.library.vector import needs, tiles
 from ascsim.library.vector.api import (
     FLOATS,
     Bytes,
@@ -71,7 +71,7 @@ class _Rows(Work):
         self._is_nz, self._is_compact = is_nz, bool(config and config.mode == SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC)
         self._is_copied = is_nz or src.dtype is float16
         # The vendor makes a new tiling if this one is for another shape.
-        if tiling and (tiling.src_m, tiling.src_k) == (self.rows, self.cols):
+        if tiling and not self.on_registers and (tiling.src_m, tiling.src_k) == (self.rows, self.cols):
             if not tiling.split_m:
                 refuse(
                     "its tiling has splitM 0, so it computes nothing", "give the TilingFunc at least the minimum size"
@@ -80,7 +80,7 @@ class _Rows(Work):
             self.require(tiling.split_m * (self.cols * self._is_copied + partial_sums) * 4)
 
     def basic(self, is_basic_block: bool) -> "_Rows":
-        if is_basic_block and not self._is_nz:
+        if is_basic_block and not self._is_nz and not self.on_registers:
             check_basic_block(8 if self._is_compact else self.rows, self.cols, self.length)
         return self
 
@@ -147,7 +147,8 @@ def _softmax(
 ) -> None:
     with work:
         targets, sources, kept = work.matrix(dst), work.matrix(src), [work.stats(tensor) for tensor in outputs]
-        if reuse and src.dtype is float32:
+        work.reserves(needs.softmax_on_registers("SoftMax", work.rows, work.cols, src.dtype.sizeof()).least)
+        if reuse and src.dtype is float32 and not work.on_registers:
             work.spends(sources, targets)
         for cut in work.each_group(SOFTMAX):
             y, x = work.start(cut(targets), cut(sources))

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 from ascsim import kernel
 from ascsim.engine import issuing
 from ascsim.engine.issuing import Operand
+from ascsim.isa.dav3510 import lanes as lane_ops
+from ascsim.isa.dav3510.library import SHELVE_MASK
 from ascsim.kernel import core, scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, TPosition
@@ -17,12 +19,18 @@ from ascsim.library import calls
 BLOCK, REPEAT = 32, 256
 MAX_REPEATS = MAX_STRIDE = 255
 ROLES = ("dst", "src0", "src1")
-_BITS, _COUNT = ENUMS["MaskForm"].BITS, ENUMS["MaskForm"].COUNT
+_BITS, _COUNT, _SPLIT = ENUMS["MaskForm"].BITS, ENUMS["MaskForm"].COUNT, ENUMS["MaskForm"].SPLIT
 _ONLY_VALUE = ENUMS["ReduceOrder"].ORDER_ONLY_VALUE
 _EACH_BLOCK = ENUMS["ReduceScope"].BLOCK
 _REDUCTIONS = {"Add": 0, "Max": 1, "Min": 2}
 RoundMode = ENUMS["RoundMode"]
 _reset_mask = functools.partial(issuing.issue, Op.SetVectorMask, maskForm=_COUNT, site=issuing.INSERTED)
+_shelve_mask = functools.partial(issuing.issue, SHELVE_MASK.index, site=issuing.INSERTED)
+# The instruction of each name on a chip with registers, and the number of its operation.
+_ON_REGISTERS = {
+    name: (call.instruction.index, lane_ops.ENUMERATORS.split().index(call.bindings["operation"].rpartition(":")[2]))
+    for name, call in lane_ops.IN_PLACE_OF.items()
+}
 Params = dict[str, int]
 
 
@@ -124,6 +132,12 @@ class Mask(NamedTuple):
 
 def with_own_mask(work: Callable[[], Any]) -> Any:
     """An empty count form leaves the normal mode and a full mask, unless `work` returns a `Mask`."""
+    if calls.on_registers():
+        _shelve_mask()
+        _reset_mask()
+        result = work()
+        _shelve_mask(restores=True)
+        return None if isinstance(result, Mask) else result
     _reset_mask()
     calls.barrier()
     result = work()
@@ -163,13 +177,15 @@ def lanewise(name: str, *tiles: Tile, scalar: float = 0, mode: int = 0) -> None:
     """The instruction `name` over tiles of one shape, the destination first."""
     if not tiles[0].rows or not tiles[0].cols:
         return
+    op, operation = (calls.on_registers() and _ON_REGISTERS.get(name)) or (getattr(Op, name), None)
+    own, is_dense = {} if operation is None else {"operation": operation}, all(tile.is_dense for tile in tiles)
     if name in ("And", "Or", "Not"):
-        tiles = tuple(tile.viewed(scalars.uint16) for tile in tiles)
-    op, dst = getattr(Op, name), tiles[0]
+        tiles = tuple(tile.viewed(scalars.uint8 if own and is_dense else scalars.uint16) for tile in tiles)
+    dst = tiles[0]
     bits = tiles[-1].dtype(scalar).bits()
-    if all(tile.is_dense for tile in tiles):
-        places, count = map(Tile.operand, tiles), dst.rows * dst.cols
-        issue(op, *places, maskForm=_COUNT, mask0=count, repeatTime=1, dense=True, scalar=bits, mode=mode)
+    if is_dense:
+        places, count, form = map(Tile.operand, tiles), dst.rows * dst.cols, _SPLIT if own else _COUNT
+        issue(op, *places, maskForm=form, mask0=count, repeatTime=1, dense=True, scalar=bits, mode=mode, **own)
         return
     per_repeat = REPEAT * 8 // max(tile.dtype.bitwidth for tile in tiles)
     steps = [tile.bytes(tile.stride) for tile in tiles]
@@ -177,7 +193,7 @@ def lanewise(name: str, *tiles: Tile, scalar: float = 0, mode: int = 0) -> None:
     for offsets, count, repeats, strides in cover(dst.rows, dst.cols, per_repeat, steps, widths, strips_win_ties=False):
         mask = _lanes(count) if repeats else {"maskForm": _COUNT, "mask0": count, "dense": all(widths)}
         operands = [tile.origin.moved(tile.address + offset) for tile, offset in zip(tiles, offsets, strict=True)]
-        issue(op, *operands, **mask, **strides, repeatTime=repeats or 1, scalar=bits, mode=mode)
+        issue(op, *operands, **mask, **strides, repeatTime=repeats or 1, scalar=bits, mode=mode, **own)
 
 
 def fill(dst: Tile, value: float) -> None:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple, NoReturn, Self
 
 from ascsim.engine import kernel_calls
+from ascsim.engine.issuing import Operand
 from ascsim.errors import InvalidInput
-from ascsim.kernel import scalars
+from ascsim.kernel import core, scalars
 from ascsim.kernel.buffers import pop_stack_buffer
+from ascsim.kernel.enums import Memory, TPosition
 from ascsim.kernel.scalars import DataType, float32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
@@ -17,6 +19,10 @@ from ascsim.library.vector.formulas import Formula, Program, Value
 from ascsim.library.vector.tiles import BLOCK, REPEAT, Tile, align, padded
 
 STAT = 8  # floats in the block that holds one number for a row
+# It stands for registers, and so is no part of UB: see SPILLED in native/cores/step.h.
+_SPILL = object.__new__(LocalTensor)._place(
+    scalars.uint8, Operand(1 << 20, Memory.UB, scalars.uint8.index, 0, 0xFFFF), 8 << 20, TPosition.VECCALC
+)
 
 
 class RowNeed(NamedTuple):
@@ -34,6 +40,7 @@ class Work:
     """Leaving it marks the scratch space as uninitialised: nothing that was kept there can be relied on.
 
     Without a `scratch` tensor it takes what the TPipe has not given out. `limit` is the most that it may use.
+    A chip with registers keeps its intermediate values there. Only `reserves` then concerns the scratch space.
     """
 
     def __init__(self, scratch: LocalTensor | None, limit: int = 1 << 32) -> None:
@@ -43,6 +50,7 @@ class Work:
         self._operands: list[Tile] = []
         self._spent: list[Tile] = []
         self._used = self._peak = 0
+        self.on_registers = calls.on_registers()
 
     def __enter__(self) -> Self:
         return self
@@ -61,7 +69,8 @@ class Work:
 
     @property
     def room(self) -> int:
-        return min(self._space.length, self._limit) // BLOCK * BLOCK - self._used
+        size = _SPILL.length if self.on_registers else min(self._space.length, self._limit)
+        return size // BLOCK * BLOCK - self._used
 
     def operand(self, tensor: LocalTensor, rows: int, cols: int, stride: int | None = None) -> Tile:
         if not isinstance(tensor, LocalTensor):
@@ -74,6 +83,12 @@ class Work:
         if not any(map(source.overlaps, outputs)):
             self._spent.append(source)
 
+    def reserves(self, size: int) -> None:
+        """What the manual asks for on a chip with registers. Call it once the operands are known."""
+        if self.on_registers and size and (self._is_given or core.current().pipe):
+            self._warn_if_short(size)
+            self._overwrite(min(size, self._space.length))
+
     def uses(self, size: int) -> None:
         """The vendor's function overwrites the first `size` bytes, whether or not they are there."""
         self.require(size)
@@ -81,12 +96,16 @@ class Work:
 
     def require(self, size: int) -> None:
         """That the whole scratch space has `size` bytes."""
-        if size and self._space.length < size:
+        if size and not self.on_registers and self._space.length < size:
             self._too_small(size)
 
     def expect(self, size: int) -> None:
         """The same for the manual's minimum. The vendor's operators rely on its functions working with less."""
-        if size and self._space.length < size:
+        if size and not self.on_registers:
+            self._warn_if_short(size)
+
+    def _warn_if_short(self, size: int) -> None:
+        if self._space.length < size:
             calls.report("capacity", *self._shortage(f"is meant to have at least {size}"), "warning")
 
     def _too_small(self, size: int) -> NoReturn:
@@ -103,7 +122,10 @@ class Work:
 
     def claim(self, size: int) -> None:
         """The first `size` bytes are overwritten, as far as there are that many."""
-        size = min(size, self.room + self._used) if size else 0
+        if size and not self.on_registers:
+            self._overwrite(min(size, self.room + self._used))
+
+    def _overwrite(self, size: int) -> None:
         if size <= self._peak:
             return
         self._peak = size
@@ -111,7 +133,7 @@ class Work:
 
     def claim_parts(self, parts: int, unit: int, size: int) -> None:
         """The vendor cuts a given tensor into equal parts, of whole `unit`s of bytes, and uses `size` of each."""
-        if not self._is_given:
+        if not self._is_given or self.on_registers:
             return
         stride = self._space.length // (parts * unit) * unit
         first = Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, min(size, stride))
@@ -134,7 +156,8 @@ class Work:
         size = rows * stride * dtype.bitwidth >> 3
         if size > self.room:
             self._too_small(self._used + size)
-        whole = Tile.of(self._space[0].reinterpret_cast(dtype), rows, cols, stride)
+        space = _SPILL if self.on_registers else self._space
+        whole = Tile.of(space[0].reinterpret_cast(dtype), rows, cols, stride)
         self._used += size
         self.claim(self._used)
         return whole._replace(address=whole.address + self._used - size)

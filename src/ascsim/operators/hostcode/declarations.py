@@ -14,7 +14,6 @@ from ascsim.tiling.formats import FORMAT_NAMES
 _KINDS = {1: "optional", 2: "required", 3: "dynamic"}
 _FOLLOWS = {"DataType": (0, 1), "Format": (0, 2), "shape": (0, 3)}
 _ZEROS = {"int": 0, "bool": False, "float": 0.0, "str": ""}
-_FAMILIES = ("ascend910b", "ascend910_93")
 _MAX_COMBINATIONS = 1 << 16
 
 
@@ -66,14 +65,14 @@ def _attribute(node: Node) -> Attribute:
 class Declared:
     """All that a library's nodes say about one operator type."""
 
-    def __init__(self, op_type: str, nodes: Sequence[Node]) -> None:
-        self.type = op_type
+    def __init__(self, op_type: str, nodes: Sequence[Node], families: Sequence[str]) -> None:
+        self.type, self._families = op_type, families
         own = [node for node in nodes if node.name == op_type and node.role in ("Definition", "Functions")]
         self._own = sorted(own, key=lambda node: node.role)
         # Each function's address, and what was registered with it.
         self.calls = {method: values for node in self._own for method, values in node.calls.items()}
         self.configs = {family: NODES[number] for node in self._own for family, number in node.entries.items()}
-        self._config = next((self.configs[family] for family in _FAMILIES if family in self.configs), NODES[0])
+        self._config = next((self.configs[family] for family in families if family in self.configs), NODES[0])
         self.settings: dict[str, str] = self._config.entries
         self.inputs, self.outputs = self._parameters("Input"), self._parameters("Output")
         # Those that the kernel takes as they are, with their strides.
@@ -84,7 +83,7 @@ class Declared:
 
     @property
     def is_for_other_chips(self) -> bool:
-        return bool(self.configs) and not self.configs.keys() & _FAMILIES
+        return bool(self.configs) and not self.configs.keys() & self._families
 
     def _parameters(self, role: str) -> list[Node]:
         """A chip's configuration may declare a parameter anew."""
@@ -160,5 +159,5 @@ class Declared:
         return Definition(self.type, [*map(parameter, self.inputs)], [*map(parameter, self.outputs)], attributes)
 
 
-def defined_in(nodes: Sequence[Node]) -> dict[str, Declared]:
-    return {node.name: Declared(node.name, nodes) for node in nodes if node.role == "Definition"}
+def defined_in(nodes: Sequence[Node], families: Sequence[str]) -> dict[str, Declared]:
+    return {node.name: Declared(node.name, nodes, families) for node in nodes if node.role == "Definition"}

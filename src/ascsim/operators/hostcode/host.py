@@ -20,6 +20,7 @@ from ascsim.operators.hostcode import declarations, keys, layouts
 from ascsim.operators.hostcode.contexts import Marshalled, MarshalledSlots, MarshalledTiling
 from ascsim.operators.hostcode.host_calls import logged_errors
 from ascsim.tiling import KernelRunContext, TilingContext, TilingError
+from ascsim.toolchain.home import home
 
 _STATUSES = {0xFFFFFFFF: "GRAPH_FAILED", 50331649: "GRAPH_PARAM_INVALID"}
 
@@ -45,7 +46,7 @@ class HostLibrary:
                 self._module = ctypes.CDLL(str(path))
             except OSError as error:
                 raise InvalidInput(f"the host code cannot be loaded: {str(error).rpartition('.so: ')[2]}") from None
-            self.operators = declarations.defined_in(declarations.NODES[first:])
+            self.operators = declarations.defined_in(declarations.NODES[first:], home().arch.compute_units)
         self._entry = ctypes.cast(self._module.ascsim_call, ctypes.c_void_p).value or 0
         self._module.ascsim_tiling_class.restype = ctypes.POINTER(TilingClass)
         self._base = load_address(self._module)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from ascsim.toolchain import cache, compiler, macros
-from ascsim.toolchain.home import home
+from ascsim.toolchain.home import building_for, home
 
 _FLAGS = "-std=gnu++17 -O0 -g -gdwarf-4 -fPIC -w -fvisibility=hidden -ffunction-sections -Wno-narrowing".split()
 _CLANG_FLAGS = "-gdwarf-aranges -fstandalone-debug -Wno-c++11-narrowing -Wno-non-pod-varargs".split()
@@ -67,10 +67,12 @@ def objects(
     flags: list[str | Path] = ["-include", _prelude(len(sources) - len(ours))]
     flags += ["-include", macros.file_of(defines), *options]
 
+    arch = home().arch
+
     def compile_one(source: Path) -> Path:
-        return (
-            _compile(source, (), (), is_exported) if source in ours else _compile(source, flags, defines, is_exported)
-        )
+        with building_for(arch):
+            is_ours = source in ours
+            return _compile(source, () if is_ours else flags, () if is_ours else defines, is_exported)
 
     with ThreadPoolExecutor(min(_MAX_JOBS, os.cpu_count() or 1)) as pool:
         return list(pool.map(compile_one, sources))

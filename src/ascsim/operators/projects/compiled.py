@@ -13,7 +13,7 @@ from ascsim.device import visits
 from ascsim.device.server import server
 from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput, KernelError, Unsupported
-from ascsim.isa import DEFAULT_ARCH, arch_of
+from ascsim.isa import ARCHS, arch_of
 from ascsim.kernel.arguments import Arrays, Blank, Scratch
 from ascsim.operators.calls import Call, Slot
 from ascsim.operators.definition import Attribute, Definition, Parameter
@@ -26,6 +26,7 @@ from ascsim.operators.projects.variants import Variants
 from ascsim.tiling import Tiling, TilingContext, attributes
 from ascsim.tiling.context import Attribute as GivenAttribute
 from ascsim.tiling.tensors import Array
+from ascsim.toolchain.home import building_for
 
 SYSTEM_WORKSPACE = 16 << 20
 SHAPE_WORDS = 9  # of a computed shape: its rank, and up to 8 dimensions
@@ -99,7 +100,10 @@ class CompiledOperator(Operator):
         includes: Sequence[Path],
     ) -> None:
         if declared.is_for_other_chips:
-            raise Unsupported(f"{declared.type} is only for {', '.join(declared.configs)}; kernels run for ascend910b")
+            socs = [arch.usual_soc for arch in ARCHS.values() if declared.configs.keys() & arch.compute_units]
+            remedy = f"choose a chip such as {socs[0]}" if socs else f"kernels run for {project.arch.compute_units[0]}"
+            raise Unsupported(f"{declared.type} is only for {', '.join(declared.configs)}; {remedy}")
+        self._arch = project.arch
         self.definition, self.declared = declared.definition(), declared
         self._functions = host.HostFunctions(library, declared)
         self._capacity = declared.calls.get("Tiling", [0, 0])[1] or CAPACITY
@@ -132,8 +136,11 @@ class CompiledOperator(Operator):
         return self._variant(call.column, tiling.key)
 
     def _variant(self, column: int, key: int) -> KernelEntry:
-        if (arch := arch_of(server.platform())) is not DEFAULT_ARCH:
-            raise Unsupported(f"the kernels of operator projects are not simulated for {arch.name}")
+        if (arch := arch_of(server.platform())) is not self._arch:
+            raise InvalidInput(
+                f"{self.definition.type} was loaded for {self._arch.name}, and this chip is {arch.name}; "
+                "load it inside ascsim.simulate for the chip that it is to run on"
+            )
         try:
             module = self._variants.get(self.definition, column, key)
         except InvalidInput as error:
@@ -205,4 +212,11 @@ class CompiledOperator(Operator):
 
 def build_host(project: Project, defines: Sequence[str], includes: Sequence[Path]) -> host.HostLibrary:
     sources = [*project.host_sources, *project.borrowed_sources()]
-    return host.load(linking.build(sources, defines, project.host_options(includes), project.host_definitions))
+    opbase = project.opbase(includes)
+
+    def definitions(name: list[str]) -> tuple[list[Path], list[Path]]:
+        own, foreign = project.host_definitions(name)
+        return own + (opbase.sources.defining(name, opbase.root) if opbase else []), foreign
+
+    with building_for(project.arch):
+        return host.load(linking.build(sources, defines, project.host_options(includes), definitions))

@@ -10,11 +10,12 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ascsim.elements import TYPE_NAMES, TYPES
+from ascsim.elements import TYPE_NAMES, TYPES, Element
 from ascsim.errors import InvalidInput, Unsupported
 from ascsim.operators.hostcode import keys
 from ascsim.tiling.formats import FORMATS
 from ascsim.toolchain import reading, rewrite
+from ascsim.toolchain.home import home
 from ascsim.toolchain.source import Source
 
 # Where the generated tiling structs go, and the type that GET_TILING_DATA declares.
@@ -140,11 +141,17 @@ def _find_kernel(source: Source, name: str) -> tuple[str, list[str]]:
     return (name, kernels[name]) if name in kernels else kernels.popitem()
 
 
+def cpp_name(element: Element) -> str:
+    """Empty for a type that this chip's kernels cannot take."""
+    own = (entry for entry in home().arch.dtypes.values() if entry.name == element.name)
+    return next(own, element).operator_cpp
+
+
 def _template_argument(parameter: str, value: int) -> str:
     if parameter.split()[0] not in ("typename", "class"):
         declared = parameter.partition("=")[0].split()
         return str(value) if "auto" in declared else f"({' '.join(declared[:-1] or declared)}){value}"
-    if not (cpp := TYPES[TYPE_NAMES.get(value, "undefined")].operator_cpp):
+    if not (cpp := cpp_name(TYPES[TYPE_NAMES.get(value, "undefined")])):
         raise InvalidInput(f"the tiling key gives `{parameter}` the value {value}, which is no type of this chip")
     return cpp
 
@@ -197,7 +204,7 @@ def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str
     kernel_type = choice.kernel_type or _stated_type(source, key)
     kernel_type = "" if kernel_type in rewrite.OTHER_CHIPS_TYPES else kernel_type
     if kernel_type and kernel_type not in _QUALIFIERS:
-        raise Unsupported(f"the kernel type {kernel_type} is not one of dav-2201")
+        raise Unsupported(f"the kernel type {kernel_type} is not one of {home().arch.name}")
     registered = [", ".join(macro.arguments) for macro in _macros(source, "REGISTER_TILING_DEFAULT")]
     structs, default = ("", choice.struct or registered[0]) if registered else generated()
     if not default and _DEFAULT_STRUCT in text:

@@ -10,7 +10,7 @@ from ascsim.operators.hostcode import host, linking
 from ascsim.operators.projects import compiled, generated
 from ascsim.operators.projects.project import Project
 from ascsim.toolchain import cache
-from ascsim.toolchain.home import home
+from ascsim.toolchain.home import building_for, home
 
 
 class Installed:
@@ -40,9 +40,10 @@ class Installed:
         files = {"generated.cpp": "".join(generated.exported(each, self._manifest) for each in declared).encode()}
         files |= {name: text.encode() for each in declared for name, text in generated.prototypes(each).items()}
         folder = cache.written(cache.OWN, files)
-        sources = [*own, folder / "generated.cpp", *[home().include / "ascsim/host/l0op.cpp"] * bool(own)]
         options = [*project.host_options(self._includes, is_api=True), f"-I{folder}"]
-        path = linking.build(sources, self._defines, options, project.api_definitions, is_api=True)
+        with building_for(project.arch):
+            sources = [*own, folder / "generated.cpp", *[home().include / "ascsim/host/l0op.cpp"] * bool(own)]
+            path = linking.build(sources, self._defines, options, project.api_definitions, is_api=True)
         return ctypes.CDLL(str(path))
 
     def function(self, name: str) -> int:

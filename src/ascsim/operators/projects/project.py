@@ -9,29 +9,31 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ascsim.device.server import server
 from ascsim.errors import InvalidInput
+from ascsim.isa import arch_of
+from ascsim.isa.arch import Arch
 from ascsim.operators.definition import snake_case
-from ascsim.operators.projects import cmake_text, repository
+from ascsim.operators.projects import cmake_text, opbase, repository
 from ascsim.operators.projects.cmake_text import Command
 from ascsim.operators.projects.repository import SUFFIXES, sources_in
 from ascsim.toolchain import cmake_variables, macros
 
 SETTINGS = "scripts/kernel/binary_config/ascendc_config.json"
 _OPTION_COMMANDS = ("add_ops_compile_options", "npu_op_kernel_options", "add_kernel_sources")
-_FAMILY = "ascend910b"
 _KERNEL_COMMANDS = (*_OPTION_COMMANDS, "npu_op_kernel_sources", "add_dependent_ops")
 # A word with an unknown variable, or a generator expression, that may stand for an option that matters.
 _UNKNOWN_OPTION = re.compile(r"(?=.*\$)(-D|--cce-auto-sync|\$(?!<)[^/]*$|\$<.*(-D|auto-sync))")
 
 
-def _applies_to(command: Command, op_type: str) -> bool:
+def _applies_to(command: Command, op_type: str, family: str) -> bool:
     chips = [word.lower() for word in command.words if re.fullmatch(r"(?i)(ascend|kirin)\w?\d\w*", word)]
     rest = itertools.dropwhile(lambda word: not word.startswith("COMPUTE_UNIT"), command.words)
     chips += itertools.takewhile(lambda word: re.fullmatch(r"[a-z]\w*", word), list(rest)[1:])
     named = command.after("OP_TYPE") or command.after("OP_NAME")
     if command.name != "add_kernel_sources" and command.name in _OPTION_COMMANDS:
         named = named or "".join(command.words[command.name == "npu_op_kernel_options" :][:1])
-    return (named in ("", "ALL", op_type) or "$" in named) and (not chips or _FAMILY in chips)
+    return (named in ("", "ALL", op_type) or "$" in named) and (not chips or family in chips)
 
 
 def _check_known(command: Command) -> None:
@@ -64,9 +66,9 @@ def _check_one_way(commands: Sequence[Command], given: Collection[str]) -> None:
                 )
 
 
-def _commands_of(top: Path, *below: Path, given: Mapping[str, str] | None = None) -> list[Command]:
+def _commands_of(arch: Arch, top: Path, *below: Path, given: Mapping[str, str] | None = None) -> list[Command]:
     """The folders below start with the variables of the top one."""
-    start = {"ASCEND_COMPUTE_UNIT": _FAMILY, "CMAKE_BUILD_TYPE": "Release", "CMAKE_SOURCE_DIR": str(top)}
+    start = {"ASCEND_COMPUTE_UNIT": arch.compute_units[0], "CMAKE_BUILD_TYPE": "Release", "CMAKE_SOURCE_DIR": str(top)}
     reader = cmake_text.Reader({**start, "PROJECT_SOURCE_DIR": str(top), **(given or {})}, _KERNEL_COMMANDS)
     commands, inherited = reader.read(top / "CMakeLists.txt"), reader.variables
     for folder in dict.fromkeys(folder for folder in below if folder != top):
@@ -75,10 +77,10 @@ def _commands_of(top: Path, *below: Path, given: Mapping[str, str] | None = None
     return commands
 
 
-def _needed_by(kernel_folder: Path) -> set[str]:
+def _needed_by(kernel_folder: Path, arch: Arch) -> set[str]:
     """The operators that this one's CMake files name, or whose kernels it includes."""
     folder, names = kernel_folder.parent, set[str]()
-    for name, words, *_ in _commands_of(folder, folder / "op_host", kernel_folder):
+    for name, words, *_ in _commands_of(arch, folder, folder / "op_host", kernel_folder):
         if name == "add_dependent_ops" or "DEPENDENCIES" in words:
             names.update(words[words.index("DEPENDENCIES") if "DEPENDENCIES" in words else 0 :])
         elif name == "set" and words and words[0].endswith("_depends"):
@@ -103,13 +105,17 @@ class KernelSettings(NamedTuple):
 
 
 class Project:
-    """`host_sources` and `kernel_folder` come from the folders op_host and op_kernel, unless they are given."""
+    """`host_sources` and `kernel_folder` come from the folders op_host and op_kernel, unless they are given.
+
+    Its code is that for the present chip.
+    """
 
     def __init__(self, folder: Path, host_sources: Sequence[Path] = (), kernel_folder: Path | None = None) -> None:
         self.folder = folder = Path(os.path.abspath(folder))
+        self.arch = arch = arch_of(server.platform())
         self.kernel_folder = kernel_folder or folder / "op_kernel"
-        self.host_sources = list(host_sources) or sources_in(folder / "op_host")
-        if not self.host_sources and not repository.api_sources_in(folder):
+        self.host_sources = list(host_sources) or sources_in(folder / "op_host", arch)
+        if not self.host_sources and not repository.api_sources_in(folder, arch):
             cause = "has no C++ source in op_host/" if folder.exists() else "does not exist"
             raise InvalidInput(f"{folder} {cause}; an operator is a folder with op_host/ and op_kernel/, or a .py file")
         self.repository = repository.around(folder)
@@ -117,7 +123,10 @@ class Project:
 
     @staticmethod
     def is_operator(folder: Path) -> bool:
-        return bool(repository.types_in(sources_in(folder / "op_host")) or repository.api_sources_in(folder))
+        arch = arch_of(server.platform())
+        return bool(
+            repository.types_in(sources_in(folder / "op_host", arch)) or repository.api_sources_in(folder, arch)
+        )
 
     @functools.cached_property
     def operator_types(self) -> list[str]:
@@ -126,7 +135,7 @@ class Project:
     @functools.cached_property
     def api_sources(self) -> list[Path]:
         """Its hand-written aclnn functions."""
-        return repository.api_sources_in(self.folder)
+        return repository.api_sources_in(self.folder, self.arch)
 
     def launches_itself(self, op_type: str) -> bool:
         pattern = re.compile(rb"\bOP_TYPE_REGISTER\s*\(\s*%s\s*\)" % op_type.encode())
@@ -146,7 +155,11 @@ class Project:
     def host_options(self, includes: Sequence[Path], is_api: bool = False) -> list[str]:
         folders = [*includes, *(self.api_includes if is_api else self.host_includes)]
         presets = self.repository.macros(self.folder, is_api) if self.root else []
-        return [*(f"-I{folder.absolute()}" for folder in folders), *(f"-D{define}" for define in presets)]
+        borrowed = found.host_options if (found := self.opbase(includes)) else []
+        return [*(f"-I{folder.absolute()}" for folder in folders), *borrowed, *(f"-D{define}" for define in presets)]
+
+    def opbase(self, includes: Sequence[Path]) -> opbase.Opbase | None:
+        return opbase.find(self.repository.root, includes) if self.arch.has_vector_functions else None
 
     @functools.cached_property
     def neighbours(self) -> dict[str, Path]:
@@ -154,7 +167,7 @@ class Project:
         places = [self.folder.parent, *(sorted(self.root.iterdir()) if self.root else ())]
         found, waiting = {self.folder.name: self.kernel_folder}, [self.folder / "op_kernel"]
         while waiting:
-            for name in sorted(_needed_by(waiting.pop()) - found.keys()):
+            for name in sorted(_needed_by(waiting.pop(), self.arch) - found.keys()):
                 parts = (place / name / part for place in places for part in ("op_kernel", "op_host"))
                 if part := next(filter(Path.is_dir, parts), None):
                     waiting.append(found.setdefault(name, part.with_name("op_kernel")))
@@ -170,14 +183,19 @@ class Project:
     def borrowed_sources(self) -> list[Path]:
         """The neighbours' host sources that register a function for an operator that is defined here."""
         own = {pair for source in self.host_sources for pair in _registered(source)}
-        others = (path for folder in self._host_folders for path in sources_in(folder) if path not in self.host_sources)
+        others = (
+            path
+            for folder in self._host_folders
+            for path in sources_in(folder, self.arch)
+            if path not in self.host_sources
+        )
         return [path for path in others if any((b"OP_ADD", op_type) in own for _, op_type in _registered(path) - own)]
 
     def _definitions(self, name: list[str], is_api: bool) -> tuple[list[Path], list[Path]]:
         # The stubs of l0op only stand in for the toolkit's at link time, and compute nothing.
         found = self.repository.defining(name, self.folder)
         found = [path for path in found if ("op_api" in path.parts) <= is_api and not (is_api and "stub" in path.parts)]
-        foreign = [path for path in found if self.repository.is_foreign(path)]
+        foreign = [path for path in found if self.repository.is_foreign(path, self.arch)]
         return [path for path in found if path not in foreign], foreign
 
     def host_definitions(self, name: list[str]) -> tuple[list[Path], list[Path]]:
@@ -192,11 +210,17 @@ class Project:
             name = command.after("KERNEL_SRC") or command.after("KERNEL_FILE")
             if name and (path := self.kernel_folder / command.after("KERNEL_DIR") / name).is_file():
                 return path
-        sources = [path for path in sources_in(self.kernel_folder) if path not in self.host_sources]
+        sources = [path for path in sources_in(self.kernel_folder, self.arch) if path not in self.host_sources]
         sources.sort(key=lambda path: len(path.parts))
         stem = settings.get("opFile.value") or snake_case(op_type)
-        if (named := self.kernel_folder / f"{stem}.cpp").is_file():
-            return named
+        named = self.kernel_folder / f"{stem}.cpp"
+        own = (
+            path
+            for path in sources
+            if re.fullmatch(self.arch.code_folders, path.parent.name) and path.name == named.name
+        )
+        if found := next(filter(Path.is_file, (named, *own)), None):
+            return found
         stems = (stem, snake_case(op_type), f"{stem}_kernel", self.folder.name)
         matches = [path for wanted in stems for path in sources if path.stem.lower() == wanted.lower()]
         if not matches and len(sources) != 1:
@@ -206,12 +230,13 @@ class Project:
     def _shared_settings(self, op_type: str) -> tuple[bool, list[str], str]:
         if not self.root or not (file := self.root / SETTINGS).is_file():
             return True, [], ""
+        family = self.arch.compute_units[0]
         try:
             for entry in json.loads(file.read_bytes()):
-                if entry["name"] == op_type and _FAMILY in entry.get("compute_units", [_FAMILY]):
+                if entry["name"] == op_type and family in entry.get("compute_units", [family]):
                     setting = entry.get("auto_sync", True)
-                    is_on = setting.get(_FAMILY, True) if isinstance(setting, dict) else setting
-                    options = " ".join(entry.get("compile_options", {}).get(_FAMILY, [])).split()
+                    is_on = setting.get(family, True) if isinstance(setting, dict) else setting
+                    options = " ".join(entry.get("compile_options", {}).get(family, [])).split()
                     return bool(is_on), options, str(entry.get("impl_mode", ""))
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise InvalidInput(f"cannot read {file}: {error}") from None
@@ -221,8 +246,10 @@ class Project:
         """`asked` are the user's -D, which also set CMake variables."""
         given = dict(map(cmake_variables.split, asked))
         places = dict.fromkeys(("CMAKE_SOURCE_DIR", "PROJECT_SOURCE_DIR"), str(self.repository.root))
-        everything = _commands_of(self.folder, self.folder / "op_host", self.kernel_folder, given=places | given)
-        commands = [command for command in everything if _applies_to(command, op_type)]
+        everything = _commands_of(
+            self.arch, self.folder, self.folder / "op_host", self.kernel_folder, given=places | given
+        )
+        commands = [command for command in everything if _applies_to(command, op_type, self.arch.compute_units[0])]
         auto_sync, options, modes = self._shared_settings(op_type)
         for command in commands:
             if command.name in _KERNEL_COMMANDS:

@@ -6,13 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from ascsim.isa.arch import Arch
 from ascsim.operators.projects import cmake_text
 
 SUFFIXES = (".cpp", ".cc", ".cxx", ".asc", ".cce")
-_OTHER_CHIP = r"arch(?!22$|32$)\d+|ascend(?!910b$|910_93$)\d\w*|regbase"
-# Hand-written aclnn layers, tests, and code for other chips.
-_FOREIGN = re.compile(rf"op_api|tests?|build(_out)?|{_OTHER_CHIP}|\..*")
-_FOREIGN_FILE = re.compile(r"aclnn_.*|fallback_.*|.*_(apt|arch35|regbase|aicpu|aicpu_def)|\..*")
 _NOT_HOST_CODE = re.compile(r"op_kernel.*|op_graph|framework|tests?|examples|docs|scripts|third_party|build.*|\..*")
 _INCLUDING = re.compile(r"(target_)?include_directories")
 _TESTING = re.compile(r"(?<![A-Z])UT(?!IL)|AICPU|TEST|ONNX|_cases_|_tmp|_common_obj")
@@ -26,13 +23,23 @@ def _sources(folder: Path, left_out: re.Pattern[str]) -> Iterator[Path]:
         yield from (Path(parent, name) for name in sorted(files) if name.lower().endswith(SUFFIXES))
 
 
-def sources_in(folder: Path) -> list[Path]:
-    return sorted(path for path in _sources(folder, _FOREIGN) if not _FOREIGN_FILE.fullmatch(path.stem))
+def _other_chips(arch: Arch, names: str = r"arch\d+|ascend\d\w*|regbase") -> str:
+    return f"(?!(?:{'|'.join((arch.code_folders, *arch.compute_units))})$)(?:{names})"
 
 
-def api_sources_in(folder: Path) -> list[Path]:
-    own = [path for place in ("op_api", "op_host/op_api") for path in _sources(folder / place, _FOREIGN)]
-    return own + [path for path in _sources(folder / "op_host", _FOREIGN) if path.stem.startswith("aclnn_")]
+def _own_sources(folder: Path, arch: Arch) -> Iterator[Path]:
+    """Without hand-written aclnn layers, tests, and code for other chips."""
+    return _sources(folder, re.compile(rf"op_api|tests?|build(_out)?|{_other_chips(arch)}|\..*"))
+
+
+def sources_in(folder: Path, arch: Arch) -> list[Path]:
+    foreign = rf"aclnn_.*|fallback_.*|.*_({_other_chips(arch, 'apt|arch35|regbase')}|aicpu|aicpu_def)|\..*"
+    return sorted(path for path in _own_sources(folder, arch) if not re.fullmatch(foreign, path.stem))
+
+
+def api_sources_in(folder: Path, arch: Arch) -> list[Path]:
+    own = [path for place in ("op_api", "op_host/op_api") for path in _own_sources(folder / place, arch)]
+    return own + [path for path in _own_sources(folder / "op_host", arch) if path.stem.startswith("aclnn_")]
 
 
 def types_in(sources: Iterable[Path]) -> list[str]:
@@ -103,9 +110,9 @@ class Repository:
     def _nearest_first(self, paths: Iterable[Path], near: Path) -> list[Path]:
         return sorted(paths, key=lambda path: (-len(os.path.commonpath([path, near])), len(path.parts)))
 
-    def is_foreign(self, path: Path) -> bool:
-        folders = path.parent.relative_to(self.root).parts
-        return any(re.fullmatch(_OTHER_CHIP, name) for name in folders) or path.stem.endswith(("_arch35", "_regbase"))
+    def is_foreign(self, path: Path, arch: Arch) -> bool:
+        folders, ending = path.parent.relative_to(self.root).parts, f".*_{_other_chips(arch, 'arch35|regbase')}"
+        return any(re.fullmatch(_other_chips(arch), name) for name in folders) or bool(re.fullmatch(ending, path.stem))
 
     def defining(self, name: Sequence[str], near: Path) -> list[Path]:
         """The sources that may define what has this qualified name: a function, a variable or a class's table."""

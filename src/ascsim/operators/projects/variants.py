@@ -18,6 +18,7 @@ from ascsim.operators.projects import entries
 from ascsim.operators.projects.project import Project
 from ascsim.tiling.formats import FORMATS
 from ascsim.toolchain import cache, compiler
+from ascsim.toolchain.home import building_for, home
 
 _WRAPPER = """#include "ascsim/graph_enums.h"
 #include "ascsim/graph_macros.h"
@@ -32,9 +33,9 @@ def _type_macros(definition: Definition, column: int) -> list[str]:
     macros = []
     for parameter in (*definition.inputs, *definition.outputs):
         name, element = parameter.name.upper(), TYPES[parameter.dtypes[column]]
-        if not element.operator_cpp:
-            raise Unsupported(f"`{parameter.name}` is {element.name}, which kernels for dav-2201 do not have")
-        macros += [f"DTYPE_{name}={element.operator_cpp}", f"ORIG_DTYPE_{name}={element.code}"]
+        if not (cpp := entries.cpp_name(element)):
+            raise Unsupported(f"`{parameter.name}` is {element.name}, which kernels for {home().arch.name} do not have")
+        macros += [f"DTYPE_{name}={cpp}", f"ORIG_DTYPE_{name}={element.code}"]
         # FORMAT_ND must keep its meaning beside a parameter that is called nd.
         macros += [f"FORMAT_{name}={FORMATS[parameter.formats[column]]}"] * (name not in FORMATS)
     return macros
@@ -81,6 +82,9 @@ class Variants:
         self._asked = defines
         self._includes = [*includes, project.kernel_folder, *own_includes, *project.host_includes[1:]]
         self._includes += [self._neighbours["common"]] if "common" in self._neighbours else []
+        self._arch, self._links = project.arch, {}
+        if opbase := project.opbase(includes):
+            self._includes, self._links = [*self._includes, opbase.includes], opbase.links
         self._built: dict[tuple[object, ...], ctypes.CDLL] = {}
 
     def _structs(self, key: int) -> tuple[str, str]:
@@ -98,10 +102,11 @@ class Variants:
 
         def adapt(text: str) -> str:
             # Findings name a neighbour's own file, and not the link to it.
-            for name, folder in self._neighbours.items():
-                for through in (f"{tree}/top/../{name}/", f"{tree}/top/inner/../../{name}/"):
-                    old, new = (os.fsencode(path).decode("latin-1") for path in (through, f"{folder}/"))
-                    text = text.replace(old, new)
+            ways = ("top/..", "top/inner/../..")
+            links = {f"{tree}/{way}/{name}/": folder for name, folder in self._neighbours.items() for way in ways}
+            for through, folder in (links | self._links).items():
+                old, new = (os.fsencode(path).decode("latin-1") for path in (through, f"{folder}/"))
+                text = text.replace(old, new)
             if look:
                 look(text)
             return entries.adapt(text, self._name, key, functools.partial(self._structs, key))
@@ -125,13 +130,15 @@ class Variants:
             raise _Keys(entries.keys_in(text))
 
         try:
-            self._build(_type_macros(definition, 0), 0, stop)
+            with building_for(self._arch):
+                self._build(_type_macros(definition, 0), 0, stop)
         except _Keys as found:
             return list(found.args[0])
         return []
 
     def get(self, definition: Definition, column: int, key: int) -> ctypes.CDLL:
-        macros = _type_macros(definition, column)
-        if (*macros, key) not in self._built:
-            self._built[*macros, key] = self._build(macros, key)
+        with building_for(self._arch):
+            macros = _type_macros(definition, column)
+            if (*macros, key) not in self._built:
+                self._built[*macros, key] = self._build(macros, key)
         return self._built[*macros, key]

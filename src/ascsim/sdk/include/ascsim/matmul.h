@@ -22,6 +22,12 @@ struct MatmulCallBackFunc {
               class MatmulCallbacksType = ::AscendC::MatmulCallBackFunc<>,                                             \
               template <const auto&, class...> class MatmulPolicyType = ::AscendC::Impl::Detail::MatmulPolicy
 
+#if ENABLE_CV_COMM_VIA_SSBUF
+#define ASCSIM_HAS_DIRECT_PATHS true
+#else
+#define ASCSIM_HAS_DIRECT_PATHS false
+#endif
+
 namespace ascsim {
 
 inline const ConstantTiling* constant_of(const MatmulConfig&) { return nullptr; }
@@ -53,6 +59,16 @@ public:
     void SetTensorB(const Global<SrcB>& b, bool isTransposed = false) { call("set_tensor_b", b, isTransposed); }
     void SetTensorB(const Local<SrcB>& b, bool isTransposed = false) { call("set_tensor_b", b, isTransposed); }
     void SetTensorB(SrcB scalar) { call("set_tensor_b", float(scalar)); }
+#ifdef __DAV_C310__
+    template <template <class> class Tensor>
+    void SetTensorScaleA(const Tensor<fp8_e8m0_t>& a, bool isTransposed = false) {
+        call("set_group_scales", 0, a, isTransposed);
+    }
+    template <template <class> class Tensor>
+    void SetTensorScaleB(const Tensor<fp8_e8m0_t>& b, bool isTransposed = true) {
+        call("set_group_scales", 1, b, isTransposed);
+    }
+#endif
     void SetBias(const Global<typename MatmulBiasType::T>& bias) { call("set_bias", bias); }
     void SetBias(const Local<typename MatmulBiasType::T>& bias) { call("set_bias", bias); }
     void DisableBias() { call("disable_bias"); }
@@ -146,6 +162,9 @@ public:
                   MatmulCallbacksType::CopyB1Ptr, ASCSIM_FIELDS(MatmulAType), ASCSIM_FIELDS(MatmulBType),
                   ASCSIM_FIELDS(MatmulCType), ASCSIM_FIELDS(MatmulBiasType));
 #undef ASCSIM_FIELDS
+#ifdef __DAV_C310__
+        call("use_paths", ASCSIM_HAS_DIRECT_PATHS, MatmulAType::ascsim_scale_format, MatmulBType::ascsim_scale_format);
+#endif
         return key_;
     }
 

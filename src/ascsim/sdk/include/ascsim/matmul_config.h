@@ -144,7 +144,19 @@ struct MatmulType {
     static constexpr CubeFormat format = FORMAT;
     static constexpr bool isTrans = ISTRANS, ibShare = IBSHARE;
     static constexpr LayoutMode layout = LAYOUT;
+    static constexpr int ascsim_scale_format = -1;
 };
+#ifdef __DAV_C310__
+template <TPosition POSITION, TPosition SCALE_POSITION, CubeFormat FORMAT, class TYPE, bool ISTRANS = false,
+          TPosition SRCPOS = TPosition::GM, CubeFormat SCALE_FORMAT = FORMAT, bool SCALE_ISTRANS = ISTRANS,
+          TPosition SCALE_SRCPOS = SRCPOS>
+struct MatmulTypeWithScale : MatmulType<POSITION, FORMAT, TYPE, ISTRANS, LayoutMode::NONE, false, SRCPOS> {
+    static constexpr TPosition scalePosition = SCALE_POSITION, srcScalePos = SCALE_SRCPOS;
+    static constexpr CubeFormat scaleFormat = SCALE_FORMAT;
+    static constexpr bool isScaleTrans = SCALE_ISTRANS;
+    static constexpr int ascsim_scale_format = int(SCALE_FORMAT);
+};
+#endif
 
 template <TPosition POSITION, TPosition INDEX_POSITION, CubeFormat FORMAT, class TYPE, bool ISTRANS = false,
           LayoutMode LAYOUT = LayoutMode::NONE, bool IBSHARE = false>
@@ -175,6 +187,7 @@ constexpr MatmulApiStaticTiling GetMatmulApiTiling(const MatmulConfig& config, i
     t.dbL0A = a <= 32768 ? 2 : 1, t.dbL0B = b <= 32768 ? 2 : 1, t.dbL0C = t.baseM * t.baseN <= 16384 ? 2 : 1;
     if (!config.singleCoreM || !config.singleCoreN || !config.singleCoreK) return t;
     t.singleCoreM = config.singleCoreM, t.singleCoreN = config.singleCoreN, t.singleCoreK = config.singleCoreK;
+    if (A::ascsim_scale_format >= 0) l1Size -= l1Size / 16;
     const int32_t fitting = (l1Size - t.baseN * 12) / (2 * (a + b)), steps = (t.singleCoreK + t.baseK - 1) / t.baseK;
     t.stepKa = t.stepKb = std::max(std::min(fitting, steps), 1), t.stepM = t.stepN = 1;
     t.depthA1 = t.depthB1 = fitting ? 2 * t.stepKa : 1, t.isBias = config.enableSetBias, t.iterateOrder = 0;

@@ -48,6 +48,11 @@ template <const auto&, class...> struct MatmulPolicy : ascsim::OurPolicy<0> {};
 template <const auto&, class...> struct TrianUpperMatmulPolicy : ascsim::OurPolicy<1> {};
 template <const auto&, class...> struct TrianLowerMatmulPolicy : ascsim::OurPolicy<2> {};
 template <const auto&, class...> struct NBuffer33MatmulPolicy : ascsim::OurPolicy<3> {};
+#ifdef __DAV_C310__
+template <const auto&, class...> struct MatmulWithScalePolicy : ascsim::OurPolicy<0> {};
+template <const auto&, class...> struct SplitMMatmulPolicy : ascsim::OurPolicy<4> {};
+template <const auto&, class...> struct SplitNMatmulPolicy : ascsim::OurPolicy<5> {};
+#endif
 } // namespace Impl::Detail
 
 } // namespace AscendC

@@ -86,6 +86,8 @@ public:
         return call("set_buffer_space", l1, l0c, ub, bt);
     }
     int32_t SetTraverse(MatrixTraverse traverse) { return call("set_traverse", traverse); }
+    int32_t SetScaleAType(TPosition, CubeFormat, bool = false) { return call("set_scale_type"); }
+    int32_t SetScaleBType(TPosition, CubeFormat, bool = true) { return call("set_scale_type"); }
     int32_t SetMadType(MatrixMadType type) { return call("set_mad_type", type); }
     int32_t SetSparse(bool isSparse = false) { return call("set_sparse", isSparse); }
     int32_t SetSplitRange(int32_t = -1, int32_t = -1, int32_t = -1, int32_t = -1, int32_t = -1, int32_t = -1) {

@@ -1,5 +1,7 @@
 // What the vector library's generated size helpers stand on.
 #pragma once
+#include <array>
+
 #include "ascsim/vector_types.h"
 #include "graph/tensor.h"
 #include "tiling/platform/platform_ascendc.h"

@@ -5,7 +5,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t VECTOR_ABI_VERSION = 1;
+constexpr uint64_t VECTOR_ABI_VERSION = 2;
 constexpr int REGISTER_BYTES = 256, WARP = 32;
 
 // Programs cast freely between registers of different types, so all types have this one layout.
@@ -101,6 +101,7 @@ struct BlockCall {
     Extents threads, block, grid;
     Extents *thread_index, *thread_count, *block_index, *block_count;
     uint64_t static_bytes, dynamic_bytes; // of UB
+    bool is_whole_kernel;
 };
 
 enum class WarpOp : uint8_t { REJOIN, BALLOT, ACTIVE, SHUFFLE, SUM, MAX, MIN };
@@ -120,6 +121,7 @@ struct VectorApi {
     uint64_t (*in_warp)(WarpOp op, DType dtype, uint64_t value, int lane);
     // Comes just before the access itself.
     void (*shared_access)(const volatile void* address, size_t size, SharedAccess how);
+    void (*take_whole_ub)();
 };
 
 using ConnectVector = const VectorApi* (*)(uint64_t version);

@@ -52,8 +52,12 @@ void configure_shape(const Grid& grid, const Second& second = 0, const Third& th
 // A kernel may call another as a function.
 ASCSIM_API LaunchShape take_shape() { return api().core() ? running_shape : std::exchange(given_shape, {}); }
 
+// kernel_operator.h sets the first, by --cce-disable-vf-stack-reserved-ubuf.
+__attribute__((visibility("hidden"))) inline bool has_whole_ub, is_kernel_of_threads;
+
 ASCSIM_API void enter_kernel(const LaunchShape& shape, bool has_threads) {
-    vector_api();
+    vector_api(), is_kernel_of_threads = has_threads;
+    if (has_whole_ub) vector_api().take_whole_ub();
     running_shape = has_threads ? shape : LaunchShape{uint32_t(core().blocks * core().ratio), 0, shape.second.x};
 }
 
@@ -76,7 +80,8 @@ ASCSIM_API void run_block(dim3 threads, void (*run)(const void*), const void* bo
                          writable(blockIdx),
                          writable(gridDim),
                          last ? AscendC::TOTAL_UB_SIZE - last->view.place.address : 0,
-                         dynamic_bytes()};
+                         dynamic_bytes(),
+                         is_kernel_of_threads};
     vector_api().run_block(&call);
 }
 
