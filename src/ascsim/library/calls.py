@@ -8,6 +8,7 @@ from ascsim.device.server import server
 from ascsim.engine import kernel_calls, scripts
 from ascsim.engine.issuing import INSERTED, issue_from
 from ascsim.findings import python_sites
+from ascsim.isa import arch_of
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel import core
 from ascsim.kernel.core import Op
@@ -23,7 +24,7 @@ _BARRIERS = {
 
 def on_registers() -> bool:
     """Whether the chip's library is made of vector functions."""
-    return server.run.arch.has_vector_functions
+    return (server.run.arch if kernel_calls.in_kernel() else arch_of(server.platform())).has_vector_functions
 
 
 def named(name: str) -> Callable[[Function], Function]:

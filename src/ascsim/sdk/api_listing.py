@@ -95,7 +95,7 @@ def describe(arch: Arch, name: str) -> str:
     """Empty for a name that is not simulated."""
     functions = (*arch.functions, *c_functions(arch), *raw_functions(arch))
     overloads = [function for function in functions if function.name == name]
-    is_declared, overloads = overloads or name in vector.described(), _simulated(arch, overloads)
+    is_declared, overloads = overloads or name in vector.described(arch), _simulated(arch, overloads)
     entries = [entry for function in overloads for entry in _issued(arch, function) if "internal" not in entry.traits]
     lines = [signatures.declaration(arch, function) for function in overloads]
     if entries:

@@ -115,7 +115,7 @@ class Cube:
         forms = [_with_places(job, owners.formed) for job in jobs]
         key = (
             call,
-            type(lowering),
+            lowering.to_nz,
             self._state,
             lowering.is_new_call,
             goes_on,
