@@ -121,3 +121,9 @@ def test_the_soc_command(workspace):
     chip = json.loads(workspace.ascsim("soc", "Ascend910B3", "--json").out)
     assert (chip["device_info"]["AICORE_CNT"], chip["device_info"]["VEC_FREQ"]) == ("20", None)
     assert chip["instructions"]["ai_core"]["Intrinsic_vexp"] == "float16,float32"
+
+
+def test_an_instructions_types_are_a_figure_under_its_name():
+    """Tiling code tells the chip's generation by this."""
+    entry = ("AICoreintrinsicDtypeMap", "Intrinsic_fix_pipe_l0c2out")
+    assert (Platform("Ascend910B1").figure(*entry), Platform("Ascend310P3").figure(*entry)) == ("f32,s32,f16", None)

@@ -28,6 +28,15 @@ def test_arange(dtype):
     assert_array_equal(y, np.arange(301) * 3 - 7)
 
 
+@pytest.mark.parametrize("dtype", [F16, np.int32])
+def test_a_short_arange_may_start_anywhere(dtype):
+    def body(y, tmp):
+        for row in range(4):
+            layout.arange(y[4 * row :], row, 4, 4)
+
+    assert_array_equal(run(body, [Out(16, dtype)])[0], np.arange(16).reshape(4, 4).T.ravel())
+
+
 def test_arange_in_half_adds_up_its_rounding_errors():
     [y] = run(lambda y, tmp: layout.arange(y, 1, 0.3, 500), [Out(512, F16)])
     step = F32(F16(0.3))

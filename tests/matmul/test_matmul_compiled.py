@@ -29,6 +29,11 @@ def test_a_fault_on_the_cube_core_points_at_the_users_line(workspace, case, mark
     assert (outcome.code, finding["kind"], finding["sites"][0]["line"]) == (1, "out-of-bounds", line_of(mark))
 
 
+def test_a_vector_core_may_leave_the_tiling_to_its_cube_core(workspace):
+    outcome = run(workspace, "cube's tiling")
+    assert (outcome.code, outcome.kinds) == (0, []), outcome.err
+
+
 def test_an_option_that_is_not_simulated_exits_3(workspace):
     outcome = run(workspace, "relu")
     assert outcome.code == 3

@@ -39,7 +39,7 @@ def rng():
     return np.random.default_rng(8)
 
 
-@pytest.mark.parametrize("form", ["sync", "async", "from the workspace"])
+@pytest.mark.parametrize("form", ["sync", "async", "from the workspace", "ended early"])
 @pytest.mark.parametrize("traverse", [1, 2])
 def test_blocks_reach_ub_in_the_tilings_order(rng, form, traverse):
     m, n, k = 40, 52, 70
@@ -64,6 +64,8 @@ def test_blocks_reach_ub_in_the_tilings_order(rng, form, traverse):
                 matmul.get_tensor_c(block, en_sequential_write=True, sync=form == "sync")
             copy_out(tensor(c)[core * m * n + done :], block, count)
             done += count
+            if form == "ended early":
+                matmul.end()
 
     assert_clean(launch(body, *halves(a, b), c, extra=np.zeros(2 * m * n, np.float32), mixed=True))
     for result, product in zip(c, (a @ b).reshape(2, m, n), strict=True):

@@ -7,6 +7,7 @@ import ascsim
 FILES = {
     "common/inc/op_kernel/step.h": "constexpr int STEP = 100;",
     "common/src/op_host/blocks.cpp": "int Blocks() { return 1; }",
+    "loss/thin/older/blocks.cpp": "int Blocks() { return IN_ANOTHER_CONFIGURATION; }",
     "loss/thin/CMakeLists.txt": "add_dependent_ops(middle)\nadd_kernel_sources(IMPL_MODE high_precision)",
     "loss/thin/op_host/thin_def.cpp": """
 #include "register/op_def_registry.h"
@@ -38,7 +39,8 @@ __global__ __aicore__ void thin(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR
 """,
     "math/middle/op_host/CMakeLists.txt": "add_modules_sources(OPTYPE middle DEPENDENCIES base)",
     "math/middle/op_host/middle.cpp": "#error nothing needs this file",
-    "math/middle/op_host/blocks.h": "int Blocks();",
+    "math/middle/op_host/blocks.h": "int Blocks();\nbool IsOlderChip();",
+    "math/base/op_host/arch20/older.cpp": "bool IsOlderChip() { return false; }",
     "math/base/op_host/base_tiling.cpp": """
 #include "blocks.h"
 #include "register/op_impl_registry.h"
@@ -47,14 +49,18 @@ static ge::graphStatus Tile(gert::TilingContext* context) {
     const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
     if (chip.GetSocVersion() == platform_ascendc::SocVersion::ASCEND910_93 || chip.GetCurNpuArch() == NpuArch::DAV_5102)
         return ge::GRAPH_NULL_PTR;
+    if (IsOlderChip())
+        return ge::GRAPH_NULL_PTR;
     context->GetRawTilingData()->Append(*context->GetAttrs()->GetFloat(0));
     return context->SetBlockDim(string(Blocks(), ' ').size());
 }
 IMPL_OP_OPTILING(Thin).Tiling(Tile);
 """,
     "math/shared/op_kernel/add.h": """
+#include "platform/platform_infos_def.h"
 #include "kernel_operator.h"
 #include "../inc/step.h"
+using complex64 = uint64_t;
 template <class T> __aicore__ inline void Add(T* x, T* y, float step) {
     *y = float(*x) + STEP * step;
     AscendC::GlobalTensor<T> any;

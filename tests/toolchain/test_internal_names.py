@@ -47,6 +47,15 @@ def test_every_kernel_side_header_can_be_included(workspace):
     assert (outcome.code, outcome.out, outcome.kinds) == (0, "5.000000 1.000000 256\n", []), outcome.err
 
 
+def test_the_hosts_small_floats_round_each_step(workspace):
+    source = """#include <cstdio>
+#include "opdev/fp16_t.h"
+template <class T> float lost(T large) { return (large + T(1.0f)) - large; }
+int main() { printf("%g %g %g", lost<op::fp16_t>(2048), lost<op::bfloat16>(256), op::fp16_t(2048) + 1.0f); }"""
+    workspace.write("main.cpp", source)
+    assert workspace.run("main.cpp").out == "0 0 2049"
+
+
 def test_a_header_that_the_toolkit_lacks_is_an_error(workspace):
     outcome = workspace.program('#include "kernel_operator_vec_nothing_intf.h"\n' + MAIN)
     assert outcome.code == 2
@@ -59,8 +68,9 @@ def test_a_header_that_the_toolkit_lacks_is_an_error(workspace):
         ("__global__ __vector__ void probe() { if (block_idx) get_pc(); st_atomic<int>(1, nullptr); }", "st_atomic"),
         ("__global__ __vector__ void probe() { set_ctrl(sbitset1(get_ctrl(), 53)); }", "set_ctrl of a bit"),
         (POLICY, "a Matmul policy with its own CopyCubeInA"),
+        ('#include "atvoss/util/dag.h"\n__global__ __vector__ void probe() {}', "atvoss/util/dag.h"),
     ],
-    ids=["intrinsic", "mode", "policy"],
+    ids=["intrinsic", "mode", "policy", "header"],
 )
 def test_what_is_only_declared_stops_when_it_runs(workspace, source, name):
     outcome = workspace.program(source + MAIN)

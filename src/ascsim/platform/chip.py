@@ -63,7 +63,10 @@ class Platform:
         return self._sections["version"]["SoC_version"]
 
     def figure(self, section: str, key: str) -> str | None:
-        """The text of any ini entry, or None where the chip has none."""
+        """The text of any ini entry, or None where the chip has none. An instruction's types go by its name too."""
+        for core, table in catalog.INSTRUCTION_SECTIONS.items():
+            if section == table and key in self._instructions[core]:
+                return self._instructions[core][key]
         return self._sections.get(section, {}).get(key)
 
     def device_info(self, key: str) -> str:

@@ -58,7 +58,7 @@ ALIASES = {
     "ascsim/host/helpers.h": [
         *(f"{top}util/{name}.h" for top in ("", "op_host/", "op_common/op_host/") for name in _UTILITIES.split()),
         *(f"{top}{name}.h" for top in ("", "op_host/", "op_common/op_host/") for name in _HELPERS.split()),
-        "atvoss/elewise/elewise_tiling.h",
+        *("atvoss/elewise/elewise_tiling.h", "atvoss/reduce/reduce_tiling.h"),
     ],
     "ascsim/host/context_builder.h": [f"{top}context/context_builder.h" for top in ("tiling/", "utils/")],
     "ascsim/template_keys.h": [
@@ -68,6 +68,8 @@ ALIASES = {
         f"{top}op_kernel/{name}_util.h" for top in ("", "op_common/") for name in ("math", "platform")
     ],
 }
+# Some operators' kernels include these, and can use nothing of them. There DT_FLOAT and its kin are macros.
+_IDLE_IN_KERNELS = ("ascsim/host/platform.h", "ascsim/host/registries.h")
 _COMPLAINTS = {"SHAPE": "shape", "SHAPEDIM": "rank", "SHAPESIZE": "size", "FORMAT": "format", "DTYPE": "type"}
 _COMPLAINTS |= {"TENSORNUM": "tensor count", "VALUE": "value", "LISTSIZE": "length", "STRIDE": "stride"}
 
@@ -114,4 +116,9 @@ def generate() -> dict[str, str]:
         enums = f'#pragma push_macro("{name}")\n#undef {name}\n{enums}#pragma pop_macro("{name}")\n'
     files = {"ascsim/graph_enums.h": enums, "ascsim/graph_macros.h": "".join(macros)}
     files["ascsim/host/log_forms.h"] = _log_forms()
-    return files | {alias: f'#include "{name}"\n' for name, aliases in ALIASES.items() for alias in aliases}
+    for name, aliases in ALIASES.items():
+        text = f'#include "{name}"\n'
+        files |= dict.fromkeys(
+            aliases, f"#ifndef ASCENDC_TPL_KERNEL\n{text}#endif\n" if name in _IDLE_IN_KERNELS else text
+        )
+    return files

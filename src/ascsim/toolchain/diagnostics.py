@@ -33,7 +33,8 @@ def _missing(output: str) -> list[str]:
     return [
         name
         for name in names
-        if {name, name.removesuffix("_sync")} & vendor_names() and name not in home().simulated_names()
+        if {name, name.removesuffix("_sync"), f"{name.partition('/')[0]}/"} & vendor_names()
+        and name not in home().simulated_names()
     ]
 
 

@@ -8,6 +8,7 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+from ascsim.device import launch_scope
 from ascsim.engine import kernel_calls
 from ascsim.engine.issuing import Operand
 from ascsim.errors import Unsupported
@@ -93,6 +94,7 @@ class Product(Sequencing):
 
     def _restart(self) -> None:
         self._round: tuple[Job, collections.deque[Tile]] | None = None
+        self._is_ahead = False  # whether the round was computed at its first Iterate
         # The results of an asynchronous call that are still to be fetched: each one's place and bytes.
         self._results: collections.deque[tuple[Ticket | None, Operand, tuple[int, int, int]]] = collections.deque()
 
@@ -218,7 +220,7 @@ class Product(Sequencing):
             misuse("NBuffer33MatmulPolicy has no Iterate", "use IterateAll")
         if self._round is None:
             job = self._delivered(self._begin("Iterate", IterateMode.ITERATE_MODE_NORMAL, stays_open=bool(sync)))
-            self._round = job, collections.deque(tiles_of(job, self._policy))
+            self._round, self._is_ahead = (job, collections.deque(tiles_of(job, self._policy))), False
         elif self._has_changed and not self._is_remote:
             self._round = self._delivered(self._job()), self._round[1]
         job, tiles = self._round
@@ -246,7 +248,7 @@ class Product(Sequencing):
         return self._workspace or misuse(f"{call} keeps its results in a workspace", "call SetWorkspace first")
 
     def _compute_ahead(self, job: Job, tiles: list[Tile]) -> None:
-        space = self._own_workspace("an asynchronous Iterate")
+        space, self._is_ahead = self._own_workspace("an asynchronous Iterate"), True
         lengths = [job.result_bytes(tile) for tile in tiles]
         places = [space.moved(offset) for offset in itertools.accumulate(lengths[:-1], initial=0)]
         works = (
@@ -507,11 +509,29 @@ class Product(Sequencing):
 
     @named("End")
     def end(self) -> None:
+        # The cube core ends an asynchronous product by itself, and its results can still be fetched.
+        if self._is_ahead:
+            return
         self._restart()
         self._last = None
         self._note_end()
         if self._role is Role.WORKS or links.own_line().is_open:
             self._do(Cube.end)
+
+
+def _tilings(pairs: Sequence[tuple[Product, Any]]) -> list[Any]:
+    """The cube core works by the tilings that it has registered, so a vector core may leave its own out."""
+    block, *_, is_cube = kernel_calls.core_info()[:5]
+    own, key = [tiling for _, tiling in pairs], ("registered tilings", block)
+    if is_cube:
+        launch_scope.kept[key] = own
+    if is_cube or pairs[0][0].is_cube_only or pairs[0][0].is_dual or all(own):
+        return own
+    if key not in launch_scope.kept:
+        links.own_line().call(lambda cube: None, holds=None)
+    return [
+        tiling or served for tiling, served in zip(own, [*launch_scope.kept[key], *[None] * len(own)], strict=False)
+    ]
 
 
 @named("the Matmul's registration")
@@ -528,7 +548,7 @@ def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
         if not first.is_dual and not first._is_direct:
             workspace.check_for_messages()
         links.own_line().open()
-    for product, tiling in pairs:
+    for (product, _), tiling in zip(pairs, _tilings(pairs), strict=True):
         if tiling or product.has_whole_tiling():
             product.adopt(tiling)
     if first.is_cube_only or first.is_dual or not is_cube:

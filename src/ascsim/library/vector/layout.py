@@ -73,9 +73,15 @@ def copy_elements(work: Work, dst: Tile, src: Tile, row_step: int, col_step: int
 
 @api("Arange ArithProgression")
 def arange(dst: Tensor, first: Number, step: Number, count: Int32) -> Mask | None:
-    """Past one block it writes whole blocks."""
+    """Past one block it writes whole blocks. Up to one it stores scalars, so `dst` may then start anywhere."""
     require_types(dst, *FLOATS, int16, int32)
     block, first, step = tiles.per_block(dst.dtype), dst.dtype.narrow(first), dst.dtype.narrow(step)
+    if count <= block and not calls.on_registers():
+        calls.order("V_S")
+        for index in range(count):
+            dst.set_value(index, first + (float32.narrow(step * index) if dst.dtype in FLOATS else step * index))
+        calls.order("S_V")
+        return None
     values = Tile.of(dst, 1, align(count, block) if count > block else count)
     reach = abs(first) + max(abs(step), 1) * values.cols
     if dst.dtype in FLOATS and (first % 1 or step % 1 or reach > (2048 if dst.dtype is float16 else 1 << 24)):

@@ -38,9 +38,19 @@ class Node:
 NODES = [Node("", "")]
 
 
+def _copied(number: int) -> int:
+    node = NODES[number]
+    parts = {key: _copied(part) for key, part in node.parts.items()}
+    NODES.append(Node(node.role, node.name, dict(node.calls), parts, dict(node.entries)))
+    return len(NODES) - 1
+
+
 def tell(number: int, method: str, *values: Any) -> int:
     node = NODES[number]
-    if method in ("AddConfig", "ExtendCfgInfo"):
+    if method == "AddConfig":
+        # It is taken by value, and may then be changed for another chip.
+        node.entries[values[0]] = _copied(values[1])
+    elif method == "ExtendCfgInfo":
         node.entries[values[0]] = values[1]
     elif method == "DataDependency":
         node.calls.setdefault(method, []).extend(values[0])

@@ -75,7 +75,7 @@ def promote(*codes: int) -> int:
     return TYPES[_MEETINGS.get((narrow, wide), wide)].code
 
 
-def encode_key(declared: list[tuple[str, str, list[int]]], *values: int) -> int:
+def encode_key(declared: list[tuple[str, str, list[int]]], values: list[int]) -> int:
     fields = [keys.field(*field) for field in declared]
     try:
         return keys.encode(fields, values)

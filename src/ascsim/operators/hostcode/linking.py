@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from ascsim.cxx.symbols import qualified_name
-from ascsim.errors import InvalidInput
+from ascsim.errors import Error, InvalidInput
 from ascsim.host import libc
 from ascsim.operators.hostcode import host_compiler
 from ascsim.toolchain import cache, compiler, diagnostics, processes
@@ -22,7 +22,12 @@ _TOOLKITS_NAMESPACES = {"l0op", "op", "ge", "gert", "fe", "error_message", "tuni
 _TUNING_REGISTRATION = re.compile(r"tuningtiling::(\w+::RegisterTilingData|(\w+Registry\w*)::\2)$")
 
 # What these then answer: that all is ready, and that there is no such entry.
-_WITHOUT_A_BANK = {"optiling::TilingPrepareForOpCache": 1, "RuntimeKb::QueryBank": 1}
+_WITHOUT_A_BANK = {
+    "optiling::TilingPrepareForOpCache": 1,
+    "RuntimeKb::QueryBank": 1,
+    "optiling::GenWqbmmTiling": 0,
+    "optiling::CheckSupportConditionQbmm": 0,
+}
 # The toolkit's closed searches for tilings.
 _CLOSED = (
     "GenTiling",
@@ -82,13 +87,22 @@ def build(
     def linked() -> Path:
         return compiler.link(objects, is_executable=False, flags=["-Wl,--gc-sections"])
 
+    def tried(source: Path) -> list[Path]:
+        """It may belong to another configuration of the repository, and not build in this one."""
+        try:
+            return [] if source in failures else compiled([source])
+        except Error as error:
+            failures[source] = error
+            return []
+
+    failures: dict[Path, Error] = {}
     objects, used = compiled([*sources, home().include / "ascsim/host/entry.cpp"]), set(sources)
     while missing := _missing(linked()):
         absent, added = {}, list[Path]()
         for symbol in missing:
             ours, foreign = find(name := _name_of(symbol))
             for source in [None, *[path for path in ours if path not in used][:_MOST_TRIES]]:
-                offered = compiled([source]) if source else added
+                offered = tried(source) if source else added
                 if any(symbol in _symbols(each, "--defined-only") for each in offered):
                     added += offered if source else []
                     used |= {source} if source else set()
@@ -96,7 +110,8 @@ def build(
             else:
                 is_real = name[0] in _TOOLKITS_NAMESPACES or name[-1] in (*_CLOSED, *diagnostics.vendor_names())
                 if not (foreign or is_real or name[0].startswith("aclnn")):
-                    raise InvalidInput(f"the host code uses {'::'.join(name)}, which none of its sources defines")
+                    undefined = InvalidInput(f"the host code uses {'::'.join(name)}, which none of its sources defines")
+                    raise next((failures[path] for path in ours if path in failures), undefined)
                 absent[symbol] = "::".join(name) + ", which is for another chip," * bool(foreign)
         objects += added or compiled([_stand_ins(absent)])
     return linked()

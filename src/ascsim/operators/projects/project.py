@@ -196,7 +196,10 @@ class Project:
         found = self.repository.defining(name, self.folder)
         found = [path for path in found if ("op_api" in path.parts) <= is_api and not (is_api and "stub" in path.parts)]
         foreign = [path for path in found if self.repository.is_foreign(path, self.arch)]
-        return [path for path in found if path not in foreign], foreign
+        # Code for every chip may ask another chip's whether the call is its own.
+        question = re.compile(rb"\bbool\s+%s\s*\(" % re.escape(name[-1].encode()))
+        asked = [path for path in foreign if question.search(path.read_bytes())]
+        return [path for path in found if path not in foreign] + asked, foreign
 
     def host_definitions(self, name: list[str]) -> tuple[list[Path], list[Path]]:
         """The sources that may define what has this qualified name: this chip's, and the others'."""

@@ -243,8 +243,8 @@ class Rules:
             return False
         if target.is_default_method() or body.is_default_method() or is_lambda(target):
             return False
-        if is_a(target, "CONSTRUCTOR") and body.extent.start.offset == body.extent.end.offset - len(target.spelling):
-            return False  # inherited
+        if is_a(target, "CONSTRUCTOR") and b"(" not in self._text(body):
+            return False  # inherited, so its text is only the name after `using`
         if not self._program.has_keyword(body, b"constexpr"):
             return True
         numbers = (*cursors.INTEGERS, FLOAT, HALF)

@@ -10,7 +10,10 @@ struct Probe : OpDef {
         Output("y").DataType({ge::DT_FLOAT, ge::DT_INT32, ge::DT_FLOAT}).Format(formats);
         Attr("factor").AttrType(REQUIRED).Int();
         Attr("fault").AttrType(OPTIONAL).String("");
-        AICore().AddConfig("ascend910b");
+        OpAICoreConfig config;
+        AICore().AddConfig("ascend910b", config);
+        config.Input("x").DataType({ge::DT_FLOAT16});
+        AICore().AddConfig("ascend310p", config);
     }
 };
 OP_ADD(Probe);

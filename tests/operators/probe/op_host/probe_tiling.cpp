@@ -35,7 +35,7 @@ static ge::graphStatus TileProbe(gert::TilingContext* context) {
     tiling.cores[1] = context->GetCompileInfo<CompileInfo>()->cores;
     context->SetBlockDim(fault == "blocks" ? zero : 1);
     context->GetWorkspaceSizes(1)[0] = Ops::Base::GetWorkspaceSize(context) + (fault == "workspace" ? 0 : 4096);
-    ASCENDC_TPL_SEL_PARAM(context, context->GetInputDesc(0)->GetDataType(), *context->GetAttrs()->GetInt(0), fault == "unlisted");
+    ASCENDC_TPL_SEL_PARAM(context, context->GetInputDesc(0)->GetDataType(), *context->GetAttrs()->GetInt(0), fault == "unlisted", );
     return ge::GRAPH_SUCCESS;
 }
 IMPL_OP_OPTILING(Probe).Tiling(TileProbe, 64).TilingParse<CompileInfo>(Parse);

@@ -83,8 +83,11 @@ using half = ascsim::numbers::half;
 using bfloat16_t = ascsim::numbers::bfloat16_t;
 using float16_t = half;
 using float32_t = float;
+// On dav-2201 these names are the program's to define.
+#if __NPU_ARCH__ != 2201
 using complex32 = ascsim::numbers::Complex<half>;
 using complex64 = ascsim::numbers::Complex<float>;
+#endif
 
 namespace AscendC {
 using ::bfloat16_t, ::half, ascsim::numbers::Complex, ascsim::numbers::printf;

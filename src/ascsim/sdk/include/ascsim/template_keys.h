@@ -41,8 +41,16 @@ template <> struct Passing<KeyField> {
     static Argument of(const KeyField& field) { return {Kind::AS_ITEMS, 0, int64_t(&field), 3, int64_t(&item)}; }
 };
 
-template <class... Values> uint64_t encode_key(const std::vector<KeyField>& fields, Values... values) {
-    return call_host("operators.hostcode.host_calls:encode_key", fields, int64_t(values)...);
+struct KeyValue {
+    int64_t number;
+    template <class T> KeyValue(T given) : number(int64_t(given)) {}
+    operator int64_t() const { return number; }
+};
+
+// The values are a list, which may end in a comma.
+inline uint64_t encode_key(const std::vector<KeyField>& fields, std::initializer_list<KeyValue> values) {
+    return call_host("operators.hostcode.host_calls:encode_key", fields,
+                     std::vector<int64_t>(values.begin(), values.end()));
 }
 
 } // namespace ascsim
@@ -59,6 +67,6 @@ template <class... Values> uint64_t encode_key(const std::vector<KeyField>& fiel
 #define ASCENDC_TPL_ARGS_DECL(Type, ...)                                                                               \
     static const std::vector<::ascsim::KeyField> g_tilingDeclareParams { __VA_ARGS__ }
 #define ASCENDC_TPL_SEL(...) static_assert(true)
-#define GET_TPL_TILING_KEY(...) ::ascsim::encode_key(g_tilingDeclareParams, __VA_ARGS__)
+#define GET_TPL_TILING_KEY(...) ::ascsim::encode_key(g_tilingDeclareParams, {__VA_ARGS__})
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))
 #endif

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <iostream>
 #include <limits>
+#include <mutex>
 #include <numeric>
 #include <tuple>
 #include <unordered_set>

@@ -36,4 +36,12 @@ struct bfloat16 {
 };
 #undef ASCSIM_ASSIGNMENTS
 
+// With two operands of one of these types, each step is rounded to it.
+template <class T> using IfSmallFloat =
+    std::enable_if_t<std::is_same<T, fp16_t>::value || std::is_same<T, bfloat16>::value, T>;
+template <class T> IfSmallFloat<T> operator+(T a, T b) { return float(a) + float(b); }
+template <class T> IfSmallFloat<T> operator-(T a, T b) { return float(a) - float(b); }
+template <class T> IfSmallFloat<T> operator*(T a, T b) { return float(a) * float(b); }
+template <class T> IfSmallFloat<T> operator/(T a, T b) { return float(a) / float(b); }
+
 } // namespace op
