@@ -1,5 +1,6 @@
 """How a command ends when it is stopped. It imports little, so that it is in place before the rest is loaded."""
 
+import gc
 import signal
 import sys
 from collections.abc import Callable
@@ -31,6 +32,8 @@ def _refuse(status: str, message: object) -> NoReturn:
 
 def guarded(work: Callable[[], int | None]) -> NoReturn:
     """Gives each way in which a command can be stopped one line. `work` does its own importing."""
+    # Searching all that is imported for cycles, again and again and at the exit, takes a quarter of a small run.
+    gc.set_threshold(100_000)
     try:
         sys.exit(work())
     except KeyboardInterrupt:
@@ -43,3 +46,5 @@ def guarded(work: Callable[[], int | None]) -> NoReturn:
         if isinstance(error, ImportError) and "failed to map segment" not in str(error):
             raise
         _refuse("invalid", "there is not enough memory; free some, or raise `ulimit -v`")
+    finally:
+        gc.freeze()

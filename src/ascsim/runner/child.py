@@ -4,6 +4,7 @@ Its first argument is the request, as JSON: the `job`, the job's `details`, and 
 other arguments are the program's. Each job imports only what it needs, since every run waits for that.
 """
 
+import gc
 import json
 import os
 import sys
@@ -16,6 +17,9 @@ from ascsim.runner import noting
 
 
 def carry_out(run: shared_run.SharedRun, job: str, details: Any, arguments: list[str]) -> int:
+    # What is imported makes no garbage, and neither does the runtime of a compiled program.
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
     try:
         if job == "program":
             from ascsim.runner import hosting
@@ -23,6 +27,8 @@ def carry_out(run: shared_run.SharedRun, job: str, details: Any, arguments: list
             hosting.run_main(run, details, arguments)
         from ascsim.runner import script
 
+        gc.freeze()
+        gc.set_threshold(*usual)
         if job == "script":
             return script.watched(run, lambda: script.run_file(details, arguments[1:]))
         from ascsim.runner import operator_jobs
