@@ -29,8 +29,9 @@ add_compile_options(-Wall -ffp-contract=off -fno-math-errno -fno-trapping-math -
 
 file(GLOB ENGINE_SOURCES CONFIGURE_DEPENDS */*.cpp units/*/*.cpp)
 list(FILTER ENGINE_SOURCES EXCLUDE REGEX "kernels/kernels.cpp$")
-# An instruction passes through small functions of many files, so linking them as one matters.
-nanobind_add_module(_engine NOMINSIZE LTO ${ENGINE_SOURCES} "${GENERATED}/tables.cpp")
+# An instruction passes through small functions of many files, so linking them as one matters. Its symbols stay, for
+# profilers and for the backtrace of a crash.
+nanobind_add_module(_engine NOMINSIZE NOSTRIP LTO ${ENGINE_SOURCES} "${GENERATED}/tables.cpp")
 add_dependencies(_engine tables)
 target_link_libraries(_engine PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Call sites are found by walking frame pointers from these entries.

@@ -18,6 +18,7 @@ int64_t call_host(const char* name, const Argument* args, int count, void* frame
     const uintptr_t outer = std::exchange(calling_frame, uintptr_t(frame));
     const int64_t result = guarded(*core, [&]() -> int64_t {
         if (play_known_call(*core, name, {args, size_t(count)}, frame)) return 0;
+        if (!std::string_view(name).starts_with("library.")) host::quit_if_copy();
         return host_call(name, args, count, Sites::walk(-1, frame, core->stack_top));
     });
     return calling_frame = outer, result;
@@ -63,7 +64,8 @@ void api_raw_access(const void* pointer, size_t size, int is_write, int shares_m
     const Address address = Address(pointer);
     if (Core* core = current_core) {
         if (!is_write && size <= 8 && load_again(address, size, caller_of(frame))) return;
-        if (!arena.holds(address) && (is_kernels_own(*core, address) || shares_memory)) return;
+        if (!arena.holds(address) && is_kernels_own(*core, address, is_write)) return;
+        if (!arena.holds(address) && shares_memory) return core->launch.scouts.rule_out();
         // A pointer to nothing at all crashes, and is reported then.
         if (!arena.holds(address) && !host::is_mapped(address)) return;
         return guarded(*core,

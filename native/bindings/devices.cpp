@@ -37,6 +37,10 @@ void connect(Device& device, nb::handle on_routine, nb::handle on_finding, nb::h
         });
     };
     device.chip.show_progress = [=](int64_t ended, int64_t cores) { in_python([&] { on_progress(ended, cores); }); };
+    device.chip.between_python_steps = [](const std::function<void()>& work) {
+        // A copy must not finalise the program's garbage, which may flush or remove its files.
+        in_python([&] { work(), host::is_copy() && PyGC_Disable(); });
+    };
     device.chip.accepts_race = [=](uint32_t site, uint32_t other_site) {
         return in_python([&] { return nb::cast<bool>(accepts_race(site, other_site)); });
     };
@@ -178,7 +182,7 @@ void bind_devices(nb::module_& module) {
     device.def("set_vector_functions", [](Device& self, bool has) { self.chip.has_vector_functions = has; });
     device.def("set_peers", set_peers).def("reset_cores", reset_cores);
     module.def("mark_workspace", [](Address address) {
-        if (Allocation* allocation = running_core().device.memory.find(address)) allocation->is_workspace = true;
+        if (Allocation* allocation = running_core().device.memory.find(address)) allocation->mark_as_workspace();
     });
     module.def("device", Device::numbered, nb::rv_policy::reference);
     module.def(

@@ -63,6 +63,7 @@ NB_MODULE(_engine, module) {
     host_call = call_python;
     module.def("kernel_setup", kernel_setup).def("site", describe_site);
     bind_crashes(module);
+    module.def("quit_if_scout", host::quit_if_copy).def("scouted_blocks", [] { return Scouts::blocks_taken_over; });
     module.def("in_kernel", [] { return current_core != nullptr; });
     module.def("intern_site", [](const decltype(Site::frames)& frames) { return sites.intern({-1, frames}); });
 }

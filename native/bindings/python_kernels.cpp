@@ -44,6 +44,7 @@ uintptr_t current_stack() {
     }
     const auto [known, is_new] = stack_numbers.try_emplace(stack, STACK_MARK | stacks.size());
     if (is_new) {
+        host::quit_if_copy(); // its number would mean nothing to the process
         for (const auto& [code, offset] : stack) Py_INCREF(code);
         stacks.push_back(&known->first);
     }

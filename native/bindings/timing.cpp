@@ -61,6 +61,8 @@ void bind_timing(nb::module_& module) {
     nb::class_<L2>(module, "L2").def(nb::init<int64_t>());
     nb::class_<Recording>(module, "Recording")
         .def("replay", replay_for_python, nb::arg("rates"), nb::arg("l2").none(), nb::arg("max_events"))
+        .def("digest", &Recording::digest)
+        .def_ro("entries", &Recording::entries)
         .def("repaired_end", repaired_end);
 }
 

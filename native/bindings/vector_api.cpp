@@ -100,7 +100,7 @@ void raw_access(const void* pointer, size_t size, int is_write, int shares_memor
     VectorFunction* function = running_function();
     if (!function) return plain.raw_access(pointer, size, is_write, shares_memory);
     if (!arena.holds(address) &&
-        (is_kernels_own(*function->core, address) || shares_memory || !host::is_mapped(address)))
+        (is_kernels_own(*function->core, address, is_write) || shares_memory || !host::is_mapped(address)))
         return;
     if (is_write && function->block.is_signal() && size <= 8 && address % size == 0)
         return access_shared(pointer, size, SharedAccess::VOLATILE_STORE, frame);

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "host/copies.h"
+
 namespace ascsim {
 
 Site Sites::walk(int op, void* frame, uintptr_t stack_top) {
@@ -39,6 +41,7 @@ void Findings::add(std::string_view rule, uint32_t site, uint32_t other_site, in
                    const Texts& texts, bool stops) {
     auto found = seen_.find(std::tuple(site, other_site, stops, rule));
     if (found == seen_.end()) {
+        host::quit_if_copy();
         const Finding first{std::string(rule), site, other_site, texts, stops};
         found = seen_.emplace(std::tuple(site, other_site, stops, first.rule), first).first;
         on_first(first, core, facts);

@@ -2,7 +2,9 @@
 #pragma once
 #include <functional>
 #include <map>
+#include <ranges>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -31,6 +33,7 @@ public:
     }
     uint32_t intern(const Site& site);
     const Site& operator[](uint32_t id) const { return sites_.at(id); }
+    std::span<const Site> all() const { return sites_; }
 
 private:
     template <class Visit>
@@ -80,6 +83,7 @@ public:
         add(rule, site, other_site, core, facts, {}, true);
     }
     std::vector<Finding> take();
+    auto seen() { return std::views::values(seen_); }
 
 private:
     std::map<std::tuple<uint32_t, uint32_t, bool, std::string>, Finding, std::less<>> seen_;

@@ -38,6 +38,13 @@ void Footprint::add(Span span, uint32_t site) {
     if (walks_.size() > std::max<size_t>(256, 2 * merged_size_)) merge(walks_), merged_size_ = walks_.size();
 }
 
+void Footprint::add(const Walk& walk) {
+    const int64_t across = (walk.times - 1) * walk.step, along = (walk.span.count - 1) * walk.span.stride;
+    const Address first = walk.span.offset + std::min<int64_t>(across, 0) + std::min<int64_t>(along, 0);
+    low = std::min(low, first), high = std::max(high, first + std::abs(across) + std::abs(along) + walk.span.length);
+    walks_.push_back(walk);
+}
+
 void Footprint::merge(std::vector<Walk>& walks) {
     std::vector<Walk> parts;
     for (const Walk& walk : walks) {

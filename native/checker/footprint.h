@@ -17,16 +17,6 @@ public:
         uint32_t site;
     };
 
-    Address low = ~0ull, high = 0;
-
-    // The span's offset is an address.
-    void add(Span span, uint32_t site);
-    // In order of site and then of address. Those of one site do not touch each other.
-    std::vector<Run> runs() const;
-    size_t size() const { return walks_.size(); }
-    bool operator==(const Footprint& other) const { return walks_ == other.walks_; }
-
-private:
     // A span, `times` over, each `step` bytes after the one before.
     struct Walk {
         uint32_t site;
@@ -37,6 +27,19 @@ private:
         template <class Visit> void visit(Visit visit) const;
         auto operator<=>(const Walk&) const = default;
     };
+
+    Address low = ~0ull, high = 0;
+
+    // The span's offset is an address.
+    void add(Span span, uint32_t site);
+    void add(const Walk& walk);
+    // In order of site and then of address. Those of one site do not touch each other.
+    std::vector<Run> runs() const;
+    const std::vector<Walk>& walks() const { return walks_; }
+    size_t size() const { return walks_.size(); }
+    bool operator==(const Footprint& other) const { return walks_ == other.walks_; }
+
+private:
     static void merge(std::vector<Walk>& walks);
 
     std::vector<Walk> walks_;

@@ -64,7 +64,7 @@ void Step::touch(int operand, Spans spans, bool writes) {
                              writes * STORES | tensor.bypasses_l2 * BYPASSES_L2);
         if (core.launch.plan.closure_size && core.chip.check) note_footprint(tensor, spans, writes);
         if (writes) {
-            ++core.launch.global_version;
+            ++core.launch.global_version, core.launch.written_bytes += size;
             core.progress += std::exchange(core.last_written, tensor.address + first) != tensor.address + first;
         } else if (pipe != PIPE_S && core.launch.could_be_flags(size)) {
             access_flags |= UNCACHED;

@@ -33,14 +33,23 @@ struct Chip {
     std::function<int64_t(Step&, const int64_t* params)> run_routine;
     // Called now and then while a launch runs, on the thread that waits for it.
     std::function<void(int64_t ended_cores, int64_t cores)> show_progress;
+    // Runs the work while no other thread is running Python.
+    std::function<void(const std::function<void()>&)> between_python_steps;
     // Whether the user accepts a race between cores at these sites.
     std::function<bool(uint32_t site, uint32_t other_site)> accepts_race;
 };
+
+// Those that the manual says an earlier kernel may have changed, and that InitSocState is there to reset.
+inline constexpr Register KEPT_REGISTERS[] = {Register::mask_low,     Register::mask_high,   Register::mask_counter,
+                                              Register::atomic_op,    Register::atomic_type, Register::load_pad,
+                                              Register::load_boundary};
 
 // What a core holds between kernels: its mode registers, and the line that last set each.
 struct ModeState {
     Registers registers;
     std::array<uint32_t, sizeof(Registers) / sizeof(int64_t)> sites{};
+
+    int64_t operator[](Register name) const { return reinterpret_cast<const int64_t*>(&registers)[int(name)]; }
 };
 
 struct Device {

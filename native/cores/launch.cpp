@@ -1,6 +1,7 @@
 #include "cores/launch.h"
 #include "cores/watch.h"
 #include "host/threads.h"
+#include "kernels/kernels.h"
 #include "tracing/hooks.h"
 #include "units/cube/mmad.h"
 
@@ -13,16 +14,13 @@ struct Launch::Worker {
     Address slot;
     host::Turn turn;
     Task* task = nullptr;
+    bool has_thread = false;
     uint64_t poisoned[MEMORY_COUNT] = {}; // how much of each memory; chips differ in their sizes
 };
 
 namespace {
 
 constexpr double SECONDS_BETWEEN_NEWS = 0.25;
-// Those that the manual says an earlier kernel may have changed, and that InitSocState is there to reset.
-constexpr Register KEPT_REGISTERS[] = {Register::mask_low,     Register::mask_high,   Register::mask_counter,
-                                       Register::atomic_op,    Register::atomic_type, Register::load_pad,
-                                       Register::load_boundary};
 static_assert(ModeState().sites.size() <= 64);
 constexpr uint8_t POISON = 0xFF; // NaN in every floating type
 
@@ -57,7 +55,8 @@ void abandon(Launch& launch) {
 const bool forgets_workers = host::after_fork([] {
     if (current_core) return;
     if (running_launch) abandon(*std::exchange(running_launch, nullptr));
-    std::construct_at(&idle_workers), worker_count = 0, launch_done = {};
+    std::construct_at(&idle_workers), worker_count = 0, std::construct_at(&launch_done);
+    are_processors_taken = false;
 });
 
 } // namespace
@@ -102,7 +101,7 @@ void Launch::run() {
     if (plan.closure_size && chip.check) watch_a_kernel();
     wake(pick());
     while (!launch_done.take_within(SECONDS_BETWEEN_NEWS)) chip.show_progress(ended_cores_, core_count());
-    watch_the_host();
+    scouts.rule_out(), watch_the_host();
     running_thread = 0;
     settle_doubts();
     if (!stopped) check_counters();
@@ -113,6 +112,11 @@ void Launch::run() {
         recording->footprint.emplace_back(std::min(allocation->reads.low, allocation->writes.low) - device.memory.start,
                                           std::max(allocation->reads.high, allocation->writes.high) -
                                               device.memory.start);
+    measure_checker();
+}
+
+void Launch::measure_checker() {
+    if (checker_bytes) return;
     checker_bytes = device.history.size();
     for (const Allocation* allocation : allocations) checker_bytes += allocation->log.size();
 }
@@ -127,13 +131,13 @@ void Launch::drop_recording() {
     recording.reset();
 }
 
-// Blocks are dealt to the chip's cores in turn. A graph's tasks set up their own cores.
-ModeState* Launch::modes_of(const Core& core) {
+// Blocks are dealt to the chip's cores in turn.
+ModeState* Launch::modes_of(int64_t block, int index) {
     if (plan.tasks) return nullptr;
-    const int64_t place = core.info.block % room();
-    if (core.info.is_cube) return &device.cube_modes[place];
+    const int64_t place = block % room();
+    if (index < cube_cores) return &device.cube_modes[place];
     // A cube core's partners are the pair beside it, even where the kernel uses only one.
-    return &device.vector_modes[(place * (cube_cores ? 2 : 1) + core.info.sub_block) % chip.vector_cores];
+    return &device.vector_modes[(place * (cube_cores ? 2 : 1) + index - cube_cores) % chip.vector_cores];
 }
 
 Launch::Task* Launch::pick() {
@@ -141,7 +145,7 @@ Launch::Task* Launch::pick() {
         const auto found = std::ranges::find_if(resident_, wanted);
         return found == resident_.end() ? nullptr : &*found;
     };
-    if (stopped) return first([](const Task& task) { return task.worker; });
+    if (stopped) return scouts.rule_out(), first([](const Task& task) { return task.worker; });
     if (Task* task = first([](const Task& t) { return !t.polled_version && (!t.ready || t.ready()); })) {
         if (task->worker || uint64_t(std::ranges::count_if(resident_, &Task::worker)) < arena.slots) return task;
         device.findings.add("unsupported.address_space", plan.site, 0, -1, {{"value", arena.slots}});
@@ -149,7 +153,9 @@ Launch::Task* Launch::pick() {
     }
 
     if (plan.tasks && resident_.empty()) return start_graph_task();
+    if (resident_.empty() && next_block_) measure_checker(), next_block_ = scouts.choose_block(next_block_);
     if (!plan.tasks && next_block_ < plan.blocks && std::ssize(unfinished_) < room()) {
+        if (!resident_.empty()) scouts.rule_out();
         const int64_t block = next_block_++;
         unfinished_[block] = cores_per_block();
         for (int i = 0; i < cores_per_block(); ++i) {
@@ -216,16 +222,19 @@ void Launch::wake(Task* task) {
     if (!task) return launch_done.give();
     if (!task->worker) {
         if (idle_workers.empty()) {
-            Worker* worker = new Worker{arena.base + SLOT_SIZE * worker_count++};
-            arena.commit(worker->slot, SLOT_USED);
-            std::thread(work, worker).detach();
-            idle_workers.push_back(worker);
+            idle_workers.push_back(new Worker{arena.base + SLOT_SIZE * worker_count++});
+            arena.commit(idle_workers.back()->slot, SLOT_USED);
         }
         task->worker = idle_workers.back();
+        if (!std::exchange(task->worker->has_thread, true)) std::thread(work, task->worker).detach();
         idle_workers.pop_back();
         task->worker->task = task;
     }
     task->worker->turn.give();
+}
+
+void Launch::forget_threads() {
+    for (Worker* worker : idle_workers) worker->has_thread = false, std::construct_at(&worker->turn);
 }
 
 void Launch::work(Worker* worker) {
@@ -252,10 +261,9 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     running_thread = pthread_self();
     current_core = &core;
     trace_start_of_core(core);
-    ModeState* const modes = modes_of(core);
+    ModeState* const modes = modes_of(core.info.block, core.id % cores_per_block());
     for (const Register name : modes ? KEPT_REGISTERS : std::span<const Register>())
-        if (const int64_t left = reinterpret_cast<const int64_t*>(&modes->registers)[int(name)];
-            left != core.register_at(name))
+        if (const int64_t left = (*modes)[name]; left != core.register_at(name))
             core.set_register(name, left, modes->sites[int(name)]), core.inherited |= 1ull << int(name);
     try {
         if (!_setjmp(core.exit)) (core.info.is_cube ? plan.run_on_cube : plan.run_on_vector)(plan.closure);
@@ -266,7 +274,7 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     core.close_windows();
     if (core.spin) core.end_spin();
     trace_end_of_core(core);
-    if (Allocation* workspace = device.memory.find(Address(core.info.workspace))) workspace->is_workspace = true;
+    if (Allocation* workspace = device.memory.find(Address(core.info.workspace))) workspace->mark_as_workspace();
     current_core = nullptr;
     // A core that has faulted is reset.
     if (modes) *modes = stopped ? ModeState() : ModeState{core.registers, core.register_sites};

@@ -1,4 +1,4 @@
-// One run of a kernel on all its cores. Exactly one core runs at a time, until it finishes or has to wait.
+// One run of a kernel on all its cores. In a process, one core runs at a time, until it finishes or has to wait.
 #pragma once
 #include <atomic>
 #include <deque>
@@ -6,6 +6,7 @@
 
 #include "cores/core.h"
 #include "cores/polling.h"
+#include "cores/scouts.h"
 #include "cores/scratch.h"
 
 namespace ascsim {
@@ -59,14 +60,19 @@ public:
     const LaunchPlan plan;
     const int cube_cores, vector_cores; // of each block
     bool stopped = false;
-    int64_t instructions = 0;
-    size_t checker_bytes = 0;
+    int64_t instructions = 0, written_bytes = 0;
+    size_t checker_bytes = 0; // when all the cores that had started had first ended
+    Scouts scouts{*this};
     std::vector<Allocation*> allocations;
     std::unique_ptr<Recording> recording;
     void drop_recording();
 
     int cores_per_block() const { return cube_cores + vector_cores; }
     Core* resident(uint32_t id); // null once it has ended
+    // Of a block's core, by its place in the block. Null for a graph's tasks, which set up their own cores.
+    ModeState* modes_of(int64_t block, int index);
+    // A copy of the process has only the thread that made it.
+    static void forget_threads();
     int64_t core_count() const { return plan.blocks * cores_per_block(); }
 
     // Lets other cores run until `ready()`. If it can never be, reports `rule` and stops the launch.
@@ -84,6 +90,8 @@ public:
     void signal(Core& core, const SignalKey& key, int pipe, uint32_t site);
     void await(Core& core, const SignalKey& key, int64_t count, int64_t waiters, std::string_view rule, uint32_t site);
     void check_counters();
+    // Whether no block has left a signal for another, or has met the others at a barrier.
+    bool is_quiet() const;
 
     uint64_t global_version = 1; // rises with each write to GM
     Polling polling;
@@ -119,7 +127,7 @@ public:
     int64_t room() const;
 
 private:
-    ModeState* modes_of(const Core& core);
+    void measure_checker();
     Task* pick();
     Task* start_graph_task();
     Task& task_of(const Core& core);

@@ -99,6 +99,8 @@ static Extent extent_of(std::span<const Conflict> conflicts) {
 void Step::judge(int operand, const Access& access, int64_t size, std::span<const Conflict> conflicts) {
     const Access earlier = std::ranges::max(conflicts, {}, [](const Conflict& c) { return c.earlier.seq; }).earlier;
     Launch& launch = core.launch;
+    // What the launch has seen of other cores may decide this.
+    if (earlier.core != core.id) host::quit_if_copy();
     const bool writes = access.flags & WRITES, wrote = earlier.flags & WRITES;
 
     const char* rule = "race.pipes";

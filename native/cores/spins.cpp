@@ -10,7 +10,7 @@ constexpr int64_t UNCACHED_BUDGET = 1 << 20, CACHED_BUDGET = 1 << 25;
 constexpr int64_t LAST_PATIENCE = 2048;
 // Enough for any spin to be seen.
 constexpr int64_t SUSPECTED_READS = 1 << 18;
-constexpr int MAX_WEIGHT = 16;
+constexpr int MAX_WEIGHT = 16, BUSY_TURNS = 16;
 
 static bool has_fresh_news(const Spin& spin) { return spin.round - spin.news_round <= ROUNDS_TO_LEAVE; }
 
@@ -19,7 +19,8 @@ void Core::end_turn() {
     const int64_t work = progress + instructions + fetches;
     is_idle = std::exchange(work_at_turn, work) == work;
     if (is_idle) suspected_until = small_reads + SUSPECTED_READS;
-    launch.yield(*this);
+    // One that is getting on is seldom held up, since its block would no longer run by itself.
+    is_idle || small_reads % (BUSY_TURNS * LONGEST_TURN) == 0 ? void(launch.yield(*this)) : close_windows();
 }
 
 void Core::note_small_read(Address address, uint32_t site, bool uncached) {

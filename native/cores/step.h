@@ -136,15 +136,21 @@ inline void count_load(Core& core, OpenLine& line, Address address, uint64_t siz
     core.time_open_access(line, size);
 }
 
-// A load of up to 8 bytes that the same caller was the last to load, which the checker therefore knows of already.
+// A load of up to 8 bytes from an open line, by a caller that has loaded from that line before.
 inline bool load_again(Address address, uint64_t size, uintptr_t caller) {
     OpenLine& line = open_lines.place_of(address);
     const uint64_t offset = address - line.start, bytes = ((1ull << size) - 1) << offset % OpenLine::SIZE;
     if (offset > OpenLine::SIZE - size) return false;
-    for (const OpenLine::Use& use : std::span(line.uses, line.use_count)) {
+    const std::span uses(line.uses, line.use_count);
+    for (OpenLine::Use& use : uses) {
         if (use.caller != caller) continue;
         Core& core = *open_lines.core;
-        if (bytes & ~use.latest || core.is_at_end_of_turn()) return false;
+        if (core.is_at_end_of_turn()) return false;
+        if (bytes & ~use.latest) [[unlikely]] {
+            if (bytes & ~line.allowed[0]) return false;
+            for (OpenLine::Use& other : uses) other.latest &= other.flags & WRITES ? ~0ull : ~bytes;
+            use.bytes |= bytes, use.latest |= bytes;
+        }
         return count_load(core, line, address, size), true;
     }
     return false;

@@ -28,30 +28,36 @@ static bool is_passed(Stretch arguments, Stretch bytes) {
                                [&](Address word) { return bytes.holds(word); });
 }
 
-bool is_kernels_own(const Core& core, Address address) {
+bool is_kernels_own(const Core& core, Address address, bool writes) {
     constexpr uint64_t REACH_OF_AN_ARGUMENT = 64;
     // Addresses wrap around, so all but the stack is one stretch.
     if (const Stretch stack{host::stack_top() - host::thread_stack_size(), host::thread_stack_size()};
         stack.holds(address))
         return watch().watched = {stack.start + stack.size, -stack.size}, true;
     // The library hands a callback its arguments on the heap.
-    if (core.callbacks) return true;
+    if (core.callbacks) return core.launch.scouts.rule_out(), true;
 
     const Stretch arguments{Address(core.launch.plan.closure), core.launch.plan.closure_size};
     Stretch own = arguments.holds(address) ? arguments : Stretch{Address(&core.info), sizeof core.info};
+    bool is_static = false;
     if (!own.holds(address)) {
-        thread_local std::vector<Stretch> of_modules;
-        auto found = std::ranges::find_if(of_modules, [&](Stretch known) { return known.holds(address); });
+        thread_local std::vector<host::Segment> of_modules;
+        auto found = std::ranges::find_if(of_modules, [&](auto& known) { return address - known.start < known.size; });
         if (found == of_modules.end()) {
             const host::Segment segment = host::module_segment(address);
             if (!segment.size) return false;
-            found = of_modules.insert(found, {segment.start, segment.size});
+            found = of_modules.insert(found, segment);
         }
-        if (is_passed(arguments, own = *found))
+        own = {found->start, found->size}, is_static = found->holds_statics;
+        if (is_static && writes) core.launch.scouts.rule_out();
+        if (is_passed(arguments, own))
             return !is_passed(arguments, {address + 1 - REACH_OF_AN_ARGUMENT, REACH_OF_AN_ARGUMENT});
     }
-    std::shift_right(std::begin(watch().quiet), std::end(watch().quiet), 1);
-    watch().quiet[0] = own;
+    auto& quiet = watch().quiet;
+    // The last place is for loads alone, so that the first store to a static is seen.
+    if (is_static && !writes) return std::end(quiet)[-1] = own, true;
+    std::shift_right(std::begin(quiet), std::end(quiet) - 1, 1);
+    quiet[0] = own;
     return true;
 }
 

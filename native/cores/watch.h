@@ -13,6 +13,6 @@ void watch_the_host();
 
 // For an address outside the arena. The chip gives a kernel its stack, its arguments, and its module's constants and
 // statics.
-bool is_kernels_own(const Core& core, Address address);
+bool is_kernels_own(const Core& core, Address address, bool writes);
 
 } // namespace ascsim

@@ -54,6 +54,11 @@ void discard(uintptr_t start, uint64_t size) {
     if (first < last && !map(first, last - first, PROT_READ | PROT_WRITE, MAP_FIXED)) throw std::bad_alloc();
 }
 
+void prepare_to_write(uintptr_t start, uint64_t size) {
+    constexpr int POPULATE_WRITE = 23; // older headers lack it
+    if (size > 4 * PAGE_BYTES) madvise((void*)page_below(start), start + size - page_below(start), POPULATE_WRITE);
+}
+
 void prefer_huge_pages(uintptr_t start, uint64_t size, bool prefer) {
     madvise((void*)page_below(start), size, prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }
@@ -72,7 +77,8 @@ static Segment find_segment(uintptr_t address, bool may_be_writable) {
                     is_local ? uintptr_t(module->dlpi_tls_data) : module->dlpi_addr + header.p_vaddr;
                 const bool is_wanted = header.p_type == PT_LOAD ? may_be_writable || !(header.p_flags & PF_W)
                                                                 : may_be_writable && is_local;
-                if (is_wanted && found.start - start < header.p_memsz) return found = {start, header.p_memsz}, 1;
+                if (is_wanted && found.start - start < header.p_memsz)
+                    return found = {start, header.p_memsz, !is_local && header.p_flags & PF_W}, 1;
             }
             return 0;
         },

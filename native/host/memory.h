@@ -14,12 +14,15 @@ void commit(uintptr_t start, uint64_t size);
 void zero(uintptr_t start, uint64_t size);
 // For bytes that are zeros already: gives back the host's page tables too.
 void discard(uintptr_t start, uint64_t size);
+// Takes the faults of a large write at one go, where the host can.
+void prepare_to_write(uintptr_t start, uint64_t size);
 void prefer_huge_pages(uintptr_t start, uint64_t size, bool prefer = true);
 
 // A stretch of a loaded module. `size` is 0 if there is none.
 struct Segment {
     uintptr_t start = 0;
     uint64_t size = 0;
+    bool holds_statics = false; // which every thread may change
 };
 Segment read_only_segment(uintptr_t address);
 // Any of its stretches, or the calling thread's share of its thread-local variables.

@@ -4,20 +4,51 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <cstdlib>
 #include <thread>
+#include <utility>
 
 namespace ascsim::host {
 
+void Turn::give() {
+    if (const int here = sched_getcpu(), sleeper = sleeper_.exchange(0);
+        sleeper && here >= 0 && CPU_ISSET(here, &allowed_)) {
+        cpu_set_t only{};
+        CPU_SET(here, &only);
+        was_moved_ = sched_setaffinity(sleeper, sizeof only, &only) == 0;
+    }
+    sem_post(&semaphore_);
+}
+
+void Turn::lie_down() {
+    if (std::exchange(is_lying_, true)) return;
+    if (sched_getaffinity(0, sizeof allowed_, &allowed_) == 0 && CPU_COUNT(&allowed_) > 1) sleeper_ = gettid();
+}
+
+void Turn::get_up() {
+    sleeper_ = 0, is_lying_ = false;
+    if (std::exchange(was_moved_, false)) sched_setaffinity(0, sizeof allowed_, &allowed_);
+}
+
+void Turn::take() {
+    lie_down();
+    while (sem_wait(&semaphore_) != 0) {
+    }
+    get_up();
+}
+
 bool Turn::take_within(double seconds) {
+    lie_down();
     timespec end;
     clock_gettime(CLOCK_REALTIME, &end);
     const int64_t nanoseconds = end.tv_nsec + int64_t(seconds * 1e9);
     end = {end.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
     while (sem_timedwait(&semaphore_, &end) != 0)
         if (errno != EINTR) return false;
-    return true;
+    return get_up(), true;
 }
 
 uintptr_t stack_top() {
@@ -60,6 +91,7 @@ size_t thread_stack_size() {
 }
 
 int usable_processors() {
+    if (const char* asked = std::getenv("ASCSIM_THREADS")) return std::max(std::atoi(asked), 1);
     cpu_set_t cpus;
     return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : 1;
 }

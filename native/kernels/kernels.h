@@ -32,6 +32,8 @@ constexpr int64_t MAX_PIECES = 256;
 void share_out(int64_t pieces, void (*work)(const void* context, int64_t piece, int thread, bool is_its_first),
                const void* context);
 void finish_shared();
+// While whole blocks run side by side, no helper is woken.
+inline bool are_processors_taken = false;
 
 struct Kernels {
     const LaneKernel* lanes; // by signature

@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstdlib>
 #include <thread>
 #include <utility>
 
@@ -61,18 +60,17 @@ void help(int thread, int helpers) {
 }
 
 void start_helpers() {
-    const char* asked = std::getenv("ASCSIM_THREADS");
-    const int threads = std::clamp(asked ? std::atoi(asked) : host::usable_processors(), 1, MAX_THREADS);
+    const int threads = std::min(host::usable_processors(), MAX_THREADS);
     for (int thread = 1; thread < threads; ++thread) host::start_quiet_thread([=] { help(thread, threads - 1); });
 }
 
 } // namespace
 
 void share_out(int64_t count, void (*work)(const void*, int64_t, int, bool), const void* context) {
-    if (!std::exchange(has_helpers, true)) start_helpers();
+    if (!are_processors_taken && !std::exchange(has_helpers, true)) start_helpers();
     job.work = work, job.context = context, job.size = unfinished = count;
     for (int64_t piece = 0; piece < count; ++piece) pieces[piece].is_open.store(true, std::memory_order_release);
-    ++job.number, job.number.notify_all();
+    if (!are_processors_taken) ++job.number, job.number.notify_all();
 }
 
 void finish_shared() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "host/copies.h"
 #include "host/memory.h"
 
 namespace ascsim {
@@ -10,17 +11,25 @@ namespace ascsim {
 constexpr uint64_t MIB = 1 << 20, GAP_BEFORE = 2 * MIB;
 constexpr size_t REMEMBERED_FREES = 2048;
 
-void Allocation::taint(Address address, int64_t size, uint32_t store_site, bool is_filler) {
+Allocation::Taint& Allocation::taint_of_block(size_t index) {
     if (!taints) taints.reset(static_cast<Taint*>(std::calloc(ceil_div(end - start, 32), sizeof(Taint))));
     if (!taints) throw std::bad_alloc();
+    return taints[index];
+}
+
+void Allocation::taint(Address address, int64_t size, uint32_t store_site, bool is_filler) {
     const Address last = std::min<Address>(address + size, end);
     for (address = std::max(address, start); address < last;) {
         const int count = std::min<Address>(32 - address % 32, last - address);
         const uint32_t bytes = (~defined_bits(address, count) & low_bits(count)) << address % 32;
-        Taint& taint = taints[(address - start) / 32];
+        Taint& taint = taint_of_block((address - start) / 32);
         if (bytes) taint = {store_site, is_filler, taint.bytes | bytes};
         address += count;
     }
+}
+
+void Allocation::mark_as_workspace() {
+    if (!std::exchange(is_workspace, true)) host::quit_if_copy();
 }
 
 Allocation* GlobalMemory::allocate(uint64_t size, uint32_t site) {
@@ -47,6 +56,7 @@ Allocation* GlobalMemory::allocate(uint64_t size, uint32_t site) {
     Allocation& allocation = zones_[cursor_];
     allocation.start = first, allocation.end = first + size, allocation.site = site;
     allocation.zone_start = cursor_, allocation.zone_end = cursor_ = zone_end;
+    if (host::is_copy()) made_by_a_scout.push_back(&allocation);
     return &allocation;
 }
 
@@ -92,6 +102,7 @@ Address GlobalMemory::mirror_constant(Address address) {
     if (!segment.size) return 0;
     Address& copy = mirrors_[segment.start];
     if (!copy) {
+        host::quit_if_copy();
         const Allocation* allocation = allocate(segment.size, 0);
         if (!allocation) return 0;
         std::memcpy(at(copy = allocation->start), at(segment.start), segment.size);

@@ -40,8 +40,10 @@ struct Allocation {
     // may leave more.
     bool is_tight = false;
     uint32_t padding = 0;
+    void mark_as_workspace();
     uint64_t size() const { return end - start; }
     Address slack_end() const { return std::max<Address>(round_up(end, 32) + 32 * !is_tight, end + padding); }
+    Taint& taint_of_block(size_t index);
     // Filler is the rest of the one block that a short result has to be copied in.
     void taint(Address address, int64_t size, uint32_t store_site, bool is_filler = false);
 };
@@ -60,6 +62,7 @@ public:
 
     const Address start, end;         // its part of the arena
     std::vector<GlobalMemory*> peers; // which its device may address too
+    std::vector<Allocation*> made_by_a_scout;
 
     Allocation* allocate(uint64_t size, uint32_t site);
     void free(Allocation& allocation, uint32_t site);

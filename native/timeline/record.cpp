@@ -1,6 +1,7 @@
 #include "timeline/record.h"
 
 #include <algorithm>
+#include <string_view>
 #include <utility>
 
 namespace ascsim {
@@ -103,7 +104,7 @@ void Work::note_global(uint64_t offset, Span span, unsigned flags) {
     transfer.count = count;
 }
 
-CoreRecord::CoreRecord(Recording& recording, bool is_cube, uint32_t site) : is_cube(is_cube), recording_(recording) {
+CoreRecord::CoreRecord(Recording& recording, bool is_cube, uint32_t site) : CoreWork{is_cube}, recording_(recording) {
     append(PIPE_S, {}, site);
 }
 
@@ -254,9 +255,28 @@ double CoreRecord::cycles_so_far() {
 
 size_t CoreRecord::size() const {
     size_t bytes = 0;
-    for (const Lane& lane : lanes)
-        bytes += lane.entries.capacity() * sizeof(Entry) + lane.posts.capacity() * sizeof(Post);
+    for (const Lane& lane : lanes) bytes += lane.entries.size() * sizeof(Entry) + lane.posts.size() * sizeof(Post);
     return bytes;
+}
+
+uint64_t Recording::digest() const {
+    uint64_t digest = 0;
+    const auto add = [&](const auto& items) {
+        const std::span bytes = std::as_bytes(std::span(items));
+        const size_t hash =
+            bytes.empty() ? 1 : std::hash<std::string_view>()({(const char*)bytes.data(), bytes.size()});
+        digest = (digest ^ hash) * 0x9E3779B97F4A7C15, digest ^= digest >> 32;
+    };
+    add(std::array<int64_t, 3>{cube_cores, vector_cores, room}), add(gate_posts), add(footprint);
+    for (const CoreRecord& core : cores) {
+        add(std::array{core.cube_operations, core.vector_operations, core.tile_steps, core.repeats});
+        for (const Lane& lane : core.lanes) {
+            add(lane.entries);
+            if (!lane.entries.empty()) add(lane.large_advances), add(lane.used_ub);
+            add(lane.posts);
+        }
+    }
+    return digest;
 }
 
 } // namespace ascsim

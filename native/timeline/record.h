@@ -110,14 +110,18 @@ struct Issued {
 
 struct Recording;
 
-class CoreRecord {
+// What is left of a core's record once the core has ended.
+struct CoreWork {
+    bool is_cube = false;
+    Lane lanes[SLOTS];
+    double cube_operations = 0, vector_operations = 0, tile_steps = 0, repeats = 0;
+};
+
+class CoreRecord : public CoreWork {
 public:
     CoreRecord(Recording& recording, bool is_cube, uint32_t site);
 
-    bool is_cube;
-    Lane lanes[SLOTS];
     double scalar_cycles = 0; // of the open stretch
-    double cube_operations = 0, vector_operations = 0, tile_steps = 0, repeats = 0;
 
     // Compiled code adds the issue slots that it has used to `counter`. See toolchain/scalar_work.py.
     void count_from(const uint64_t* counter) { counter_ = counter, counted_ = *counter; }
@@ -164,6 +168,9 @@ private:
 
 struct Recording {
     explicit Recording(const Pricing& pricing) : pricing(pricing) {}
+
+    // Of all that a replay reads.
+    uint64_t digest() const;
 
     const Pricing& pricing;
     int64_t entries = 0;

@@ -199,6 +199,12 @@ void Launch::await(Core& core, const SignalKey& key, int64_t count, int64_t wait
     if (++signal.waited == waiters) signals.erase(key);
 }
 
+bool Launch::is_quiet() const {
+    return signals.empty() && rounds.empty() && !barrier_site &&
+           std::ranges::all_of(rendezvous, [](const auto& entry) { return entry.second.arrivals.empty(); }) &&
+           std::ranges::all_of(counters, [](const auto& entry) { return entry.second.sets == entry.second.waits; });
+}
+
 void Launch::check_counters() {
     if (!chip.check) return;
     for (const auto& [key, counter] : counters)

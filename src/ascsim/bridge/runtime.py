@@ -53,6 +53,7 @@ class Runtime:
 
     def end(self, status: str, message: str) -> NoReturn:
         """For a call that the caller cannot be allowed to get past. It ends a program, or else the launch or call."""
+        engine.quit_if_scout()
         if not server.runs_program and (failures := failures_wanted.get()) is not None:
             failures.append((status, message))
         else:

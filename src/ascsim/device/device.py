@@ -30,6 +30,7 @@ from ascsim.timing.tasks import Tasks, add_schedule
 MAX_CORES = 256  # the engine's slots
 MAX_LOCAL_MEMORY = 2 << 20
 DEFAULT_MEMORY = 64 << 30  # for a chip whose file gives none
+_SMALL_RECORD, _KEPT_ESTIMATES = 10_000, 1024
 
 
 Uses: Any = engine.Uses  # the exact bytes that some work reads and writes
@@ -191,6 +192,7 @@ class Device:
         sizes[0] += self.run.arch.has_vector_functions * self.run.arch.figures["SCRATCH_FROM_END"]
         self._native.configure(cube, vector, [0, *sizes], legal, check, pedantic, _instruction_set())
         self._timing = Timing(self.platform, on_chip, {"aic": cube, "aiv": vector}, self.options.caches)
+        self._estimates: dict[object, dict[str, Any]] = {}
         self._timing.configure(self._native, self.options.timing)
         self._configured, self.cores = (self.platform, self.options), (cube, vector)
 
@@ -256,35 +258,47 @@ class Device:
         launch.type, launch.blocks, launch.start_us = kind.name, blocks, self.time_us
         if kernel.tasks:
             kernel.tasks.describe(launch, self.platform)
-        profile = self._predict(launch, result["recording"], site, kernel.tasks) if result["recording"] else None
+        recording = result["recording"]
+        estimate, profile = self._predict(launch, recording, site, kernel.tasks) if recording else ({}, None)
         if self.options.timeline and not kernel.tasks:
             # One that was stopped has them too, since a full UB is just when they are wanted.
             watched.add_buffers(profile := profile or Profile(memory_sizes=self._memory_sizes))
-        if self.options.timing and not self.is_stopped and not result["recording"]:
+        if self.options.timing and not self.is_stopped and not recording:
             self.sink({"note": limits.untimed(kernel.name)})
-        # `asdict` of the whole would take longer than a small kernel does.
-        described = vars(launch) | {"advice": [*map(dataclasses.asdict, launch.advice)]}
-        self.sink({"launch": described} | ({"profile": profile.to_json()} if profile else {}))
+        self.sink({"launch": vars(launch) | estimate} | ({"profile": profile.to_json()} if profile else {}))
         self.written = [Written(*entry) for entry in result["written"]]
         watched.end(self.written, uses, None if result["stopped"] else again)
         if not result["barrier_site"] or blocks == 1 or kernel.schedule_mode == 1:
             return Done(uses)
         return Done(uses, Barrier((blocks * kind.cube_cores, blocks * kind.vector_cores), site))
 
-    def _predict(self, launch: Launch, recording: object, site: int, tasks: Tasks | None) -> Profile | None:
-        """Fills in the launch's times. Returns its profile, if one is wanted."""
-        timing = self._timing
-        replayed = timing.replay(recording, launch.kernel, timeline=self.options.timeline)
-        task_us = timing.fill_in(launch, replayed)
-        launch.bound, kind = bounds.bound(replayed, task_us)
-        launch.range_us = [task_us * factor for factor in timing.arch.ranges[kind]]
-        profile = timing.profile(replayed) if self.options.timeline else None
-        if tasks:
-            add_schedule(tasks, replayed, launch, profile)
-        else:
-            launch.advice = advice.advise(replayed, task_us, site)
-        self.time_us += task_us
-        return profile
+    def _predict(
+        self, launch: Launch, recording: Any, site: int, tasks: Tasks | None
+    ) -> tuple[dict[str, Any], Profile | None]:
+        """Returns the launch's fields that the timing model gives, as JSON, and its profile if one is wanted."""
+        timing, profile = self._timing, None
+        # A small launch takes longer to sum up than to run, and a loop of them leaves the same record again and again.
+        stands_alone = self.options.caches == "warm" and not (self.options.timeline or tasks)
+        key = (site, recording.digest()) if stands_alone and recording.entries < _SMALL_RECORD else None
+        if not (estimate := self._estimates.get(key)):
+            before = dict(vars(launch))
+            replayed = timing.replay(recording, launch.kernel, timeline=self.options.timeline)
+            task_us = timing.fill_in(launch, replayed)
+            launch.bound, kind = bounds.bound(replayed, task_us)
+            launch.range_us = [task_us * factor for factor in timing.arch.ranges[kind]]
+            profile = timing.profile(replayed) if self.options.timeline else None
+            if tasks:
+                add_schedule(tasks, replayed, launch, profile)
+            else:
+                launch.advice = advice.advise(replayed, task_us, site)
+            estimate = {name: value for name, value in vars(launch).items() if value is not before[name]}
+            estimate["advice"] = [*map(dataclasses.asdict, launch.advice)]
+            if key:
+                if len(self._estimates) == _KEPT_ESTIMATES:
+                    self._estimates.clear()
+                self._estimates[key] = estimate
+        self.time_us += estimate["task_us"]
+        return estimate, profile
 
     def allocate(self, size: int, site: int, padding: int = 0, is_tight: bool = False) -> int:
         """Returns 0 when the chip's memory is full. `padding` is what the allocator leaves after the bytes."""

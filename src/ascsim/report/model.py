@@ -65,7 +65,7 @@ class Launch:
     kernel: str
     cores: int
     instructions: int
-    checker_bytes: int = 0  # the memory that the race checker held at the end
+    checker_bytes: int = 0  # the memory that the race checker held when the first blocks had ended
     type: str = ""  # AIV_ONLY, AIC_ONLY, MIX_AIC_1_2 and so on
     blocks: int = 0
     # Only a tile graph has these.

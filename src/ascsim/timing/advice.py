@@ -2,6 +2,7 @@
 
 import enum
 import functools
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 from ascsim.findings.locations import site_at
@@ -71,13 +72,13 @@ class _Adviser:
         times = {line: replayed.mean_us(lost, line.is_cube) for line in replayed.lines if (lost := cycles(line))}
         is_wait = repair in (_Repair.ONE_MORE_BUFFER, _Repair.NO_BARRIERS)
         # A replay is spent only on what could gain enough.
-        if sum(times.values()) < self._least:
+        if math.fsum(times.values()) < self._least:
             return
         if self._slack({(line.is_cube, line.pipe) for line in times if not is_wait}) < self._least:
             return
         if (gain := self._gain(repair, list(times))) < self._least:
             return
-        share = gain / sum(times.values())
+        share = gain / math.fsum(times.values())
         worst = sorted(times, key=lambda line: -times[line])[:MAX_SITES]
         sites = [
             site

@@ -149,11 +149,13 @@ class Timing:
         launch.mhz, launch.record_bytes = self.mhz, result["record_bytes"]
         task_us: float = result["end"] / self.mhz + rates.completion_us
         launch.task_us = task_us
+        cores_us, pipes_us = {}, dict[str, float]()
         for kind, pipes in (("aic", self.arch.cube_core_pipes), ("aiv", self.arch.vector_core_pipes)):
             if places := replayed.places(kind):
-                launch.cores_us[kind] = statistics.fmean([*map(replayed.core_us, places)])
+                cores_us[kind] = statistics.fmean([*map(replayed.core_us, places)])
                 means = replayed.pipes_us(places, statistics.fmean)
-                launch.pipes_us |= {f"{kind}_{PIPE_NAMES[pipe]}": means[pipe] for pipe in pipes}
+                pipes_us |= {f"{kind}_{PIPE_NAMES[pipe]}": means[pipe] for pipe in pipes}
+        launch.cores_us, launch.pipes_us = cores_us, pipes_us
         launch.work = {name: result[name] for name in ("cube_ops", "vector_ops", "gm_bytes", "hbm_bytes")}
         launch.peaks = {
             "cube_ops": self._cores["aic"] * self.mhz * result["cube_ops"] / (result["tile_steps"] or 1),

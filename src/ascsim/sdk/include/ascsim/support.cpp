@@ -14,8 +14,9 @@ const ascsim::Watch nothing{}, *watch = &nothing;
 __attribute__((always_inline)) inline void see(const volatile void* pointer, size_t size, bool writes) {
     const uint64_t address = uint64_t(pointer);
     if (__builtin_expect(!watch->watched.holds(address), 1) || !size) return;
-    for (const ascsim::Stretch& quiet : watch->quiet)
-        if (quiet.holds(address)) return;
+    // The last is quiet only for loads.
+    for (int i = 0; i < 4 - writes; ++i)
+        if (watch->quiet[i].holds(address)) return;
     if (watch->pinned.holds(address) &&
         !(watch->checked[(address - watch->pinned.start) / ascsim::PINNED_GRANULE] >> writes & 1))
         return;
