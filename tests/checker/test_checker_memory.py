@@ -11,5 +11,5 @@ def test_memory_does_not_grow_with_the_instruction_count(way, check):
     assert [(report.status, report.findings) for report in reports] == [("ok", [])] * 2
     [short], [long] = (report.launches for report in reports)
     assert long.instructions == 8 * short.instructions
-    assert 0 < long.checker_bytes <= 1.1 * short.checker_bytes
+    assert 0 < long.checker_bytes <= short.checker_bytes + 8192
     assert long.checker_bytes < 1 << 20
