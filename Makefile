@@ -47,6 +47,7 @@ bench: setup
 	$(BIN)/pip install --quiet $(BENCHMARK_RIVALS)
 	@for file in $(BENCHMARKS); do echo "== $$file"; $(BIN)/python $$file || exit; done
 
-# The engine's tests, on a build of it with AddressSanitizer and UndefinedBehaviorSanitizer. It needs g++.
+# The engine's tests, on builds of it with sanitizers. It needs g++.
 sanitize: setup
 	tests/sanitize $(BIN)/python build/sanitize
+	SANITIZERS=thread tests/sanitize $(BIN)/python build/sanitize-threads
