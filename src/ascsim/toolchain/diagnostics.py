@@ -51,7 +51,10 @@ def _tidy(output: str, limit: int = MAX_LINES) -> str:
 
 def error_for(output: str) -> Error:
     error: Error = InvalidInput(f"the program does not build\n{_tidy(output)}")
-    if missing := _missing(output):
+    if found := re.search(r"atvoss/[\w/]+\.h(?=: No such file|' file not found)", output):
+        remedy = "put a checkout of it beside the repository, as opbase, or give its folder with -I"
+        error = InvalidInput(f"{found[0]} is a header of cann/opbase; {remedy}\n{_tidy(output)}")
+    elif missing := _missing(output):
         lines = _tidy(output, limit=len(output)).splitlines()
         places = dict.fromkeys(next((line for line in lines if f"{name}" in line), "") for name in missing)
         head = f"{', '.join(missing)} {'is' if len(missing) == 1 else 'are'} not simulated yet"

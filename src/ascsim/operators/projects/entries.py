@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ascsim.elements import TYPE_NAMES, TYPES, Element
 from ascsim.errors import InvalidInput, Unsupported
+from ascsim.host import libc
 from ascsim.operators.hostcode import keys
 from ascsim.tiling.formats import FORMATS
 from ascsim.toolchain import reading, rewrite
@@ -34,6 +35,11 @@ _OPERATORS: dict[type, Callable[[int, int], int]] = {
     ast.LShift: lambda value, distance: value << distance % 64,
 }
 _DECLARING = "ASCENDC_TPL_ARGS_DECL|ASCENDC_TPL_SEL|KERNEL_TASK_TYPE(?:_DEFAULT)?|REGISTER_TILING_DEFAULT"
+# A partial specialization for any T<U>, whose T may have further parameters. Our clang cannot rank it against one for a
+# given template, and the vendor's, which is older, can. Without the pack it matches the same types.
+_UNUSED_PACK = re.compile(
+    r"(template\s*<\s*(?:typename|class))\s*,\s*\w+\s*\.\.\.(?=\s*>\s*\w+\s+(\w+)\s*>\s*struct\s+\w+<\2<\w+>>)"
+)
 # From this on, a value stands for the type or format of an input or output.
 _OF_A_TENSOR = 100000000
 
@@ -193,8 +199,14 @@ def _stated_type(source: Source, key: int) -> str:
 
 def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str]]) -> str:
     """`generated` gives the tiling structs that the host defines, and the name of the one for this key."""
-    source = Source(text)
+    source = Source(_UNUSED_PACK.sub(r"\1", text))
     name, parameters = _find_kernel(source, name)
+    # A kernel such as `abs` is linked with no C library on the chip.
+    if hasattr(libc, name):
+        for index in source.find("__global__"):
+            if source.words[place := source.words.index("(", index) - 1] == name:
+                source.edits[place] = f"{name}_kernel"
+        name += "_kernel" * bool(source.edits)
     is_templated = bool(parameters) and "ASCENDC_TPL_ARGS_DECL" in text
     choice = _choice(source, key) if is_templated else _Choice([])
     if not is_templated:

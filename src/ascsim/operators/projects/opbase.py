@@ -6,11 +6,11 @@ from pathlib import Path
 from ascsim.operators.projects.repository import Repository
 from ascsim.toolchain import cache
 
-# What is taken from it, by the name under which it is included. Its other headers have counterparts in sdk/.
-_FOLDERS = {"atvoss": "pkg_inc/op_common/atvoss", "op_kernel": "include/op_common/op_kernel"}
+# What is taken from it, by the name under which it is included. Its logging gives way to that of sdk/.
+_FOLDERS = {"atvoss": "pkg_inc/op_common/atvoss", "util": "include/op_common/op_host/util"}
+_FOLDERS |= {name: f"include/op_common/{name}" for name in ("op_kernel", "op_host")}
 # The first two are where the repositories' own builds look, from their roots.
 _PLACES = ("../../ops-base", "third_party/opbase", "../opbase")
-HINT = "it is a header of cann/opbase: put a checkout of that beside the repository, as opbase, or give it with -I"
 
 
 class Opbase:
@@ -26,7 +26,7 @@ class Opbase:
                 for name, folder in _FOLDERS.items():
                     (top / name).symlink_to(self.root / folder)
 
-        return cache.entry("operators", ["opbase", self.root], link)
+        return cache.entry("operators", [self.root, *_FOLDERS], link)
 
     @property
     def links(self) -> dict[str, Path]:
@@ -36,7 +36,8 @@ class Opbase:
 
     @property
     def host_options(self) -> list[str]:
-        return [f"-I{self.includes}", *(f"-idirafter{self.root / top}" for top in ("include/op_common", "include"))]
+        # Its own log.h would bring that macro.
+        return [f"-I{self.includes}", f"-I{self.includes}/op_host", "-DOPBASE_API="]
 
 
 def find(repository: Path, includes: Sequence[Path]) -> Opbase | None:

@@ -91,6 +91,11 @@ def _needed_by(kernel_folder: Path, arch: Arch) -> set[str]:
     return {name for name in names if name.islower() and name.isidentifier()}
 
 
+def _strategies(source: Path) -> set[bytes]:
+    """The types of the operators for which it registers a way of tiling."""
+    return set(re.findall(rb'\bREGISTER_\w*TILING_TEMPLATE\w*\s*\(\s*"?(\w+)', source.read_bytes()))
+
+
 def _registered(source: Path) -> set[tuple[bytes, bytes]]:
     """Pairs of a macro and an operator's type."""
     return set(re.findall(rb"\b(OP_ADD|IMPL_OP\w*)\s*\(\s*(\w+)", source.read_bytes()))
@@ -189,7 +194,12 @@ class Project:
             for path in sources_in(folder, self.arch)
             if path not in self.host_sources
         )
-        return [path for path in others if any((b"OP_ADD", op_type) in own for _, op_type in _registered(path) - own)]
+
+        def serves(path: Path) -> set[bytes]:
+            shared = _strategies(path) if self.arch.has_vector_functions else set()
+            return shared | {op_type for _, op_type in _registered(path) - own}
+
+        return [path for path in others if any((b"OP_ADD", op_type) in own for op_type in serves(path))]
 
     def _definitions(self, name: list[str], is_api: bool) -> tuple[list[Path], list[Path]]:
         # The stubs of l0op only stand in for the toolkit's at link time, and compute nothing.

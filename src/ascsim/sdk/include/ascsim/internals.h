@@ -16,6 +16,8 @@ template <> struct SizeOfBits<int4b_t> : std::integral_constant<uint32_t, 4> {};
 namespace Std {
 template <class T, class... Others> struct is_one_of : std::bool_constant<(std::is_same_v<T, Others> || ...)> {};
 template <class T, class... Others> constexpr bool is_one_of_v = is_one_of<T, Others...>::value;
+template <class T, class U> using IsSame = std::is_same<T, U>;
+template <class...> constexpr bool always_false_v = false;
 } // namespace Std
 
 constexpr uint16_t GetffstMsg(uint16_t mode, uint16_t flagId) { return 1 | (mode & 3) << 4 | (flagId & 15) << 8; }

@@ -2,6 +2,8 @@
 #pragma once
 #include "ascsim/dav3510/threads.h"
 
+template <class T, class U> constexpr T get_repeat_ceiling(T count, U unit) { return (count + unit - 1) / unit; }
+
 namespace AscendC {
 
 using MutexID = uint8_t;

@@ -161,6 +161,33 @@ template <class T> void DeInterleave(const LocalTensor<T>& dst0, const LocalTens
     DeInterleave(dst0, dst1, src0, count), DeInterleave(dst0[count / 2], dst1[count / 2], src1, count);
 }
 
+#define ASCSIM_LIMIT(Name, of_integers, of_floats)                                                                     \
+    static constexpr T Name() {                                                                                        \
+        if constexpr (std::is_integral_v<T>) {                                                                         \
+            return std::numeric_limits<T>::of_integers();                                                              \
+        } else {                                                                                                       \
+            return __builtin_bit_cast(T, Bits(of_floats));                                                             \
+        }                                                                                                              \
+    }                                                                                                                  \
+    static void Name(const LocalTensor<T>& dst, uint32_t count) { Duplicate(dst, Name(), count); }
+template <class T> class NumericLimits {
+    using Bits = std::conditional_t<sizeof(T) == 4, uint32_t, uint16_t>;
+    static constexpr Bits SIGN = Bits(1) << (8 * sizeof(Bits) - 1);
+    static constexpr Bits LEAST_NORMAL = sizeof(T) == 4 ? 1 << 23 : std::is_same_v<T, half> ? 1 << 10 : 1 << 7;
+    static constexpr Bits INFINITE = SIGN - LEAST_NORMAL;
+
+public:
+    ASCSIM_LIMIT(Max, max, INFINITE - 1)
+    ASCSIM_LIMIT(Lowest, lowest, SIGN + INFINITE - 1)
+    ASCSIM_LIMIT(Min, min, LEAST_NORMAL)
+    ASCSIM_LIMIT(Infinity, infinity, INFINITE)
+    ASCSIM_LIMIT(NegativeInfinity, infinity, SIGN + INFINITE)
+    ASCSIM_LIMIT(QuietNaN, quiet_NaN, INFINITE + LEAST_NORMAL / 2)
+    ASCSIM_LIMIT(SignalingNaN, signaling_NaN, INFINITE + LEAST_NORMAL / 4)
+    ASCSIM_LIMIT(DeNormMin, denorm_min, 1)
+};
+#undef ASCSIM_LIMIT
+
 // The forms that take their scalar from a tensor, or take it first.
 struct BinaryConfig {
     int8_t scalarTensorIndex = 1;

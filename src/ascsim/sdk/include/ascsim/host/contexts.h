@@ -131,7 +131,10 @@ struct TilingContext : ExtendedKernelContext {
     int32_t GetDeterministicLevel() const { return 0; }
     // No tensor comes with strides.
     bool InputIsView(size_t) const { return false; }
-    const Shape* GetInputStride(size_t) const { return nullptr; }
+    bool OutputIsView(size_t) const { return false; }
+    bool DynamicInputIsView(size_t, size_t) const { return false; }
+    ASCSIM_INPUT_GETTERS(const Stride*, Stride, nullptr)
+    const Stride* GetOutputStride(size_t) const { return nullptr; }
 
 #define ASCSIM_RESULT(Type, Name, field)                                                                               \
     ge::graphStatus Set##Name(Type value) { return field = value, ge::GRAPH_SUCCESS; }                                 \

@@ -30,6 +30,10 @@ template <class Context> uint32_t GetUbSize(const Context* context) {
     uint64_t size;
     return chip_of(context).GetCoreMemSize(platform_ascendc::CoreMemType::UB, size), size;
 }
+template <class Context> uint32_t GetSimtMaxThreadNum(const Context*) { return 2048; }
+template <class Context> uint32_t GetSimtMaxDCacheSize(const Context*) { return 128 << 10; }
+template <class Context> uint32_t GetSectorCacheLineSize(const Context*) { return 128; }
+template <class Context> uint32_t GetNddmaDcacheSize(const Context*) { return 8 << 10; }
 template <class Context> bool IsRegbaseSocVersion(const Context* context) {
     return chip_of(context).GetCurNpuArch() == NpuArch::DAV_3510;
 }

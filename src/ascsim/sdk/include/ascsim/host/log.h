@@ -11,6 +11,11 @@ inline std::string ToString(const gert::Shape& shape) {
     for (size_t i = 0; i < shape.GetDimNum(); ++i) text += (i ? ", " : "") + std::to_string(shape[i]);
     return "[" + text + "]";
 }
+inline std::string ToString(const std::vector<const gert::Shape*>& shapes) {
+    std::string text;
+    for (const gert::Shape* shape : shapes) text += (text.empty() ? "" : ", ") + ToString(*shape);
+    return "[" + text + "]";
+}
 inline std::string GetOpInfo(const std::string& name) { return name; }
 inline std::string GetOpInfo(const gert::ComputeNodeInfo* node) { return node ? node->GetNodeName() : "nil"; }
 inline const char* GetSafeStr(const std::string& text) { return text.c_str(); }

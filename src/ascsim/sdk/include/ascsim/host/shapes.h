@@ -38,6 +38,13 @@ struct Shape {
     bool operator!=(const Shape& other) const { return !(*this == other); }
 };
 
+struct Stride : Shape {
+    using Shape::Shape;
+    int64_t GetStride(size_t index) const { return GetDim(index); }
+    void SetStride(size_t index, int64_t stride) { SetDim(index, stride); }
+    Stride& AppendStride(int64_t stride) { return AppendDim(stride), *this; }
+};
+
 struct StorageShape {
     ASCSIM_MEMBERS_StorageShape;
 
