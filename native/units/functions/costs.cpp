@@ -25,7 +25,7 @@ void Costs::add(const RegisterCall& call) {
         if (slots > 1 && bits_of(dtype) == 16) slots *= 2;
         if (!is_real(dtype) && !info_of(LaneOp(call.mode)).is_bitwise) slots *= 2;
         // Each is made of several instructions on the halves.
-        if (bits_of(dtype) == 64) slots *= 3;
+        if (bits_of(dtype) == 64) slots *= LaneOp(call.mode) == LaneOp::Div ? (call.dst.is_pair ? 54 : 80) : 3;
         counts_.lanes += 8 * REGISTER_BYTES * parts / bits_of(dtype), ++counts_.registers;
     }
     counts_.slots += slots;
@@ -39,7 +39,7 @@ void Costs::add_block(const BlockCall& call) {
     const bool is_first = !std::exchange(core_->has_run_threads, true);
     counts_.sets_up = is_first && !call.is_whole_kernel && core_->info.block < room;
     if (is_first && core_->info.block % room == 0) recording.atomics.clear();
-    lines_ = {};
+    lines_.clear();
 }
 
 void Costs::add_atomic(const Stream& stream, Address address) {

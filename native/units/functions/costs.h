@@ -19,11 +19,9 @@ public:
         ++counts_.accesses;
         if (stream.flags == (WRITES | ATOMIC)) return add_atomic(stream, address);
         if (!stream.allocation) return add_local(stream, thread, address);
-        for (Address line = address / LINE; line * LINE < address + size; ++line) {
-            const uint64_t key = (line << 6 | thread / WARP) << 16 | stream.index;
-            if (std::exchange(lines_[(line * 0x9E3779B97F4A7C15 + stream.index) >> 52 ^ stream.index % 64], key) != key)
-                ++counts_.lines[stream.flags & WRITES ? 1 : 0];
-        }
+        if (std::exchange(warp_, thread / WARP) != thread / WARP) lines_.clear();
+        for (Address line = address / LINE; line * LINE < address + size; ++line)
+            counts_.lines[stream.flags & WRITES ? 1 : 0] += !std::exchange(lines_[line << 16 | stream.index], 1);
     }
     // Enters the work so far in the core's record.
     void charge(uint32_t site);
@@ -46,7 +44,8 @@ private:
 
     Core* core_ = nullptr;
     Counts counts_{};
-    std::array<uint64_t, 4096> lines_{};
+    int warp_ = 0;
+    KeyIndex lines_; // that each site has touched for that warp
     std::array<Lane, 64> lanes_{};
 };
 

@@ -116,8 +116,8 @@ bool Streams::check_bounds_anew(Stream& stream, Address address, int64_t size, A
     return true;
 }
 
-void Streams::turn_page(Stream& stream, Address page) {
-    uint32_t& place = by_page_[(page - arena.base / PAGE + 1) << 16 | stream.index];
+uint32_t Streams::find_page(const Stream& stream, Address page, uint64_t key) {
+    uint32_t& place = by_page_[key];
     if (!place) {
         const Address start = page * PAGE;
         Touch& touch = touches_.emplace_back(Touch{start, stream.index});
@@ -129,7 +129,7 @@ void Streams::turn_page(Stream& stream, Address page) {
             std::memcpy(old_pages_.emplace_back().data(), at(start), PAGE), touch.old = old_pages_.size();
         }
     }
-    stream.page = page, stream.touch = place - 1;
+    return place - 1;
 }
 
 // The checks expect to see a write before its bytes change, so those that they may compare are put back meanwhile.

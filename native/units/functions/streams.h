@@ -83,7 +83,15 @@ private:
     };
 
     bool check_bounds_anew(Stream& stream, Address address, int64_t size, Address before);
-    void turn_page(Stream& stream, Address page);
+    // A thread that strides through memory comes back to the pages of the one before.
+    void turn_page(Stream& stream, Address page) {
+        const uint64_t key = (page - arena.base / PAGE + 1) << 16 | stream.index;
+        uint32_t& known = recent_pages_[key * 0x9E3779B97F4A7C15 >> 54];
+        if (known >= touches_.size() || touches_[known].page != page * PAGE || touches_[known].stream != stream.index)
+            known = find_page(stream, page, key);
+        stream.page = page, stream.touch = known;
+    }
+    uint32_t find_page(const Stream& stream, Address page, uint64_t key);
     Tensor tensor_of(const Stream& stream) const;
     void declare(const Stream& stream, Spans spans, std::span<const Touch*> touches);
 
@@ -91,6 +99,7 @@ private:
     std::vector<std::unique_ptr<Stream>> streams_;
     size_t stream_count_ = 0;
     std::array<Known, 64> recent_{};
+    std::array<uint32_t, 1024> recent_pages_{};
     KeyIndex by_site_, by_page_;
     std::vector<Touch> touches_;
     std::vector<std::array<uint8_t, PAGE>> old_pages_;

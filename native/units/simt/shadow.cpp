@@ -26,7 +26,7 @@ void Shadow::publish(int thread) {
 }
 
 Shadow::Page& Shadow::page_at(Address address) {
-    auto& [number, page] = recent_[(address / PAGE + (address >> 20)) % recent_.size()];
+    auto& [number, page] = recent_[address / PAGE * 0x9E3779B97F4A7C15 >> 57];
     if (number == address / PAGE) return *page;
     uint32_t& place = index_[number = address / PAGE];
     if (!place) {

@@ -73,7 +73,7 @@ private:
     KeyIndex index_;
     std::deque<Page> pages_;
     size_t page_count_ = 0;
-    std::array<std::pair<Address, Page*>, 16> recent_{};
+    std::array<std::pair<Address, Page*>, 128> recent_{};
     std::vector<Reads> reads_;
     size_t reads_count_ = 0;
     Suspect suspect_;

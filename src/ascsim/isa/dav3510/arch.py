@@ -98,6 +98,6 @@ ARCH = dataclasses.replace(
     ranges=timing.RANGES,
     lifted_rules=frozenset(
         "unsigned_cast half_arithmetic bfloat16_cast bfloat16_arithmetic c_library space_dropped space_missing "
-        "space_changed".split()
+        "space_changed constexpr_function".split()
     ),
 )

@@ -150,6 +150,9 @@ class Project:
     def host_includes(self) -> list[Path]:
         own = [self.folder / "op_host", self.folder, self.kernel_folder]
         shared = [*self.repository.includes(self.folder), *self._host_folders, self.folder.parent]
+        if self.root and self.arch.has_vector_functions:
+            # Its neighbours' sources must find the repository's op_host/tiling_base.h, and not one of its own.
+            shared.append(own.pop(1))
         return list(dict.fromkeys([*own, *(shared if self.root else ())]))
 
     @property

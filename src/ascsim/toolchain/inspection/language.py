@@ -215,7 +215,8 @@ class Rules:
             if is_a(target, "CONSTRUCTOR"):
                 yield from self._virtual_parts(target.semantic_parent)
             if self._is_hosts(node, target):
-                yield "host_function", node, name
+                is_constexpr = self._program.has_keyword(target.get_definition() or target, b"constexpr")
+                yield "constexpr_function" if is_constexpr else "host_function", node, name
 
     def _set_value(self, function: Function, call: Cursor) -> Iterator[Breach]:
         tensors = [part for part in children(as_written(children(call)[0])) if cursors.is_expression(part)]

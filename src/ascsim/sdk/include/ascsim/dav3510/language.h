@@ -15,6 +15,8 @@
 #endif
 #define __simd_callee__ __aicore__
 #define __simt_callee__ __aicore__
+#define ASC_IS_AIV ASCEND_IS_AIV
+#define ASC_IS_AIC ASCEND_IS_AIC
 #define __local_mem__ __ubuf__
 #define __no_simd_vf_fusion__
 #define LAUNCH_BOUND(...) __launch_bounds__((__VA_ARGS__))
