@@ -81,4 +81,7 @@ def generate(arch: Arch) -> dict[str, str]:
     files |= library_headers.headers(arch)
     files |= {name: _host_header(name) for name in DECLARATIONS}
     files |= {alias: f'#include "{name}"\n' for name, aliases in _ALIASES.items() for alias in aliases}
-    return {name: _guarded(name, text) for name, text in (operator_headers.generate() | files).items()}
+    # On a chip that they are for, these must be opbase's own.
+    absent = ("atvoss/",) * arch.has_vector_functions
+    files = operator_headers.generate() | files
+    return {name: _guarded(name, text) for name, text in files.items() if not name.startswith(absent)}

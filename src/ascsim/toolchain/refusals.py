@@ -26,10 +26,13 @@ ERRORS = {
         "`{name}` belongs to the host's C++ library, which device code cannot call",
         "use a plain array, the built-in min and max, or AscendC::Std",
     ),
-    **dict.fromkeys(("host_function", "constexpr_function"), (
-        "`{name}` is a host function, and device code cannot call it",
-        "declare it __aicore__; constexpr is enough only where its arguments are constants",
-    )),
+    **dict.fromkeys(
+        ("host_function", "constexpr_function"),
+        (
+            "`{name}` is a host function, and device code cannot call it",
+            "declare it __aicore__; constexpr is enough only where its arguments are constants",
+        ),
+    ),
     "device_function": (
         "`{name}` is a device function, and host code cannot call it",
         "declare it __host__ __aicore__, or give the host a function of its own",

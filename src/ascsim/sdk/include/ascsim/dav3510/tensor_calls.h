@@ -222,11 +222,11 @@ template <class T, class A, class B> using IfEitherOrder =
 
 namespace AscendC {
 
-#define ASCSIM_EITHER_ORDER(Name) \
-    template <class T, class U, std::enable_if_t<!std::is_same_v<T, U> && std::is_convertible_v<U, T>, int> = 0> \
-    ASCSIM_API void Name##s(const LocalTensor<T>& dst, const LocalTensor<T>& src, U scalar, int32_t count) { \
-        Name##s(dst, src, T(scalar), count); \
-    }                                                                                      \
+#define ASCSIM_EITHER_ORDER(Name)                                                                                      \
+    template <class T, class U, std::enable_if_t<!std::is_same_v<T, U> && std::is_convertible_v<U, T>, int> = 0>       \
+    ASCSIM_API void Name##s(const LocalTensor<T>& dst, const LocalTensor<T>& src, U scalar, int32_t count) {           \
+        Name##s(dst, src, T(scalar), count);                                                                           \
+    }                                                                                                                  \
     template <class = BinaryDefaultType, bool = true, const BinaryConfig& config = DEFAULT_BINARY_CONFIG, class T,     \
               class A, class B>                                                                                        \
     ascsim::IfEitherOrder<T, A, B> Name##s(const LocalTensor<T>& dst, const A& src0, const B& src1, int32_t count) {   \

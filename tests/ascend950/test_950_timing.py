@@ -1,0 +1,60 @@
+"""The stated errors and ranges against the published times, and what the estimate tells apart."""
+
+import csv
+import statistics
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ascsim
+from ascsim.isa.dav3510 import ARCH
+
+ROWS = list(csv.DictReader(Path(__file__).with_name("left_out.csv").read_text().splitlines()))
+SOURCE = """
+#include "kernel_operator.h"
+#include "simt_api/asc_simt.h"
+__simt_vf__ void in_threads(__gm__ int* data, int step, bool adds) {
+    for (int i = 0; i < 16; ++i) {
+        __gm__ int* place = data + (i * 1024 + threadIdx.x) * step % 16411;
+        adds ? void(asc_atomic_add(place, 1)) : void(*place = 1);
+    }
+}
+__global__ __vector__ void work(__gm__ int* data, int step, bool adds, int rounds) {
+    using namespace AscendC;
+    if (!rounds) return asc_vf_call<in_threads>(dim3(1024), data, step, adds);
+    __VEC_SCOPE__ {
+        Reg::RegTensor<float> x;
+        Reg::MaskReg all = Reg::CreateMask<float>();
+        Reg::Duplicate(x, 0.0f);
+        for (uint16_t i = 0; i < rounds; ++i) adds ? Reg::Add(x, x, x, all) : Reg::Sqrt(x, x, all);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("bound", sorted({row["bound"] for row in ROWS}))
+def test_a_range_holds_four_in_five_measurements(bound):
+    low, high = ARCH.ranges[bound]
+    ratios = [float(row["measured_us"]) / float(row["left_out_us"]) for row in ROWS if row["bound"] == bound]
+    assert sum(low <= ratio <= high for ratio in ratios) >= 0.8 * len(ratios)
+
+
+@pytest.mark.parametrize(("has_threads", "stated"), [("0", 9), ("1", 18)])
+def test_the_stated_median_errors_are_those_of_the_rows(has_threads, stated):
+    rows = [row for row in ROWS if row["has_threads"] == has_threads]
+    assert (
+        round(100 * statistics.median(abs(float(r["left_out_us"]) / float(r["measured_us"]) - 1) for r in rows))
+        == stated
+    )
+
+
+def test_what_is_slow_on_the_chip_is_estimated_so(tmp_path):
+    (tmp_path / "work.asc").write_text(SOURCE)
+    with ascsim.simulate("Ascend950PR_9589") as report:
+        kernel = ascsim.load_kernel(tmp_path / "work.asc")
+        for case in ((1, False, 0), (33, False, 0), (0, True, 0), (0, True, 1000), (0, False, 1000)):
+            kernel[1](np.zeros(16411, np.int32), *case)
+    dense, scattered, contended, adds, roots = (launch.pipes_us["aiv_vec"] for launch in report.launches)
+    assert 3 * dense < scattered < contended / 10
+    assert 3 * adds < roots < 4 * adds
