@@ -58,7 +58,7 @@ ALIASES = {
     "ascsim/host/helpers.h": [
         *(f"{top}util/{name}.h" for top in ("", "op_host/", "op_common/op_host/") for name in _UTILITIES.split()),
         *(f"{top}{name}.h" for top in ("", "op_host/", "op_common/op_host/") for name in _HELPERS.split()),
-        *("atvoss/elewise/elewise_tiling.h", "atvoss/reduce/reduce_tiling.h"),
+        "atvoss/elewise/elewise_tiling.h",
     ],
     "ascsim/host/context_builder.h": [f"{top}context/context_builder.h" for top in ("tiling/", "utils/")],
     "ascsim/template_keys.h": [

@@ -209,11 +209,21 @@ public:
 class TPipe : public ascsim::PoolBase {
 public:
     TPipe() : PoolBase{0} { Init(), InitSocState(); }
-    TPipe(const TPipe&) = default;
-    ~TPipe() { Destroy(); }
+    // A copy stands for the original, which it leaves alive at its own end.
+    TPipe(const TPipe& other) : PoolBase(other), original_(other.original_) {}
+    TPipe& operator=(const TPipe& other) {
+        if (other.original_ == this) return *this;
+        if (original_ == this) DestroyWithoutPipeAll();
+        PoolBase::operator=(other), original_ = other.original_;
+        return *this;
+    }
+    ~TPipe() {
+        if (original_ == this) Destroy();
+    }
 
     ASCSIM_API void Init() {
-        if (std::exchange(is_live_, true)) return PoolBase::Reset();
+        if (original_->is_live_) return PoolBase::Reset();
+        original_ = this, is_live_ = true;
         id_ = ascsim::control(ascsim::Op::TPipe).result;
         ascsim::core().pipe = this;
     }
@@ -237,11 +247,12 @@ private:
             .result;
     }
     ASCSIM_API void close(ascsim::PoolReset how) {
-        if (!std::exchange(is_live_, false)) return;
+        if (!std::exchange(original_->is_live_, false)) return;
         const bool was_last = !ascsim::control(ascsim::Op::Reset, id_, how).result;
         if (was_last) ascsim::core().pipe = nullptr;
     }
     bool is_live_ = false;
+    TPipe* original_ = this;
 };
 
 template <class T, TPosition position> ASCSIM_API bool PopStackBuffer(LocalTensor<T>& tensor) {

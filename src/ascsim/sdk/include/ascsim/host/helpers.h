@@ -166,13 +166,4 @@ protected:
     AiCoreParams aicoreParams_;
 };
 
-// Host code that dav-2201 shares with dav-3510 holds these. The templates that use them are not simulated.
-struct ReduceOpCompileInfo {
-    uint64_t vectorCoreNum = 0, ubSize = 0, cacheLineSize = 0, ubBlockSize = 0, vRegSize = 0;
-};
-struct ReduceTilingKey {
-    uint32_t patternID = 0, loopARCount = 0, loopInnerARCount = 0;
-};
-struct ReduceOpInputParam;
-
 } // namespace Ops::Base
