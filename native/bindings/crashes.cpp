@@ -43,7 +43,8 @@ const bool forgets_kernel = host::after_fork([] {
 void write_place(const Crash& crash) {
     static char line[1 << 17];
     int size = sprintf(line, "\n{\"signal\": %d, \"pid\": %d, \"in_kernel\": %d, \"is_overflow\": %d, \"frames\": [",
-                       crash.signal, getpid(), current_core != nullptr, crash.is_overflow);
+                       crash.signal, getpid(), current_core || (crash.signal == host::TIME_IS_UP && running_thread),
+                       crash.is_overflow);
     for (const uintptr_t address : crash.site.frames) {
         const host::Module module = host::module_of(address);
         if (!module.path) continue;

@@ -1,5 +1,6 @@
 #include "cores/launch.h"
 #include "cores/watch.h"
+#include "host/memory.h"
 #include "host/threads.h"
 #include "kernels/kernels.h"
 #include "tracing/hooks.h"
@@ -28,6 +29,17 @@ std::vector<Launch::Worker*>& idle_workers = *new std::vector<Launch::Worker*>;
 int worker_count = 0;
 host::Turn launch_done;
 Launch* running_launch = nullptr;
+
+uint64_t launches = 0;
+
+// A kernel's __BLOCK_LOCAL__ variables are its thread's, and no core may find there what another has left.
+void reset_block_locals(void (*run)(void*)) {
+    thread_local std::tuple<uint64_t, void (*)(void*), host::ThreadVariables> latest;
+    auto& [launch, code, variables] = latest;
+    if (launch != launches || code != run || !variables.start)
+        latest = {launches, run, host::thread_variables_of(reinterpret_cast<const void*>(run))};
+    variables.reset();
+}
 
 void forget_uses(Allocation& allocation) {
     const Address low = std::min(allocation.reads.low, allocation.writes.low);
@@ -84,7 +96,7 @@ Launch::~Launch() {
 }
 
 void Launch::run() {
-    running_launch = this;
+    running_launch = this, ++launches;
     if (device.pricing.is_on) {
         recording = std::make_unique<Recording>(device.pricing);
         recording->cube_cores = cube_cores, recording->vector_cores = vector_cores;
@@ -265,8 +277,10 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     for (const Register name : modes ? KEPT_REGISTERS : std::span<const Register>())
         if (const int64_t left = (*modes)[name]; left != core.register_at(name))
             core.set_register(name, left, modes->sites[int(name)]), core.inherited |= 1ull << int(name);
+    const auto run = core.info.is_cube ? plan.run_on_cube : plan.run_on_vector;
+    if (plan.closure_size) reset_block_locals(run);
     try {
-        if (!_setjmp(core.exit)) (core.info.is_cube ? plan.run_on_cube : plan.run_on_vector)(plan.closure);
+        if (!_setjmp(core.exit)) run(plan.closure);
         core.close_windows();
         if (!stopped) core.finish();
     } catch (const Stop&) {

@@ -51,6 +51,7 @@ int64_t Scouts::choose_block(int64_t next) {
     if (!board_)
         if (const int count = worthwhile_count(next)) start(count, next);
     if (host::is_copy()) return claim_as_scout();
+    if (board_ && board_->has_quit) are_processors_taken = false;
     if (!board_ || (!is_eager && board_->claim(next)) || !is_rest_done(next)) return next;
     const bool has_taken_over = take_over(next);
     return rule_out(), has_taken_over ? launch_.plan.blocks : next;
@@ -85,10 +86,12 @@ void Scouts::start(int count, int64_t next) {
     const Chip& chip = launch_.chip;
     // Only then are the bytes of every access known. A Python kernel may change anything in its process.
     const bool is_watched = launch_.plan.closure_size && chip.check;
-    if (!is_watched || chip.pedantic || tracer || entangled.contains(launch_.plan.run_on_vector) ||
-        !launch_.is_quiet() || !(board_ = static_cast<Board*>(host::share_memory(BOARD_SIZE))))
+    if (!is_watched || chip.pedantic || tracer || host::is_being_debugged() ||
+        entangled.contains(launch_.plan.run_on_vector) || !launch_.is_quiet() ||
+        !(board_ = static_cast<Board*>(host::share_memory(BOARD_SIZE))))
         return rule_out();
-    board_->lowest_claimed = launch_.plan.blocks, board_->claim(next - 1);
+    board_->lowest_claimed = launch_.plan.blocks;
+    for (int64_t block = 0; block < next; ++block) board_->claim(block);
     board_->used = sizeof(Board) + launch_.plan.blocks * sizeof(Board::Block);
     outset_ = {sites.all().size(), launch_.device.cube_modes, launch_.device.vector_modes};
     are_processors_taken = true;

@@ -1,6 +1,5 @@
 #include "host/copies.h"
 
-#include <sched.h>
 #include <stdio_ext.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -11,6 +10,8 @@
 
 #include <cerrno>
 #include <csignal>
+#include <fstream>
+#include <string>
 
 namespace ascsim::host {
 
@@ -24,14 +25,13 @@ void unshare_memory(void* start, uint64_t size) { munmap(start, size); }
 pid_t start_copy(std::atomic<bool>& has_quit) {
     sigset_t blocked, before;
     sigfillset(&blocked), pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    const pid_t parent = getpid(), copy = syscall(SYS_clone, CLONE_UNTRACED, 0, 0, 0, 0);
+    const pid_t parent = getpid(), copy = syscall(SYS_clone, 0, 0, 0, 0, 0);
     if (copy) return pthread_sigmask(SIG_SETMASK, &before, nullptr), copy;
 
     quit_flag = &has_quit;
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) quit_if_copy();
     struct sigaction action{};
     action.sa_handler = [](int) { quit_if_copy(); }, action.sa_flags = SA_ONSTACK;
-    // A debugger's breakpoint is a SIGTRAP, so the process itself gets to run that block.
     for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP})
         sigaction(number, &action, nullptr), sigdelset(&blocked, number);
     pthread_sigmask(SIG_SETMASK, &blocked, nullptr);
@@ -51,6 +51,13 @@ void end_copy() {
 
 bool copy_has_printed() {
     return __fpending(stdout) || __fpending(stderr) || ferror_unlocked(stdout) || ferror_unlocked(stderr);
+}
+
+bool is_being_debugged() {
+    std::ifstream status("/proc/self/status");
+    for (std::string line; std::getline(status, line);)
+        if (line.starts_with("TracerPid:")) return !line.ends_with("\t0");
+    return false;
 }
 
 uint64_t resident_size() {

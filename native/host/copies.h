@@ -27,6 +27,8 @@ inline void quit_if_copy() {
 // What a copy prints goes nowhere.
 bool copy_has_printed();
 
+// A debugger would see nothing of a copy.
+bool is_being_debugged();
 // The most that the process has had in memory, in bytes.
 uint64_t resident_size();
 

@@ -89,6 +89,31 @@ static Segment find_segment(uintptr_t address, bool may_be_writable) {
 Segment read_only_segment(uintptr_t address) { return find_segment(address, false); }
 Segment module_segment(uintptr_t address) { return find_segment(address, true); }
 
+void ThreadVariables::reset() const {
+    if (start) std::memcpy(start, initial, initial_size), std::memset(start + initial_size, 0, size - initial_size);
+}
+
+ThreadVariables thread_variables_of(const void* code) {
+    std::pair search{uintptr_t(code), ThreadVariables()};
+    dl_iterate_phdr(
+        [](dl_phdr_info* module, size_t, void* data) {
+            auto& [address, found] = *static_cast<decltype(search)*>(data);
+            const std::span headers(module->dlpi_phdr, module->dlpi_phnum);
+            const auto holds = [&](auto& header) {
+                return header.p_type == PT_LOAD && address - module->dlpi_addr - header.p_vaddr < header.p_memsz;
+            };
+            if (std::ranges::none_of(headers, holds)) return 0;
+            for (const auto& header : headers)
+                if (header.p_type == PT_TLS)
+                    found = {static_cast<uint8_t*>(module->dlpi_tls_data),
+                             reinterpret_cast<const uint8_t*>(module->dlpi_addr + header.p_vaddr), header.p_filesz,
+                             header.p_memsz};
+            return 1;
+        },
+        &search);
+    return search.second;
+}
+
 bool is_mapped(uintptr_t address) {
     unsigned char is_resident;
     return mincore((void*)(address & -uintptr_t(sysconf(_SC_PAGESIZE))), 1, &is_resident) == 0;

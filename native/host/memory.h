@@ -27,6 +27,16 @@ struct Segment {
 Segment read_only_segment(uintptr_t address);
 // Any of its stretches, or the calling thread's share of its thread-local variables.
 Segment module_segment(uintptr_t address);
+
+// The calling thread's share of a module's thread-local variables.
+struct ThreadVariables {
+    uint8_t* start = nullptr; // null until the thread has used one
+    const uint8_t* initial = nullptr;
+    uint64_t initial_size = 0, size = 0;
+
+    void reset() const;
+};
+ThreadVariables thread_variables_of(const void* code);
 bool is_mapped(uintptr_t address);
 
 } // namespace ascsim::host

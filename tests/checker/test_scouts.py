@@ -66,6 +66,10 @@ def test_blocks_are_taken_over_only_where_they_keep_apart(runs, threads):
     assert taken == {mode: 8 if mode in APART else 0 for mode in MODES}
 
 
+def test_each_core_has_its_own_block_local_variables(runs):
+    assert runs[1][1]["KEEPS_ITS_OWN 101"][1][1][::16] == [5 + block for block in range(101)]
+
+
 def test_the_faults_are_found(runs):
     kinds = {mode: {finding["kind"] for finding in runs[5][1][f"{mode} 9"][0]["findings"]} for mode in MODES}
     assert not kinds["PLAIN"] | kinds["SCALAR"] | kinds["POLLS"] | kinds["ADDS_ATOMICALLY"]

@@ -32,6 +32,11 @@ def test_exactly_the_marked_lines_are_refused(name, monkeypatch):
     assert [number for number, words in marked.items() if words not in said[number]] == []
 
 
+def test_a_bfloat16_cast_is_refused_where_no_line_names_the_type(workspace):
+    outcome = workspace.program("__global__ __vector__ void k(__gm__ float* y) { y[0] = float(ToBfloat16(y[1])); }")
+    assert outcome.code == 2 and "ToFloat" in outcome.err
+
+
 def test_look_alikes_build_and_give_their_values(workspace):
     outcome = workspace.run(HERE / "legal.asc")
     assert (outcome.code, outcome.out, outcome.report["notes"]) == (0, "PASS\n", []), outcome.err

@@ -110,6 +110,13 @@ def test_a_kernel_sees_a_view_s_storage():
         (lambda y: torch.where(torch.arange(64, device="npu") < 32, y, 0).cpu(), False),
         (lambda y: y.view(2, 32).T.contiguous()[:, 0].cpu(), False),
         (lambda y: y.view(2, 32).T.contiguous()[:, 1].cpu(), True),
+        (lambda y: torch.equal(y[32:], torch.zeros(32, device="npu")), True),
+        (lambda y: torch.equal(y[:32], torch.zeros(32, device="npu")), False),
+        (lambda y: (y.abs() > 5).sum().item(), True),
+        (lambda y: y[32:].argmax().item(), True),
+        (lambda y: y.nonzero(), True),
+        (lambda y: torch.nn.functional.dropout(y, 0.1).cpu(), True),
+        (lambda y: y.normal_().cpu(), False),
     ],
 )
 def test_unwritten_values_are_followed_through_torch_s_operations(use, is_reported):

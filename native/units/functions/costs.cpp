@@ -39,7 +39,7 @@ void Costs::add_block(const BlockCall& call) {
     const bool is_first = !std::exchange(core_->has_run_threads, true);
     counts_.sets_up = is_first && !call.is_whole_kernel && core_->info.block < room;
     if (is_first && core_->info.block % room == 0) recording.atomics.clear();
-    lines_.clear();
+    lines_.clear(), lanes_ = {};
 }
 
 void Costs::add_atomic(const Stream& stream, Address address) {

@@ -52,12 +52,21 @@ def _bytes_of(tensor: Any) -> Any:
     return flat.view(torch.uint8).numpy().reshape(*tensor.shape, tensor.itemsize)
 
 
-def _disturbed(tensor: Any, flags: Any) -> Any:
-    """A copy in which the unwritten bytes are others."""
+def _disturbed(tensor: Any, flags: Any, is_large: bool) -> Any:
+    """A copy in which the unwritten bytes are others. Zeros become NaN and -1, or large numbers that rise and fall."""
     data = _bytes_of(tensor)
     if flags is not None:
-        data = np.where(flags, data, data ^ (1 if tensor.dtype == torch.bool else 0xFF)).astype(np.uint8)
+        large = (0x70 + np.arange(tensor.numel()) % 11).reshape(*tensor.shape, 1)
+        change = 1 if tensor.dtype == torch.bool else large if is_large else 0xFF
+        data = np.where(flags, data, data ^ change).astype(np.uint8)
     return torch.from_numpy(data.reshape(-1)).view(tensor.dtype).view(tensor.shape) if data.size else tensor
+
+
+def _outline(value: Any) -> Any:
+    """What of an operation's value the host learns at once."""
+    if isinstance(value, list | tuple):
+        return [*map(_outline, value)]
+    return value.shape if isinstance(value, torch.Tensor) else repr(value)
 
 
 @contextlib.contextmanager
@@ -128,30 +137,43 @@ class _Operation:
     def prepare_only(self) -> None:
         self._prepare(*self._compute(lambda tensor: alias_of(tensor).clone()))
 
-    def _other_results(self, inputs: list[Any]) -> list[Any] | None:
-        """What other values of the unwritten bytes give. None if there are none, and nothing if it fails on them."""
-        if self._role.is_random or self._name.endswith(_OVERWRITING):
-            return None
-        flags = {id(tensor): view_of(tensor).defined() for tensor in inputs}
+    def _other_outcomes(self, inputs: list[Any]) -> list[tuple[Any, list[Any]]] | None:
+        """What other values of the unwritten bytes give, if there are any. None if it fails on them."""
+        flags = {id(tensor): view_of(tensor).defined() for tensor in inputs if not self._name.endswith(_OVERWRITING)}
         if all(each is None for each in flags.values()):
-            return None
-        try:
-            return self._compute(lambda tensor: _disturbed(alias_of(tensor), flags[id(tensor)]))[1]
-        except (RuntimeError, IndexError):
             return []
+        given = [value for value in self._given.values() if isinstance(value, torch.Generator)]
+        states = [(each, each.get_state()) for each in [torch.default_generator, *given] if self._role.is_random]
+
+        def outcome(is_large: bool) -> tuple[Any, list[Any]]:
+            try:
+                return self._compute(lambda tensor: _disturbed(alias_of(tensor), flags[id(tensor)], is_large))
+            finally:
+                for generator, state in states:
+                    generator.set_state(state)
+
+        try:
+            return [outcome(False), outcome(True)]
+        except (RuntimeError, IndexError):
+            return None
 
     def run(self, device: Device, site: int) -> Done:
         inputs = [*filter(is_on_npu, self._of(self._given.keys() - self._role.outputs))]
-        others = self._other_results(inputs)
+        others = self._other_outcomes(inputs)
         value, results = self._compute(alias_of)
+        if any(_outline(other) != _outline(value) for other, _ in others or ()):
+            others = []
+            for tensor in inputs:
+                device.check_output(*view_of(tensor).first_undefined_row(), site)
         targets = self._prepare(value, results) if self._targets is None else self._targets
         for number, (target, result) in enumerate(zip(targets, results, strict=True)):
             if result.data_ptr() != target.data_ptr():
                 alias_of(target).copy_(result)
-            if others is None or (others and others[number].shape != result.shape):
+            if others == []:
                 view_of(target).set_defined()
             else:
-                are_equal = _bytes_of(result) == _bytes_of(others[number]) if others else np.zeros(1, bool)
+                same = [_bytes_of(result) == _bytes_of(other[number]) for _, other in others or ()]
+                are_equal = np.logical_and(*same) if same else np.zeros(1, bool)
                 view_of(target).set_defined(np.asarray(are_equal.all(-1, keepdims=True)))
         uses = Uses()
         for tensors, writes in ((inputs, False), (targets, True)):

@@ -51,7 +51,7 @@ ADDRESS_SPACE = re.compile(r"\b__(global|local|constant|private|generic|global_d
 
 def wanted(text: bytes) -> frozenset[int]:
     """The kinds of node that a rule may be about. Implicit conversions are many, and matter for only one type."""
-    return CASTS | _OPERATORS | _HEAP | _CHECKED | (_IMPLICIT if b"bfloat16_t" in text else frozenset())
+    return CASTS | _OPERATORS | _HEAP | _CHECKED | (_IMPLICIT if b"bfloat16" in text.lower() else frozenset())
 
 
 class Rules:
