@@ -6,8 +6,9 @@ from typing import Any
 import torch
 
 _aten = torch.ops.aten
-# Beyond this many multiplications, summing in order takes seconds.
-_MOST_IN_ORDER = 1 << 31
+# Beyond this many multiplications, summing in order takes half a minute.
+_MOST_IN_ORDER = 1 << 36
+_SUMS_IN_CACHE = 1 << 17
 
 
 def _sorted_top(tensor: Any, k: int, dim: int = -1, largest: bool = True, sorted: bool = True, **outputs: Any) -> Any:
@@ -25,8 +26,14 @@ def _uniform(tensor: Any, *bounds: float, **options: Any) -> Any:
 def _product(left: Any, right: Any, *, out: Any) -> Any:
     """It sums in the order of Mmad, since tests expect a cube kernel to give torch's bits."""
     total = torch.zeros(*left.shape[:-1], right.shape[-1], dtype=torch.float32, device="cpu")
-    for column, row in zip(left.float().unbind(-1), right.float().unbind(-2), strict=True):
-        total.addcmul_(column.unsqueeze(-1), row.unsqueeze(-2))
+    rows = max(_SUMS_IN_CACHE // max(right.shape[-1], 1), 1)
+    batches = max(rows // max(left.shape[-2], 1), 1)
+    sides = [(side[None] if side.dim() == 2 else side).split(batches) for side in (total, left, right)]
+    for sums, lefts, rights in zip(*sides, strict=True):
+        factors = rights.float().unsqueeze(1).unbind(2)
+        for part, own in zip(sums.split(rows, 1), lefts.split(rows, 1), strict=True):
+            for column, row in zip(own.float().unsqueeze(3).unbind(2), factors, strict=True):
+                part.addcmul_(column, row)
     return out.resize_(total.shape).copy_(total)
 
 
