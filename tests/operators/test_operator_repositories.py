@@ -16,7 +16,9 @@ FILES = {
 namespace ge {
 REG_OP(Thin).INPUT(x, TensorType({DT_FLOAT, DT_FLOAT16})).ATTR(step, Int, 1).OP_END_FACTORY_REG(Thin)
 }
-static ge::graphStatus Check(const ge::Operator&, ge::AscendString&) { return ge::GRAPH_FAILED; }
+static ge::graphStatus Check(const ge::Operator& op, ge::AscendString&) {
+    return op.GetInputDesc("x").GetShape().GetDimNum() ? ge::GRAPH_SUCCESS : ge::GRAPH_FAILED;
+}
 struct Thin : ops::OpDef {
     explicit Thin(const char* name) : OpDef(name) {
         Input("x").DataType({ge::DT_FLOAT16, ge::DT_FLOAT});

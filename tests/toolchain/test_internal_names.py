@@ -15,7 +15,10 @@ __global__ __vector__ void probe() {
     placed.address_.bufferAddr = tail.address_.bufferAddr;
     placed.address_.bufferAddr += 32;
     DuplicateImpl((__ubuf__ float*)whole.GetPhyAddr(), 1.0f, 128);
-    Duplicate(tail[8], 5.0f, 8);
+    Duplicate(tail[8], 2.5f, 8);
+    using Tile = const LocalTensor<float>&;
+    void (*const add)(Tile, Tile, Tile, const int32_t&) = Add;
+    add(tail[8], tail[8], tail[8], 8);
     PipeBarrier<PIPE_ALL>();
     const uint32_t length = tail.address_.dataLen;
     AscendC::printf("%f %f %d\\n", placed.GetValue(0), *(__ubuf__ float*)(64 + 4 * 71), length);
@@ -67,10 +70,11 @@ def test_a_header_that_the_toolkit_lacks_is_an_error(workspace):
     [
         ("__global__ __vector__ void probe() { if (block_idx) get_pc(); st_atomic<int>(1, nullptr); }", "st_atomic"),
         ("__global__ __vector__ void probe() { set_ctrl(sbitset1(get_ctrl(), 53)); }", "set_ctrl of a bit"),
+        ('__global__ __vector__ void probe() { long pc; asm volatile("MOV %0, PC" : "=l"(pc)); }', "inline assembly"),
         (POLICY, "a Matmul policy with its own CopyCubeInA"),
         ('#include "atvoss/util/dag.h"\n__global__ __vector__ void probe() {}', "atvoss/util/dag.h"),
     ],
-    ids=["intrinsic", "mode", "policy", "header"],
+    ids=["intrinsic", "mode", "assembly", "policy", "header"],
 )
 def test_what_is_only_declared_stops_when_it_runs(workspace, source, name):
     outcome = workspace.program(source + MAIN)

@@ -119,6 +119,17 @@ def _rewrite_ub_cast(source: Source, marker: int) -> None:
         source.edits[end - 1] = ")(::ascsim::InUb)"
 
 
+def _rewrite_assembly(source: Source, marker: int) -> None:
+    """The chip's assembly stops the run where it is reached. An empty text, or `nop`, does nothing on any host."""
+    function, opening = source.definition_at(marker), marker + 1
+    while is_name(source.words[opening]):
+        opening += 1
+    is_idle = source.words[opening + 1] in ('""', '"nop"')
+    if function and function.is_for_device and marker in function.body and not is_idle:
+        source.erase(marker, source.skip(opening))
+        source.edits[marker] = '::ascsim::unsupported("inline assembly")'
+
+
 def is_string_pointer(source: Source, index: int) -> bool:
     return source.words[index] == "__gm__" and "char" in source.words[index + 1 : index + 3]
 
@@ -219,6 +230,8 @@ def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
     _dialect(source, has_spaces, plan.by_pointer)
     for marker in source.find("__ubuf__"):
         _rewrite_ub_cast(source, marker)
+    for marker in source.find("asm|__asm|__asm__"):
+        _rewrite_assembly(source, marker)
     for index in source.find("this") if plan.late_members else ():
         if source.words[index + 1] == "->" and source.words[index + 2] in plan.late_members:
             source.edits[index] = source.edits.get(index, "this").replace("this", "__builtin_launder(this)")

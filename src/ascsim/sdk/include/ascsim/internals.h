@@ -35,6 +35,23 @@ template <class T = int16_t> void DropOutBitModeInit() {
     PopStackBuffer<T, TPosition::LCM>(scratch), DropOutBitModeInit(scratch);
 }
 
+// The vendor's count is a reference, which matters where a kernel takes a function's address. No call deduces that.
+#define ASCSIM_BY_ADDRESS                                                                                              \
+    template <class T, class Count, class = std::enable_if_t<std::is_same_v<Count, const int32_t&>>>
+#define ASCSIM_BINARY(name)                                                                                            \
+    ASCSIM_BY_ADDRESS ASCSIM_API void name(const LocalTensor<T>& dst, const LocalTensor<T>& src0,                      \
+                                           const LocalTensor<T>& src1, Count count) {                                  \
+        name(dst, src0, src1, count);                                                                                  \
+    }
+ASCSIM_BINARY(Add)
+ASCSIM_BINARY(Sub)
+ASCSIM_BINARY(Mul)
+ASCSIM_BINARY(Div)
+ASCSIM_BINARY(Max)
+ASCSIM_BINARY(Min)
+#undef ASCSIM_BINARY
+#undef ASCSIM_BY_ADDRESS
+
 // On the chip these two do nothing either, unless the build asks for the vendor's own checks.
 template <class T> void OOMCheckAddrRange(__gm__ T*, uint64_t) {}
 template <class... Given> void InitDump(bool, Given...) {}

@@ -6,6 +6,8 @@ template <class T, class U> constexpr T get_repeat_ceiling(T count, U unit) { re
 
 namespace AscendC {
 
+constexpr uint32_t ONE_BLOCK_SIZE = 32;
+
 using MutexID = uint8_t;
 constexpr MutexID MAX_MUTEXID = 27;
 

@@ -2,6 +2,25 @@
 #pragma once
 #include "ascsim/host/registries.h"
 
+// Only the graph compiler calls the functions that take this, so they need only compile.
+class ge::Operator {
+public:
+    struct Described {
+        Described GetShape() const { return {}; }
+        ge::DataType GetDataType() const { return ge::DT_UNDEFINED; }
+        size_t GetDimNum() const { return 0; }
+        int64_t GetDim(size_t) const { return 0; }
+        int64_t GetShapeSize() const { return 0; }
+        std::vector<int64_t> GetDims() const { return {}; }
+    };
+    template <class Key> Described GetInputDesc(const Key&) const {
+        return ascsim::unsupported("ge::Operator"), Described{};
+    }
+    template <class T> ge::graphStatus GetAttr(const char*, T&) const {
+        return ascsim::unsupported("ge::Operator"), ge::GRAPH_FAILED;
+    }
+};
+
 namespace ops {
 
 enum Option { IGNORE, OPTIONAL, REQUIRED, DYNAMIC, VIRTUAL };
