@@ -26,8 +26,11 @@ Stream& Streams::at_site(void* frame, uint8_t flags, bool is_scalar) {
         key = (key + link[1]) * 0x9E3779B97F4A7C15;
         if (link[0] <= uintptr_t(link) || link[0] + 16 > core_->stack_top) break;
     }
-    Known& known = recent_[key >> 58];
+    // Two places, or two sites of one loop that fell on the same would drive each other out at every access.
+    Known &known = recent_[key >> 58], &older = recent_[key >> 58 ^ 1];
     if (known.key == key) return *known.stream;
+    if (older.key == key) return *older.stream;
+    if (known.key) older = known;
 
     const uint32_t site = sites.capture(int(flags & WRITES ? Op::Store : Op::Load), frame, core_->stack_top);
     uint32_t& place = by_site_[(uint64_t(site) << 9 | is_scalar << 8 | flags) + 1];

@@ -14,7 +14,7 @@ _HERE = Path(__file__).parent
 FOLDER = "ascsim/dav3510/"
 _ON_TENSORS = ("tensor_calls", "library", "quantization")
 # Included by kernel_operator.h, and by c_api/asc_simd.h.
-KERNEL_HEADERS = (*(f"{FOLDER}{name}.h" for name in _ON_TENSORS), f"{FOLDER}groups.h")
+KERNEL_HEADERS = tuple(f"{FOLDER}{name}.h" for name in (*_ON_TENSORS, "groups", "raw_registers"))
 WHOLE_UB = """#ifdef __ASC_DISABLE_VF_STACK_RESERVED__
 [[maybe_unused]] static const bool ascsim_has_whole_ub = ::ascsim::has_whole_ub = true;
 #endif

@@ -216,7 +216,7 @@ def build_host(project: Project, defines: Sequence[str], includes: Sequence[Path
 
     def definitions(name: list[str]) -> tuple[list[Path], list[Path]]:
         own, foreign = project.host_definitions(name)
-        return [*(opbase.sources.defining(name, opbase.root) if opbase else ()), *own], foreign
+        return [*(opbase.defining(name) if opbase else ()), *own], foreign
 
     with building_for(project.arch):
         return host.load(linking.build(sources, defines, project.host_options(includes), definitions))

@@ -16,7 +16,11 @@ _PLACES = ("../../ops-base", "third_party/opbase", "../opbase")
 class Opbase:
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
-        self.sources = Repository(self.root / "src/op_common")
+        self._sources = Repository(self.root / "src/op_common")
+
+    def defining(self, name: Sequence[str]) -> list[Path]:
+        # The members of its half are defined under an alias of the class.
+        return self._sources.defining(["fp16_t"] if "tagFp16" in name else name, self.root)
 
     @property
     def includes(self) -> Path:

@@ -66,7 +66,7 @@ inline uint64_t encode_key(const std::vector<KeyField>& fields, std::initializer
 #define ASCENDC_TPL_KERNEL_TYPE_DECL(name, ...) {"KERNEL_TYPE", #name}
 #define ASCENDC_TPL_ARGS_DECL(Type, ...)                                                                               \
     static const std::vector<::ascsim::KeyField> g_tilingDeclareParams { __VA_ARGS__ }
-#define ASCENDC_TPL_SEL(...) static_assert(true)
+#define ASCENDC_TPL_SEL(...)
 #define GET_TPL_TILING_KEY(...) ::ascsim::encode_key(g_tilingDeclareParams, {__VA_ARGS__})
 #define ASCENDC_TPL_SEL_PARAM(context, ...) (context)->SetTilingKey(GET_TPL_TILING_KEY(__VA_ARGS__))
 #endif
