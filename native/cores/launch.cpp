@@ -246,7 +246,7 @@ void Launch::wake(Task* task) {
 }
 
 void Launch::forget_threads() {
-    for (Worker* worker : idle_workers) worker->has_thread = false, std::construct_at(&worker->turn);
+    for (Worker*& worker : idle_workers) worker = new Worker{worker->slot};
 }
 
 void Launch::work(Worker* worker) {
