@@ -29,6 +29,7 @@ struct Thin : ops::OpDef {
 };
 OP_ADD(Thin);
 """,
+    "loss/thin/op_host/thin_proto.cpp": "#error no build names this file",
     "loss/thin/op_kernel/other.cpp": "#error this is not the kernel",
     "loss/thin/op_kernel/Thin.cpp": """
 #include "../shared/add.h"
@@ -51,7 +52,7 @@ static ge::graphStatus Tile(gert::TilingContext* context) {
     const platform_ascendc::PlatformAscendC chip(context->GetPlatformInfo());
     if (chip.GetSocVersion() == platform_ascendc::SocVersion::ASCEND910_93 || chip.GetCurNpuArch() == NpuArch::DAV_5102)
         return ge::GRAPH_NULL_PTR;
-    if (IsOlderChip())
+    if (IsOlderChip() || gert::TensorPlacementUtils::IsOnHost(context->GetInputTensor(0)->GetPlacement()))
         return ge::GRAPH_NULL_PTR;
     context->GetRawTilingData()->Append(*context->GetAttrs()->GetFloat(0));
     return context->SetBlockDim(string(Blocks(), ' ').size());

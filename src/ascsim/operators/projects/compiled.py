@@ -219,4 +219,11 @@ def build_host(project: Project, defines: Sequence[str], includes: Sequence[Path
         return [*(opbase.defining(name) if opbase else ()), *own], foreign
 
     with building_for(project.arch):
-        return host.load(linking.build(sources, defines, project.host_options(includes), definitions))
+        options = project.host_options(includes)
+        try:
+            library = linking.build(sources, defines, options, definitions)
+        except InvalidInput as error:
+            if not (stale := [path for path in project.unnamed_prototypes() if f"{path.name}:" in str(error)]):
+                raise
+            library = linking.build([path for path in sources if path not in stale], defines, options, definitions)
+        return host.load(library)

@@ -188,6 +188,14 @@ class Project:
             [self.root / "common/src/op_host"] if self.root else []
         )
 
+    def unnamed_prototypes(self) -> list[Path]:
+        """A repository builds a `_proto` source only if its CMake names it, so the others may not build at all."""
+        files = [
+            path for path in (self.folder / "CMakeLists.txt", self.folder / "op_host/CMakeLists.txt") if path.is_file()
+        ]
+        is_named = any(b"_proto" in path.read_bytes() for path in files)
+        return [path for path in self.host_sources if path.stem.endswith("_proto") and self.root and not is_named]
+
     def borrowed_sources(self) -> list[Path]:
         """The neighbours' host sources that register a function for an operator that is defined here."""
         own = {pair for source in self.host_sources for pair in _registered(source)}

@@ -67,6 +67,12 @@ struct StorageFormat {
     ge::Format GetStorageFormat() const { return storage_; }
 };
 
+enum TensorPlacement { kOnDeviceHbm, kOnHost, kFollowing };
+struct TensorPlacementUtils {
+    static bool IsOnHost(TensorPlacement place) { return place != kOnDeviceHbm; }
+    static bool IsOnDevice(TensorPlacement place) { return place == kOnDeviceHbm; }
+};
+
 struct Tensor {
     ASCSIM_MEMBERS_TensorRecord;
 
@@ -81,6 +87,7 @@ struct Tensor {
     ge::Format GetStorageFormat() const { return format_.storage_; }
     void* GetAddr() const { return data_; }
     template <class T> T* GetData() const { return static_cast<T*>(data_); }
+    TensorPlacement GetPlacement() const { return data_ ? kOnHost : kOnDeviceHbm; }
 };
 using CompileTimeTensorDesc = Tensor;
 
