@@ -20,6 +20,7 @@ SPELLINGS = {
     "replaced": f"set(MINE {OFF})\nset(MINE -DA){USE}",
     "inside a word": 'set(HOW off)\nset(N 4 CACHE STRING "a (size) # of tiles")\n'
     f"set(MINE --cce-auto-sync=${{HOW}} -DA=${{N}}){USE}",
+    "a path": f"get_filename_component(UP a/b DIRECTORY)\nset(MINE -DA=${{UP}} {OFF}){USE}",
     "named by another": f"set(WHICH B)\nset(FOR_B {OFF})\nset(MINE ${{FOR_${{WHICH}}}}){USE}",
     "commented out": f"#[[\nadd_ops_compile_options(ALL OPTIONS {OFF})\n]]\nset(MINE -DA # {OFF}\n){USE}",
     "option": f'option(FAST "be fast" OFF)\nif(NOT FAST)\nset(MINE {OFF})\nelse()\nset(MINE -DFAST)\nendif(){USE}',

@@ -37,6 +37,16 @@ def test_a_bfloat16_cast_is_refused_where_no_line_names_the_type(workspace):
     assert outcome.code == 2 and "ToFloat" in outcome.err
 
 
+def test_specializations_that_only_an_older_clang_can_rank(workspace):
+    outcome = workspace.program("""
+template <class T, T... Ns> struct Row {};
+template <class R, class T, size_t N> struct Count;
+template <class T, size_t... Ns> struct Count<Row<T, Ns...>, T, 0> { using type = Row<T, Ns...>; };
+template <class T, size_t N, size_t... Ns> struct Count<Row<T, Ns...>, T, N> : Count<Row<T, N - 1, Ns...>, T, N - 1> {};
+int main() { return !std::is_same_v<Count<Row<size_t>, size_t, 2>::type, Row<size_t, 0, 1>>; }""")
+    assert outcome.code == 0, outcome.err
+
+
 def test_look_alikes_build_and_give_their_values(workspace):
     outcome = workspace.run(HERE / "legal.asc")
     assert (outcome.code, outcome.out, outcome.report["notes"]) == (0, "PASS\n", []), outcome.err

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ascsim.errors import Error, InvalidInput, Unsupported
 from ascsim.isa import DEFAULT_ARCH
-from ascsim.toolchain import cache, clang, diagnostics, includes, macros, processes, reading, rewrite
+from ascsim.toolchain import cache, clang, diagnostics, includes, macros, processes, reading, rewrite, specializations
 from ascsim.toolchain.home import home, quoted
 from ascsim.toolchain.source import Kernel, Source
 
@@ -133,7 +133,7 @@ def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str]
 
         macros.check_kept(settings.defines, files, with_directives)
         warnings = list(macros.overridden(settings.build_defines, files, with_directives))
-    target, kernels, doubts = _build([Source(text) for text in texts], settings)
+    target, kernels, doubts = _build([Source(specializations.respelled(text)) for text in texts], settings)
     return Compiled(target, kernels, files, warnings + doubts)
 
 

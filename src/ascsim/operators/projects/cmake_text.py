@@ -5,6 +5,7 @@ reference to one stays in the text, and both branches of a condition on one are 
 """
 
 import itertools
+import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
@@ -120,6 +121,9 @@ class Reader:
                     self._assign(command, ";".join(values[: values.index("CACHE")]))
             case "set" | "unset", [_, *values]:
                 self._assign(command, ";".join(value for value in values if value != "PARENT_SCOPE"))
+            case "get_filename_component", [_, path, "ABSOLUTE" | "REALPATH" | "DIRECTORY" as part] if "$" not in path:
+                whole = os.path.normpath(os.path.join(self.variables["CMAKE_CURRENT_SOURCE_DIR"], path))
+                self._assign(command, os.path.dirname(path) if part == "DIRECTORY" else whole)
             case "option", [name, *rest]:
                 self.variables.setdefault(name, rest[1] if rest[1:] else "OFF")
             case "list" | "string", ["APPEND" | "PREPEND", name, *values]:

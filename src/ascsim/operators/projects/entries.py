@@ -35,11 +35,6 @@ _OPERATORS: dict[type, Callable[[int, int], int]] = {
     ast.LShift: lambda value, distance: value << distance % 64,
 }
 _DECLARING = "ASCENDC_TPL_ARGS_DECL|ASCENDC_TPL_SEL|KERNEL_TASK_TYPE(?:_DEFAULT)?|REGISTER_TILING_DEFAULT"
-# A partial specialization for any T<U>, whose T may have further parameters. Our clang cannot rank it against one for a
-# given template, and the vendor's, which is older, can. Without the pack it matches the same types.
-_UNUSED_PACK = re.compile(
-    r"(template\s*<\s*(?:typename|class))\s*,\s*\w+\s*\.\.\.(?=\s*>\s*\w+\s+(\w+)\s*>\s*struct\s+\w+<\2<\w+>>)"
-)
 # From this on, a value stands for the type or format of an input or output.
 _OF_A_TENSOR = 100000000
 
@@ -199,7 +194,7 @@ def _stated_type(source: Source, key: int) -> str:
 
 def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str]]) -> str:
     """`generated` gives the tiling structs that the host defines, and the name of the one for this key."""
-    source = Source(_UNUSED_PACK.sub(r"\1", text))
+    source = Source(text)
     name, parameters = _find_kernel(source, name)
     # A kernel such as `abs` is linked with no C library on the chip.
     if hasattr(libc, name):
