@@ -13,7 +13,7 @@ from measuring import compare, launch_time, seconds
 from torch.nn import functional
 
 Work = Callable[[], object]
-ROUNDS = 1  # of several launches each
+ROUNDS = 2  # of several launches each
 IN_A_ROW = 200
 
 

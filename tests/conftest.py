@@ -9,12 +9,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from hypothesis.internal.conjecture import providers
 
 CASES = Path(__file__).with_name("cases")
 HEAD = '#include "harness.h"\n#include "kernel_operator.h"\nusing namespace AscendC;\n'
 
 # A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Hypothesis draws on the constants of whatever modules a worker has imported, so even seeded examples would vary.
+providers.is_local_module_file = lambda path: False
 
 
 def pytest_terminal_summary(terminalreporter):

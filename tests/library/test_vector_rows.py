@@ -190,6 +190,7 @@ def assert_all_close(results, references, length=None):
 @given(shapes, types, extremes)
 @example((1, 8), F32, LEAST)
 @example((1, 16), F16, LEAST)
+@example((1, 2033), F16, MOST)
 def test_layer_norm_deep_norm_and_rms_norm(shape, dtype, which):
     (rows, length), size = shape, np.dtype(dtype).itemsize
     x, gx, gamma, beta = (uniform(s, dtype, seed=seed) for seed, s in enumerate((shape, shape, length, length)))
@@ -205,8 +206,17 @@ def test_layer_norm_deep_norm_and_rms_norm(shape, dtype, which):
     unit, *stats = standardized(x)
     assert_all_close(found, [unit * gamma + beta, *stats], length)
 
+    room = scratch_size("RmsNorm", which, stored, size, False)
+    tiling, _ = helper("GetRmsNormTilingInfo", stored, [1, *shape], room, size, False)
+    found = run(lambda x, g, t: norm.rms_norm(x, x, g, t, EPSILON, tiling), inputs[::2], room)
+    assert_all_close(found, [x / np.sqrt((x * x).mean(1, keepdims=True) + EPSILON) * gamma], length)
+
     room = scratch_size("DeepNorm", which, stored, size, False, False)
-    tiling, _ = helper("GetDeepNormTilingInfo", stored, [1, *shape], room, size, False, False)
+    tiling, is_tiled = helper("GetDeepNormTilingInfo", stored, [1, *shape], room, size, False, False)
+    # The vendor's takes rows of up to 255 blocks of floats.
+    assert bool(is_tiled) == (stored[2] <= 2040)
+    if not is_tiled:
+        return
     found = run(
         lambda y, m, v, x, gx, g, b, t: norm.deep_norm(y, m, v, x, gx, b, g, t, 2, EPSILON, tiling),
         outputs + inputs,
@@ -214,11 +224,6 @@ def test_layer_norm_deep_norm_and_rms_norm(shape, dtype, which):
     )
     unit, *stats = standardized(2 * x + gx)
     assert_all_close(found, [unit * gamma + beta, *stats], length)
-
-    room = scratch_size("RmsNorm", which, stored, size, False)
-    tiling, _ = helper("GetRmsNormTilingInfo", stored, [1, *shape], room, size, False)
-    found = run(lambda x, g, t: norm.rms_norm(x, x, g, t, EPSILON, tiling), inputs[::2], room)
-    assert_all_close(found, [x / np.sqrt((x * x).mean(1, keepdims=True) + EPSILON) * gamma], length)
 
 
 @cases

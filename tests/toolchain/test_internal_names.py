@@ -72,7 +72,7 @@ def test_a_header_that_the_toolkit_lacks_is_an_error(workspace):
         ("__global__ __vector__ void probe() { set_ctrl(sbitset1(get_ctrl(), 53)); }", "set_ctrl of a bit"),
         ('__global__ __vector__ void probe() { long pc; asm volatile("MOV %0, PC" : "=l"(pc)); }', "inline assembly"),
         (POLICY, "a Matmul policy with its own CopyCubeInA"),
-        ('#include "atvoss/util/dag.h"\n__global__ __vector__ void probe() {}', "atvoss/util/dag.h"),
+        ('#include "acl/acl_op.h"\n__global__ __vector__ void probe() {}', "acl/acl_op.h"),
     ],
     ids=["intrinsic", "mode", "assembly", "policy", "header"],
 )
