@@ -5,6 +5,7 @@
 
 #include "cores/block_results.h"
 #include "host/threads.h"
+#include "kernels/helping.h"
 #include "kernels/kernels.h"
 #include "tracing/hooks.h"
 
@@ -15,7 +16,7 @@ constexpr int MAX_SCOUTS = 31;
 // For the results of one launch. The pages that the two sides change take up to twice as much again.
 constexpr uint64_t BOARD_SIZE = 1 << 30;
 // What scouts cost, in seconds: at all, for each byte that a copy maps, and for each byte of GM that is written.
-constexpr double LEAST_COST = 0.01, COST_OF_A_MAPPED_BYTE = 2e-11, COST_OF_A_WRITTEN_BYTE = 1e-9;
+constexpr double LEAST_COST = 0.02, COST_OF_A_MAPPED_BYTE = 2e-11, COST_OF_A_WRITTEN_BYTE = 1e-9;
 
 // For tests: however short a launch is, scouts get all its blocks but the first.
 const bool is_eager = std::getenv("ASCSIM_ALWAYS_SCOUT");
@@ -66,7 +67,8 @@ void Scouts::rule_out() {
 
 int Scouts::worthwhile_count(int64_t next) const {
     const int64_t left = launch_.plan.blocks - next;
-    const double rest = last_block_.count() * left;
+    // Scouts take the place of the threads that have been helping with Mmad.
+    const double rest = last_block_.count() * left, work = rest + seconds_helped.exchange(0) * left;
     if (left < 2 || (rest < 2 * LEAST_COST && !is_eager)) return 0;
     const int count = std::min<int64_t>({host::usable_processors() - 1, left - 1, MAX_SCOUTS});
     if (is_eager || !count) return count;
@@ -76,7 +78,7 @@ int Scouts::worthwhile_count(int64_t next) const {
     written = std::min(written, double(launch_.written_bytes) / next * left);
     const double each = COST_OF_A_MAPPED_BYTE * host::resident_size();
     const auto gain = [&](int scouts) {
-        return rest * scouts / (scouts + 1) - LEAST_COST - COST_OF_A_WRITTEN_BYTE * written - each * scouts;
+        return rest - work / (scouts + 1) - LEAST_COST - COST_OF_A_WRITTEN_BYTE * written - each * scouts;
     };
     const int best = std::ranges::max(std::views::iota(1, count + 1), {}, gain);
     return gain(best) > 0 && written < BOARD_SIZE / 2 ? best : 0;

@@ -101,6 +101,8 @@ template <class S> void multiply_strip(const void* arguments, s64 n, int thread,
         for (s64 k = 0; k < x.k; k += STRETCH) {
             const s64 last = k + STRETCH < x.k ? k + STRETCH : x.k;
             auto* c = (std::conditional_t<is_float<S>, float, s32>*)x.c + (n * x.m_tiles + m) * 256;
+            // The sums start from C, so the next tile's must not wait for it.
+            for (int line = 0; line < 16; ++line) __builtin_prefetch(c + 256 + 16 * line, 1);
             if (!x.accumulate && !k) __builtin_memset(c, 0, 1024);
             if constexpr (is_float<S>) {
                 multiply_tile<S>(a + m * x.a_k_tiles * TILE, b, k, last, c);

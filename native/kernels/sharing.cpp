@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "host/threads.h"
+#include "kernels/helping.h"
 #include "kernels/kernels.h"
 
 namespace ascsim {
@@ -51,11 +52,14 @@ void take_pieces(int thread, int helpers) {
 }
 
 void help(int thread, int helpers) {
-    for (uint32_t seen = 0;; take_pieces(thread, helpers)) {
+    for (uint32_t seen = 0;;) {
         const auto bedtime = std::chrono::steady_clock::now() + STAY_AWAKE;
         while (job.number == seen && std::chrono::steady_clock::now() < bedtime) std::this_thread::yield();
         job.number.wait(seen);
         seen = job.number;
+        const auto start = std::chrono::steady_clock::now();
+        take_pieces(thread, helpers);
+        seconds_helped += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     }
 }
 
