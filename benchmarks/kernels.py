@@ -43,7 +43,7 @@ def growth() -> None:
     print(f"peak memory: {peak / data:.2f} times the program's own {data / 1e6:.0f} MB")
     for passes in (1, 4, 16):
         launch = simulate("add.asc", f"-DPASSES={passes}", "-DLAUNCHES=1").launch
-        print(f"checker's memory at {launch['instructions']} instructions: {launch['checker_bytes'] / 2**20:.1f} MiB")
+        print(f"checker's memory at {launch['instructions']} instructions: {launch['checker_bytes'] / 2**10:.0f} KiB")
 
 
 if __name__ == "__main__":
