@@ -6,6 +6,8 @@ namespace ascsim {
 namespace {
 
 constexpr uint64_t LINE = L2_LINE, SECTOR = L2_SECTOR;
+// Only the bits below this choose a reader's place, so that where an allocation lies changes no estimate.
+constexpr uint64_t ALLOCATION_ALIGNMENT = 2 << 20;
 // Bursts whose stride is whole blocks come back to the same place in a line within this many.
 constexpr int64_t SAMPLED_BURSTS = LINE / 32;
 
@@ -63,7 +65,9 @@ MemorySystem::Outcome MemorySystem::copy(const Copy& copy, double start) {
     if (copy.is_merged) latency *= std::min(bytes / LINE, 1.0);
 
     // A line serves one request at a time. Cores that read the same bytes together start at the same address.
-    Reader& reader = readers_[transfer.offset * 0x9E3779B97F4A7C15 >> 54];
+    const std::span places(&readers_[4 * (transfer.offset % ALLOCATION_ALIGNMENT * 0x9E3779B97F4A7C15 >> 56)], 4);
+    const auto known = std::ranges::find(places, uint64_t(transfer.offset), &Reader::offset);
+    Reader& reader = known != places.end() ? *known : *std::ranges::min_element(places, {}, &Reader::done);
     const bool is_shared =
         !stores && reader.offset == transfer.offset && reader.core != copy.core && reader.done > start;
     const double contention = 1 + is_shared * rates_.shared_hit_slowdown, turn = cost * contention / l2_rate_;
