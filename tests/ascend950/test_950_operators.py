@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import ascsim
+from ascsim.batch import Job, inputs, jobs
 
 SOC = "Ascend950PR_9589"
 FILES = {
@@ -22,23 +23,32 @@ OP_ADD(Abs);
     "abs/op_host/arch22/abs_tiling.cpp": "#error for another chip",
     "abs/op_host/arch35/abs_tiling_arch35.cpp": """
 #include "atvoss/count.h"
+#include "op_host/limits.h"
 #include "register/op_impl_registry.h"
 static ge::graphStatus tile(gert::TilingContext* context) {
     *context->GetTilingData<int64_t>() = Ops::Base::Count(context->GetInputShape(0)->GetStorageShape().GetDim(0));
-    return context->SetBlockDim(1);
+    return context->SetBlockDim(BLOCKS);
 }
 IMPL_OP_OPTILING(Abs).Tiling(tile);
 """,
     "abs/op_kernel/abs.cpp": "#error for another chip",
     "abs/op_kernel/abs_apt.cpp": """
 #include "kernel_operator.h"
-#include "atvoss/kinds.h"
-__simt_vf__ void each(__gm__ float* x, __gm__ float* y) { y[threadIdx.x] = Sign<Down<float>>::value * x[threadIdx.x]; }
+#include "arch35/deep/deeper/sign.h"
+__simt_vf__ void each(__gm__ float* x, __gm__ float* y) {
+    bfloat16_t sign;
+    sign = half(Sign<Down<float>>::value);
+    y[threadIdx.x] = float(sign) * x[threadIdx.x];
+}
 extern "C" __global__ __aicore__ void abs(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
     asc_vf_call<each>(dim3(*(__gm__ int64_t*)tiling), (__gm__ float*)x, (__gm__ float*)y);
 }
 """,
+    "abs/op_kernel/arch35/deep/deeper/sign.h": '#include "../../../../inc/shared.h"',
+    "common/inc/op_kernel/shared.h": '#include "atvoss/kinds.h"',
+    "common/inc/op_host/limits.h": "#error opbase has a header of this name",
+    "base/include/op_common/op_host/limits.h": "constexpr int BLOCKS = 1;",
     "base/pkg_inc/op_common/atvoss/count.h": "namespace Ops::Base { long Count(long size); }",
     "base/src/op_common/atvoss/count.cpp": "namespace Ops::Base { long Count(long size) { return size; } }",
     "base/pkg_inc/op_common/atvoss/kinds.h": """
@@ -72,3 +82,10 @@ def test_it_runs_its_own_code_and_only_on_the_chip_that_it_was_loaded_for(top):
 def test_a_missing_opbase_is_named(top):
     with pytest.raises(ascsim.InvalidInput, match=r"atvoss/count\.h is a header of cann/opbase"), ascsim.simulate(SOC):
         ascsim.load_operator(top / "abs")
+
+
+@pytest.mark.parametrize(("soc", "is_sent"), [(SOC, True), ("Ascend910B1", False)])
+def test_a_job_for_this_chip_takes_opbase_to_a_cluster(top, soc, is_sent):
+    task = jobs.task_of(Job(top / "abs", args=["x=float32:4"], includes=[top / "base"], soc=soc))
+    files = inputs.Inputs().of(task)
+    assert {str(top / name) in files for name in FILES if name.startswith("base/")} == {is_sent}

@@ -14,6 +14,7 @@ from pathlib import Path
 from ascsim.batch.jobs import Task
 from ascsim.batch.reads import Contents
 from ascsim.errors import InvalidInput
+from ascsim.platform.chip import select
 from ascsim.toolchain import cache, includes
 from ascsim.toolchain.cache import digest
 
@@ -40,16 +41,19 @@ def _is_generated(path: str) -> bool:
     return name.startswith(".") or name == "__pycache__" or os.path.exists(os.path.join(path, "CMakeCache.txt"))
 
 
-def _around_operator(folder: str) -> tuple[list[str], list[str]]:
+def _around_operator(task: Task) -> tuple[list[str], list[str]]:
     """What it uses of the repository that it lies in, and where its headers are looked for."""
+    from ascsim.isa import arch_of
     from ascsim.operators.projects.project import SETTINGS, Project
 
     try:
-        project = Project(Path(folder))
+        project = Project(Path(task.paths[0]), arch=arch_of(select(task.soc)))
         shared = (
             [project.root / name for name in ("common/inc", "common/src/op_host", SETTINGS)] if project.root else []
         )
         shared += [path.with_name(part) for path in project.neighbours.values() for part in ("op_host", path.name)]
+        if opbase := project.opbase([*map(Path, task.includes)]):
+            shared += opbase.folders
         return list(map(str, shared)), list(map(str, project.host_includes))
     except (InvalidInput, OSError):
         return [], []
@@ -91,7 +95,7 @@ class Inputs:
         waiting += task.named_files()
         folders = [os.path.dirname(task.paths[0]), *task.includes]
         if task.operator and os.path.isdir(task.paths[0]):
-            shared, searched = _around_operator(task.paths[0])
+            shared, searched = _around_operator(task)
             waiting, folders = waiting + shared, folders + searched
         seen = set(self._outputs)
         while waiting:

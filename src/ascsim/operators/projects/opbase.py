@@ -11,6 +11,7 @@ _FOLDERS = {"atvoss": "pkg_inc/op_common/atvoss", "util": "include/op_common/op_
 _FOLDERS |= {name: f"include/op_common/{name}" for name in ("op_kernel", "op_host")}
 # The first two are where the repositories' own builds look, from their roots.
 _PLACES = ("../../ops-base", "third_party/opbase", "../opbase")
+MACROS = ["OPBASE_API="]  # its own log.h would define this
 
 
 class Opbase:
@@ -39,9 +40,13 @@ class Opbase:
         return {f"{top}/{name}/": self.root / folder for top in tops for name, folder in _FOLDERS.items()}
 
     @property
-    def host_options(self) -> list[str]:
-        # Its own log.h would bring that macro.
-        return [f"-I{self.includes}", f"-I{self.includes}/op_host", "-DOPBASE_API="]
+    def host_includes(self) -> list[Path]:
+        return [self.includes, self.includes / "op_host"]
+
+    @property
+    def folders(self) -> list[Path]:
+        """All that a build may read of it."""
+        return [self._sources.root, *(self.root / folder for folder in _FOLDERS.values())]
 
 
 def find(repository: Path, includes: Sequence[Path]) -> Opbase | None:

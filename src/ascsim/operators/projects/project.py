@@ -112,12 +112,18 @@ class KernelSettings(NamedTuple):
 class Project:
     """`host_sources` and `kernel_folder` come from the folders op_host and op_kernel, unless they are given.
 
-    Its code is that for the present chip.
+    Its code is that for `arch`, or else for the present chip.
     """
 
-    def __init__(self, folder: Path, host_sources: Sequence[Path] = (), kernel_folder: Path | None = None) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        host_sources: Sequence[Path] = (),
+        kernel_folder: Path | None = None,
+        arch: Arch | None = None,
+    ) -> None:
         self.folder = folder = Path(os.path.abspath(folder))
-        self.arch = arch = arch_of(server.platform())
+        self.arch = arch = arch or arch_of(server.platform())
         self.kernel_folder = kernel_folder or folder / "op_kernel"
         self.host_sources = list(host_sources) or sources_in(folder / "op_host", arch)
         if not self.host_sources and not repository.api_sources_in(folder, arch):
@@ -163,8 +169,12 @@ class Project:
     def host_options(self, includes: Sequence[Path], is_api: bool = False) -> list[str]:
         folders = [*includes, *(self.api_includes if is_api else self.host_includes)]
         presets = self.repository.macros(self.folder, is_api) if self.root else []
-        borrowed = found.host_options if (found := self.opbase(includes)) else []
-        return [*(f"-I{folder.absolute()}" for folder in folders), *borrowed, *(f"-D{define}" for define in presets)]
+        if found := self.opbase(includes):
+            # As in the repositories' builds, it comes before their shared headers, some of which have its names.
+            own = len([*itertools.takewhile(lambda path: path.is_relative_to(self.folder), folders[len(includes) :])])
+            folders[len(includes) + own : len(includes) + own] = found.host_includes
+            presets += opbase.MACROS
+        return [*(f"-I{folder.absolute()}" for folder in folders), *(f"-D{define}" for define in presets)]
 
     def opbase(self, includes: Sequence[Path]) -> opbase.Opbase | None:
         return opbase.find(self.repository.root, includes) if self.arch.has_vector_functions else None

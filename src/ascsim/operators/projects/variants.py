@@ -27,6 +27,8 @@ _WRAPPER = """#include "ascsim/graph_enums.h"
 #undef REGISTER_TILING_DEFAULT
 #undef TILING_KEY_VAR
 """
+# Empty folders that stand for the subfolders of an installed kernel, from which a header climbs out with ../ repeated.
+_DEPTHS = ["/".join(["inner"] * depth) for depth in range(1, 7)]
 
 
 def _type_macros(definition: Definition, column: int) -> list[str]:
@@ -52,11 +54,11 @@ def _installed(neighbours: dict[str, Path]) -> Path:
     """Installed kernels lie side by side, and include one another as ../<operator>/<file>."""
 
     def link(tree: Path) -> None:
-        (tree / "top/inner").mkdir(parents=True)
+        (tree / _DEPTHS[-1]).mkdir(parents=True)
         for name, folder in neighbours.items():
             (tree / name).symlink_to(folder)
 
-    return cache.entry("operators", [*neighbours, *neighbours.values()], link)
+    return cache.entry("operators", [*neighbours, *neighbours.values(), *_DEPTHS], link)
 
 
 class _Keys(Exception):
@@ -102,7 +104,7 @@ class Variants:
 
         def adapt(text: str) -> str:
             # Findings name a neighbour's own file, and not the link to it.
-            ways = ("top/..", "top/inner/../..")
+            ways = [f"{depth}/{depth.replace('inner', '..')}" for depth in _DEPTHS]
             links = {f"{tree}/{way}/{name}/": folder for name, folder in self._neighbours.items() for way in ways}
             for through, folder in (links | self._links).items():
                 old, new = (os.fsencode(path).decode("latin-1") for path in (through, f"{folder}/"))
@@ -114,7 +116,7 @@ class Variants:
         # The key is no part of this file, so that a kernel which ignores it is built once.
         text = f'{_WRAPPER}#define TILING_KEY_VAR ASCSIM_KEY\n{entries.STRUCTS_MARK}\n#include "{self._source}"\n'
         wrapper = cache.own_file("operator.asc", os.fsencode(text))
-        flags = [f"-I{folder.absolute()}" for folder in (*self._includes, tree / "top", tree / "top/inner")]
+        flags = [f"-I{folder.absolute()}" for folder in (*self._includes, *(tree / depth for depth in _DEPTHS))]
         settings = compiler.Settings(
             self._asked, flags, (), self._auto_sync, build_defines=[*macros, f"ASCSIM_KEY={key}UL", *self._defines]
         )

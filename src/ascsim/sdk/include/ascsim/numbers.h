@@ -16,6 +16,9 @@ public:
     template <class T, class = std::enable_if_t<std::is_arithmetic_v<T> || std::is_enum_v<T>>>
     constexpr Float16(T value) : bits_(is_brain ? float_to_bfloat(float(value)) : float_to_half(float(value))) {}
     template <bool other> constexpr explicit Float16(Float16<other> value) : Float16(float(value)) {}
+#if __NPU_ARCH__ != 2201
+    template <bool other> constexpr Float16& operator=(Float16<other> value) { return *this = Float16(value); }
+#endif
 
     constexpr operator float() const { return is_brain ? bfloat_to_float(bits_) : half_to_float(bits_); }
     constexpr Float16 operator-() const { return -float(*this); }
