@@ -39,7 +39,7 @@ enum AccessFlag : uint8_t {
     CACHED = 8,       // a scalar store through the data cache
     DIRTY = 16,       // and not yet written back
     UNCACHED = 32,    // a small read that goes all the way to GM
-    SELF_ORDERED = 64 // an Mmad large enough for the hardware to order it before the next
+    SELF_ORDERED = 64 // the hardware orders it before the next on its pipe, as it does a large Mmad
 };
 
 struct Access {

@@ -1,5 +1,6 @@
 """Products on the cube against NumPy and ml_dtypes, and each of the cube's rules with a broken kernel."""
 
+import itertools
 import re
 from pathlib import Path
 
@@ -19,7 +20,7 @@ MARKS = {
 }
 M, K, N = 32, 128, 64
 TYPES = (np.float16, np.float32, ml_dtypes.float8_e4m3fn, ml_dtypes.float4_e2m1fn)
-TILES, WINDOWS, COLUMNS, SCALED = range(4)
+TILES, WINDOWS, COLUMNS, SCALED, PACKED_WORDS, FROM_UB = range(6)
 # Every sum of these is exact, in any order.
 RANDOM = np.random.default_rng(3510)
 A, B = (RANDOM.choice([-3, -1.5, -0.5, 0, 1, 2, 4], shape) for shape in ((M, K), (K, N)))
@@ -54,8 +55,9 @@ def is_of(finding, rule):
     return re.fullmatch(".*".join(map(re.escape, re.split(r"\{.*?\}", RULES[rule].message))), finding.message)
 
 
-@pytest.mark.parametrize("load", [TILES, WINDOWS, COLUMNS])
-@pytest.mark.parametrize("kind", [0, 1, 2])
+@pytest.mark.parametrize(
+    ("kind", "load"), [*itertools.product([0, 1, 2], [TILES, WINDOWS, COLUMNS, PACKED_WORDS]), (0, FROM_UB)]
+)
 def test_each_load_gives_the_product(run, kind, load):
     found, findings = run(kind, load)
     assert findings == []

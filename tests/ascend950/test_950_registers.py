@@ -4,14 +4,18 @@ One kernel runs them all. A case is a statement on the registers `d`, `a` and `b
 random values. `p` points at the 1024 bytes in UB that they came from, and `q` at 512 for the result.
 """
 
+import re
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
 import pytest
+from formats_950 import hifloat8_values, hybrid_hifloat8
 
 import ascsim
 from ascsim.isa.dav3510 import ARCH, lanes
+from ascsim.sdk import vector_function_headers
 
 HEAD = """
 #pragma clang optimize off
@@ -43,7 +47,7 @@ __global__ __vector__ void run(GM_ADDR given, GM_ADDR results, int count) {
     AscendC::SetCtrlSpr<60, 60>(0);
     for (int i = 0; i < count; ++i) {
         AscendC::DataCopy(p, in[i * 1024], 1024), AscendC::Duplicate(q, uint8_t(0x55), 512);
-        AscendC::PipeBarrier<PIPE_ALL>();
+        AscendC::PipeBarrier<PIPE_ALL>(), AscendC::SetVectorMask<half>(100);
         __VEC_SCOPE__ {
             State s;
             s.p = (uint8_t*)p.GetPhyAddr(), s.q = (uint8_t*)q.GetPhyAddr(), s.start();
@@ -167,35 +171,25 @@ def add_lane_cases(op, form, dtype, has_scalar):
         wanted = REFERENCES[op.name](exact(given.a), exact(b), exact(given.d))
     second = ", int16_t(3)" if is_shift and has_scalar else ", T(3)" if has_scalar else ", b" * (op.sources > 1)
     is_rounded_twice = dtype == "c64" or op.name in ("Exp", "Ln", "Log2", "Log10")
-    given.masked(f"{form.names.split()[-1]}(d, a{second}, m)", wanted, ONE_ULP[dtype] if is_rounded_twice else 0)
+    for name in form.names.split() if dtype == "f32" else form.names.split()[:1]:
+        given.masked(f"{name}(d, a{second}, m)", wanted, ONE_ULP[dtype] if is_rounded_twice else 0)
+
+
+def add_complex32_case(op, form, dtype, has_scalar):
+    """NumPy has no such type. These products are exact in half, and a divisor's size is a power of two."""
+    given = Given("f16")
+    a, b = RANDOM.integers(-9, 9, (64, 2)) @ [1, 1j], RANDOM.choice([1 + 1j, -2, 2 - 2j, 4j], 64)
+    b = np.full(64, 3) if has_scalar else b
+    wanted = REFERENCES[op.name](a, b, None) * given.bits[::4]
+    given.a, given.b, wanted = (parts.astype("c16").view(float).astype("f2") for parts in (a, b, wanted))
+    text = f"{form.names}(d, a, {'T(3)' if has_scalar else 'b'}, m); s.keep()"
+    CASES.append(Case(text, dtype, dtype, given.bytes(), wanted))
 
 
 for _op in lanes.OPS:
     for _has_scalar, _form in enumerate((_op.on_registers, _op.with_scalar)):
-        # A scalar form shares its loop with the other, so two types stand for all.
-        _types = [dtype for dtype in _form.types.split() if dtype in NUMPY] if _form else []
-        for _dtype in _types[:: len(_types) - 1] if _has_scalar and _op.on_registers else _types:
-            add_lane_cases(_op, _form, _dtype, _has_scalar)
-
-
-def hifloat8_values():
-    """From the format's ranges: each exponent has as many steps as its fraction bits allow."""
-    table = np.zeros(256)
-    table[1:8] = 2.0 ** np.arange(-22, -15)
-    for prefix, exponents, steps in (
-        (0x08, [0], 8),
-        (0x10, [1, -1], 8),
-        (0x20, [2, 3, -2, -3], 8),
-        (0x40, [*range(4, 8), *range(-4, -8, -1)], 4),
-        (0x60, [*range(8, 16), *range(-8, -16, -1)], 2),
-    ):
-        table[prefix : prefix + len(exponents) * steps] = np.outer(
-            2.0 ** np.array(exponents), 1 + np.arange(steps) / steps
-        ).ravel()
-    table[0x6F] = np.inf
-    table[128:] = -table[:128]
-    table[128] = np.nan
-    return table
+        for _dtype in _form.types.split() if _form else ():
+            (add_complex32_case if _dtype == "c32" else add_lane_cases)(_op, _form, _dtype, _has_scalar)
 
 
 def every_code(dtype, count):
@@ -267,13 +261,14 @@ def add_cast_case(source, target, mode, slot):
         first, place = narrow if source_bits < bits else lane, narrow if bits < source_bits else lane
         if given.bits[first // pair * pair * source_bits // 8]:
             value = abs(sources[first]) if target == "e8m0" else sources[first]
-            wanted[place] = code_for(value, target, 5 if target == "e8m0" else mode)
+            is_hybrid, rounding = mode == 7, 5 if target == "e8m0" else mode
+            wanted[place] = hybrid_hifloat8(given.a)[first] if is_hybrid else code_for(value, target, rounding)
     text = f"Cast<{ARCH.dtypes[target].cpp}, T, TRAIT<{slot}, {mode}, 1>>(d, a, m); s.keep()"
     CASES.append(Case(text, target, source, given.bytes(), wanted))
 
 
 for _number, _signature in enumerate(lanes.IN_PLACE_OF["Cast"].instruction.signatures):
-    if _signature.types[::-1] in lanes.REGISTER_CASTS and _signature.variant != 7:
+    if _signature.types[::-1] in lanes.REGISTER_CASTS:
         add_cast_case(*_signature.types[::-1], _signature.variant, _number)
 
 
@@ -297,7 +292,8 @@ def add_cases_across_lanes(dtype):
     kept, both = np.where(m, a, a.dtype.type(0)), np.concatenate([a, b])
     g.case("Select(d, a, b, m)", np.where(m, a, b))
     g.case("Move(d, a, m)", np.where(m, a, g.d))
-    g.masked("Add<T, MaskMergeMode::MERGING>(d, a, b, m)", a + b, rest=g.d)
+    for name, merged in (("Add", a + b), ("Max", np.maximum(a, b)), ("Min", np.minimum(a, b))):
+        g.masked(f"{name}<T, MaskMergeMode::MERGING>(d, a, b, m)", merged, rest=g.d)
     g.masked("Duplicate(d, T(7), m)", np.full(count, 7))
     g.masked("Duplicate(d, a, m)", np.full(count, a[0]))
     g.case("Arange<T, IndexOrder::DECREASE_ORDER>(d, 5)", (5 + np.arange(count)[::-1]).astype(a.dtype))
@@ -306,11 +302,8 @@ def add_cases_across_lanes(dtype):
     g.case("Reduce<ReduceType::SUM>(d, a, m)", padded(tree_sum(kept), a))
     best = np.flatnonzero(m)[np.argmax(a[m])]
     g.case("ReduceMax(d, a, m)", padded([a[best], np.array(best, f"u{size}").view(a.dtype)], a))
-    results = np.zeros(256, bool)
-    results[::size] = m & (a < b)
-    g.case("Compare<T, CMPMODE::LT>(m, a, b, m); StoreAlign(q, m)", packed(results))
-    results[::size] = m & (a >= 1)
-    g.case("Compares<T, CMPMODE::GE>(m, a, 1, m); StoreAlign(q, m)", packed(results))
+    best = np.flatnonzero(m)[np.argmin(a[m])]
+    g.case("ReduceMin(d, a, m)", padded([a[best], np.array(best, f"u{size}").view(a.dtype)], a))
     g.case("StoreAlign(q, a, m)", np.where(m, a, np.full(size, 0x55, "u1").view(a.dtype)))
     g.case("UnalignReg u; LoadUnAlignPre(u, ++p); LoadUnAlign(d, u, p, 3); LoadUnAlign(d, u, p)", both[4 : 4 + count])
     g.case(
@@ -324,6 +317,8 @@ def add_cases_across_lanes(dtype):
     g.case("Squeeze(d, a, m)", padded(a[m], a))
     blocks = np.where(m, a, np.array(np.inf if a.dtype.kind == "f" else np.iinfo(a.dtype).max, a.dtype)).reshape(8, -1)
     g.case("ReduceDataBlock<ReduceType::MIN>(d, a, m)", padded(blocks.min(1), a))
+    g.case("ReduceMaxWithDataBlock(d, a, all)", padded(a.reshape(8, -1).max(1), a))
+    g.case("ReduceSumWithDataBlock(d, a, m)", padded(tree_sum(kept.reshape(8, -1)), a))
     has_lane = np.repeat(m.reshape(8, -1).any(1), count // 8)
     g.case(
         "LoadAlign<T, DataCopyMode::DATA_BLOCK_COPY>(d, p, 2, m)",
@@ -350,6 +345,42 @@ def add_cases_across_lanes(dtype):
     g.masked(f"Gather(d, p, {index}, m)", g.a[order])
     g.case(f"Gather(d, a, {index})", g.a[order])
     return g.case(f"Scatter(q, a, {index}, all)", g.a[np.argsort(order)])
+
+
+def add_cases_for_any_real(dtype):
+    g = Given(dtype)
+    g.b[::3] = g.a[::3]
+    results, size = np.zeros(256, bool), g.a.itemsize
+    for mode in ("LT", "GT", "EQ", "LE", "GE", "NE"):
+        results[::size] = g.m & getattr(exact(g.a), f"__{mode.lower()}__")(exact(g.b))
+        g.case(f"Compare<T, CMPMODE::{mode}>(m, a, b, m); StoreAlign(q, m)", packed(results))
+    results[::size] = g.m & (exact(g.a) >= 1)
+    g.case("Compares<T, CMPMODE::GE>(m, a, 1, m); StoreAlign(q, m)", packed(results))
+
+
+def add_cases_of_bytes():
+    g = Given("u8")
+    a, b, untouched = g.a, g.b, np.uint8(0x55)
+    g.case("LoadAlign<T, LoadDist::DIST_NORM>(d, p)", a)
+    g.case("LoadAlign<T, LoadDist::DIST_BRC_B8>(d, p + 3)", np.full(256, a[3]))
+    g.case("LoadAlign<T, LoadDist::DIST_UNPACK_B8>(d, p)", a[:128].astype("u2"))
+    g.case("LoadAlign<T, LoadDist::DIST_DINTLV_B8>(a, d, p)", np.r_[a, b][1::2])
+    g.case("LoadAlign<T, LoadDist::DIST_US_B16>(d, p)", np.repeat(a.view("u2")[:64], 2))
+    g.case("LoadAlign<T, LoadDist::DIST_DS_B16>(d, p)", np.r_[a, b].view("u2")[::2])
+    g.case("StoreAlign<T, StoreDist::DIST_INTLV_B8>(q, a, b, m)", np.c_[a, b].ravel())
+    g.case("StoreAlign<T, StoreDist::DIST_FIRST_ELEMENT_B8>(q, a, m)", np.r_[a[0], untouched])
+    g.case("StoreAlign<T, StoreDist::DIST_PACK_B64>(q, a, all)", a.view("u4")[::2])
+    for size in (1, 2, 4):
+        wanted = np.where(g.bits[::size].repeat(size), a, untouched)
+        g.case(f"StoreAlign<T, StoreDist::DIST_NORM_B{8 * size}>(q, a, m)", wanted)
+    g.case("StoreAlign<T, MaskDist::DIST_PACK>(q, m)", packed(g.bits[::2]))
+    g.case("Load(d, p + 5); Store(q + 1, d, 40)", np.r_[untouched, a[5:45], untouched])
+    counts = {"ALL": 256, "ALLF": 0, "H": 128, **{f"VL{count}": count for count in (1, 2, 3, 4, 8, 16, 32, 64, 128)}}
+    for pattern, count in counts.items():
+        g.case(f"m = CreateMask<T, MaskPattern::{pattern}>(); StoreAlign(q, m)", packed(np.arange(256) < count))
+    g.case("m = CreateMask<T, MaskPattern::M4>(); StoreAlign(q, m)", packed(np.arange(256) % 4 == 0))
+    g.case("m = MoveMask<half>(); StoreAlign(q, m)", packed(np.arange(256) < 2 * 100))
+    g.case("StoreAlign(q, a, all); LocalMemBar<MemType::VEC_STORE, MemType::VEC_LOAD>(); LoadAlign(d, q)", a)
 
 
 def add_other_cases():
@@ -436,7 +467,54 @@ def add_other_cases():
 
 for _dtype in ("f16", "f32", "s32", "s64"):
     add_cases_across_lanes(_dtype)
+for _dtype in lanes.REALS.split():
+    add_cases_for_any_real(_dtype)
+add_cases_of_bytes()
 add_other_cases()
+
+# The calls of older manuals, and the one that each is another name for.
+OLDER_NAMES = {
+    "Move": "Copy MaskMov",
+    "Compares": "CompareScalar",
+    "ExpSub": "FusedExpSub",
+    "MulsCast": "FusedMulsCast",
+    "Add": "AddCarryOut",
+    "AddC": "AddCarryOuts",
+    "Sub": "SubCarryOut",
+    "SubC": "SubCarryOuts",
+    "Reduce": "ReduceSum",
+    "ReduceDataBlock": "ReduceMinWithDataBlock",
+    "PairReduceElem": "PairReduceSum",
+    "Squeeze": "GatherMask",
+    "Unsqueeze": "PrefixSum",
+    "Select": "MaskSel",
+    "LoadAlign": "DataCopy",
+    "LoadUnAlign": "DataCopyUnAlign",
+    "LoadUnAlignPre": "DataCopyUnAlignPre",
+    "StoreUnAlignPost": "DataCopyUnAlignPost",
+    **{name: f"DataCopy{name}" for name in ("Gather", "GatherB", "Scatter")},
+    **{name: f"Mask{name}" for name in ("Interleave", "DeInterleave", "Pack", "UnPack", "And", "Or", "Xor", "Not")},
+}
+
+
+def test_the_cases_leave_out_no_call_mode_or_type():
+    texts = " ".join(case.text for case in CASES)
+    header = vector_function_headers.generate()["ascsim/dav3510/registers.h"]
+    calls = set(re.findall(r"\b(?:void|MaskReg|AddrReg) (\w+)\(", header))
+    older = {name for names in OLDER_NAMES.values() for name in names.split()}
+    assert len(calls) > 100
+    assert (calls - older | set(OLDER_NAMES)) - set(re.findall(r"(\w+)[(<]", texts)) == set()
+
+    types = (Path(vector_function_headers.__file__).parent / "include/ascsim/dav3510/register_types.h").read_text()
+    for enum in ("LoadDist", "StoreDist", "MaskDist", "MaskPattern", "HistogramsType", "GatherMaskMode"):
+        members = re.findall(r"[{,]\s*([A-Z]\w*)", re.search(f"enum class {enum} ({{.*?}})", types, re.DOTALL)[1])
+        unused = {name for name in members if not re.search(rf"{enum}::{name}\b", texts)}
+        assert unused <= {"DIST_NORM", "NO_STORE_REG"}  # the defaults
+
+    tried = {(re.match(r"\w+", case.text)[0], case.source, case.target) for case in CASES}
+    forms = [form for op in lanes.OPS for form in (op.on_registers, op.with_scalar) if form]
+    assert {(form.names.split()[0], dtype, dtype) for form in forms for dtype in form.types.split()} <= tried
+    assert {("Cast", *pair) for pair in lanes.REGISTER_CASTS} <= tried
 
 
 @pytest.fixture(scope="module")

@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 
 import ascsim
+from ascsim.host import libc
 from ascsim.runner.program import Request, run
 
 SOC = "Ascend950PR_9589"
 EXAMPLES = Path(__file__).parents[2] / "examples"
 X = (np.random.default_rng(1).permutation(256) - 127.5).astype(np.float32)
 THREAD, WARPS = np.arange(64), X[:64].reshape(2, 32)
+FLOOR = np.floor(X)
 TURNED = X.reshape(16, 16)[:5, :6].T
 
 
@@ -48,6 +50,12 @@ WANTED = {
     27: (X[:128] + X[128:]) * (np.arange(128) % 64 < 40),
     28: np.stack([X[:64], X[128:192]], 1).ravel(),
     29: np.r_[X[:64], X[128:192]].reshape(64, 2).T.ravel(),
+    30: np.pad(X[:144].reshape(6, 3, 8)[:, :2].swapaxes(0, 1), ((0, 0), (0, 2), (0, 0))).ravel(),
+    32: np.pad(X.reshape(2, 8, 16)[:, :5].swapaxes(0, 1).reshape(5, 32), ((0, 0), (0, 8))).ravel(),
+    33: np.where(X[:70] < X[8], X[16], X[:70]),
+    34: abs(X[:70]).astype(int) << (abs(X[:70]).astype(int) & 7),
+    35: np.r_[np.maximum(0.375 * (FLOOR[:70] + FLOOR[128:198]), 0), np.zeros(58), FLOOR[:70]],
+    36: np.pad(np.clip(2 * FLOOR[:32] + 3, -128, 127).reshape(2, 16), ((0, 0), (16, 0))).ravel(),
 }
 
 
@@ -68,10 +76,16 @@ def test_the_values_are_numpys(kernel, which):
     assert report.launches[0].task_us > 0
 
 
-@pytest.mark.parametrize(("which", "name"), [(31, "Gather"), (32, "DataCopy")])
-def test_what_differs_from_dav_2201_is_not_run_as_there(kernel, which, name):
-    with pytest.raises(ascsim.Unsupported, match=f"{name}.* is not simulated"), ascsim.simulate(SOC):
-        kernel[1](X, np.zeros(256, np.float32), which)
+def test_a_register_can_be_printed(kernel, capfd):
+    with ascsim.simulate(SOC):
+        kernel[1](X, np.zeros(256, np.float32), 37)
+    libc.fflush(None)
+    assert f"desc=7, data_type=float32, position=REG, dump_size=2\n[{X[0]:f}, {X[1]:f}]" in capfd.readouterr().out
+
+
+def test_what_differs_from_dav_2201_is_not_run_as_there(kernel):
+    with pytest.raises(ascsim.Unsupported, match=r"Gather.* is not simulated"), ascsim.simulate(SOC):
+        kernel[1](X, np.zeros(256, np.float32), 31)
 
 
 def test_a_kernel_runs_only_on_the_architecture_that_it_is_built_for(kernel):
@@ -89,7 +103,10 @@ def test_a_builds_architecture_picks_the_chip(workspace):
     workspace.write(
         "CMakeLists.txt",
         "cmake_minimum_required(VERSION 3.16)\nfind_package(ASC REQUIRED)\nproject(demo LANGUAGES ASC)\n"
-        f'set(CMAKE_ASC_ARCHITECTURES dav-3510)\nadd_executable(demo "{EXAMPLES}/ascend950/threads.asc")\n',
+        f'set(CMAKE_ASC_ARCHITECTURES dav-3510)\nadd_executable(demo "{EXAMPLES}/ascend950/threads.asc")\n'
+        # The program's launcher loads this too.
+        "add_library(more SHARED more.asc)\ntarget_link_libraries(demo -Wl,--no-as-needed more)\n",
     )
+    workspace.write("more.asc", "int more() { return 1; }\n")
     outcome = workspace.run(".")
     assert (outcome.code, outcome.out, outcome.report["soc"]) == (0, "the histogram is right\n", SOC)

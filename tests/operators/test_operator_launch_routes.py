@@ -91,8 +91,9 @@ def test_a_package_installs_the_aclnn_header(workspace):
     shutil.copytree(EXAMPLE, workspace.path / "op")
     workspace.write("op/CMakeLists.txt", PACKAGE)
     tool, python = shlex.quote(f"{cmake.CMAKE_BIN_DIR}/cmake"), shlex.quote(sys.executable)
-    script = f'eval "$({python} -m ascsim env)"; {tool} -S op -B build && {tool} --build build -t binary package'
-    outcome = workspace.call("sh", "-c", f"{script} && build/custom_opp_*.run --install-path=opp")
+    script = f'eval "$({python} -m ascsim env)"; {tool} -S op -B build -DCMAKE_INSTALL_PREFIX=out'
+    script += f" && {tool} --build build -t binary package && build/custom_opp_*.run --install-path=first"
+    outcome = workspace.call("sh", "-c", f"{script} && out/custom_opp_*.run --install-path=opp")
     assert outcome.code == 0, outcome.err
     header = workspace.path / "opp/vendors/mine/op_api/include/aclnn_weighted_sum.h"
     assert "aclnnWeightedSumGetWorkspaceSize" in header.read_text()

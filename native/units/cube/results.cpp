@@ -13,8 +13,9 @@ using AscendC::CO2Layout;
 constexpr uint64_t SHIFT_BITS = 0x1Full << 32;
 
 bool has_table(QuantMode_t mode) {
-    constexpr QuantMode_t MODES[] = {VDEQF16,       VQF322B8_PRE,  VREQ8,          VQF322F16_PRE, VQF322BF16_PRE,
-                                     VQF322F32_PRE, VQF322FP8_PRE, VQF322HIF8_PRE, VQS322BF16_PRE};
+    constexpr QuantMode_t MODES[] = {VDEQF16,        VQF322B8_PRE,         VREQ8,         VQF322F16_PRE,
+                                     VQF322BF16_PRE, VQF322F32_PRE,        VQF322FP8_PRE, VQF322HIF8_PRE,
+                                     VQS322BF16_PRE, VQF322HIF8_PRE_HYBRID};
     return std::ranges::count(MODES, mode);
 }
 
@@ -28,10 +29,12 @@ Address converted(Step& step, const fixpipe_params& p, Address rows, const uint6
 
     const Address floats = target + MEMORY_WINDOW / 4;
     step[0].dtype = DType::f32, convert_strip(step, p, floats, rows, words, defined), step[0].dtype = dtype;
+    const bool is_hybrid = p.quantPre == QF322HIF8_PRE_HYBRID || p.quantPre == VQF322HIF8_PRE_HYBRID;
     for (int64_t i = 0; i < p.mSize * 16; ++i) {
+        const Threshold threshold = is_hybrid ? Threshold::of_float(at<uint32_t>(floats)[i]) : Threshold{};
         const float value = at<float>(floats)[i];
         const bool saturates = step.registers.saturate_float && (value == value || !step.registers.keeps_small_nan);
-        at(target)[i] = dtype == DType::hif8 ? float_to_hifloat8(value, saturates)
+        at(target)[i] = dtype == DType::hif8 ? float_to_hifloat8(value, saturates, threshold)
                                              : encoded(value, E4M3, AscendC::RoundMode::CAST_RINT, saturates);
         set_defined(target + i, 1, all_defined(floats + 4 * i, 4));
     }
@@ -95,7 +98,6 @@ bool run_move_results(Step& step, const move_results_params& given) {
     p.dstStride = layout == CO2Layout::NZ ? given.dstStride * size / 32 : given.dstStride;
     if (!p.ndNum || !p.nSize || !p.mSize) return true;
 
-    if (mode == QF322HIF8_PRE_HYBRID || mode == VQF322HIF8_PRE_HYBRID) step.fail("unsupported.hybrid", -1);
     if (step[2].memory == Memory::L1 && !has_table(mode)) step.fail("parameter.unused_table", 2);
     if (layout == CO2Layout::NZ && given.dstStride * size % 32)
         step.fail("cube.strip_stride", 0, {{"unit", 32 / size}});

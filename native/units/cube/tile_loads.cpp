@@ -42,6 +42,8 @@ bool run_load_tiles(Step& step, const load_tiles_params& p) {
     const int down = square_rows(step[0].bits()), across = square_columns(step[0].bits());
     if (p.ifTranspose && (p.mStep % down || p.kStep % across))
         step.fail("cube.whole_squares", -1, {{"down", down}, {"across", across}});
+    // The vendor's libraries load squares that overrun a strip, and then the next strip over them, with no barrier.
+    if (p.ifTranspose && down > 1) step.access_flags |= SELF_ORDERED;
     const int64_t first = (p.kStartPosition * std::abs(p.srcStride) + p.mStartPosition) * FRACTAL;
     const bool defined = step.read(1, {first, p.mStep * FRACTAL, p.kStep, p.srcStride * FRACTAL});
     place(step, {step[1].address + first, p.srcStride}, p.mStep, p.kStep, p.dstStride, p.ifTranspose, defined);

@@ -75,7 +75,8 @@ void pad_into_ub(Step& step, const copy_pad_params& p, int64_t dst_offset, int64
 void nd_to_nz_in_ub(Step& step, const nd_to_nz_params& p) {
     constexpr int64_t BATCH = 255;
     const int size = step[0].size();
-    const bool is_float = step[0].dtype == DType::f32;
+    // Only on dav-2201 do floats have a form of their own.
+    const bool is_float = step[0].dtype == DType::f32 && !step.core.chip.has_vector_functions;
     const int64_t width = is_float ? 16 : 32 / size;
     bool differs = p.ndNum > 1 || p.srcNdMatrixStride || p.dstNzMatrixStride || (is_float && p.dValue > 8) ||
                    p.dValue * size % 32 ||

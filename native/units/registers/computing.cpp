@@ -413,8 +413,6 @@ private:
 
 void compute_on_registers(Core& core, Transfers& transfers, const RegisterCall& call, void* frame) {
     using enum RegisterOp;
-    if (call.op == CAST && RoundMode(call.mode) == RoundMode::CAST_HYBRID)
-        core.fail("unsupported.hybrid", sites.capture(-1, frame, core.stack_top));
     Instruction instruction(core, transfers, call);
     const int size = call.option;
     switch (call.op) {

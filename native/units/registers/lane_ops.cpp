@@ -249,6 +249,11 @@ void convert_lanes(DType dtype, DType source, void* dst, const void* src, int co
     const Range range(dtype);
     if (dtype == source) {
         each([&](u64 word) { return element_of(whole(real_of(word, source), modes.rounding), dtype); });
+    } else if (dtype == DType::hif8 && modes.rounding == RoundMode::CAST_HYBRID) {
+        each([&](u64 word) {
+            const Threshold threshold = source == DType::f16 ? Threshold::of_half(word) : Threshold::of_float(word);
+            return float_to_hifloat8(real_of(word, source), modes.saturates_floats, threshold);
+        });
     } else if (is_floating(source) && is_floating(dtype)) {
         const bool keeps_nan = modes.keeps_small_nan && (dtype == DType::e4m3 || dtype == DType::e5m2);
         // Only a conversion that can overflow heeds the mode.

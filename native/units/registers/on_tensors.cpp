@@ -98,8 +98,6 @@ void lanes_on_registers(const LaneArgs& x) { compute(std::bit_cast<Form>(x.mode)
 bool run_lanes_on_registers(Step& step, const lanes_on_registers_params& p) {
     const int tensors = step.info.operands.size() - 1;
     const Form form{uint8_t(p.operation), step[0].dtype, step[tensors > 0].dtype, uint8_t(p.mode), uint8_t(tensors)};
-    if (LaneOp(p.operation) == LaneOp::Cast && RoundMode(p.mode) == RoundMode::CAST_HYBRID && form.dtype == DType::hif8)
-        step.fail("unsupported.hybrid", -1);
     if (MaskForm(p.maskForm) == MaskForm::SPLIT) return run_by_count(step, form, p.mask0, p.scalar), true;
     if (std::max(bits_of(form.dtype), bits_of(form.source)) < 16) step.fail("unsupported.narrow_lanes", -1);
     elementwise_params masked = reinterpret_cast<const elementwise_params&>(p);

@@ -18,6 +18,10 @@ def device_call_on_host() -> None:
     raise InvalidInput("host code calls a function that exists only inside a kernel")
 
 
+def tensor_in_wrong_memory() -> None:
+    raise InvalidInput("a Copy or Mmad of the tensor API is given a tensor in another memory than its atom takes")
+
+
 def unsupported(name: str) -> None:
     raise Unsupported(f"{name} is not simulated for {server.run.arch.name}")
 

@@ -91,7 +91,6 @@ RULES = {
         "unsupported.type": "{op} is not simulated yet for {types} on this chip",
         "unsupported.bias_type": "this copy is simulated only into a bias table of float or int32_t",
         "unsupported.scaled_vector": "a product with scales and an m of 1 is simulated only with disableGemv",
-        "unsupported.hybrid": "hybrid rounding to hifloat8, as by CAST_HYBRID, is not simulated yet",
         "unsupported.narrow_lanes": "{op} with a mask is not simulated yet for 8-bit elements",
         "unsupported.held_scope": "a vector function that stands behind a wait whose set comes later is simulated "
         "only when asc_vf_call starts it",

@@ -13,6 +13,7 @@ _ALL_PIPES = sync.BARRIER(pipe="PIPE_ALL")
 _ROUNDINGS = ("", "_rn", "_rd", "_ru", "_rna", "_rz", "_ro")  # in the order of RoundMode
 _TYPE_NAMES = {"f16": "half", "bf16": "bfloat16", "f32": "float"}
 _VALUE = "std::common_type_t<T> value"  # which takes no part in deducing T
+_IN_L1 = "unsynced(c_operand(plain({})))"
 _ORDERS = {
     "value_index": "VALUE_INDEX",
     "index_value": "INDEX_VALUE",
@@ -110,6 +111,23 @@ def _stepped_copies(arch: Arch) -> Iterator[Function]:
         strides = "uint64_t srcStride, uint32_t dstStride"
         yield _define("copy_gm2ub_align", f"{head}, {padding}, {load} cacheMode, {strides}", call)
         yield _define("copy_ub2gm_align", f"{head}, {store} cacheMode, uint64_t dstStride, uint32_t srcStride", call)
+    yield _define(
+        "copy_gm2l1_align",
+        f"{head.replace('T* dst', '__cbuf__ T* dst')}, {padding}, uint8_t cacheMode, {strides}",
+        pad(**_operands(pad) | {"dst": _IN_L1.format("dst")}, inSteps=1),
+    )
+
+
+def _scale_loads(arch: Arch) -> Iterator[Function]:
+    """`dst` is a sixteenth of the address of the matrix that the scales belong to."""
+    load = next(entry for entry in arch.instructions if entry.handler.name == "load_scales")
+    args = (
+        "uint64_t dst, __cbuf__ fp8_e8m0_t* src, uint16_t xStartPosition, uint16_t yStartPosition, uint8_t xStep, "
+        "uint8_t yStep, uint16_t srcStride, uint16_t dstStride"
+    )
+    for memory in ("L0A", "L0B"):
+        target = f"unsynced(place<Memory::{memory}, uint8_t>(dst * 16))"
+        yield _define(f"copy_l12{memory.lower()}_mx", args, load(dst=target, src=_IN_L1.format("src")))
 
 
 def _control(arch: Arch) -> Iterator[Function]:
@@ -141,6 +159,6 @@ def c_functions(arch: Arch) -> list[Function]:
         _reductions,
         _copies,
         _control,
-        *[_stepped_copies] * arch.has_vector_functions,
+        *[_stepped_copies, _scale_loads] * arch.has_vector_functions,
     )
     return [entry for part in parts for entry in part(arch)]

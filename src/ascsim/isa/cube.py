@@ -103,15 +103,9 @@ function(
     _LOAD_3D(),
     template="class T, const IsResetLoad3dConfig& defaultConfig = IS_RESER_LOAD3D_DEFAULT_CONFIG, class U = T",
 )
-function(
-    "LoadData",
-    f"{_LOCAL}, LoadData3DParamsV2Pro params",
-    _LOAD_3D(
-        **{name: f"uint16_t(params.extConfig >> {16 * index})" for index, name in enumerate(_EXTENT)},
-        **{name: f"uint8_t(params.filterConfig >> {8 * index})" for index, name in enumerate(_WINDOW)},
-    ),
-    template=T,
-)
+PACKED_WINDOW = {name: f"uint16_t(params.extConfig >> {16 * index})" for index, name in enumerate(_EXTENT)}
+PACKED_WINDOW |= {name: f"uint8_t(params.filterConfig >> {8 * index})" for index, name in enumerate(_WINDOW)}
+function("LoadData", f"{_LOCAL}, LoadData3DParamsV2Pro params", _LOAD_3D(**PACKED_WINDOW), template=T)
 
 record(
     "InitConstValueParams",

@@ -343,7 +343,7 @@ vector_forms(
     mode="roundMode",
 )
 
-_DEQUANTIZE = instruction(
+DEQUANTIZE = instruction(
     "CastDequant",
     routine("dequantize", f"{LANES} isVecDeq halfBlock"),
     "V",
@@ -355,14 +355,14 @@ _DEQ_TEMPLATE = "bool isVecDeq = true, bool halfBlock = true"
 function(
     "CastDequant CastDeq",
     "Local<T> dst, Local<U> src, uint32_t count",
-    _DEQUANTIZE(**count_form(), **_DEQ_OPTIONS),
+    DEQUANTIZE(**count_form(), **_DEQ_OPTIONS),
     template=f"class T, class U, {_DEQ_TEMPLATE}",
 )
 for _mask, _how in mask_forms("int32_t"):
     function(
         "CastDequant CastDeq",
         f"Local<T> dst, Local<U> src, {_mask}, {UNARY_TAIL}",
-        _DEQUANTIZE(**_how, **UNARY_STRIDES, **_DEQ_OPTIONS),
+        DEQUANTIZE(**_how, **UNARY_STRIDES, **_DEQ_OPTIONS),
         template=f"class T, class U, {SET_MASK}, {_DEQ_TEMPLATE}",
     )
 

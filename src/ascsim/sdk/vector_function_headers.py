@@ -14,12 +14,13 @@ _HERE = Path(__file__).parent
 FOLDER = "ascsim/dav3510/"
 _ON_TENSORS = ("tensor_calls", "library", "quantization")
 # Included by kernel_operator.h, and by c_api/asc_simd.h.
-KERNEL_HEADERS = tuple(f"{FOLDER}{name}.h" for name in (*_ON_TENSORS, "groups", "raw_registers"))
+KERNEL_HEADERS = tuple(f"{FOLDER}{name}.h" for name in (*_ON_TENSORS, "groups", "packed_params", "raw_registers"))
 WHOLE_UB = """#ifdef __ASC_DISABLE_VF_STACK_RESERVED__
 [[maybe_unused]] static const bool ascsim_has_whole_ub = ::ascsim::has_whole_ub = true;
 #endif
 """
 C_HEADER = f"{FOLDER}c_lanes.h"
+_OF_TENSOR_API = ("tensor_api/tensor.h", "tensor_api/tensor/tensor.h", "include/tensor_api/tensor.h")
 
 
 def _rendered(name: str) -> str:
@@ -47,6 +48,7 @@ def generate() -> dict[str, str]:
     return {
         **dict.fromkeys(of_threads, f'#include "{FOLDER}simt_maths.h"\n'),
         **{f"{FOLDER}{name}": _rendered(name) for name in ("registers.h", "simt_maths.h")},
+        **dict.fromkeys(_OF_TENSOR_API, f'#include "kernel_operator.h"\n#include "{FOLDER}tensor_api/atoms.h"\n'),
         C_HEADER: f'#pragma once\n#include "{FOLDER}c_registers.h"\n{"".join(_c_lanes())}',
     }
 

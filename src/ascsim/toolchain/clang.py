@@ -68,6 +68,8 @@ def _identity() -> list[str]:
 def meanings(has_spaces: bool, has_marks: bool = False) -> list[str]:
     """Of the words that pass through the preprocessor: see qualifiers.h."""
     words = {word: f"__attribute__((opencl_{space}))" * has_spaces for word, space in _SPACES.items()}
+    # No instruction takes a pointer to the bias table, only its address.
+    words["__biasbuf__"] = ""
     words |= {
         f"__{mark}__": f'__attribute__((annotate("{mark}")))' * has_marks for mark in ("aicore", "host", "global")
     }

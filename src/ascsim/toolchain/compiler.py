@@ -172,10 +172,10 @@ def _build(sources: list[Source], settings: Settings) -> tuple[Path, list[Kernel
     workspace_from_end = ("HAVE_WORKSPACE" in names) * (1 + ("HAVE_TILING" in names))
     suffix = "".join(rewrite.entry(name, name, workspace_from_end) for name in plain)
     for number, warning in enumerate(warnings):
-        suffix += f'\nstatic const int ascsim_doubt{number} = ::ascsim::call_host("bridge.refusals:doubted", '
+        suffix += f'\nstatic const int ascsim_doubt{number} = ::ascsim::announce("bridge.refusals:doubted", '
         suffix += f"{quoted(warning)});\n"
     if (arch := home().arch) is not DEFAULT_ARCH:
-        suffix += f'\nstatic const int ascsim_arch = ::ascsim::call_host("bridge.refusals:built_for", {arch.number});\n'
+        suffix += f'\nstatic const int ascsim_arch = ::ascsim::announce("bridge.refusals:built_for", {arch.number});\n'
     if sources[1:]:
         twin = link([_weakened(build(1, "offer_twin"))], is_executable=False)
         assembly = f".pushsection .rodata\nascsim_twin_begin: .incbin {quoted(twin)}\nascsim_twin_end:\n.popsection"

@@ -13,6 +13,8 @@ from ascsim.toolchain.source import ADDRESS_SPACES, QUALIFIERS, Kernel, Launch, 
 _INLINES = ("inline", "__inline__", "__inline")
 _CASTS = ("reinterpret_cast", "static_cast", "const_cast")
 _AFTER_PARAMETERS = ("const", "mutable", "noexcept", "constexpr", "__aicore__", "__attribute__")
+_MEMORIES = dict(zip((*ADDRESS_SPACES[1:], "__biasbuf__"), ("UB", "L1", "L0A", "L0B", "L0C", "FB", "BT"), strict=True))
+_ARRAY_FORM = "an array in {} is declared as `{} T name[size];`, with no initial values"
 # The vendor's build passes over these, and deduces the type.
 OTHER_CHIPS_TYPES = ("AICORE", "VECTORCORE", "MIX_AICORE", "MIX_VECTOR_CORE")
 
@@ -46,8 +48,8 @@ def _rewrite_launch(source: Source, launch: Launch, adapter: str) -> None:
     _wrap(source, range(launch.callee, source.skip(opening)), f"(::ascsim::{configure}({given}), ", ")")
 
 
-def _rewrite_ub_array(source: Source, marker: int) -> None:
-    """`__ubuf__ T a[n], b[m];` declares arrays in UB. Anywhere else the word only qualifies a pointer."""
+def _rewrite_array(source: Source, marker: int) -> None:
+    """`__ubuf__ T a[n], b[m];` declares arrays in UB, and likewise in other memories. Else it is a qualifier."""
     words, index = source.words, marker + 1
     while words[index] not in ("[", ";", "*", "&", "(", ")", "=", ",", "{", ""):
         index += 1
@@ -59,7 +61,8 @@ def _rewrite_ub_array(source: Source, marker: int) -> None:
         end = name + 1
         while words[end] == "[":
             end = source.skip(end)
-        array = f"::ascsim::ub_array<{element} {source.spelled(range(name + 1, end))}>([] {{}})"
+        memory, sizes = _MEMORIES[words[marker]], source.spelled(range(name + 1, end))
+        array = f"::ascsim::chip_array<::ascsim::Memory::{memory}, {element} {sizes}>([] {{}})"
         source.erase(name, end)
         source.edits[name] = f"auto& {words[name]} = {array}"
         if words[end] == ";":
@@ -67,7 +70,7 @@ def _rewrite_ub_array(source: Source, marker: int) -> None:
         if words[end] != ",":
             break
         source.edits[end], name = ";", end + 1
-    raise source.fail(marker, "an array in UB is declared as `__ubuf__ T name[size];`, with no initial values")
+    raise source.fail(marker, _ARRAY_FORM.format(_MEMORIES[words[marker]], words[marker]))
 
 
 def _rewrite_qualifiers(source: Source) -> None:
@@ -81,8 +84,8 @@ def _rewrite_qualifiers(source: Source) -> None:
             source.edits[index] = "__aicore__"
         elif word in ("__schedmode__", "KERNEL_TASK_TYPE_DEFAULT"):
             source.erase(index, source.skip(index + 1))
-        elif word == "__ubuf__" and source.definition_at(index):
-            _rewrite_ub_array(source, index)
+        elif word in _MEMORIES and source.definition_at(index):
+            _rewrite_array(source, index)
         elif word == "[" and (spelled := "".join(words[index : index + 5])).startswith(("[aicore]", "[host,aicore]")):
             source.erase(index, source.skip(index))
             source.edits[index] = " __aicore__ " + "__host__ " * spelled.startswith("[host")
@@ -153,7 +156,8 @@ def matches_on_spaces(source: Source) -> bool:
         is_argument = words[start] == "<" and source.skip_template_arguments(start) > index
         if is_argument and is_name(words[start - 1]) and words[start - 1] not in _CASTS:
             return True
-    return False
+    # It takes a tensor's memory from its pointer's.
+    return bool(source.find("MakeMemPtr"))
 
 
 def _is_bare(source: Source, marker: int) -> bool:

@@ -58,7 +58,7 @@ def _rewrite_shared(source: Source, marker: int, uses: dict[str, str]) -> None:
             uses[name] = array
     elif is_inside and words[end] == ";" and end > marker + 2 and words[marker - 1] in (";", "{", "}"):
         source.erase(marker, end)
-        source.edits[marker] = f"auto& {name} = ::ascsim::ub_array<{element}>([] {{}})"
+        source.edits[marker] = f"auto& {name} = ::ascsim::chip_array<::ascsim::Memory::UB, {element}>([] {{}})"
 
 
 def rewrite_words(source: Source) -> None:

@@ -1,13 +1,14 @@
 """Trap and DumpTensor."""
 
+import ctypes
 import math
 from typing import Any
 
 import numpy as np
 
-from ascsim.engine.routines.step import ShapeInfo, Step, values_of
+from ascsim.engine.routines.step import ShapeInfo, Step, cells_of, values_of
 from ascsim.host import libc
-from ascsim.isa import sync
+from ascsim.isa import WIDEST_ARCH, sync
 from ascsim.isa.dav2201 import ARCH
 
 
@@ -19,13 +20,25 @@ def _nested(texts: Any) -> str:
     return "[" + (",".join(texts) if texts.ndim == 1 else ",\n".join(map(_nested, texts))) + "]"
 
 
+def _texts(values: Any, type_name: str) -> list[str]:
+    return [f"{float(value):f}" if "f" in type_name else str(value) for value in values]
+
+
+def dump_register(address: int, dtype: int, desc: int, count: int) -> None:
+    element = list(WIDEST_ARCH.dtypes.values())[dtype]
+    cells = cells_of(np.frombuffer(ctypes.string_at(address, count * max(element.bits // 8, 1)), np.uint8))
+    texts = _texts(values_of(cells, element.name if element.bits >= 8 else "uint8"), element.name)
+    head = f"DumpTensor: desc={desc}, data_type={element.name}, position=REG, dump_size={count}"
+    libc.puts(f"{head}\n[{', '.join(texts)}]".encode())
+
+
 def dump(step: Step) -> None:
     tensor, count = step.operand("tensor"), step["dumpSize"]
     element, memory = step.element("tensor"), ARCH.memory_names[tensor.memory]
     step.issue(sync.BARRIER, pipe=ARCH.pipe_all)
     dtype = element.name if element.bits >= 8 else "uint8"
     values = values_of(step.load("tensor", count * element.bits // 8)[0], dtype)
-    texts = [f"{float(value):f}" if "f" in element.name else str(value) for value in values]
+    texts = _texts(values, element.name)
     lines = [
         f"DumpTensor: desc={step['desc']}, addr={tensor.address:#x}, "
         f"data_type={element.name}, position={memory}, dump_size={count}"

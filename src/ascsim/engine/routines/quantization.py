@@ -11,7 +11,7 @@ from ascsim.engine.routines.step import BLOCK, REPEAT, UNDEFINED, Step, cells_of
 from ascsim.isa.dav2201 import ARCH
 from ascsim.isa.enums import enum_values
 
-_COUNT = enum_values(ARCH.internal_enums["MaskForm"])["COUNT"]
+_COUNTED = [enum_values(ARCH.internal_enums["MaskForm"])[form] for form in ("COUNT", "SPLIT")]
 _BEYOND_ANY_UB = 1 << 21
 
 
@@ -28,7 +28,7 @@ def store_dequant_table(step: Step) -> None:
 
 def _active_lanes(step: Step, lanes: int) -> list[NDArray[Any]]:
     """The indices of each repeat's active lanes."""
-    if step["maskForm"] == _COUNT:
+    if step["maskForm"] in _COUNTED:
         count = step["mask0"] & 0xFFFFFFFF
         return [np.arange(min(lanes, count - done)) for done in range(0, min(count, _BEYOND_ANY_UB), lanes)]
     mask = step["mask1"] << 64 | step["mask0"] % (1 << 64)
@@ -50,7 +50,7 @@ def _runs(offsets: NDArray[Any], size: int) -> list[slice]:
 
 
 @np.errstate(all="ignore")
-def dequantize(step: Step) -> None:
+def dequantize(step: Step, clears_rest: bool = False) -> None:
     size, scale = step.size("src"), step.register("deq_scale")
     words = np.full(16, scale, np.int64)
     if size == 2 and step["isVecDeq"]:
@@ -76,5 +76,12 @@ def dequantize(step: Step) -> None:
             results = (values * np.array(scale & 0xFFFF, np.uint16).view(np.float16)).astype(np.float16)
             results = np.nan_to_num(results) if step.register("saturate_float") else results
         stored = cells_of(results).reshape(len(lanes), -1) | (cells & UNDEFINED).max(axis=1, keepdims=True)
+        if clears_rest:
+            step.store("dst", cells_of(np.zeros(REPEAT, np.uint8)), offset=repeat * REPEAT)
         for run in _runs(targets, size // 2):
             step.store("dst", stored[run], offset=int(targets[run.start]))
+
+
+def dequantize_in_registers(step: Step) -> None:
+    """dav-3510's count form stores whole registers, with zeros around its bytes."""
+    dequantize(step, clears_rest=step.size("src") == 2 and bool(step["dense"]))

@@ -32,27 +32,27 @@ _LOOPS = {
 _IN_PLACE = {entry: lanes.IN_PLACE_OF[entry.name] for entry in vector.FAMILY.instructions if lanes.is_replaced(entry)}
 _IN_PLACE |= {movement.COPY: own_movement.COPY(), **cube.IN_PLACE}
 _IN_PLACE |= {entry: own_movement.COPY_PAD() for entry in movement.FAMILY.instructions if entry.name == "DataCopyPad"}
+_IN_PLACE |= {vector.DEQUANTIZE: lanes.DEQUANTIZE()}
 
 _SAME_FAMILIES = (buffers, effects, registers, scalar, sync, movement, vector, reduction, selection)
-# These work in another way here, in their layout or in their rounding.
-_OTHER_HANDLERS = ("nd_to_nz", "nz_to_nd", "dequantize")
+# Here it leaves its sources alone. Only its count form is simulated.
 _OTHER_NAMES = ("AddDeqRelu",)
 _SIMULATED = set(cube.KEPT) | {
-    entry
-    for module in _SAME_FAMILIES
-    for entry in module.FAMILY.instructions
-    if entry.handler.name not in _OTHER_HANDLERS and entry.name not in _OTHER_NAMES
+    entry for module in _SAME_FAMILIES for entry in module.FAMILY.instructions if entry.name not in _OTHER_NAMES
 }
 
 _REDEFINED = {function.name for function in (*control.FAMILY.functions, *dropped.FAMILY.functions)}
 # sdk/include/ascsim/dav3510/tensor_calls.h writes their count forms on registers, which have more types.
-_ON_REGISTERS = ("Compare", "Compares", "CompareScalar", "Select")
+_ON_REGISTERS = ("Compare", "Compares", "CompareScalar", "Select", "AddDeqRelu")
+_FROM_UB = ["Local<T>", "Nd2NzParams"]
 
 
 def _is_dropped(function: Function) -> bool:
     is_counted = bool(function.arguments) and function.arguments[-1].name == "count"
     is_widening = function.name == "DataCopy" and function.arguments[1].type == "Local<U>"
-    return function.name in _REDEFINED or is_widening or (function.name in _ON_REGISTERS and is_counted)
+    # tensor_calls.h has this one too.
+    is_to_strips = function.name == "DataCopy" and [each.type for each in function.arguments[1:]] == _FROM_UB
+    return function.name in _REDEFINED or is_widening or is_to_strips or (function.name in _ON_REGISTERS and is_counted)
 
 
 ARCH = dataclasses.replace(

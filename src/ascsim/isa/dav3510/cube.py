@@ -23,7 +23,7 @@ TO_NZ = instruction(
         f"ndNum:4095 nValue:16384 dValue:2097151 srcNdMatrixStride:{_WIDE_STRIDE} srcDValue:{_WIDE_STRIDE} "
         "dstNzC0Stride:16384 dstNzNStride:16384 dstNzMatrixStride",
     ),
-    {("L1", "GM"): "MTE2", ("UB", "GM"): NOT_SIMULATED, ("L1", "UB"): NOT_SIMULATED},
+    {("L1", "GM"): "MTE2", ("UB", "GM"): "MTE2", ("L1", "UB"): NOT_SIMULATED},
     "dst:L1|UB src:GM|UB",
     same(f"{_WHOLE} e8m0 e2m1 e1m2"),
 )
@@ -158,6 +158,8 @@ for _name, _before in (("LoadData", [leaves(load_tile_stride=_ROW_TILES)]), ("Lo
         _LOAD_WINDOWS(),
         template="class T, const IsResetLoad3dConfig& config = IS_RESER_LOAD3D_DEFAULT_CONFIG, class U = T",
     )
+# Like LoadDataWithStride, it leaves the stride to SetLoadDataRepeatWithStride.
+function("LoadData", f"{_LOCAL}, LoadData3DParamsV2Pro params", _LOAD_WINDOWS(**cube.PACKED_WINDOW), template=T)
 
 record(
     "MmadParams",
@@ -294,9 +296,4 @@ IN_PLACE = {_older("fill"): _FILL()} | {
 }
 KEPT = (_older("clear_unit_flags"),)
 # The functions of dav-2201 that those above replace. The oldest form of Fixpipe has no successor.
-REPLACED = tuple(
-    entry
-    for entry in cube.FAMILY.functions
-    if entry.name in {own.name for own in FAMILY.functions}
-    and not entry.arguments[-1].type.startswith("LoadData3DParamsV2Pro")
-)
+REPLACED = tuple(entry for entry in cube.FAMILY.functions if entry.name in {own.name for own in FAMILY.functions})

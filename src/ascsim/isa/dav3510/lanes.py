@@ -188,6 +188,13 @@ def _cast_signatures() -> Iterator[Signature]:
 
 
 _on_tensors("Cast", "Cast", "dst src", tuple(_cast_signatures()), variant="mode:RoundMode")
+DEQUANTIZE = FAMILY.instruction(
+    "CastDequant",
+    vector.DEQUANTIZE.handler._replace(name="dequantize_in_registers"),
+    "V",
+    "dst src table",
+    vector.DEQUANTIZE.signatures,
+)
 ENUMERATORS = " ".join([*(op.name for op in OPS), "Cast"])
 
 

@@ -240,6 +240,9 @@ class MatmulApiTilingBase:
             given = (state.single, state.base, state.align, state.single_range[3:], state.single_range)
             single, base, align, least, most = (max(values[index], 0) for values in given)
             single = single or sizes[index] * has_single
+            if name == "N" and state.is_mx and not b.k_is_inner and not most:
+                # The vendor keeps B's rows whole up to 256 bytes, and kernels with scales count on that.
+                least = least or 2048 // dtype.bitwidth
             reach = 32 if name == "N" and dtype.bitwidth <= 8 else 16
             axes.append(Axis(name, sizes[index], single, base, units[index], align, least, most, splits[index], reach))
         l1, l0c, ub, table = state.memories[:4]

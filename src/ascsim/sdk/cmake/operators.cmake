@@ -24,6 +24,14 @@ function(npu_op_package name)
     else()
         configure_file("${ASCSIM_HOME}/cmake/install.run.in" "${CMAKE_BINARY_DIR}/custom_opp_ascsim.run" @ONLY
             FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+        if(NOT given_INSTALL_PATH AND NOT CMAKE_INSTALL_PREFIX STREQUAL "/usr/local")
+            set(given_INSTALL_PATH "${CMAKE_INSTALL_PREFIX}")
+        endif()
+        if(given_INSTALL_PATH AND NOT given_INSTALL_PATH STREQUAL CMAKE_BINARY_DIR)
+            add_custom_command(TARGET package POST_BUILD VERBATIM
+                COMMAND "${CMAKE_COMMAND}" -E copy_directory "${headers}/.." "${given_INSTALL_PATH}/packages/${name}"
+                COMMAND "${CMAKE_COMMAND}" -E copy "${CMAKE_BINARY_DIR}/custom_opp_ascsim.run" "${given_INSTALL_PATH}")
+        endif()
     endif()
 endfunction()
 

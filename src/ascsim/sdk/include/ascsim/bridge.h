@@ -63,6 +63,11 @@ template <class... Given> ASCSIM_API int64_t call_host(const char* name, const G
     return api().host_call(name, arguments, sizeof...(given));
 }
 
+// As a module is loaded. A shared library is loaded by its program's launcher too, where nobody listens.
+template <class Given> ASCSIM_API int announce(const char* name, const Given& given) {
+    return find_engine() ? call_host(name, given) : 0;
+}
+
 ASCSIM_API void unsupported(const char* what) { call_host("bridge.refusals:unsupported", what); }
 
 // In register/tilingdata_base.h, which whoever calls SaveToBuffer has included.

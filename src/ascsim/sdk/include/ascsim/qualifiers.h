@@ -14,6 +14,7 @@
 #define __cb__ __cb__
 #define __cc__ __cc__
 #define __fbuf__ __fbuf__
+#define __biasbuf__ __biasbuf__
 #else
 #define __aicore__
 #define __host__
@@ -24,12 +25,11 @@
 #define __cb__
 #define __cc__
 #define __fbuf__
+#define __biasbuf__
 #define ASCSIM_WITH_SPACES(...)
 #define ASCSIM_SMALL_FLOAT(built_in, ours) ours
 #endif
 #define __host_aicore__ __host__ __aicore__
-// No instruction takes a pointer to the bias table, only its address.
-#define __biasbuf__
 // They tell the vendor's compiler about a function's pipes and tiles, for what it inserts or optimises.
 #define __tf__
 #define __in__

@@ -106,6 +106,17 @@ ASCSIM_LOGIC(and, And) ASCSIM_LOGIC(or, Or) ASCSIM_LOGIC(xor, Xor) ASCSIM_LOGIC(
     AscendC::Reg::Not(dst, src, mask);
 }
 
+// In the form of DumpTensor.
+template <class T, class R, class = ascsim::LaneOf<R>>
+ASCSIM_API void asc_dump_reg(R& input, uint32_t desc, uint32_t size) {
+    const uint32_t count = std::min<uint32_t>(size, ascsim::REGISTER_BYTES / sizeof(T));
+    ascsim::call_host("engine.routines.debug:dump_register", int64_t(&input), int(ascsim::dtype_of<T>), desc, count);
+}
+template <class T, class R, class = ascsim::LaneOf<R>>
+ASCSIM_API void asc_dump(R& input, uint32_t desc, uint32_t size) {
+    asc_dump_reg<T>(input, desc, size);
+}
+
 ASCSIM_API void asc_lock(pipe_t pipe, uint8_t id) { ascsim::control(ascsim::Op::Lock, pipe, id); }
 ASCSIM_API void asc_unlock(pipe_t pipe, uint8_t id) { ascsim::control(ascsim::Op::Unlock, pipe, id); }
 inline void asc_sync_data_barrier(mem_dsb_t) { AscendC::DataSyncBarrier<AscendC::MemDsbT::ALL>(); }

@@ -84,20 +84,31 @@ constexpr float hifloat8_to_float(uint8_t code) {
     return code & 0x80 ? -value : value;
 }
 
-// Ties go away from zero.
-inline uint8_t float_to_hifloat8(float value, bool saturates) {
+// Hybrid rounding goes up once the first `bits` of what is cut off reach a threshold, made of the source's last bits.
+struct Threshold {
+    int bits = 1, least = 1;
+    static constexpr Threshold of_float(uint32_t word) { return {14, int(word & 0x3FFF)}; }
+    static constexpr Threshold of_half(uint16_t word) { return {2, 2 * (word & 1) + 1}; }
+};
+
+// Ties go away from zero. A threshold counts only where fewer than three fraction bits are left.
+inline uint8_t float_to_hifloat8(float value, bool saturates, Threshold threshold = {}) {
     if (value != value) return saturates ? 0 : 0x80;
     const int sign = value < 0 ? 0x80 : 0;
     const double size = __builtin_fabsf(value);
     if (size < 0x1p-23) return 0;
-    if (size >= 0x1.4p15) return sign | (saturates ? 0x6E : 0x6F);
+    const uint8_t too_large = sign | (saturates ? 0x6E : 0x6F);
+    if (size >= 0x1.8p15) return too_large;
     const auto exponent_of = [](double of) { return int(__builtin_bit_cast(uint64_t, of) >> 52) - 1023; };
     const auto width_of = [](int exponent) {
         return exponent ? 32 - __builtin_clz(exponent < 0 ? -exponent : exponent) : 0;
     };
     const auto fraction_of = [&](int exponent) { return width_of(exponent) > 2 ? 5 - width_of(exponent) : 3; };
     const double step = power_of_two(size < 0x1p-22 ? -22 : exponent_of(size) - fraction_of(exponent_of(size)));
-    const double kept = __builtin_floor(size / step + 0.5) * step;
+    if (fraction_of(exponent_of(size)) == 3) threshold = {};
+    const double below = __builtin_floor(size / step);
+    const double kept = (below + ((size / step - below) * (1 << threshold.bits) >= threshold.least)) * step;
+    if (!kept || kept > 0x1p15) return kept ? too_large : 0;
     const int exponent = exponent_of(kept), width = width_of(exponent), fraction = fraction_of(exponent);
     if (width == 5) return sign | (exponent + 23);
     const int prefix = width < 2 ? 8 << width : 0x20 * (width - 1),

@@ -2,6 +2,17 @@
 #pragma once
 #include "ascsim/dav3510/registers.h"
 
+namespace AscendC {
+
+// Which source of a call with a scalar stands for it. If that is a tensor, its first element counts.
+struct BinaryConfig {
+    int8_t scalarTensorIndex = 1;
+};
+struct BinaryDefaultType {};
+inline constexpr BinaryConfig DEFAULT_BINARY_CONFIG;
+
+} // namespace AscendC
+
 namespace ascsim {
 
 template <class T> __ubuf__ T* start_of(const AscendC::LocalTensor<T>& tensor) {
@@ -32,6 +43,25 @@ template <class T> TensorSource<T> source_for(const AscendC::LocalTensor<T>& ten
 template <class T, class U, class = std::enable_if_t<std::is_convertible_v<U, T>>> ScalarSource<T> source_for(U value) {
     return {T(value)};
 }
+
+template <class T> struct FirstElement {
+    __ubuf__ T* start;
+    void load(Vector<T>& into, uint32_t) const {
+        VectorMask all = AscendC::Reg::CreateMask<T>();
+        AscendC::Reg::Load(into, start), AscendC::Reg::Duplicate(into, into, all);
+    }
+};
+
+// Source `index` of two. Of two tensors, the one at `scalar_index` gives only a scalar.
+template <class T, int index, int scalar_index, class A, class B> auto side_of(const A& src0, const B& src1) {
+    const auto& given = std::get<index>(std::tie(src0, src1));
+    if constexpr (index == scalar_index && std::is_same_v<A, B>) {
+        return FirstElement<T>{start_of(given)};
+    } else {
+        return source_for<T>(given);
+    }
+}
+inline constexpr AscendC::BinaryConfig NO_SCALAR{-1};
 
 template <class A, class B> struct ElementOf : ElementOf<B, void> {};
 template <class T, class B> struct ElementOf<AscendC::LocalTensor<T>, B> {
@@ -65,23 +95,25 @@ void compare(__ubuf__ uint8_t* dst, A a, B b, AscendC::CMPMODE mode, uint32_t co
 
 namespace AscendC {
 
-#define ASCSIM_COMPARE(Name)                                                                                           \
-    template <class = void, class = void, class U, class A, class B>                                                   \
+#define ASCSIM_COMPARE(Name, usual)                                                                                    \
+    template <class = void, class = void, bool = true, const BinaryConfig& config = usual, class U, class A, class B>  \
     void Name(const LocalTensor<U>& dst, const A& src0, const B& src1, CMPMODE mode, uint32_t count) {                 \
         using T = typename ascsim::ElementOf<A, B>::type;                                                              \
-        ascsim::compare<T>((__ubuf__ uint8_t*)dst.GetPhyAddr(), ascsim::source_for<T>(src0),                           \
-                           ascsim::source_for<T>(src1), mode, count);                                                  \
+        ascsim::compare<T>((__ubuf__ uint8_t*)dst.GetPhyAddr(),                                                        \
+                           ascsim::side_of<T, 0, config.scalarTensorIndex>(src0, src1),                                \
+                           ascsim::side_of<T, 1, config.scalarTensorIndex>(src0, src1), mode, count);                  \
     }
-ASCSIM_COMPARE(Compare)
-ASCSIM_COMPARE(Compares)
-ASCSIM_COMPARE(CompareScalar)
+ASCSIM_COMPARE(Compare, ascsim::NO_SCALAR)
+ASCSIM_COMPARE(Compares, DEFAULT_BINARY_CONFIG)
+ASCSIM_COMPARE(CompareScalar, DEFAULT_BINARY_CONFIG)
 #undef ASCSIM_COMPARE
 
-template <class = void, class = void, class T, class U, class A, class B>
+template <class = void, class = void, const BinaryConfig& config = ascsim::NO_SCALAR, class T, class U, class A,
+          class B>
 void Select(const LocalTensor<T>& dst, const LocalTensor<U>& selMask, const A& src0, const B& src1, SELMODE mode,
             uint32_t count) {
-    const auto a = ascsim::source_for<T>(src0);
-    const auto b = ascsim::source_for<T>(src1);
+    const auto a = ascsim::side_of<T, 0, config.scalarTensorIndex>(src0, src1);
+    const auto b = ascsim::side_of<T, 1, config.scalarTensorIndex>(src0, src1);
     __ubuf__ uint8_t* bits = (__ubuf__ uint8_t*)selMask.GetPhyAddr();
     ascsim::in_registers<T>(count, [=, out = ascsim::start_of(dst)](uint32_t first, Reg::MaskReg& mask) {
         ascsim::Vector<T> x, y;
@@ -117,6 +149,56 @@ template <class T> void Duplicate(const LocalTensor<T>& dst, const LocalTensor<T
             ascsim::Vector<T> x;
             Reg::Load(x, in), Reg::Duplicate(x, x, mask), Reg::StoreAlign(out + first, x, mask);
         });
+}
+
+#define ASCSIM_SHIFT(Name)                                                                                             \
+    template <class T, class U>                                                                                        \
+    void Name(const LocalTensor<T>& dst, const LocalTensor<T>& src0, const LocalTensor<U>& src1, int32_t count) {      \
+        using ascsim::start_of;                                                                                        \
+        ascsim::in_registers<T>(                                                                                       \
+            count, [out = start_of(dst), a = start_of(src0), b = start_of(src1)](uint32_t first, Reg::MaskReg& mask) { \
+                ascsim::Vector<T> x;                                                                                   \
+                ascsim::Vector<U> distances;                                                                           \
+                Reg::LoadAlign(x, a + first), Reg::LoadAlign(distances, b + first);                                    \
+                Reg::Name(x, x, distances, mask), Reg::StoreAlign(out + first, x, mask);                               \
+            });                                                                                                        \
+    }
+ASCSIM_SHIFT(ShiftLeft)
+ASCSIM_SHIFT(ShiftRight)
+#undef ASCSIM_SHIFT
+
+template <class T = half, class U = int32_t>
+void AddDeqRelu(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const LocalTensor<U>& src1, int32_t count) {
+    using namespace ascsim;
+    static_assert(std::is_same_v<T, half> && std::is_same_v<U, int32_t>, "AddDeqRelu makes half from int32_t");
+    const float scale = from_bits<half>(control(Op::GetRegister, Register::deq_scale).result);
+    in_registers<U>(
+        count, [=, out = start_of(dst), a = start_of(src0), b = start_of(src1)](uint32_t first, Reg::MaskReg& mask) {
+            Vector<U> x, y;
+            Vector<float> real;
+            Vector<T> result;
+            Reg::LoadAlign(x, a + first), Reg::LoadAlign(y, b + first), Reg::Add(x, x, y, mask);
+            Reg::Cast<float, U, layoutZMrgZRndR>(real, x, mask), Reg::Muls(real, real, scale, mask),
+                Reg::Relu(real, real, mask);
+            Reg::Cast<T, float, layoutZSatSMrgZRndR>(result, real, mask);
+            Reg::StoreAlign<T, Reg::StoreDist::DIST_PACK_B32>(out + first, result, mask);
+        });
+}
+
+// From UB to L1. The vector pipe makes dense strips in spare UB, so the source's stride counts for nothing.
+template <class T> void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Nd2NzParams& params) {
+    if ASCEND_IS_AIC
+        return;
+    const uint16_t rows = params.nValue, strips = (params.dValue * sizeof(T) + 31) / 32;
+    const LocalTensor<uint8_t> lines = src.template ReinterpretCast<uint8_t>();
+    LocalTensor<uint8_t> spare;
+    PopStackBuffer<uint8_t, TPosition::LCM>(spare);
+    for (uint32_t strip = 0; strip < strips; ++strip)
+        DataCopy(spare[strip * rows * 32], lines[strip * 32], DataCopyParams(rows, 1, strips - 1, 0));
+    const auto event = GetTPipePtr()->FetchEventID(HardEvent::V_MTE3);
+    SetFlag<HardEvent::V_MTE3>(event), WaitFlag<HardEvent::V_MTE3>(event);
+    const uint16_t blocks = (strips - 1) * params.dstNzC0Stride + (rows - 1) * params.dstNzNStride + 1;
+    DataCopy(dst.template ReinterpretCast<uint8_t>(), spare, DataCopyParams(1, blocks, 0, 0));
 }
 
 template <class T> void Mull(const LocalTensor<T>& dst0, const LocalTensor<T>& dst1, const LocalTensor<T>& src0,
@@ -188,32 +270,9 @@ public:
 };
 #undef ASCSIM_LIMIT
 
-// The forms that take their scalar from a tensor, or take it first.
-struct BinaryConfig {
-    int8_t scalarTensorIndex = 1;
-};
-struct BinaryDefaultType {};
-inline constexpr BinaryConfig DEFAULT_BINARY_CONFIG;
-
 } // namespace AscendC
 
 namespace ascsim {
-
-template <class T> struct FirstElement {
-    __ubuf__ T* start;
-    void load(Vector<T>& into, uint32_t) const {
-        VectorMask all = AscendC::Reg::CreateMask<T>();
-        AscendC::Reg::Load(into, start), AscendC::Reg::Duplicate(into, into, all);
-    }
-};
-
-template <class T, bool is_scalar, class Given> auto side_of(const Given& given) {
-    if constexpr (is_scalar && std::is_same_v<Given, AscendC::LocalTensor<T>>) {
-        return FirstElement<T>{start_of(given)};
-    } else {
-        return source_for<T>(given);
-    }
-}
 
 template <class T, class A, class B> using IfEitherOrder =
     std::enable_if_t<std::is_same_v<B, AscendC::LocalTensor<T>>, decltype(source_for<T>(std::declval<A>()), void())>;
@@ -230,13 +289,18 @@ namespace AscendC {
     template <class = BinaryDefaultType, bool = true, const BinaryConfig& config = DEFAULT_BINARY_CONFIG, class T,     \
               class A, class B>                                                                                        \
     ascsim::IfEitherOrder<T, A, B> Name##s(const LocalTensor<T>& dst, const A& src0, const B& src1, int32_t count) {   \
-        constexpr bool is_first = !config.scalarTensorIndex || !std::is_same_v<A, B>;                                  \
-        const auto a = ascsim::side_of<T, is_first>(src0);                                                             \
-        const auto b = ascsim::side_of<T, !is_first>(src1);                                                            \
+        const auto a = ascsim::side_of<T, 0, config.scalarTensorIndex>(src0, src1);                                    \
+        const auto b = ascsim::side_of<T, 1, config.scalarTensorIndex>(src0, src1);                                    \
         ascsim::in_registers<T>(count, [=, out = ascsim::start_of(dst)](uint32_t first, Reg::MaskReg& mask) {          \
             ascsim::Vector<T> x, y;                                                                                    \
             a.load(x, first), b.load(y, first), Reg::Name(x, x, y, mask), Reg::StoreAlign(out + first, x, mask);       \
         });                                                                                                            \
+    }                                                                                                                  \
+    template <class = BinaryDefaultType, bool = true, const BinaryConfig& = DEFAULT_BINARY_CONFIG, class T, class A,   \
+              class B, class Mask>                                                                                     \
+    ascsim::IfEitherOrder<T, A, B> Name##s(const LocalTensor<T>&, const A&, const B&, const Mask&, uint8_t,            \
+                                           const UnaryRepeatParams&) {                                                 \
+        ascsim::unsupported(#Name "s with a mask, and its scalar first or in a tensor");                               \
     }
 // clang-format off
 ASCSIM_EITHER_ORDER(Add) ASCSIM_EITHER_ORDER(Sub) ASCSIM_EITHER_ORDER(Mul) ASCSIM_EITHER_ORDER(Div)

@@ -68,7 +68,7 @@ template <class Body> void run_thread(const void* body) { Body (*static_cast<con
 ASCSIM_API void run_block(dim3 threads, void (*run)(const void*), const void* body) {
     const dim3 grid = running_shape.grid;
     const uint32_t block = core().block * core().ratio + core().sub_block;
-    const UbArray* last = last_ub_array();
+    const ChipArray* last = last_array(Memory::UB);
     const auto writable = [](const dim3& variable) { return const_cast<dim3*>(&variable); };
     const BlockCall call{run,
                          body,
