@@ -56,6 +56,8 @@ WANTED = {
     34: abs(X[:70]).astype(int) << (abs(X[:70]).astype(int) & 7),
     35: np.r_[np.maximum(0.375 * (FLOOR[:70] + FLOOR[128:198]), 0), np.zeros(58), FLOOR[:70]],
     36: np.pad(np.clip(2 * FLOOR[:32] + 3, -128, 127).reshape(2, 16), ((0, 0), (16, 0))).ravel(),
+    **{38 + n: np.r_[np.zeros(4), X.view(f"u{1 << n}")[71::-1].copy().view("f4")] for n in range(4)},
+    42: (X[:70] * np.float32(0.3)).astype("f2"),
 }
 
 

@@ -132,7 +132,7 @@ def header(arch: Arch) -> str:
             '// Generated from the isa table.\n#pragma once\n#include "ascsim/tensors.h"\nnamespace AscendC {',
             *map(record, arch.records.values()),
             *(f"using {alias} = {name};" for alias, name in scalar.TYPE_ALIASES.items()),
-            *map(_absent, ("Scatter",) if arch.has_vector_functions else scalar.OTHER_CHIPS),
+            *map(_absent, () if arch.has_vector_functions else scalar.OTHER_CHIPS),
             *(_absent_form(*form) for form in scalar.OTHER_CHIPS_FORMS if form[0] not in arch.records),
             "}",
             *(function(arch, entry) for entry in arch.functions),

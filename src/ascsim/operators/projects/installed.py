@@ -22,6 +22,8 @@ class Installed:
 
     @functools.cached_property
     def _library(self) -> host.HostLibrary:
+        if missing := next((path for path in self.project.host_sources if not path.is_file()), None):
+            raise InvalidInput(f"an installed operator is built from its sources, and {missing} is gone")
         return compiled.build_host(self.project, self._defines, self._includes)
 
     def operator(self, op_type: str) -> compiled.CompiledOperator:

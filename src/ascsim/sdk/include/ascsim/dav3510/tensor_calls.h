@@ -185,6 +185,51 @@ void AddDeqRelu(const LocalTensor<T>& dst, const LocalTensor<U>& src0, const Loc
         });
 }
 
+#define ASCSIM_MULS_CAST(Name)                                                                                         \
+    template <class = void, class = void, const BinaryConfig& config = DEFAULT_BINARY_CONFIG, class A, class B>        \
+    void Name(const LocalTensor<half>& dst, const A& src0, const B& src1, uint32_t count) {                            \
+        const auto a = ascsim::side_of<float, 0, config.scalarTensorIndex>(src0, src1);                                \
+        const auto b = ascsim::side_of<float, 1, config.scalarTensorIndex>(src0, src1);                                \
+        ascsim::in_registers<float>(count, [=, out = ascsim::start_of(dst)](uint32_t first, Reg::MaskReg& mask) {      \
+            ascsim::Vector<float> x, y;                                                                                \
+            ascsim::Vector<half> result;                                                                               \
+            a.load(x, first), b.load(y, first), Reg::Mul(x, x, y, mask), Reg::MulsCast(result, x, 1.0f, mask);         \
+            Reg::StoreAlign<half, Reg::StoreDist::DIST_PACK_B32>(out + first, result, mask);                           \
+        });                                                                                                            \
+    }
+ASCSIM_MULS_CAST(MulsCast)
+ASCSIM_MULS_CAST(FusedMulsCast)
+#undef ASCSIM_MULS_CAST
+
+// The offsets count bytes.
+template <class T> void Scatter(const LocalTensor<T>& dst, const LocalTensor<T>& src,
+                                const LocalTensor<uint32_t>& dstOffset, uint32_t dstBaseAddr, uint32_t count) {
+    using namespace ascsim;
+    constexpr uint32_t size = sizeof(T), step = size == 8 ? 32 : 64;
+    const auto loop = [=, out = start_of(dst) + dstBaseAddr / size, in = start_of(src), offsets = start_of(dstOffset)] {
+        for (uint32_t first = 0; first < count; first += step) {
+            uint32_t words = std::min(step, count - first), elements = words;
+            Reg::MaskReg of_words = Reg::UpdateMask<uint32_t>(words);
+            Reg::MaskReg mask = Reg::UpdateMask<std::conditional_t<size == 1, uint16_t, T>>(elements);
+            Vector<T> values;
+            Vector<uint32_t> places;
+            Vector<uint16_t> narrow;
+            Reg::LoadAlign<T, size == 1 ? Reg::LoadDist::DIST_UNPACK_B8 : Reg::LoadDist::DIST_NORM>(values, in + first);
+            Reg::LoadAlign(places, offsets + first), Reg::ShiftRights(places, places, __builtin_ctz(size), of_words);
+            if constexpr (size < 4) {
+                Reg::Pack(narrow, places), Reg::Scatter(out, values, narrow, mask);
+            } else {
+                Reg::Scatter(out, values, places, mask);
+            }
+        }
+    };
+    run_as_function<decltype(loop)>(&loop);
+}
+template <class T, class Mask> void Scatter(const LocalTensor<T>&, const LocalTensor<T>&, const LocalTensor<uint32_t>&,
+                                            uint32_t, const Mask&, uint8_t, uint8_t) {
+    ascsim::unsupported("Scatter with a mask");
+}
+
 // From UB to L1. The vector pipe makes dense strips in spare UB, so the source's stride counts for nothing.
 template <class T> void DataCopy(const LocalTensor<T>& dst, const LocalTensor<T>& src, const Nd2NzParams& params) {
     if ASCEND_IS_AIC
