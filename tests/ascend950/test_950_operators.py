@@ -19,14 +19,22 @@ struct Abs : ops::OpDef {
     }
 };
 OP_ADD(Abs);
+optiling::OpCheckFuncHelper registered(FUNC_CHECK_SUPPORTED, "Abs", Abs("Abs").AICore().GetCheckSupport());
 """,
     "abs/op_host/arch22/abs_tiling.cpp": "#error for another chip",
     "abs/op_host/arch35/abs_tiling_arch35.cpp": """
 #include "atvoss/count.h"
 #include "op_host/limits.h"
 #include "register/op_impl_registry.h"
+#include "base/context_builder/op_tiling_context_builder.h"
 static ge::graphStatus tile(gert::TilingContext* context) {
-    *context->GetTilingData<int64_t>() = Ops::Base::Count(context->GetInputShape(0)->GetStorageShape().GetDim(0));
+    gert::Tensor x(*context->GetInputShape(0), {ge::FORMAT_ND, ge::FORMAT_ND, {}}, ge::DT_FLOAT);
+    auto holder = gert::OpTilingContextBuilder().OpName("inner").OpType("Inner").IONum(1, 1).AppendAttr(int64_t(7))
+                      .Deterministic(1).TilingDataSize(8).InputTensors({&x}).OutputTensors({&x}).Build();
+    gert::TilingContext* inner = holder.GetContext();
+    inner->SetTilingCond(*inner->GetAttrs()->GetInt(0) + inner->GetDeterministic());
+    *inner->GetTilingData<int64_t>() = inner->GetInputShape(0)->GetStorageShape().GetDim(0) + inner->GetTilingCond();
+    *context->GetTilingData<int64_t>() = Ops::Base::Count(*inner->GetTilingData<int64_t>() - 8);
     return context->SetBlockDim(BLOCKS);
 }
 IMPL_OP_OPTILING(Abs).Tiling(tile);
@@ -35,14 +43,16 @@ IMPL_OP_OPTILING(Abs).Tiling(tile);
     "abs/op_kernel/abs_apt.cpp": """
 #include "kernel_operator.h"
 #include "arch35/deep/deeper/sign.h"
+#include "simt_api/asc_simt.h"
+typedef int32_t int4 __attribute__((ext_vector_type(4)));
 __simt_vf__ void each(__gm__ float* x, __gm__ float* y) {
     bfloat16_t sign;
-    sign = half(Sign<Down<float>>::value);
+    sign = half(Sign<Down<float>>::value * int4{0, 0, 0, TWO}.w / 2);
     y[threadIdx.x] = float(sign) * x[threadIdx.x];
 }
 extern "C" __global__ __aicore__ void abs(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
     KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_AIV_ONLY);
-    asc_vf_call<each>(dim3(*(__gm__ int64_t*)tiling), (__gm__ float*)x, (__gm__ float*)y);
+    asc_vf_call<each>(cce::dim3(*(__gm__ int64_t*)tiling), (__gm__ float*)x, (__gm__ float*)y);
 }
 """,
     "abs/op_kernel/arch35/deep/deeper/sign.h": '#include "../../../../inc/shared.h"',

@@ -31,6 +31,19 @@ __global__ __vector__ void work(__gm__ int* data, int step, bool adds, int round
     }
 }
 """
+COPY = """
+#include "c_api/asc_simd.h"
+__global__ __vector__ void copy(__gm__ float* data, uint8_t mode, bool casts) {
+    __ubuf__ float local[1024];
+    asc_copy_gm2ub_align(local, data, 1, 4096, 0, 0, false, mode, 0, 0);
+    if (casts) __VEC_SCOPE__ {
+        AscendC::Reg::RegTensor<float> wide;
+        AscendC::Reg::RegTensor<fp4x2_e2m1_t> narrow;
+        AscendC::Reg::MaskReg all = AscendC::Reg::CreateMask<float>();
+        AscendC::Reg::Cast(narrow, wide, all);
+    }
+}
+"""
 
 
 @pytest.mark.parametrize("bound", sorted({row["bound"] for row in ROWS}))
@@ -58,3 +71,22 @@ def test_what_is_slow_on_the_chip_is_estimated_so(tmp_path):
     dense, scattered, contended, adds, roots = (launch.pipes_us["aiv_vec"] for launch in report.launches)
     assert 3 * dense < scattered < contended / 10
     assert 3 * adds < roots < 4 * adds
+
+
+@pytest.fixture(scope="module")
+def copy(tmp_path_factory):
+    (source := tmp_path_factory.mktemp("copy") / "copy.asc").write_text('#include "kernel_operator.h"' + COPY)
+    with ascsim.simulate("Ascend950PR_9589"):
+        return ascsim.load_kernel(source)
+
+
+@pytest.mark.parametrize(("mode", "from_hbm"), [(0, 0), (4, 4096)])
+def test_a_copy_of_the_c_api_can_bypass_l2(copy, mode, from_hbm):
+    with ascsim.simulate("Ascend950PR_9589") as report:
+        copy[1](np.zeros(1024, np.float32), mode, False)
+    assert report.launches[0].work["hbm_bytes"] == from_hbm
+
+
+def test_a_cast_that_does_not_exist_stops_only_the_launch_that_reaches_it(copy):
+    with pytest.raises(ascsim.Error, match="Cast does not exist"), ascsim.simulate("Ascend950PR_9589"):
+        copy[1](np.zeros(1024, np.float32), 0, True)

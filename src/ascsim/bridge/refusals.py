@@ -26,6 +26,10 @@ def unsupported(name: str) -> None:
     raise Unsupported(f"{name} is not simulated for {server.run.arch.name}")
 
 
+def no_such_cast() -> None:
+    raise InvalidInput("Reg::Cast does not exist between these types")
+
+
 def built_for(number: int) -> None:
     """A module says this as it is loaded."""
     server.prefer(ARCHS[number])

@@ -105,16 +105,19 @@ def _copies(arch: Arch) -> Iterator[Function]:
 def _stepped_copies(arch: Arch) -> Iterator[Function]:
     """Their strides are bytes, from the start of one burst to the start of the next."""
     pad, head = _instruction(arch, "DataCopyPad"), "T* dst, T* src, uint16_t blockCount, uint32_t blockLen"
-    call = pad(**_operands(pad), inSteps=1)
+    ends = _operands(pad)
+    loads, stores = (
+        pad(**ends | {end: f"::ascsim::with_l2_mode({ends[end]}, cacheMode)"}, inSteps=1) for end in ("src", "dst")
+    )
     for load, store in (("uint8_t", "uint8_t"), ("asc_load_l2_cache_mode", "asc_store_l2_cache_mode")):
         padding = "uint8_t leftPadding, uint8_t rightPadding, bool isPad"
         strides = "uint64_t srcStride, uint32_t dstStride"
-        yield _define("copy_gm2ub_align", f"{head}, {padding}, {load} cacheMode, {strides}", call)
-        yield _define("copy_ub2gm_align", f"{head}, {store} cacheMode, uint64_t dstStride, uint32_t srcStride", call)
+        yield _define("copy_gm2ub_align", f"{head}, {padding}, {load} cacheMode, {strides}", loads)
+        yield _define("copy_ub2gm_align", f"{head}, {store} cacheMode, uint64_t dstStride, uint32_t srcStride", stores)
     yield _define(
         "copy_gm2l1_align",
         f"{head.replace('T* dst', '__cbuf__ T* dst')}, {padding}, uint8_t cacheMode, {strides}",
-        pad(**_operands(pad) | {"dst": _IN_L1.format("dst")}, inSteps=1),
+        pad(dst=_IN_L1.format("dst"), src=f"::ascsim::with_l2_mode({ends['src']}, cacheMode)", inSteps=1),
     )
 
 

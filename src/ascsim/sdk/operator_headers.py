@@ -61,6 +61,7 @@ ALIASES = {
         "atvoss/elewise/elewise_tiling.h",
     ],
     "ascsim/host/context_builder.h": [f"{top}context/context_builder.h" for top in ("tiling/", "utils/")],
+    "ascsim/host/tiling_builder.h": ["base/context_builder/op_tiling_context_builder.h"],
     "ascsim/template_keys.h": [
         f"{top}tiling/template_argument.h" for top in ("", "utils/", "ascendc/host_api/", "host_api/")
     ],

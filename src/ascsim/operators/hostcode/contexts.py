@@ -61,7 +61,7 @@ class NodeRecord(ctypes.Structure): ...
 @shared(
     """ascsim::Span<void*> input_slots_, output_slots_; const void* compile_info_; fe::PlatFormInfos* platform_;
     TilingData* data_; ContinuousVector* workspaces_;
-    uint64_t key_, blocks_, schedule_mode_, need_atomic_, local_memory_"""
+    uint64_t key_, blocks_, schedule_mode_, need_atomic_, local_memory_, condition_, deterministic_"""
 )
 class ContextRecord(NodeRecord): ...
 

@@ -36,6 +36,10 @@ template <class T> Operand global_operand(const T* pointer) {
     return {uint64_t(pointer), 0, 0, Memory::GM, dtype_of<T>};
 }
 inline Operand unsynced(Operand operand) { return operand.buffer |= UNSYNCED, operand; }
+// `mode` is the C API's, in which those from 4 on keep nothing in L2.
+template <class Mode> Operand with_l2_mode(Operand operand, Mode mode) {
+    return operand.lease = int(mode) >= 4 ? BYPASS_L2 : 0, operand;
+}
 template <class T> Operand pointer_operand(const T* pointer) {
     const uint64_t offset = uint64_t(pointer) - core().base, window = offset / MEMORY_WINDOW + int(Memory::UB);
     return window < int(Memory::NONE) ? Operand{offset % MEMORY_WINDOW, 0, 0, Memory(window), dtype_of<T>}

@@ -19,6 +19,7 @@ constexpr graphStatus GRAPH_PARAM_INVALID = 50331649, GRAPH_PARAM_OUT_OF_RANGE =
 constexpr graphStatus GRAPH_MEM_OPERATE_FAILED = 50331539, GRAPH_MEMCPY_FAILED = 50331537;
 constexpr graphStatus GRAPH_MEMSET_FAILED = 50331536, GRAPH_NOT_CHANGED = 1343242304;
 constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
+inline const std::vector<int64_t> UNKNOWN_SHAPE{UNKNOWN_DIM}, UNKNOWN_RANK{UNKNOWN_DIM_NUM};
 constexpr int32_t kDataTypeSizeBitOffset = 1000;
 
 // A type of less than a byte answers with the offset plus its bits.

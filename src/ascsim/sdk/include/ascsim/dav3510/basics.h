@@ -4,6 +4,14 @@
 
 template <class T, class U> constexpr T get_repeat_ceiling(T count, U unit) { return (count + unit - 1) / unit; }
 
+// The vendor's TopK leaves these in the global namespace, and operators rely on them.
+constexpr uint32_t TWO = 2, THREE = 3, FOUR = 4, FIVE = 5, SIX = 6, SEVEN = 7, EIGHT = 8, NINE = 9, TWELVE = 12,
+                   SIXTEEN = 16, THIRTY_TWO = 32;
+
+namespace cce {
+using ::dim3;
+}
+
 namespace AscendC {
 
 constexpr uint32_t ONE_BLOCK_SIZE = 32;

@@ -46,6 +46,16 @@ template <WarpOp op, class T> ASCSIM_API T reduced(T value) {
     return from_bits<T>(vector_api().in_warp(op, dtype_of<T>, bits(value), 0));
 }
 
+// Programs declare int4 again, as the compiler's own vector, and the two must be one type.
+template <class T> struct Four {
+    using type = Parts<T, 4>;
+};
+#ifdef __clang__
+template <> struct Four<int32_t> {
+    typedef int32_t type __attribute__((ext_vector_type(4), aligned(4)));
+};
+#endif
+
 template <class T> using Same = std::remove_cv_t<Plain<T>>;
 
 } // namespace ascsim
@@ -53,10 +63,10 @@ template <class T> using Same = std::remove_cv_t<Plain<T>>;
 #define ASCSIM_VECTORS(name, T)                                                                                        \
     using name##2 = ascsim::Parts<T, 2>;                                                                               \
     using name##3 = ascsim::Parts<T, 3>;                                                                               \
-    using name##4 = ascsim::Parts<T, 4>;                                                                               \
+    using name##4 = ascsim::Four<T>::type;                                                                             \
     inline name##2 make_##name##2(T x, T y) { return {x, y}; }                                                         \
     inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }                                                 \
-    inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
+    inline name##4 make_##name##4(T x, T y, T z, T w) { return name##4 {x, y, z, w}; }
 ASCSIM_VECTORS(char, int8_t)
 ASCSIM_VECTORS(uchar, uint8_t)
 ASCSIM_VECTORS(short, int16_t)

@@ -127,7 +127,7 @@ struct TilingContext : ExtendedKernelContext {
     fe::PlatFormInfos* GetPlatformInfo() const { return platform_; }
     const void* GetCompileInfo() const { return compile_info_; }
     template <class T> const T* GetCompileInfo() const { return static_cast<const T*>(compile_info_); }
-    int32_t GetDeterministic() const { return 0; }
+    int32_t GetDeterministic() const { return deterministic_; }
     int32_t GetDeterministicLevel() const { return 0; }
     // No tensor comes with strides.
     bool InputIsView(size_t) const { return false; }
@@ -143,6 +143,7 @@ struct TilingContext : ExtendedKernelContext {
     ASCSIM_RESULT(uint32_t, BlockDim, blocks_)
     ASCSIM_RESULT(uint32_t, SimdNumBlocks, blocks_)
     ASCSIM_RESULT(uint32_t, ScheduleMode, schedule_mode_)
+    ASCSIM_RESULT(int32_t, TilingCond, condition_)
     ASCSIM_RESULT(bool, NeedAtomic, need_atomic_)
     ASCSIM_RESULT(uint32_t, LocalMemorySize, local_memory_)
     ASCSIM_RESULT(uint32_t, DynUBufSize, local_memory_)

@@ -16,10 +16,21 @@ public:
     template <class Key> Described GetInputDesc(const Key&) const {
         return ascsim::unsupported("ge::Operator"), Described{};
     }
+    template <class Key> Described GetOutputDesc(const Key& key) const { return GetInputDesc(key); }
+    Described GetInputDescByName(const char* name) const { return GetInputDesc(name); }
+    Described GetOutputDescByName(const char* name) const { return GetInputDesc(name); }
     template <class T> ge::graphStatus GetAttr(const char*, T&) const {
         return ascsim::unsupported("ge::Operator"), ge::GRAPH_FAILED;
     }
 };
+
+#define FUNC_CHECK_SUPPORTED "check_supported"
+namespace optiling {
+// Registers such a function with the graph compiler.
+struct OpCheckFuncHelper {
+    template <class Function> OpCheckFuncHelper(const char*, const char*, Function) {}
+};
+} // namespace optiling
 
 namespace ops {
 
@@ -107,6 +118,7 @@ struct OpAICoreDef : ascsim::Declared<OpAICoreDef> {
     }
     Self& LaunchWithZeroEleOutputTensors(bool launches) { return note("LaunchWhenEmpty", launches); }
     ASCSIM_IGNORED(Self, SetCheckSupport)
+    std::nullptr_t GetCheckSupport() const { return nullptr; }
     ASCSIM_IGNORED(Self, SetOpSelectFormat)
     ASCSIM_IGNORED(Self, SetOpSupportInfo)
     ASCSIM_IGNORED(Self, SetOpSpecInfo)

@@ -61,8 +61,14 @@ struct StorageShape {
     bool operator!=(const StorageShape& other) const { return !(*this == other); }
 };
 
+// Only the default, which expands nothing.
+struct ExpandDimsType {};
+
 struct StorageFormat {
     ASCSIM_MEMBERS_StorageFormat;
+
+    StorageFormat() = default;
+    StorageFormat(ge::Format origin, ge::Format storage, ExpandDimsType) : origin_(origin), storage_(storage) {}
     ge::Format GetOriginFormat() const { return origin_; }
     ge::Format GetStorageFormat() const { return storage_; }
 };
@@ -76,6 +82,11 @@ struct TensorPlacementUtils {
 struct Tensor {
     ASCSIM_MEMBERS_TensorRecord;
 
+    Tensor() = default;
+    Tensor(const StorageShape& shape, const StorageFormat& format, ge::DataType type)
+        : Tensor(shape, format, kOnDeviceHbm, type, nullptr) {}
+    Tensor(const StorageShape& shape, const StorageFormat& format, TensorPlacement, ge::DataType type, void* data)
+        : shape_(shape), format_(format), dtype_(type), data_(data) {}
     const StorageShape& GetShape() const { return shape_; }
     const Shape& GetOriginShape() const { return shape_.origin_; }
     const Shape& GetStorageShape() const { return shape_.storage_; }
