@@ -10,6 +10,7 @@ from formats_950 import hybrid_hifloat8
 import ascsim
 
 SOC = "Ascend950PR_9589"
+SOURCE = Path(__file__).with_name("tensor_api.asc")
 WHOLE, M, K, N, FIRST = 160, 40, 128, 64, 2
 RANDOM = np.random.default_rng(21)
 # Every sum of these is exact, in any order.
@@ -31,10 +32,13 @@ def part(matrix, rows, columns):
 
 
 @pytest.fixture(scope="module")
-def run():
+def kernel():
     with ascsim.simulate(SOC):
-        kernel = ascsim.load_kernel(Path(__file__).with_name("tensor_api.asc"), "product")
+        return ascsim.load_kernel(SOURCE)
 
+
+@pytest.fixture
+def run(kernel):
     def product(which, variant=0):
         dtype, in_columns, gives_columns = CASES[which]
         a, b = ((matrix.T if in_columns else matrix).astype(dtype, order="C").view("u1").ravel() for matrix in (A, B))
@@ -73,3 +77,14 @@ def test_a_result_can_be_rounded_in_the_hybrid_way(run):
 
 def test_an_array_in_l0_has_its_ends_checked(run):
     assert "out-of-bounds" in {finding.kind for finding in run(0, 2)[1]}
+
+
+def test_the_routes_through_ub(kernel):
+    a, scales, found = A[:32, :32], 2.0 ** EXPONENTS[:32], np.zeros((2, 1024), "f2")
+    strips = a.reshape(32, 2, 16).swapaxes(0, 1).astype("f2", order="C")
+    words = scales.astype("f4").view("u4").astype("u8")
+    with ascsim.simulate(SOC) as report:
+        kernel[1](*(each.view("u1") for each in (strips, strips, words, found)), 5, 0)
+    assert report.findings == []
+    np.testing.assert_array_equal(found[0], (a @ a).reshape(32, 2, 16).swapaxes(0, 1).ravel())
+    np.testing.assert_array_equal(found[1], (a @ a * scales).ravel())

@@ -95,7 +95,9 @@ def test_a_kernel_runs_only_on_the_architecture_that_it_is_built_for(kernel):
         kernel[1](X, np.zeros(256, np.float32), 0)
 
 
-@pytest.mark.parametrize(("name", "result"), [("registers", "softmax"), ("cube", "the product")])
+@pytest.mark.parametrize(
+    ("name", "result"), [("registers", "softmax"), ("cube", "the product"), ("layouts", "the product")]
+)
 def test_the_chip_picks_the_architecture(capfd, name, result):
     report = run(Request([EXAMPLES / f"ascend950/{name}.asc"], soc=SOC))
     assert (report.status, report.findings, capfd.readouterr().out) == ("ok", [], f"{result} is right\n")

@@ -50,8 +50,16 @@ def names(arch: Arch) -> set[str]:
         *("platform_ascendc", "matmul_tiling"),
         *(function.name for function in (*c_functions(arch), *raw_functions(arch))),
         *library,
-        *(vector_function_headers.names() if arch.has_vector_functions else ()),
+        *(name for group in _written_groups(arch).values() for name in group),
     }
+
+
+def _written_groups(arch: Arch) -> dict[str, frozenset[str]]:
+    """The names that come from headers, and not from the table."""
+    if not arch.has_vector_functions:
+        return {}
+    headers = vector_function_headers
+    return {"vector functions": headers.names(), "the tensor API": headers.tensor_api_names()}
 
 
 def _paragraph(title: str, words: list[str], separator: str = ", ") -> str:
@@ -76,7 +84,7 @@ def overview(arch: Arch) -> str:
         "Enumerations": [*arch.enums, *arch.global_enums],
         "Other names": scalar.UTILITIES,
         **vector.names_by_group(arch),
-        **({"In vector functions": list(vector_function_headers.names())} if arch.has_vector_functions else {}),
+        **{f"In {place}": list(group) for place, group in _written_groups(arch).items()},
         "C API": [name for name in c_names if not name.endswith("_sync")] + ["asc_sync"],
         "Raw intrinsics": [function.name for function in raw if function.is_global],
         "Internal functions": [function.name for function in raw if not function.is_global],
@@ -103,8 +111,7 @@ def describe(arch: Arch, name: str) -> str:
     if types := [describe_types(arch, entry, signature) for entry in entries for signature in entry.signatures]:
         lines.append(_paragraph("Types", types, "; "))
     lines += vector.described(arch).get(name, [])
-    if arch.has_vector_functions and name in vector_function_headers.names():
-        lines.append(f"{name} is simulated in vector functions")
+    lines += [f"{name} is simulated in {place}" for place, group in _written_groups(arch).items() if name in group]
     if record := arch.records.get(scalar.TYPE_ALIASES.get(name, name)):
         lines.append(_paragraph(f"struct {name}", [f"{f.type} {f.name}{f.suffix}" for f in record.fields], "; "))
     if enumerators := (arch.enums | arch.global_enums).get(name):

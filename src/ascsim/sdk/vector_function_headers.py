@@ -59,3 +59,13 @@ def names() -> frozenset[str]:
     written = [(_HERE / "include" / FOLDER / f"{name}.h").read_text() for name in ("c_registers", "simt", *_ON_TENSORS)]
     declared = r"\b(?:void|MaskReg|AddrReg|vector_bool|float|u?int32_t|T) ((?:asc_|__)\w+|[a-zA-Z\d]+)\("
     return frozenset(re.findall(declared, "".join([*written, *generate().values()])))
+
+
+@functools.cache
+def tensor_api_names() -> frozenset[str]:
+    """Its functions that make something, its patterns and its operations."""
+    text = "".join(path.read_text() for path in (_HERE / "include" / FOLDER / "tensor_api").glob("*.h"))
+    found = {*re.findall(r"\b(Make[A-Z]\w+|MmadOperation)\b", text), *re.findall(r"OF_LAYOUT\((?!Name)(\w+)", text)}
+    for macro, form in (("PATTERN", "{}LayoutPtn"), ("COPY", "Copy{}"), ("NEST", "Make{}"), ("ATOM", "Make{}")):
+        found |= {form.format(name) for name in re.findall(rf"(?m)^ASCSIM_{macro}\((\w+)", text)}
+    return frozenset(found)

@@ -113,6 +113,14 @@ def check_readable(source: Path) -> None:
         raise InvalidInput(f"cannot read {source}: {error.strerror}") from None
 
 
+def kernels_in(source: Path, settings: Settings) -> list[Kernel]:
+    """Without compiling it."""
+    check_readable(source)
+    with cache.scratch_folder() as scratch:
+        text = _preprocess(source.absolute(), settings, settings.core or "vector", scratch)
+    return Source(specializations.respelled(text)).kernels()
+
+
 def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str] = str) -> Compiled:
     """`adapt` may change the preprocessed text."""
     check_readable(source)

@@ -127,7 +127,7 @@ def load(source: Path, name: str | None, defines: Sequence[str], includes: Seque
 
 def _load(source: Path, name: str | None, defines: Sequence[str], includes: Sequence[Path]) -> CompiledKernel:
     settings = compiler.Settings(defines, [f"-I{folder.absolute()}" for folder in includes])
-    kernels = {kernel.name: kernel for kernel in compiler.compile_source(source, settings).kernels}
+    kernels = {kernel.name: kernel for kernel in compiler.kernels_in(source, settings)}
     if name is None and len(kernels) == 1:
         [name] = kernels
     bare_name = re.sub(r"<.*", "", str(name)).rpartition("::")[2].strip()
