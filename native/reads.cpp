@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -25,7 +26,7 @@
 
 namespace {
 
-constexpr char READ = 'r', MISSED = 'm', WRITTEN = 'w', LISTED = 'l', VARIABLE = 'v';
+constexpr char READ = 'r', MISSED = 'm', WRITTEN = 'w', LISTED = 'l', VARIABLE = 'v', TESTED = 't';
 char log_path[PATH_MAX];
 std::atomic<uint64_t> recent[4096]; // hashes of notes, so that a loop does not fill the file
 
@@ -138,6 +139,17 @@ HOOK FILE* freopen(const char* path, const char* mode, FILE* stream) {
 HOOK FILE* freopen64(const char* path, const char* mode, FILE* stream) {
     return note_stream(path, mode, NEXT(freopen64)(path, mode, stream));
 }
+
+#define TESTING(name, folder, parameters, arguments)                                                                   \
+    HOOK int name parameters noexcept { return note(TESTED, folder, path), NEXT(name) arguments; }
+TESTING(access, AT_FDCWD, (const char* path, int mode), (path, mode))
+TESTING(faccessat, folder, (int folder, const char* path, int mode, int flags), (folder, path, mode, flags))
+#if __GLIBC_PREREQ(2, 33)
+TESTING(stat, AT_FDCWD, (const char* path, struct stat* facts), (path, facts))
+TESTING(stat64, AT_FDCWD, (const char* path, struct stat64* facts), (path, facts))
+TESTING(lstat, AT_FDCWD, (const char* path, struct stat* facts), (path, facts))
+TESTING(lstat64, AT_FDCWD, (const char* path, struct stat64* facts), (path, facts))
+#endif
 
 HOOK DIR* opendir(const char* path) {
     note(LISTED, AT_FDCWD, path);

@@ -69,7 +69,9 @@ void on_signal(const host::Signal& signal) {
     if (const pthread_t thread = running_thread;
         signal.number == host::TIME_IS_UP && thread && thread != pthread_self())
         return host::send_signal(thread, signal.number);
-    if (current_core && std::exchange(current_core->is_dividing_by_zero, false) && signal.skip_division()) return;
+    if (current_core && std::exchange(current_core->is_dividing_by_zero, false) &&
+        signal.skip_division(current_core->quotient_stand_in))
+        return;
     // A jump out of Python would keep its lock, and hang every other thread.
     if (core && PyGILState_Check()) core = nullptr;
     if (!core && !guarded_call && !programs_log) return signal.pass_on();

@@ -181,6 +181,12 @@ void bind_devices(nb::module_& module) {
     device.def("launch", launch).def("allocate", allocate).def("free", release);
     device.def("set_vector_functions", [](Device& self, bool has) { self.chip.has_vector_functions = has; });
     device.def("set_peers", set_peers).def("reset_cores", reset_cores);
+    device.def("set_stand_in", [](Device& self, int byte, uint32_t site) {
+        self.chip.stand_in = byte, self.chip.stand_in_site = site;
+    });
+    module.def("taint", [](Address address, int64_t size, uint32_t site) {
+        set_defined(address, size, false), Device::holding(address)->memory.find(address)->taint(address, size, site);
+    });
     module.def("mark_workspace", [](Address address) {
         if (Allocation* allocation = running_core().device.memory.find(address)) allocation->mark_as_workspace();
     });

@@ -182,6 +182,8 @@ void Step::check_global_bounds(int operand, Address low, Address high, bool writ
     } else if (writes && high > allocation->end) {
         report("bounds.slack", operand, range());
     }
+    if (core.launch.system_workspace.holds(low)) [[unlikely]]
+        report("bounds.system_workspace", operand, range(), core.launch.system_workspace_site);
     if (!std::exchange(allocation->in_launch, true)) core.launch.allocations.push_back(allocation);
     Allocation::Use& use = writes ? allocation->writes : allocation->reads;
     use = {std::min(use.low, low), std::max(use.high, high), site, operands[operand].dtype};

@@ -86,6 +86,7 @@ struct Core {
     uintptr_t stack_top = 0;
     int callbacks = 0; // that the library has called and that are running
     bool is_dividing_by_zero = false;
+    int quotient_stand_in = -1;
     Registers registers;
     decltype(ModeState::sites) register_sites{};
     uint64_t inherited = 0; // a bit for each register that an earlier kernel changed, and this one has not set
@@ -252,6 +253,14 @@ struct Core {
     void end_turn();
     void note_small_read(Address address, uint32_t site, bool uncached);
     bool begin_spin(Address address, uint32_t site);
+    // Counts scalar loads of one word of UB in a row. Says when there have been enough to look into.
+    bool rereads_ub(Address address, bool writes) {
+        if (std::exchange(last_ub_load, writes ? 0 : address) == address && !writes) return ++ub_rereads >= 1 << 24;
+        return ub_rereads = 0, work_at_rereads = -1, false;
+    }
+    void judge_ub_rereads(uint32_t site);
+    Address last_ub_load = 0;
+    int64_t ub_rereads = 0, work_at_rereads = -1;
     void let_others_run();
     void end_spin();
 };

@@ -16,6 +16,10 @@ struct Chip {
     std::vector<uint64_t> memory_sizes;
     std::vector<bool> legal_signatures;
     bool check = true, pedantic = false;
+    // For a launch that is repeated: the byte that replaces values that mean nothing, at one site or, with 0, at all.
+    int stand_in = -1;
+    uint32_t stand_in_site = 0;
+    int stand_in_at(uint32_t site) const { return !stand_in_site || stand_in_site == site ? stand_in : -1; }
     // Pipe V then keeps its own work in order, and has its scratch outside the usable part of UB.
     bool has_vector_functions = false;
     // That scratch is the top of UB, which a kernel can still reach.

@@ -184,6 +184,7 @@ bool run_hint(Step&, const hint_params&) { return true; }
 // The quotient or remainder means nothing, but the chip goes on. An x86 host is about to trap: see crashes.cpp.
 bool run_divide_by_zero(Step& step, const divide_by_zero_params&) {
     step.report("scalar.divide_by_zero", -1);
+    step.core.quotient_stand_in = step.core.chip.stand_in_at(step.site);
     return step.core.is_dividing_by_zero = true;
 }
 

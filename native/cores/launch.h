@@ -42,6 +42,9 @@ struct Rendezvous {
 struct CrossCoreCounter {
     int64_t sets = 0, waits = 0;
     uint32_t set_site = 0;
+    // Matmul's own sets of this flag that it has not taken from this core.
+    int64_t answers = 0;
+    uint32_t answer_site = 0;
     std::deque<SharedClock> clocks;
     std::deque<uint32_t> gates;
     std::array<uint32_t, COUNTER_LIMIT + 1> wait_times{};
@@ -100,7 +103,9 @@ public:
     bool could_be_flags(int64_t size) const {
         return !plan.tasks && size <= std::clamp<int64_t>(64 * core_count(), PAGE, 4096);
     }
-    uint32_t barrier_site = 0; // of a barrier among all the blocks
+    uint32_t barrier_site = 0;  // of a barrier among all the blocks
+    Stretch system_workspace{}; // the part that Matmul uses
+    uint32_t system_workspace_site = 0;
 
     // scalar.cpp
     std::unordered_map<uint32_t, uint32_t> exit_times;  // by core: when its last write-back began

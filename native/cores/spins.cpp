@@ -79,6 +79,14 @@ void Core::let_others_run() {
     spin->next_yield = spin->round + patience, spin->last_call = calls;
 }
 
+// Only the core's own work can change its UB, unless the chip lets other cores write there.
+void Core::judge_ub_rereads(uint32_t site) {
+    const int64_t work = progress + small_reads + issued[PIPE_V] + issued[PIPE_MTE2] + issued[PIPE_MTE3];
+    if (std::exchange(work_at_rereads, work) == work && !chip.has_vector_functions)
+        fail("deadlock.local_spin", site, {{"address", last_ub_load - info.base}});
+    ub_rereads = 0, clear_windows();
+}
+
 void Core::end_spin() {
     Polling& polling = launch.polling;
     if (--polling.spinning[spin->site] == 0) polling.spinning.erase(spin->site);

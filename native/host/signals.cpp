@@ -73,7 +73,7 @@ bool Signal::is_stack_overflow() const {
     return number == SIGSEGV && info_->si_code > 0 && address + RED_ZONE >= sp && address < known_stack_top;
 }
 
-bool Signal::skip_division() const {
+bool Signal::skip_division([[maybe_unused]] int stand_in) const {
 #if defined(__x86_64__)
     if (number != SIGFPE || info_->si_code != FPE_INTDIV) return false;
     // DIV or IDIV: prefixes, F6 or F7, a ModRM byte, and perhaps an index byte and a displacement.
@@ -87,6 +87,8 @@ bool Signal::skip_division() const {
     const greg_t ones = is_wide ? -1 : UINT32_MAX, dividend = registers[REG_RAX];
     registers[REG_RAX] = is_bytes ? (dividend & ~0xFFFF) | (dividend & 0xFF) << 8 | 0xFF : ones;
     if (!is_bytes) registers[REG_RDX] = dividend & ones;
+    if (const greg_t other = 0x0101010101010101 * stand_in & ones; stand_in >= 0 && !is_bytes)
+        registers[REG_RAX] = registers[REG_RDX] = other;
     registers[REG_RIP] = greg_t(code);
     return true;
 #else

@@ -22,8 +22,8 @@ public:
     bool is_bad_access() const { return number == SIGSEGV || number == SIGBUS; }
     bool is_stack_overflow() const;
     // If an integer division has trapped, has the thread go on after it, with a quotient of all ones and the dividend
-    // as the remainder.
-    bool skip_division() const;
+    // as the remainder. A `stand_in` that is not negative fills both with that byte.
+    bool skip_division(int stand_in) const;
     // Fills `addresses` with return addresses, innermost first. Those in the C library, in Python and in the engine
     // are left out.
     void unwind(std::span<uintptr_t> addresses) const;

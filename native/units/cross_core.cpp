@@ -18,6 +18,8 @@ void increment(Core& setter, uint32_t core, int flag, const SharedClock& clock, 
         if (counter.waits <= needed || !known || (*known)[PIPE_S] < counter.wait_times[needed % (COUNTER_LIMIT + 1)])
             setter.report("capacity.counter", site, {{"id", flag % PAIR_FLAGS}});
     }
+    if (counter.answers && setter.chip.check)
+        setter.report("flag.taken_by_matmul", site, {{"id", flag}}, counter.answer_site);
     ++counter.sets, counter.set_site = site, counter.gates.push_back(gate);
     if (counter.clocks.size() > COUNTER_LIMIT) {
         counter.clocks.back() = merge(counter.clocks.back(), clock);
@@ -131,6 +133,21 @@ static bool wait_for_flag(Step& step, int flag, int64_t pipe) {
 
 bool run_cross_core_wait(Step& step, const cross_core_wait_params& p) {
     return wait_for_flag(step, flag_id(step, p.flagId), p.pipe);
+}
+
+// Matmul answers by signals here, and by cross-core flags on the chip. A wait cannot tell those from the program's.
+bool run_count_answers(Step& step, const count_answers_params& p) {
+    Core& core = step.core;
+    Launch& launch = core.launch;
+    for (int i = 0; i < launch.vector_cores && core.chip.check; ++i) {
+        if (!p.onBoth && i != core.info.sub_block) continue;
+        const uint32_t id = core.info.block * launch.cores_per_block() + launch.cube_cores + i;
+        CrossCoreCounter& counter = launch.counters[{id, p.flagId}];
+        if (p.change <= 0 && counter.sets > (p.isAtStart ? 0 : counter.waits))
+            core.report("flag.taken_by_matmul", counter.set_site, {{"id", p.flagId}}, step.site);
+        counter.answers += p.change, counter.answer_site = step.site;
+    }
+    return true;
 }
 
 // A cube core names the flags of its second vector core by 16 more.

@@ -203,7 +203,10 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
     } else if (!step.read(0, {0, size}) && size <= 8) {
         // Anything larger is a copy of a whole struct, whose padding may well be unset.
         step.report("uninitialized.scalar", 0, {{"address", tensor.address - step.origin(0)}});
+        for (int i = 0; i < size && core.chip.stand_in_at(step.site) >= 0; ++i)
+            if (!defined_bits(tensor.address + i, 1)) *at(tensor.address + i) = core.chip.stand_in;
     }
+    if (!is_global && core.rereads_ub(tensor.address, writes)) core.judge_ub_rereads(step.site);
     if (route != Route::RAW && !is_global) step.require_alignment(0, size);
     if (core.record) core.record->add_accesses(ceil_div(size, 8));
     if (is_cached && core.chip.check) use_cache(step, size, writes);
@@ -253,10 +256,12 @@ Address quick_address(Core& core, const Operand& element, bool writes) {
             if (std::max(buffer.last_write[pipe], writes ? buffer.last_read[pipe] : 0) > known[pipe]) return 0;
         if (!core.device.history.is_settled(address, writes, known)) return 0;
     }
+    if (core.rereads_ub(address, writes)) return 0;
     if (writes) set_defined_bits(address, size, ~0ull), buffer.filled_lease = element.lease;
     if (core.record) core.record->add_accesses(1);
     // Where no window can be opened, the attempts must not cost more than they could save.
-    if (++core.quick_accesses > Core::QUICK_ACCESSES_BEFORE_A_WINDOW && address % 64 == 0)
+    if (++core.quick_accesses > Core::QUICK_ACCESSES_BEFORE_A_WINDOW && address % 64 == 0 &&
+        core.ub_rereads < core.quick_accesses - 1)
         open_window(core, element, buffer, writes);
     return address;
 }

@@ -25,6 +25,13 @@ bool run_await_either(Step& step, const await_either_params& p) {
     return true;
 }
 
+bool run_take_workspace(Step& step, const take_workspace_params& p) {
+    Launch& launch = step.core.launch;
+    if (uint64_t(p.size) > launch.system_workspace.size)
+        launch.system_workspace = {uint64_t(p.start), uint64_t(p.size)}, launch.system_workspace_site = step.site;
+    return true;
+}
+
 bool run_relay_copies(Step& step, const relay_copies_params& p) {
     step.core.buffers.relays_copies = p.isOn;
     return true;

@@ -15,6 +15,7 @@ importlib.import_module("hel" + "per")
 (here / "link").read_text()
 glob.glob(f"{here}/kernels/*.asc")
 os.environ.get("MY_MODE")
+(here / "switch").exists()
 subprocess.run(["cat", "child.txt"], cwd=here, check=True)
 try:
     open(here / "optional.json")
@@ -50,7 +51,7 @@ def test_all_that_a_script_reads_counts_and_nothing_else(workspace, monkeypatch)
     monkeypatch.setenv("SOMETHING_ELSE", "1")
     assert is_resumed()
 
-    for name in ("lib/helper.py", "one.txt", "child.txt", "kernels/new.asc", "optional.json"):
+    for name in ("lib/helper.py", "one.txt", "child.txt", "kernels/new.asc", "optional.json", "switch"):
         workspace.write(f"my job/{name}", "# changed again")
         assert not is_resumed(), name
     link.unlink(), link.symlink_to("two.txt")

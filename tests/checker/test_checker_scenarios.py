@@ -98,6 +98,9 @@ def test_every_rule_has_a_scenario():
     elsewhere = (
         "library.",
         "deadlock.matmul_",
+        "flag.taken_by_matmul",
+        "bounds.system_workspace",
+        "race.unseen_host",
         "race.tasks",
         "parameter.narrowed",
         "uninitialized.intermediate",

@@ -249,10 +249,22 @@ def rest_of_the_tensor_is_fetched_too(a, b, c, extra, workspace, broken):
     pipe, matmul = ready(a, b, workspace, types=(HALF, HALF, IN_UB))
     block = buffer(pipe, asc.float32, 2048)
     asc.duplicate(block, 1.0, 2048)
+    order(asc.HardEvent.V_MTE2)
     block.set_size(2048 if broken else 1024)
     matmul.iterate_all(block)
     block.set_size(2048)
     copy_out(tensor(c), block, 2048)
+
+
+def blocks_are_gathered_in_ub(a, b, c, extra, workspace, broken):
+    tiling = host_tiling(SIZE, SIZE, SIZE, HALF, HALF, IN_UB, set_fix_split=(16, 16))
+    pipe, matmul = ready(a, b, workspace, tiling, (HALF, HALF, IN_UB))
+    whole = buffer(pipe, asc.float32, 1024)
+    for _ in matmul.iterate() if broken else ():
+        matmul.get_tensor_c(whole)
+    if not broken:
+        matmul.iterate_all(whole)
+    copy_out(tensor(c), whole, 1024)
 
 
 ONE_PAIR = {"mixed": True, "ratio": 1}
@@ -374,11 +386,10 @@ def test_calls_in_a_doubtful_order_get_a_warning(case, options, words):
     assert finding.severity == "warning" and words in finding.message
 
 
-def test_a_fetch_into_ub_spoils_the_rest_of_its_tensor():
-    assert run(rest_of_the_tensor_is_fetched_too, False, **ONE_PAIR).findings == []
-    assert [found.kind for found in run(rest_of_the_tensor_is_fetched_too, True, **ONE_PAIR).errors] == [
-        "uninitialized"
-    ]
+@pytest.mark.parametrize("case", [rest_of_the_tensor_is_fetched_too, blocks_are_gathered_in_ub])
+def test_a_fetch_into_ub_spoils_the_rest_of_its_tensor(case):
+    assert run(case, False, **ONE_PAIR).findings == []
+    assert [found.kind for found in run(case, True, **ONE_PAIR).errors] == ["uninitialized"]
 
 
 @pytest.mark.parametrize(("result", "needed"), [(FLOAT, 844_928), (IN_UB, 852_096)])

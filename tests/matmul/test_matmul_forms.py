@@ -79,7 +79,7 @@ def test_all_operands_in_ub(rng, form, n, by_block):
     m, k, width = 32, 24, n if form == ND else round_up(n, 8)
     a, b, bias, c = small(rng, 2, m, k), small(rng, k, n), small(rng, n), np.zeros((2, m * width), np.float32)
     types = (*[kind("float16", VECOUT)] * 2, kind("float32", VECIN, form), kind("float32", VECOUT))
-    tiling = host_tiling(m, n, k, *types, set_fix_split=(16, 16))
+    tiling = host_tiling(m, n, k, *types, set_fix_split=(m, 48) if by_block else (16, 16))
 
     def body(a, b, c, bias, _, workspace):
         pipe, matmul = registered(workspace, tiling, *types)

@@ -103,8 +103,13 @@ def test_the_vendors_two_defects_are_not_copied():
         seen.append(a)
 
     seen = []
-    kernel[1](3, seen)
+    with pytest.warns(asc.PortabilityWarning) as caught:
+        kernel[1](3, seen)
     assert seen == [2, 4, 0]
+    assert [str(warning.message).partition(" runs")[0] for warning in caught] == [
+        "a `while` on a variable that its body changes",
+        "calling constant_halved with several ConstExpr values",
+    ]
 
 
 def test_and_and_or_evaluate_both_run_time_operands():

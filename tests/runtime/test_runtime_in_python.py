@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import ascsim
 from ascsim.device.contexts import contexts
@@ -73,3 +74,26 @@ def test_findings_reach_the_verdicts_of_run_and_pytest(workspace, library_path):
     outcome = workspace.call(sys.executable, "-m", "pytest", "--ascsim", "-q", "test_race.py")
     assert outcome.code == 1
     assert "the host may read device memory" in outcome.out
+
+
+def test_a_copy_into_pinned_memory_arrives_when_the_host_waits(call):
+    memory, pinned = call("make", ord("d"), 64), call("make", ord("p"), 64)
+    word = ctypes.c_int32.from_address(pinned)
+    word.value = 7
+    with ascsim.simulate() as report:
+        call("launch", 0, memory, WRITE, 1, 1, 1, 0)
+        call("copy_later", 0, pinned, memory, 4, 1, 4)
+        assert (word.value, call("wait_for_all"), word.value) == (7, 0, 1)
+    assert report.findings == []
+
+
+@pytest.mark.parametrize("broken", [False, True])
+def test_python_must_not_change_what_a_stream_is_copying(call, broken):
+    memory, pinned = call("make", ord("d"), 64), call("make", ord("p"), 64)
+    with ascsim.simulate() as report:
+        ctypes.memset(pinned, 1, 64)
+        call("copy_later", 0, memory, pinned, 64, 1, 64)
+        broken or call("wait_for_all")
+        ctypes.memset(pinned, 2, 64)
+        call("wait_for_all")
+    assert [finding.kind for finding in report.findings] == ["race"] * broken

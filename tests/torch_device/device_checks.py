@@ -255,3 +255,12 @@ def test_an_interrupt_during_an_operation_reaches_the_program():
             for _ in range(100_000):
                 x.add(1)
     assert x.tolist() == [1] * 4
+
+
+def test_a_copy_that_does_not_block_arrives_with_the_wait():
+    host = torch.zeros(8).pin_memory()
+    host.copy_(torch.ones(8, device="npu"), non_blocking=True)
+    assert not host.any()
+    torch.npu.synchronize()
+    assert host.all()
+    assert kinds_of(lambda: (host.to("npu", non_blocking=True), host.zero_())) == ["race"]

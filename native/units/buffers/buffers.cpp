@@ -64,6 +64,7 @@ bool is_from_a_queue(Step& step, int64_t index) {
 // Another queue's tensor has a state too, so the call can go on with it.
 Buffer& member_of(Step& step, const Queue& queue, int64_t index) {
     if (std::ranges::find(queue.buffers, index) == queue.buffers.end()) {
+        if (queue.is_loop) step.fail("unsupported.loop_queue", -1);
         if (!is_from_a_queue(step, index) || queue.depth == 0) step.fail("queue.foreign_tensor", -1);
         step.report("queue.foreign_tensor", -1);
     }
@@ -98,7 +99,6 @@ int64_t carve(Step& step, Pool& pool, Memory memory, int64_t length, int from_to
     const int64_t size = in_pool ? pool.length : step.core.chip.memory_sizes[int(memory)];
     const int64_t taken = used + (!in_pool && memory == Memory::L1 ? top : 0);
     // The vector cores of a block share its L1, and each gets a TSCM buffer of its own unless `from_top` is 2.
-    const int64_t own_offset = from_top == 1 ? length * step.core.info.sub_block : 0;
     if (from_top == 1) length *= step.core.info.ratio;
     if (!in_pool) check_reserve(step, memory, taken + length);
     if (taken + length > size) {
@@ -107,7 +107,7 @@ int64_t carve(Step& step, Pool& pool, Memory memory, int64_t length, int from_to
         if (from_top) step.fail("capacity.memory", -1, facts);
         if (taken <= size) step.report("capacity.memory", -1, facts);
     }
-    return from_top ? size - (top += length) + own_offset : pool.start + std::exchange(used, used + length);
+    return from_top ? size - (top += length) : pool.start + std::exchange(used, used + length);
 }
 
 // Each TPipe hands out the same memory, from its start.
@@ -206,8 +206,9 @@ bool run_create_pool(Step& step, const create_pool_params& p) {
 bool run_create_queue(Step& step, const create_queue_params& p) {
     if (Memory(p.memory) == Memory::GM || Memory(p.memory) == Memory::NONE) step.fail("unsupported.queue", -1);
     // Its first buffer tells its pool.
-    step.result = renew(step.core.buffers.queues, p.previous,
-                        {0, Memory(p.memory), int(p.source), int(p.target), int(p.depth), bool(p.isPlain), true});
+    step.result =
+        renew(step.core.buffers.queues, p.previous,
+              {0, Memory(p.memory), int(p.source), int(p.target), int(p.depth), bool(p.isPlain), true, bool(p.isLoop)});
     step.core.buffers.live_queues.push_back(step.result);
     return true;
 }
@@ -220,7 +221,12 @@ bool run_add_buffer(Step& step, const add_buffer_params& p) {
     queue.pool = pool_number(buffers, p.pool);
     if (pool.buffers++ == pool.max_buffers) step.report("capacity.buffers", -1, {{"limit", pool.max_buffers}});
     const int64_t length = round_up(p.length, 32);
-    const int64_t start = p.address >= 0 ? p.address : carve(step, pool, queue.memory, length, p.fromTop);
+    int64_t start = p.address >= 0 ? p.address : carve(step, pool, queue.memory, length, p.fromTop);
+    // A queue's TSCM buffers ascend, with all of the first vector core's below those of the second.
+    if (const CoreInfo& info = step.core.info; p.fromTop && p.address < 0) {
+        const int64_t earlier = std::ssize(queue.buffers), count = earlier + 1 + p.later;
+        start += length * (earlier + (p.fromTop == 1 ? info.sub_block * count - p.later * info.ratio : -p.later));
+    }
     if (const int64_t size = step.core.chip.memory_sizes[int(queue.memory)]; p.address >= 0 && start + length > size)
         step.report(
             "capacity.memory", -1,

@@ -41,7 +41,7 @@ struct Queue {
     uint32_t pool = 0;
     Memory memory = Memory::NONE;
     int source = 0, target = 0, depth = 0;
-    bool is_plain = false, is_live = false;
+    bool is_plain = false, is_live = false, is_loop = false;
     size_t cursor = 0;
     std::vector<uint32_t> buffers;
     std::vector<Enqueued> enqueued;

@@ -174,6 +174,8 @@ bool run_create_index(Step& step, const create_index_params& p) {
     if (!p.mode) return true;
 
     const int last = lanes_up_to_last(lanes.last_mask);
+    if (p.mode == 1 && !p.dense && last < per_block && !step.core.chip.has_vector_functions)
+        step.report("parameter.short_index", 0);
     if (lanes.repeats == 1 && last <= by_scalar) {
         step.core.acquire(PIPE_S, step.core.publish(PIPE_V));
     } else if (p.mode == 1) {

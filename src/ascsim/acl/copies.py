@@ -5,7 +5,7 @@ import ctypes
 from ascsim.acl import capturing, ordering
 from ascsim.bridge.host_calls import AclError, declare, host_function, required
 from ascsim.bridge.runtime import Runtime
-from ascsim.device import streams
+from ascsim.device import pinned, streams
 from ascsim.device.contexts import Stream
 from ascsim.device.device import Done, allocation_at, any_allocation_at
 from ascsim.device.server import server
@@ -53,6 +53,8 @@ def _ends_2d(dst: int, dst_pitch: int, src: int, src_pitch: int, width: int, row
 
 
 def _check(op: str, site: int, target: Rows | None, source: Rows | None = None) -> Done:
+    for rows in filter(None, (target, source)):
+        pinned.settle(rows.address)
     if (uses := uses_of(server.run, op, site, target, source)) is None:
         raise AclError("RT_PARAM_INVALID", "it reaches outside a live allocation")
     return Done(uses)
@@ -116,7 +118,8 @@ def _copy_later(runtime: Runtime, op: str, target: Rows, source: Rows, kind: int
         vars(upload)["staged"] = staged  # for as long as a capture may replay it
         stream.submit(op, upload)
     elif any_allocation_at(target.address) and any_allocation_at(source.address):
-        stream.submit(op, _copying(runtime, op, target, source))
+        work, site, writes = _copying(runtime, op, target, source), runtime.site, not allocation_at(target.address)
+        stream.submit(op, lambda: pinned.following(stream.device, target if writes else source, writes, site, work))
     elif stream.capture:
         cause = "a copy of pageable memory cannot be captured"
         runtime.drop(op, "RT_PARAM_INVALID", cause, "take the host's buffer from aclrtMallocHost", stream.capture.site)

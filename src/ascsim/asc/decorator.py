@@ -8,8 +8,9 @@ import types
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar, get_origin, overload
 
-from ascsim.asc import rewriting
+from ascsim.asc import portability, rewriting
 from ascsim.asc.runtime.config import KernelType
+from ascsim.device import launch_scope
 from ascsim.engine import kernel_calls
 from ascsim.errors import InvalidInput
 from ascsim.kernel import launching
@@ -66,6 +67,14 @@ class JitFunction:
         if clashes := sorted(self._signature.parameters.keys() & OPTIONS):
             raise InvalidInput(f"{function.__name__} cannot have a parameter {clashes[0]}, which is a launch option")
         self._run_time = [name for name, entry in self._signature.parameters.items() if not _is_constant(entry)]
+        self._constants = [(i, name) for i, name in enumerate(self._signature.parameters) if name not in self._run_time]
+
+    def _compare_constants(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> None:
+        given = (arguments[i] if i < len(arguments) else keywords.get(name) for i, name in self._constants)
+        numbers = [value for value in given if isinstance(value, int | float | str)]
+        if launch_scope.kept.setdefault(self, numbers) != numbers:
+            code, what = self.fn.__code__, f"calling {self.fn.__name__} with several ConstExpr values"
+            portability.warn(code.co_filename, code.co_firstlineno, what, self.fn.__globals__, "keeps the first")
 
     @functools.cached_property
     def _compiled(self) -> Callable[..., Any]:
@@ -76,6 +85,8 @@ class JitFunction:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         if kernel_calls.in_kernel():
+            if self._constants:
+                self._compare_constants(arguments, keywords)
             return self._compiled(*arguments, **keywords)
         if any(map(is_array, (*arguments, *keywords.values()))):
             name = self.fn.__name__

@@ -30,9 +30,9 @@ class PortabilityWarning(UserWarning):
     """A kernel uses Python that runs under ascsim, and that pyasc cannot compile."""
 
 
-def warn(file: str, line: int, what: str, module_globals: dict[str, Any]) -> None:
+def warn(file: str, line: int, what: str, module_globals: dict[str, Any], fate: str = "cannot compile it") -> None:
     registry = module_globals.setdefault("__warningregistry__", {})
-    message = f"{what} runs here, but pyasc cannot compile it"
+    message = f"{what} runs here, but pyasc {fate}"
     warnings.warn_explicit(message, PortabilityWarning, file, line, module_globals.get("__name__"), registry)
 
 
@@ -60,7 +60,15 @@ def _nodes(node: ast.AST) -> Iterator[ast.AST]:
                 yield from _nodes(child)
 
 
+def _names(nodes: list[Any], context: type) -> set[str]:
+    found = (inner for node in nodes for inner in ast.walk(node) if isinstance(inner, ast.Name))
+    return {name.id for name in found if isinstance(name.ctx, context)}
+
+
 def check(definition: ast.FunctionDef, function: types.FunctionType) -> None:
     for node in (node for statement in definition.body for node in _nodes(statement)):
+        if isinstance(node, ast.While) and _names([node.test], ast.Load) & _names(node.body, ast.Store):
+            loop, fate = "a `while` on a variable that its body changes", "tests the value from before the loop"
+            warn(function.__code__.co_filename, node.lineno, loop, function.__globals__, fate)
         if what := _refusal(node, function):
             warn(function.__code__.co_filename, vars(node)["lineno"], what, function.__globals__)

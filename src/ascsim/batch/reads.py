@@ -1,7 +1,8 @@
 """What a job has really read, and a digest of that as it is now. native/reads.cpp notes it while the job runs.
 
-Each read is a word: `file:PATH`, `absent:PATH`, `folder:PATH` for a listing, `variable:NAME`, or `package:NAME`, which
-stands for all the small files of something in site-packages. A large file there is `package:NAME/PATH`.
+Each read is a word: `file:PATH`, `absent:PATH`, `folder:PATH` for a listing, `tested:PATH` for a look at whether it
+exists, `variable:NAME`, or `package:NAME`, which stands for all the small files of something in site-packages.
+A large file there is `package:NAME/PATH`.
 """
 
 import contextlib
@@ -87,7 +88,7 @@ class _Notes:
             return f"file:{path}" if is_program and os.path.isfile(path) else ""
         if kind == "r" and not os.path.isfile(path) and os.path.exists(path):
             return ""
-        return f"{ {'r': 'file', 'm': 'absent', 'l': 'folder'}[kind] }:{path}"
+        return f"{ {'r': 'file', 'm': 'absent', 'l': 'folder', 't': 'tested'}[kind] }:{path}"
 
 
 def noted_in(log: Path, job_folder: Path) -> list[str] | None:
@@ -95,7 +96,7 @@ def noted_in(log: Path, job_folder: Path) -> list[str] | None:
     if not (library().exists() and log.exists() and log.stat().st_size < _MAX_LOG_BYTES):
         return None
     notes, words = _Notes(job_folder), {f"variable:{name}" for name in _VARIABLES.split()}
-    written, found_elsewhere = set[str](), set[str]()
+    written, found_elsewhere, tools = set[str](), set[str](), set[str]()
     for note in dict.fromkeys(filter(None, os.fsdecode(log.read_bytes()).split("\0"))):
         kind, text = note[0], note[1:]
         if kind == "v":
@@ -110,9 +111,18 @@ def noted_in(log: Path, job_folder: Path) -> list[str] | None:
             words.add(word)
             if kind == "r" and not word.startswith("file:"):
                 found_elsewhere.add(os.path.basename(path))
+            elif kind == "t" and notes.is_installed(path):
+                tools.add(os.path.basename(path))
+    # The compiler looks for each of its tools along PATH.
+    searched = os.get_exec_path()
+    words -= {f"tested:{os.path.join(folder, tool)}" for folder in searched for tool in tools}
     # The compiler looks for each of the system's headers in each -I folder first.
     kept = [w for w in words if w and not (w.startswith("absent:") and os.path.basename(w) in found_elsewhere)]
     return sorted(kept) if len(kept) <= MAX_READS else None
+
+
+def _presence(path: str) -> str:
+    return "present" * os.path.exists(path)
 
 
 def _files_below(top: str) -> Iterator[str]:
@@ -175,9 +185,8 @@ class Contents:
                     if was_at != is_at
                     else {name}
                 )
-                states.append(
-                    "\0".join(sorted(set(map(self._folder if kind == "folder" else self._file, places)) - {""}))
-                )
+                state = {"folder": self._folder, "tested": _presence}.get(kind, self._file)
+                states.append("\0".join(sorted(set(map(state, places)) - {""})))
         return cache.digest(*states)
 
 

@@ -81,7 +81,7 @@ class Watched:
 
         lifetimes.add_to(profile, self._legality.arch)
 
-    def end(self, written: Sequence[Written], uses: Any, again: Callable[[], None] | None) -> None:
+    def end(self, written: Sequence[Written], uses: Any, again: Callable[[], object] | None) -> None:
         """`again` repeats the launch with no reports, unless it was stopped."""
         options = self._options
         if self._dumps or self._follows_buffers:
@@ -106,7 +106,7 @@ class Watched:
             if element.short in _FLOATS and not use.is_workspace:
                 yield use, element
 
-    def _explain_nan(self, written: Sequence[Written], uses: Any, again: Callable[[], None]) -> None:
+    def _explain_nan(self, written: Sequence[Written], uses: Any, again: Callable[[], object]) -> None:
         elements = list(self._legality.arch.dtypes.values())
         # What a kernel reads back is more likely its own scratch than an output.
         for use, element in sorted(self._float_types(written), key=lambda entry: entry[0].was_read_last):

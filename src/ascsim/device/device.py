@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -30,6 +31,8 @@ from ascsim.timing.tasks import Tasks, add_schedule
 MAX_CORES = 256  # the engine's slots
 MAX_LOCAL_MEMORY = 2 << 20
 DEFAULT_MEMORY = 64 << 30  # for a chip whose file gives none
+# The warnings for a value that means nothing, each with the error for an output that depends on it.
+_GUESSES = {"uninitialized.scalar": "uninitialized.used", "scalar.divide_by_zero": "scalar.quotient_used"}
 _SMALL_RECORD, _KEPT_ESTIMATES = 10_000, 1024
 
 
@@ -48,6 +51,7 @@ class Done(NamedTuple):
 
     uses: Any
     barrier: Barrier | None = None
+    copy: Any = None  # see pinned.py
 
 
 class Fault(NamedTuple):
@@ -128,6 +132,7 @@ class Device:
         self.written: list[Written] = []  # by its latest launch
         # Tensors that a launch from Python has written, and that nothing has used since, with that launch's site.
         self.unread_outputs: dict[int, int] = {}
+        self._guess_rules: dict[int, str] = {}  # by site
 
     @property
     def fault(self) -> Fault | None:
@@ -236,11 +241,12 @@ class Device:
                 kernel.tasks.for_engine() if kernel.tasks else ((), (), ()),
             )
 
-        def again() -> None:
+        def again(stand_in: int = -1, at_site: int = 0) -> bool:
             self.run.mute()
-            start()
+            self._native.set_stand_in(stand_in, at_site)
+            return bool(start()["stopped"])
 
-        is_compiled = kernel.run_on_vector != engine.RUN_PYTHON
+        is_compiled, began = kernel.run_on_vector != engine.RUN_PYTHON, time.monotonic()
         with guard.kernel(kernel.name, self.findings) if is_compiled else contextlib.nullcontext():
             result = start()
         self.findings.running = None
@@ -268,9 +274,24 @@ class Device:
         self.sink({"launch": vars(launch) | estimate} | ({"profile": profile.to_json()} if profile else {}))
         self.written = [Written(*entry) for entry in result["written"]]
         watched.end(self.written, uses, None if result["stopped"] else again)
+        if not result["stopped"]:
+            self._follow_guesses(result, again, time.monotonic() - began)
         if not result["barrier_site"] or blocks == 1 or kernel.schedule_mode == 1:
             return Done(uses)
         return Done(uses, Barrier((blocks * kind.cube_cores, blocks * kind.vector_cores), site))
+
+    def _follow_guesses(self, result: Any, again: Callable[[int, int], bool], seconds: float) -> None:
+        if not (rules := {site: _GUESSES[rule] for rule, site, *_ in result["counts"] if rule in _GUESSES}):
+            return
+        from ascsim.tracing import guesses
+
+        key, written = (*rules, result["instructions"]), [use[:3] for use in self.written]
+        if effect := guesses.effect_of(key, list(rules), written, again, seconds):
+            self._guess_rules[effect.site] = rules[effect.site]
+            if effect.stops:
+                self.findings.add(rules[effect.site], effect.site, what="whether the kernel faults or hangs")
+            for address, size in effect.stretches:
+                engine.taint(address, size, effect.site)
 
     def _predict(
         self, launch: Launch, recording: Any, site: int, tasks: Tasks | None
@@ -341,7 +362,9 @@ class Device:
             return
         for store, first, last, count, is_filler in engine.undefined_bytes(address, size):
             facts = allocation.facts(allocation.start + first, allocation.start + last) | {"bytes": count}
-            if store:
+            if store in self._guess_rules and not may_be_workspace:
+                self.findings.add(self._guess_rules[store], store, site, what=f"{count} bytes of an output")
+            elif store:
                 rule = "uninitialized.filler" if is_filler else "uninitialized.output"
                 rule = "uninitialized.intermediate" if may_be_workspace and not is_filler else rule
                 self.findings.add(rule, store, site, operand=0, **facts)

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ascsim.device import pinned
 from ascsim.device.device import Barrier, Device, Done, Uses, any_allocation_at
 from ascsim.device.run import Run
 from ascsim.engine.native import engine
@@ -50,8 +51,10 @@ class Queue:
         self.clock = {stream: count for stream, count in joined.items() if count > stream.finished or stream is self}
 
     def run(self, work: Work) -> None:
-        uses, barrier = work()
-        self.clock[self] += 1
+        uses, barrier, copy = work()
+        self.clock[self] = task = self.tasks + 1
+        if copy:
+            copy.is_awaited = lambda: task <= self.finished
         if self.device.options.check and not self.device.is_stopped:
             _report(self.device.run, "race.streams", uses, self.clock)
             uses.leave_pending(self.number, self.tasks)
@@ -107,3 +110,4 @@ def wait_for(clock: Clock) -> None:
             engine.finish_tasks(stream.number, count)
             if all(task.is_before({}) for task in _barrier_tasks.get(stream, {}).values()):
                 _barrier_tasks.pop(stream, None)
+    pinned.finish_awaited()

@@ -55,6 +55,8 @@ _rules(
         "race.host": "the host may {verb} {kind_of_memory} before the stream has finished {other_verbing} it | "
         "{before}, add\naclrtSynchronizeStream(stream); | "
         "nothing has waited for the stream | {other_verb}s {range}",
+        "race.unseen_host": "the host has changed pinned memory before it waited for the stream that copies it | "
+        f"wait for the stream, or for an event after this copy, before writing there | {_ACCESS}",
         "race.streams": "work on two streams uses the same bytes of {kind_of_memory}, and nothing orders it | "
         "record an event on the first stream, and make the second wait for it with aclrtStreamWaitEvent | "
         "{verb}s {range} | {other_verb}s the same bytes",
@@ -128,6 +130,8 @@ _rules(
     "out-of-bounds",
     "error",
     {
+        "bounds.system_workspace": "{op} {verb}s the system workspace, where Matmul keeps its messages | "
+        f"keep your own data from GetUserWorkspace on, which is 16 MiB into it | {_ACCESS} | uses these bytes",
         "bounds.memory": f"{{op}} {{verb}}s outside {{memory}}, which has {{size}} bytes | {_SHORTEN} | {_ACCESS}",
         "bounds.buffer_write": f"{{op}} writes {{overrun}} of {{name}} | {_SHORTEN}, or enlarge the buffer | {_ACCESS}",
         "bounds.global": f"{{op}} {{verb}}s {{overrun}} of the allocation behind {{name}} | {{shorten}} | {_ACCESS}",
@@ -183,6 +187,8 @@ _rules(
         "uninitialized.output": "{bytes} bytes of an output come from memory that was never written | "
         "write every element before it is stored: clear padding with Duplicate, or store less with DataCopyPad | "
         "stores uninitialised values in {range} | the host copies them back here",
+        "uninitialized.used": "{op} reads an element that was never written, and that decides {what} | "
+        "write it first, or do not use it | reads it | the host copies them back here",
         "uninitialized.offsets": "{op} takes offsets from bytes of {name} that were never written | "
         "write an offset for every active lane",
         "uninitialized.pattern": "{op} takes its pattern from bytes of {name} that were never written | "
@@ -263,6 +269,8 @@ _rules(
     "deadlock",
     "error",
     {
+        "deadlock.local_spin": "the kernel hangs: a loop waits for a value in UB that nothing changes | "
+        "copy it from GM again inside the loop | reads UB byte {address:#x}",
         "deadlock.alloc": "AllocTensor waits for ever: the queue has {buffer_count} and none is free | "
         "call FreeTensor on every path, or give the queue more buffers | waits here | this one was never freed",
     },
@@ -322,6 +330,9 @@ _rules(
         "flag.taken_by_barrier": "SyncAll waits for cross-core flag {id} too, which is still set, so it can pass "
         "before every core has come | use an id up to 10, or wait for the flag before the barrier | the barrier | "
         "set here",
+        "flag.taken_by_matmul": "Matmul sets cross-core flag {id} too, so a wait for it can pass too early | "
+        "use an id from 8 to 10; each Matmul object takes two from 0 on, and their registration takes 15 | "
+        "set here | uses the same flag",
         "flag.left_in_queue": "a tensor is still in its queue when the kernel ends, so its {event} flag stays set and "
         "would release a wait of the next kernel | call DeQue for every EnQue, on every path | enqueued here",
         "flag.left_set": "flag {id} of {event} is still set when the kernel ends, and would release a wait of the "
@@ -411,6 +422,13 @@ _rules(
         "check startIndex and endIndex of each dimension",
         "parameter.image": "Transpose cannot take this shape or type | "
         "make hSize * wSize at most 4095 and a multiple of 32 bytes; a plain tile has 16-bit elements",
+        "scalar.quotient_used": "an integer is divided by zero, and the result decides {what} | "
+        "test the divisor first | divides | the host copies them back here",
+        "parameter.short_index": "with a mask of less than a block, {op} overwrites its result with sums of the bytes "
+        "before {name} | use the form with a count, or a mask of bits",
+        "parameter.turn_count": "{name} does not hold this core's count of turns | "
+        "call InitDetermineComputeWorkspace first, and use that tensor for nothing else",
+        "parameter.group_index": "index {value} is outside a group of {size} | count from 0 within the group",
         "parameter.workspace": "the workspace of {op} does not start out as zeros | clear it before the launch",
         "parameter.blocks": "a launch has {value} blocks, outside 1 to 65535 | check how the block count is computed",
         "call.refused": "{op} does nothing and returns {code}: {cause} | {remedy} | | the capture began here",
@@ -423,6 +441,8 @@ _rules(
     {
         "parameter.copy_count": "DataCopy moves whole {unit}-byte blocks, so it drops the last {dropped} of these "
         "{wanted} bytes | use DataCopyPad, which moves any number of bytes",
+        "parameter.no_system_workspace": "{op} ignores its argument, and this kernel has no system workspace, so the "
+        "result points at no memory | mark the parameter __kfc_workspace__, or call SetSysWorkspace first",
         "scalar.divide_by_zero": "an integer is divided by zero, so the result means nothing; that is harmless only if "
         "it is never used | test the divisor first",
         "parameter.narrowed": "{value} does not fit in the {bits} bits of `{target}`, and becomes {kept} | "
@@ -517,6 +537,7 @@ _rules(
         "unsupported.route": "{op} from {src} to {dst} is not simulated yet",
         "unsupported.address_space": "this host's address space has room for {value} cores that wait for each other, "
         "and this launch has more; raise `ulimit -v`",
+        "unsupported.loop_queue": "passing a tensor between queues with enableLoopQueue is not simulated yet",
         "unsupported.queue": "a queue between these positions is not simulated yet",
     },
 )

@@ -65,11 +65,13 @@ for _kind, _value in _KINDS.items():
     _head = "Local<T> dst, Local<T> src, Local<T> sharedTmpBuffer"
     _index = "" if _kind == "Sum" else ", bool calIndex = false"
     _form, _template = (count_form(switch=True), f"class T, {SET_MASK}") if _kind == "Sum" else (SPLIT_FORM, "class T")
-    function(_name, f"{_head}, int32_t count{_index}", _entry(**_form, kind=_value), template=_template)
+    function(
+        _name, f"{_head}, int32_t count{_index}", _entry(**_form, kind=_value).when("count != 0"), template=_template
+    )
     for _mask, _how in mask_forms("int32_t", switch=False):
         function(
             _name,
             f"{_head}, {_mask}, int32_t repeatTime, int32_t srcRepStride{_index}",
-            _entry(**_how, kind=_value),
+            _entry(**_how, kind=_value).when("mask[0] != 0 || mask[1] != 0" if "[]" in _mask else "mask != 0"),
             template="class T",
         )

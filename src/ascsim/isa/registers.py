@@ -62,18 +62,22 @@ function(
 )
 
 _SATURATION = "SaturationMode mode"
-_ONLY_TWO = 'static_assert(mode == SaturationMode::FLOAT || mode == SaturationMode::CAST, "not a mode of dav-2201");'
+_KNOWN_MODE = 'static_assert(mode != SaturationMode::FLOAT8, "not a mode of dav-2201");'
 function(
     "SetSaturationFlag",
     "bool enableSat",
-    _ONLY_TWO,
-    set_register("saturate_float", "enableSat", offset="(mode == SaturationMode::CAST)"),
+    _KNOWN_MODE,
+    'if (mode == SaturationMode::INT && enableSat) ::ascsim::unsupported("saturation of integers");',
+    set_register("saturate_float", "enableSat", offset="(mode == SaturationMode::CAST)").when(
+        "mode != SaturationMode::INT"
+    ),
     template=_SATURATION,
 )
 function(
     "GetSaturationFlag",
     "",
-    _ONLY_TWO,
+    _KNOWN_MODE,
+    "if (mode == SaturationMode::INT) return false;",
     f"return mode == SaturationMode::CAST ? {read_register('saturate_cast')} : {read_register('saturate_float')};",
     template=_SATURATION,
     returns="bool",

@@ -31,7 +31,10 @@ function(
     "GetUserWorkspace",
     "uint8_t* workspace",
     "if (is_cpu_debugging) return workspace;",
-    "return (core().workspace ? core().workspace : workspace) + RESERVED_WORKSPACE;",
+    instruction("GetUserWorkspace", routine("miss_system_workspace"))().when(
+        "!core().workspace && uint64_t(workspace) != RESERVED_WORKSPACE"
+    ),
+    "return (uint8_t*)(uint64_t(core().workspace) + RESERVED_WORKSPACE);",
     returns="uint8_t*",
 )
 
@@ -42,7 +45,8 @@ for _names, _template, _argument, _value in (
     ("CountLeadingZero ScalarCountLeadingZero", "", "uint64_t", "valueIn ? __builtin_clzll(valueIn) : 64"),
     ("CountBitsCntSameAsSignBit", "", "int64_t", "valueIn == 0 || valueIn == -1 ? -1 : __builtin_clrsbll(valueIn)"),
 ):
-    function(_names, f"{_argument} valueIn", f"return {_value};", template=_template, returns="int64_t")
+    _checks = ['static_assert(countValue == 0 || countValue == 1, "countValue is a bit");'] * bool(_template)
+    function(_names, f"{_argument} valueIn", *_checks, f"return {_value};", template=_template, returns="int64_t")
 
 function(
     "Cast ScalarCast",
@@ -55,7 +59,12 @@ function(
     returns="U",
 )
 function("Cast", "bfloat16_t value", "return value;", returns="float")
-function("Cast ToBfloat16", "float value", "return bfloat16_t(value);", returns="bfloat16_t")
+function(
+    "Cast ToBfloat16",
+    "float value",
+    "return value != value ? ::ascsim::from_bits<bfloat16_t>(0x7FFF) : bfloat16_t(value);",
+    returns="bfloat16_t",
+)
 function("ToFloat", "const T& value", "return float(value);", template=T, returns="float")
 
 # Compiled kernels issue it from a hook, just before they divide.

@@ -187,7 +187,9 @@ record(
     "bool dstHighHalf, bool srcHighHalf, uint8_t repeatTimes = 1, uint16_t dstRepStride, uint16_t srcRepStride",
 )
 _B8_TO_B32 = same("s8 u8 s16 u16 f16 s32 u32 f32", "vnchwconv")
-TRANSPOSE_TILE = instruction("Transpose", routine("transpose_tile"), "V", "dst src", same("s16 u16 f16", "vtranspose"))
+TRANSPOSE_TILE = instruction(
+    "Transpose", routine("transpose_tile"), "V", "dst src", same("s16 u16 f16", "vtranspose") + same("bf16")
+)
 function("Transpose", "Local<T> dst, Local<T> src", TRANSPOSE_TILE(), template="class T")
 function(
     "Transpose",

@@ -1,5 +1,6 @@
 """Flags, barriers, synchronisation between cores and cache control."""
 
+from ascsim.isa.effects import leaves
 from ascsim.isa.model import Family, native, routine
 
 FAMILY = Family()
@@ -38,6 +39,9 @@ SIGNAL = instruction("Signal", native("send_signal", f"{_KEY} pipe"), traits="in
 AWAIT_SIGNAL = instruction("AwaitSignal", native("await_signal", f"{_KEY} signals waiters hangRule"), traits="internal")
 # This orders nothing: an AwaitSignal does that afterwards.
 instruction("AwaitEither", native("await_either", f"{_KEY} otherChannel otherNumber hangRule"), traits="internal")
+# What the vendor's Matmul takes for itself: cross-core flags, and the start of the system workspace.
+instruction("CountAnswers", native("count_answers", "flagId change onBoth isAtStart"), traits="internal")
+instruction("TakeWorkspace", native("take_workspace", "start size"), traits="internal")
 
 _AIV_ONLY = "bool isAIVOnly = true"
 _WORKSPACES = "Global<int32_t> gmWorkspace, Local<int32_t> ubWorkspace"
@@ -59,31 +63,34 @@ for _name, _routine in (("IBSet", "mailbox_set"), ("IBWait", "mailbox_wait")):
         ),
         template=_AIV_ONLY,
     )
-for _name, _routine in (
-    ("InitDetermineComputeWorkspace", "start_turns"),
-    ("WaitPreBlock", "wait_turn"),
-    ("NotifyNextBlock", "pass_turn"),
+for _name, _routine, _after in (
+    ("InitDetermineComputeWorkspace", "start_turns", []),
+    ("WaitPreBlock", "wait_turn", []),
+    ("NotifyNextBlock", "pass_turn", [leaves(mask_low=-1, mask_high=-1, mask_counter=0)]),
 ):
-    function(_name, _WORKSPACES, instruction(_name, routine(_routine), "S", _OPERANDS)())
+    function(_name, _WORKSPACES, instruction(_name, routine(_routine), "S", _OPERANDS)(), *_after)
 
 _GROUP = "index arriveSize:1..65535 waitSize:1..65535 round"
-instruction("Arrive", routine("group_arrive", _GROUP), "S", "groupWorkspace:GM@512")
-instruction("Wait", routine("group_wait", _GROUP), "S", "groupWorkspace:GM@512")
+for _name, _routine in (("GroupBarrier", "open_group"), ("Arrive", "group_arrive"), ("Wait", "group_wait")):
+    instruction(_name, routine(_routine, _GROUP), "S", "groupWorkspace:GM@512 ub")
 
-_CLEAN = instruction("DataCacheCleanAndInvalid", native("clean_cache", "address entire"))
+CLEAN = instruction("DataCacheCleanAndInvalid", native("clean_cache", "address entire"))
 _ENTIRE = "entireType == CacheLine::ENTIRE_DATA_CACHE"
-for _template in ("class T, CacheLine entireType", "class T, CacheLine entireType, DcciDst dcciDst"):
-    function(
-        "DataCacheCleanAndInvalid",
-        "Global<T> dst",
-        _CLEAN(address="dst.GetPhyAddr()", entire=_ENTIRE),
-        template=_template,
-    )
+_CLEAN_GM, _LINES = CLEAN(address="dst.GetPhyAddr()", entire=_ENTIRE), "class T, CacheLine entireType"
+function("DataCacheCleanAndInvalid", "Global<T> dst", _CLEAN_GM, template=_LINES)
+function(
+    "DataCacheCleanAndInvalid",
+    "Global<T> dst",
+    _CLEAN_GM.when("dcciDst != DcciDst::CACHELINE_UB"),
+    template=f"{_LINES}, DcciDst dcciDst",
+)
 
 _BYPASS = native("bypass_cache", "store value")
+_WHOLE_NUMBERS = 'static_assert(std::is_integral_v<T>, "only integers can bypass the data cache");'
 function(
     "WriteGmByPassDCache",
     "T* addr, T value",
+    _WHOLE_NUMBERS,
     instruction("WriteGmByPassDCache", _BYPASS, "S", "addr:GM")(
         addr="::ascsim::global_operand(addr)", store=1, value="::ascsim::bits(value)"
     ),
@@ -92,6 +99,7 @@ function(
 function(
     "ReadGmByPassDCache",
     "T* addr",
+    _WHOLE_NUMBERS,
     instruction("ReadGmByPassDCache", _BYPASS, "S", "addr:GM")(addr="::ascsim::global_operand(addr)"),
     "return ::ascsim::from_bits<T>(result);",
     template="class T",
@@ -111,5 +119,7 @@ for _names, _arguments, _template in (
     ("SetNextTaskStart", "", "pipe_t AIV_PIPE = PIPE_MTE3, pipe_t AIC_PIPE = PIPE_FIX, bool FORCE = false"),
     ("WaitPreTaskEnd", "", "bool FORCE = false"),
     ("Nop", "", "int count = 1"),
+    # No line of UB is ever cached on this chip.
+    ("DataCacheCleanAndInvalid", "Local<T> dst", f"{_LINES}, DcciDst dcciDst"),
 ):
     function(_names, _arguments, HINT(), template=_template)

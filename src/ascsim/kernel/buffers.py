@@ -51,8 +51,8 @@ class TQueBind:
         route = {"memory": self._memory, "source": self._source, "target": self._target}
         self._id = issue(Op.InitQueue, previous=self._id, pool=pool, **route, depth=self._depth, isPlain=self._is_plain)
         from_top = self._position == TPosition.TSCM
-        for _ in range(count):
-            issue(Op.InitBuffer, queue=self._id, pool=pool, address=-1, length=length, fromTop=from_top)
+        for later in reversed(range(count)):
+            issue(Op.InitBuffer, queue=self._id, pool=pool, address=-1, length=length, fromTop=from_top, later=later)
 
     def _tensor(self, answer: tuple[int, ...], dtype: Any, into: LocalTensor | None = None) -> LocalTensor:
         if into is None and type(dtype) is DataType:

@@ -41,9 +41,9 @@ def named(name: str) -> Callable[[Function], Function]:
     return wrap
 
 
-def report(kind: str, message: str, fix: str, severity: str = "error") -> None:
+def report(kind: str, message: str, fix: str, severity: str = "error", site: int = 0) -> None:
     """A finding at the user's call. The kernel goes on."""
-    kernel_calls.report(f"library.{kind}.{severity}", message, fix, False, 0)
+    kernel_calls.report(f"library.{kind}.{severity}", message, fix, False, site)
 
 
 def fail(kind: str, message: str, fix: str, site: int = 0) -> NoReturn:

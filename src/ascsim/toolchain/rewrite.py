@@ -249,7 +249,7 @@ def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
         vector_functions.add_scopes(source)
     for kernel in plan.kernels:
         facts = f'"{kernel.name}", KERNEL_TYPE_{kernel.type or plan.deduced_types[kernel.name]}, '
-        facts += f"{bool(kernel.type):d}, {plan.auto_sync:d}, {kernel.schedule_mode}, {kernel.workspace}"
+        facts += f"{bool(kernel.type):d}, {plan.auto_sync:d}, {kernel.schedule_mode}, ascsim_system"
         facts += f', "{" ".join(kernel.pointers)}", ::ascsim::pointers_of({", ".join(kernel.pointers)}).all'
         if plan.launcher == "launch_with_twin":
             facts += ", ::ascsim_twin_begin, ::ascsim_twin_end"
@@ -258,6 +258,8 @@ def for_running(source: Source, plan: Plan, has_spaces: bool = False) -> str:
         opening, closing = f"[{captures}]() mutable -> void {{", "}"
         if has_vector_functions:
             opening, closing = vector_functions.kernel_body(source, kernel, captures)
-        source.edits[kernel.body.start] = f"{{ ::ascsim::{plan.launcher}({{{facts}}}, {opening}"
+        system = f"::ascsim::take_system_share({kernel.workspace})" if kernel.workspace else "nullptr"
+        prologue = f"void* const ascsim_system = {system};"
+        source.edits[kernel.body.start] = f"{{ {prologue} ::ascsim::{plan.launcher}({{{facts}}}, {opening}"
         source.edits[kernel.body.stop] = f"{closing}); }}"
     return source.edited()

@@ -31,7 +31,7 @@ class Kernel:
     parameters: list[str] = field(default_factory=list)
     pointers: list[str] = field(default_factory=list)  # those of the parameters that are plainly so
     template_parameters: list[str] = field(default_factory=list)
-    workspace: str = "nullptr"
+    workspace: str = ""  # the parameter that is marked __kfc_workspace__
     schedule_mode: str = "0"
     type: str = ""
     is_plain_function: bool = True  # no template, and in no namespace
@@ -155,7 +155,7 @@ class Source(Tokens):
                 if "*" in declared[-3:] and not {".", "<", "("} & {*declared[-3:]} and declared[-1] not in _QUALIFIERS:
                     kernel.pointers.append(declared[-1])
                 if "__kfc_workspace__" in declared:
-                    kernel.workspace = f"(void*){declared[-1]}"
+                    kernel.workspace = declared[-1]
 
     def kernels(self) -> list[Kernel]:
         """Those that have a body."""

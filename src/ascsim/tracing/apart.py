@@ -12,7 +12,8 @@ from typing import Any
 
 from ascsim import host
 
-_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGABRT, signal.SIGTRAP)
+# SIGFPE keeps its handler, by which a kernel goes on after dividing by zero.
+_CRASHES = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGABRT, signal.SIGTRAP)
 
 
 def result_of(work: Callable[[], Any], seconds: float | None = None) -> Any:

@@ -25,7 +25,11 @@ def _digests(written: Sequence[tuple[int, int, int]]) -> list[int]:
 
 
 def _traced(
-    launch: Launched, address: int, element: Element, written: Sequence[tuple[int, int, int]], again: Callable[[], None]
+    launch: Launched,
+    address: int,
+    element: Element,
+    written: Sequence[tuple[int, int, int]],
+    again: Callable[[], object],
 ) -> dict[str, Any] | None:
     before = _digests(written)
     for allocation, *_ in written:
@@ -47,7 +51,7 @@ def explained(
     element: Element,
     site: int,
     written: Sequence[tuple[int, int, int]],
-    again: Callable[[], None],
+    again: Callable[[], object],
 ) -> Origin:
     """`written` has each allocation that the launch wrote, with the stretch. `site` is its last store to this one."""
     kernel = launch.running.kernel

@@ -16,7 +16,7 @@ def scratch(case, dtype, count):
     return tensor
 
 
-@recipe([("s16", False), ("u16", False), ("f16", False), ("u16", True)], (False, True))
+@recipe([("s16", False), ("u16", False), ("f16", False), ("bf16", False), ("u16", True)], (False, True))
 def transpose_tile(case, dtype, with_params, in_place):
     src = case.tensor(dtype, 256)
     dst = src if in_place else case.tensor(dtype, 272)

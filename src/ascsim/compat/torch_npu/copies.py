@@ -1,5 +1,6 @@
 """Copies to, from and on the npu."""
 
+import functools
 import sys
 import warnings
 from typing import Any
@@ -8,8 +9,10 @@ import torch
 
 from ascsim.compat.torch_npu import backend, formats, memory, streams
 from ascsim.compat.torch_npu.on_host import alias_of, is_on_npu, view_of
+from ascsim.device import pinned
 from ascsim.device import streams as clocks
 from ascsim.device.device import Device, Done, Uses, allocation_at
+from ascsim.device.transfers import Rows
 
 
 def note_use(device: Device, tensor: Any) -> None:
@@ -21,8 +24,9 @@ def _move(device: Device, source: Any, target: Any, site: int) -> Done:
     before, after, uses = view_of(source), view_of(target), Uses()
     before.add_to(uses, False, site)
     after.add_to(uses, True, site)
-    note_use(device, source)
-    note_use(device, target)
+    for tensor in (source, target):
+        note_use(device, tensor)
+        pinned.settle(tensor.data_ptr())
     if not is_on_npu(target):
         device.check_output(*before.first_undefined_row(), site)
         target.copy_(alias_of(source))
@@ -51,7 +55,9 @@ def copy_from(source: Any, given_target: Any, non_blocking: bool = False) -> Any
             stream.run(lambda: _move(stream.device, source, target, site))
             theirs.follow(stream.clock)
         elif is_queued:
-            stream.submit("copy", lambda: _move(stream.device, source, target, site))
+            rows = Rows(other.data_ptr(), other.nbytes * other.is_contiguous())
+            work = functools.partial(_move, stream.device, source, target, site)
+            stream.submit("copy", lambda: pinned.following(stream.device, rows, other is target, site, work))
         else:
             streams.wait_for(stream)
             clocks.check_host(stream.device.run, _move(stream.device, source, target, site).uses)

@@ -1,4 +1,4 @@
-"""Trap and DumpTensor."""
+"""Trap, DumpTensor, and calls that only have a finding to make."""
 
 import ctypes
 import math
@@ -14,6 +14,10 @@ from ascsim.isa.dav2201 import ARCH
 
 def trap(step: Step) -> None:
     step.fail("trap")
+
+
+def miss_system_workspace(step: Step) -> None:
+    step.report("parameter.no_system_workspace")
 
 
 def _nested(texts: Any) -> str:
@@ -35,6 +39,7 @@ def dump_register(address: int, dtype: int, desc: int, count: int) -> None:
 def dump(step: Step) -> None:
     tensor, count = step.operand("tensor"), step["dumpSize"]
     element, memory = step.element("tensor"), ARCH.memory_names[tensor.memory]
+    step.issue(sync.CLEAN, entire=1)
     step.issue(sync.BARRIER, pipe=ARCH.pipe_all)
     dtype = element.name if element.bits >= 8 else "uint8"
     values = values_of(step.load("tensor", count * element.bits // 8)[0], dtype)

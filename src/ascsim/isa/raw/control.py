@@ -69,7 +69,7 @@ def _between_cores(arch: Arch) -> Iterator[Function]:
     yield define(
         "dcci",
         "const volatile T* pointer, uint64_t entire, uint64_t kind = CACHELINE_OUT",
-        find(arch, "DataCacheCleanAndInvalid")(address="pointer"),
+        find(arch, "DataCacheCleanAndInvalid")(address="pointer").when("kind != CACHELINE_UB"),
     )
     element = place("GM", "uint64_t(addr) + offset", "T")
     yield define(

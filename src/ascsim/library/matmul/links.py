@@ -44,11 +44,13 @@ class Request(NamedTuple):
     holds: bool | None  # whether L0C has a result afterwards, for which the other core must wait; None: as before
     is_joint: bool  # both vector cores send it, and it is done once
     is_last: bool
+    takes_turns: bool  # it is served only after one such request of the other vector core
 
 
 class Ticket(NamedTuple):
     request: int
     work: int
+    flag: int | None  # the cross-core flag by which the chip would answer
 
 
 class Line:
@@ -79,22 +81,31 @@ class Line:
         holds: bool | None = False,
         is_joint: bool = False,
         is_last: bool = False,
+        takes_turns: bool = False,
         reads_ub: bool = False,
+        flag: int | None = None,
         site: int = 0,
     ) -> list[Ticket]:
         number, site = self.sent, site or kernel_calls.current_site()
         # The cube core may overwrite what this core has been fetching.
         pipes = ("MTE3", "MTE2") if self._has_fetched else ("MTE3",)
-        self.waiting.append(Request(number, site, len(pipes), works, is_answered, holds, is_joint, is_last))
+        request = Request(number, site, len(pipes), works, is_answered, holds, is_joint, is_last, takes_turns)
+        self.waiting.append(request)
+        if is_answered and flag is not None:
+            # A cube core's flag reaches both vector cores, and stays set on the one that does not wait for it.
+            issue(Op.CountAnswers, flagId=flag, change=len(works), onBoth=not is_joint, within=site)
         for pipe in pipes:
             self.signal(number, _REQUEST, pipe, site)
         self.sent, self._has_fetched = number + 1, False
         if reads_ub:
             self._last_reader = number
-        return [Ticket(number, index) for index in range(len(works))]
+        return [Ticket(number, index, flag) for index in range(len(works))]
 
     def wait(self, ticket: Ticket, site: int = 0) -> None:
-        self.await_signals(*ticket, len(_ANSWERING_PIPES), site or kernel_calls.current_site())
+        site = site or kernel_calls.current_site()
+        self.await_signals(ticket.request, ticket.work, len(_ANSWERING_PIPES), site)
+        if ticket.flag is not None:
+            issue(Op.CountAnswers, flagId=ticket.flag, change=-1, within=site)
 
     def call(self, work: Work, **options: Any) -> None:
         """Sends a request, and waits until it and all before it are done."""
@@ -177,19 +188,25 @@ class Server:
         block = kernel_calls.core_info()[0]
         self._lines = [line_of(block, sub_block) for sub_block in range(kernel_calls.cores_of_block()[1])]
         self._holder: Line | None = None
+        self._had_turn = self._lines[-1] if self._lines[1:] else None
 
     def _next(self) -> list[Line]:
         """The lines whose first request is to be served now. None are left once every vector core has ended."""
         while lines := [line for line in self._lines if not line.has_left]:
             allowed = [self._holder] if self._holder else lines
             for line in allowed:
-                if line.waiting and not line.waiting[0].is_joint:
+                is_early = line.waiting and line.waiting[0].takes_turns and line is self._had_turn
+                if line.waiting and not line.waiting[0].is_joint and not is_early:
                     # To the back, so that the two take turns.
                     self._lines.sort(key=lambda other: other is line)
                     return [line]
             if all(line.waiting and line.waiting[0].is_joint for line in lines):
                 return sorted(lines, key=lambda line: line.channel, reverse=True)
             silent = [line for line in allowed if not line.waiting] or [line for line in lines if not line.waiting]
+            if not silent:
+                message = "the kernel hangs: with IBShare the cube core takes IterateAll from its vector cores in turn"
+                fix = "call it as often on each of the two, with fakeMsg where one has no work"
+                calls.fail("deadlock", message, fix, allowed[0].waiting[0].site)
             keys = {"channel": silent[0].channel, "number": silent[0].sent, "part": _REQUEST}
             keys |= {"otherChannel": silent[-1].channel, "otherNumber": silent[-1].sent}
             issue(Op.AwaitEither, **keys, hangRule=b"deadlock.matmul_request", within=self._site)
@@ -204,6 +221,8 @@ class Server:
                 line.await_signals(request.number, _REQUEST, request.signals, request.site)
                 line.has_left = request.is_last
             first = requests[0]
+            if first.takes_turns and self._had_turn:
+                self._had_turn = lines[0]
             is_own = own_work is not None and first.is_joint
             cube.blame(self._site if is_own else first.site)
             for index, work in enumerate([own_work] if own_work and is_own else first.works):

@@ -10,15 +10,16 @@ from typing import Any
 
 from ascsim.device import launch_scope
 from ascsim.engine import kernel_calls
-from ascsim.engine.issuing import Operand
+from ascsim.engine.issuing import Operand, issue
 from ascsim.errors import Unsupported
 from ascsim.isa.dav2201 import ARCH
+from ascsim.kernel.core import Op
 from ascsim.kernel.enums import Memory, memory_of
 from ascsim.kernel.scalars import Number
 from ascsim.kernel.tensors import GlobalAddress, GlobalTensor
 from ascsim.library import calls
 from ascsim.library.calls import named
-from ascsim.library.matmul import fitness, links, rules, workspace
+from ascsim.library.matmul import fitness, links, rules, sharing, workspace
 from ascsim.library.matmul.batches import Batches
 from ascsim.library.matmul.cube import l0c_bytes
 from ascsim.library.matmul.jobs import Job, Matrix, Target, Tile
@@ -30,6 +31,7 @@ from ascsim.library.matmul.settings import Callback, place_of
 from ascsim.library.matmul.vocabulary import ENUMS, CubeFormat, LayoutMode, Policy, ceil_div, round_up
 
 MAX_OBJECTS = 4
+_START_FLAG = 15  # by which the cube core says that the system workspace is ready
 IterateMode, IterateOrder = ENUMS["IterateMode"], ENUMS["IterateOrder"]
 
 
@@ -88,6 +90,7 @@ class Product(Sequencing):
             self._role = Role.WORKS if is_cube_only or self.is_dual else Role.IDLES
         else:
             self._role = Role.IDLES if is_cube_only else Role.ASKS
+        self.number = 0  # its place among those that are registered together
         self._awaited: collections.deque[Ticket] = collections.deque()
         self._last: tuple[Job, Tile] | None = None  # what L0C holds
         super().__init__(types, config, constant, callbacks, policy, self._role is Role.ASKS and not self.is_dual)
@@ -105,15 +108,28 @@ class Product(Sequencing):
             misuse("this Matmul sends its work to the cube core, and is not registered", fix)
         return line
 
+    @property
+    def shares_both(self) -> bool:
+        return bool(self._types.a.ib_share and self._types.b.ib_share)
+
+    @property
+    def _flag(self) -> int | None:
+        """The cross-core flag by which the vendor's cube core answers this vector core."""
+        if self._is_direct or self.is_dual:
+            return None
+        return 2 * self.number + (0 if self.shares_both else int(kernel_calls.core_info()[2]))
+
     def _do(self, work: Work, *, waits: bool = False, **options: Any) -> None:
         if self._role is Role.WORKS:
             work(links.own_cube())
         elif self._role is Role.ASKS and not self.is_dual:
-            (self._line().call if waits else self._line().send)(work, **options)
+            (self._line().call if waits else self._line().send)(work, flag=self._flag, **options)
 
-    def _refuse_in_dual_mode(self, call: str) -> None:
+    def _refuse_if_joint(self, call: str) -> None:
         if self.is_dual:
             misuse(f"{call} does not work with enableMixDualMaster", "use IterateAll")
+        if self._is_remote and self.shares_both and not self._is_direct:
+            misuse(f"{call} does not work when both A and B have IBSHARE", "use IterateAll, into GM")
 
     @named("Matmul's Init")
     def adopt(self, tiling: Any) -> None:
@@ -190,8 +206,6 @@ class Product(Sequencing):
         return Target(self._line().mirror(place.address, job.result, is_result=True), pitch), place
 
     def _fetch(self, place: Operand, source: Operand, rows: Sequence[int], *, waits: bool) -> None:
-        if waits:
-            calls.order("V_MTE2")
         self._line().fetch(place, source, *rows)
         if waits:
             calls.order("MTE2_V")
@@ -214,7 +228,7 @@ class Product(Sequencing):
         """Computes the next block. Returns whether there was one."""
         if self._role is Role.IDLES:
             return False
-        self._refuse_in_dual_mode("Iterate")
+        self._refuse_if_joint("Iterate")
         is_first = self._round is None
         if self._policy == Policy.NBuffer33MatmulPolicy:
             misuse("NBuffer33MatmulPolicy has no Iterate", "use IterateAll")
@@ -255,7 +269,7 @@ class Product(Sequencing):
             functools.partial(Cube.compute, jobs=[job], tiles=[tile], target=Target(place, 0))
             for tile, place in zip(tiles, places, strict=True)
         )
-        tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub)
+        tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub, flag=self._flag)
         self._results.extend(zip(tickets, places, ((length, 1, 0) for length in lengths), strict=True))
 
     def _take_result(self, tensor: Any, sync: Any, is_awaited: bool = True) -> GlobalTensor | None:
@@ -297,6 +311,8 @@ class Product(Sequencing):
         (job, tile), tensors = self._last, [tensor] if optional_tensor is None else [tensor, optional_tensor]
         if en_sequential_write and job.config.schedule_type == ENUMS["ScheduleType"].OUTER_PRODUCT:
             raise Unsupported("GetTensorC with enSequentialWrite under OUTER_PRODUCT is not simulated yet")
+        if job.config.do_special_mdl and job.tiling.step_n > 1 and job.counts[1] > 1 and en_sequential_write:
+            raise Unsupported("GetTensorC with enSequentialWrite under SpecialMDL is simulated only with stepN 1")
         targets = [self._target(one, job, en_atomic * (one is tensor), en_sequential_write) for one in tensors]
         self._do(
             _in_turn([functools.partial(Cube.send, job=job, tile=tile, target=to) for to, _ in targets]), waits=True
@@ -309,6 +325,9 @@ class Product(Sequencing):
                 rows, _, columns = job.extent(tile)
                 offset = job.offset(tile, target.pitch) if target.pitch else 0
                 shape = self._rows(job, rows, columns, target.pitch) if target.pitch else (job.result_bytes(tile),)
+                if target.pitch and not self._is_direct and not workspace.keeps_its_place(tensors[-1].length):
+                    # The vendor fetches the whole tensor, from a new place of the workspace each time.
+                    kernel_calls.spoil(place, tensors[-1].length * (optional_tensor is None))
                 self._fetch(place.moved(offset), target.place.moved(offset), shape, waits=bool(sync))
                 if not target.pitch:
                     self._spoil_rest(tensors[-1], shape[0])
@@ -353,12 +372,16 @@ class Product(Sequencing):
         if self._role is Role.ASKS:
             calls.order("MTE2_V")
 
-    def _finish(self, work: Work, sync: Any, is_awaited: Any, *, is_joint: bool = False) -> None:
+    def _finish(self, work: Work, sync: Any, is_awaited: Any, **options: Any) -> None:
         """For the calls that compute a whole result."""
         self._round = self._last = None
-        options = {"is_joint": is_joint, "reads_ub": self._reads_ub}
-        if self._role is Role.WORKS:
-            Server().serve(work) if self.is_dual else work(links.own_cube())
+        options |= {"reads_ub": self._reads_ub, "flag": self._flag}
+        if self._role is Role.WORKS and self.is_dual:
+            Server().serve(work)
+            if sync and not self._is_direct:
+                issue(Op.CountAnswers, flagId=self.number, onBoth=True)
+        elif self._role is Role.WORKS:
+            work(links.own_cube())
         elif sync:
             self._line().call(work, **options)
         else:
@@ -377,9 +400,10 @@ class Product(Sequencing):
     ) -> None:
         if self._role is Role.IDLES:
             return
-        is_joint = self.is_dual or (self._types.a.ib_share and self._types.b.ib_share)
+        shares_one = bool(self._types.a.ib_share) != bool(self._types.b.ib_share) and not self._is_direct
+        options = {"is_joint": self.is_dual or self.shares_both, "takes_turns": shares_one}
         if fake_msg or (self.is_dual and self._role is Role.ASKS):
-            return self._finish(_in_turn([]), sync, wait_iterate_all, is_joint=is_joint)
+            return self._finish(_in_turn([]), sync, wait_iterate_all, **options)
         job = self._delivered(self._begin("IterateAll", IterateMode.ITERATE_MODE_ALL))
         if en_sequential_write and not self._is_remote and self._policy != Policy.NBuffer33MatmulPolicy:
             message = "on a cube core that runs the kernel itself, IterateAll ignores enSequentialWrite"
@@ -392,9 +416,13 @@ class Product(Sequencing):
         target, place = self._target(tensor, job, en_atomic, en_sequential_write)
         if place and en_sequential_write:
             misuse("IterateAll into UB has no enSequentialWrite", "leave it out, or use Iterate and GetTensorC")
+        if place and self.shares_both and not self._is_direct:
+            misuse("C cannot be sent to UB when both A and B have IBSHARE", "give IterateAll a GlobalTensor")
         tiles = tiles_of(job, self._policy, is_order_free=not en_sequential_write)
-        work = functools.partial(Cube.compute, jobs=[job], tiles=tiles, target=target)
-        self._finish(work, sync or place, wait_iterate_all, is_joint=is_joint)
+        work: Work = functools.partial(Cube.compute, jobs=[job], tiles=tiles, target=target)
+        if shares_one and job.config.do_ib_share_norm:
+            work = _in_turn([lambda cube: sharing.check_unchanged(job, self._types, cube.site), work])
+        self._finish(work, sync or place, wait_iterate_all, **options)
         if place:
             length, count, _ = self._rows(job, job.m, round_up(job.n, job.column_unit), target.pitch)
             self._fetch(place, target.place, (length * count,), waits=True)
@@ -450,7 +478,7 @@ class Product(Sequencing):
         """Without counts, those of SetBatchNum."""
         if self._role is Role.IDLES:
             return
-        self._refuse_in_dual_mode("IterateBatch")
+        self._refuse_if_joint("IterateBatch")
         job = self._begin("IterateBatch", IterateMode.ITERATE_MODE_BATCH)
         counts = self._batches if batch_a is None else (batch_a, batch_b)
         batches = self._batches_of(job, counts, (matrix_stride_a, matrix_stride_b), en_sequential_write)
@@ -475,7 +503,7 @@ class Product(Sequencing):
     ) -> None:
         if self._role is Role.IDLES:
             return
-        self._refuse_in_dual_mode("IterateNBatch")
+        self._refuse_if_joint("IterateNBatch")
         if not self._config.is_n_batch:
             misuse("IterateNBatch needs isNBatch", "set it in the MatmulConfig")
         if LayoutMode.NORMAL in (given.layout for given in self._types[:3]):
@@ -488,7 +516,7 @@ class Product(Sequencing):
         if sync or wait_iterate_batch or self._role is Role.WORKS:
             self._finish(_in_turn(works), sync, wait_iterate_batch)
         else:
-            tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub)
+            tickets = self._line().send(*works, is_answered=True, reads_ub=self._reads_ub, flag=self._flag)
         places = (space.moved(batches.result_offset(number)) for number in range(rounds))
         self._results = collections.deque(zip(tickets, places, itertools.repeat(batches.result_rows()), strict=False))
 
@@ -544,9 +572,15 @@ def register(pairs: Sequence[tuple[Product, Any]]) -> bool:
     if not first.is_cube_only and not vector_cores:
         fix = "define ASCENDC_CUBE_ONLY before including lib/matmul_intf.h, or in Python set matmul_cube_only"
         misuse("Matmul is in mixed mode, and this kernel has no vector core to ask for the work", fix)
+    for number, (product, _) in enumerate(pairs):
+        product.number = number
+        if not first.is_cube_only and (product.shares_both, product.is_dual) != (first.shares_both, first.is_dual):
+            fix = "give all objects the same"
+            misuse("these Matmul objects differ in enableMixDualMaster, or in IBSHARE for both A and B", fix)
     if not first.is_cube_only and not is_cube:
         if not first.is_dual and not first._is_direct:
             workspace.check_for_messages()
+            issue(Op.CountAnswers, flagId=_START_FLAG, isAtStart=True)
         links.own_line().open()
     for (product, _), tiling in zip(pairs, _tilings(pairs), strict=True):
         if tiling or product.has_whole_tiling():

@@ -141,6 +141,9 @@ def check_job(job: Job, types: Types, l0_bytes: tuple[int, int]) -> None:
             calls.report("bad-parameter", message, "set intrinsicsCheck in the MatmulConfig")
         if not matrix.is_nz and bits == 4 and matrix.pitch % 2:
             misuse(f"the rows of {name} have {matrix.pitch} int4 elements", "pad them to an even number")
+    if job.a.constant is not None and job.m > 1:
+        message = f"a scalar A stands for one row, and M on this core is {job.m}"
+        calls.report("bad-parameter", message, "make M 1, or pass a tensor")
     if job.dtype is scalars.int4 and not job.a.k_is_inner:
         misuse("an int4 A cannot be transposed on this chip", "store it as M x K")
     if job.b.indices and (job.dtype is not scalars.int8 or not job.b.k_is_inner or job.b.is_in_l1):

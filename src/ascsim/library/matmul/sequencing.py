@@ -7,7 +7,7 @@ from ascsim.engine import kernel_calls
 from ascsim.kernel.enums import Memory
 from ascsim.kernel.scalars import Number
 from ascsim.library import calls
-from ascsim.library.matmul import fitness
+from ascsim.library.matmul import fitness, sharing
 from ascsim.library.matmul.jobs import Job
 from ascsim.library.matmul.rules import Types
 from ascsim.library.matmul.settings import Callback, Settings
@@ -98,6 +98,8 @@ class Sequencing(Settings):
         if self._checked != (job.tiling, self._single):
             self._checked = job.tiling, self._single
             fitness.check_tiling(self._config, self._types, self._policy, job.tiling, self._single)
+            if self._config.do_ib_share_norm and not self._is_direct:
+                sharing.check(job, self._types)
         # The cube core's code for IterateAll comes with that for Iterate.
         modes = mode | IterateMode.ITERATE_MODE_NORMAL * (mode == IterateMode.ITERATE_MODE_ALL)
         self._require_switch(call, "iterateMode", self._config.iterate_mode & modes)

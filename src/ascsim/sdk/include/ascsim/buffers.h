@@ -9,7 +9,7 @@ namespace AscendC {
 using TEventID = int8_t;
 using QuePosition = TPosition;
 
-// But for scmBlockGroup, it only tells the vendor's compiler what to fold away.
+// But for scmBlockGroup and enableLoopQueue, it only tells the vendor's compiler what to fold away.
 struct TQueConfig {
     bool nd2nz = false, nz2nd = false, scmBlockGroup = false;
     uint32_t bufferLen = 0, bufferNumber = 0, consumerSize = 0;
@@ -23,6 +23,8 @@ namespace ascsim {
 
 constexpr bool is_for_block(int32_t mask) { return mask & 4; }
 constexpr bool is_for_block(const AscendC::TQueConfig* config) { return config->scmBlockGroup; }
+constexpr bool is_loop(int32_t) { return false; }
+constexpr bool is_loop(const AscendC::TQueConfig* config) { return config->enableLoopQueue; }
 
 struct QueueBase {
     Route route_;
@@ -30,15 +32,18 @@ struct QueueBase {
     int32_t depth_;
     bool is_plain_;
     bool is_for_block_ = false; // the vector cores of a block share one TSCM buffer
+    bool is_loop_ = false;
     int64_t id_ = 0;
 
     ASCSIM_API void open(int64_t pool) {
-        id_ = control(Op::InitQueue, id_, pool, route_.memory, route_.source, route_.target, depth_, is_plain_).result;
+        id_ =
+            control(Op::InitQueue, id_, pool, route_.memory, route_.source, route_.target, depth_, is_plain_, is_loop_)
+                .result;
     }
     // A negative address takes the pool's next free bytes.
-    ASCSIM_API void add(int64_t pool, int64_t address, uint32_t length) {
+    ASCSIM_API void add(int64_t pool, int64_t address, uint32_t length, int later = 0) {
         control(Op::InitBuffer, id_, pool, address, length,
-                position_ == AscendC::TPosition::TSCM ? 1 + is_for_block_ : 0);
+                position_ == AscendC::TPosition::TSCM ? 1 + is_for_block_ : 0, later);
     }
     template <class T> ASCSIM_HELPER AscendC::LocalTensor<T> tensor(const Answer& answer) const {
         return AscendC::LocalTensor<T>(view_of(answer, position_, route_.memory));
@@ -70,7 +75,7 @@ struct PoolBase {
 
     ASCSIM_API bool InitBuffer(QueueBase& queue, uint8_t count, uint32_t length) {
         queue.open(id_);
-        for (int i = 0; i < count; ++i) queue.add(id_, -1, length);
+        for (int i = 0; i < count; ++i) queue.add(id_, -1, length, count - 1 - i);
         return true;
     }
     template <class Buffer, class = std::enable_if_t<Buffer::is_plain>>
@@ -107,8 +112,12 @@ template <TPosition src, TPosition dst, int32_t depth, auto config = 0> class TQ
 
 public:
     TQueBind()
-        : QueueBase{route, ascsim::memory_of(dst) == route.memory ? dst : src, depth, false,
-                    ascsim::is_for_block(config)} {}
+        : QueueBase{route,
+                    ascsim::memory_of(dst) == route.memory ? dst : src,
+                    depth,
+                    false,
+                    ascsim::is_for_block(config),
+                    ascsim::is_loop(config)} {}
 
     template <class T> ASCSIM_API LocalTensor<T> AllocTensor() {
         static_assert(depth != 0, "a queue of depth 0 takes its tensor as an argument");

@@ -116,6 +116,14 @@ inline thread_local uint64_t cores_run = 0;
 // An operator's arguments in GM: its pointers, and then its tiling data.
 inline thread_local uint64_t parameter_base;
 
+// The vendor's entry keeps the start of a marked workspace for the system, and hands the kernel the rest.
+template <class T> void* take_system_share(const T& workspace) {
+    const uint64_t start = uint64_t(workspace);
+    if (start && !api().core() && !configuration.workspace && !is_cpu_debugging)
+        const_cast<T&>(workspace) = T(start + (16 << 20));
+    return (void*)start;
+}
+
 template <class Body> struct Closure {
     uint64_t parameter_base;
     Body body;

@@ -65,16 +65,18 @@ template <pipe_t source, pipe_t target> struct TQueSync {
 template <PipeMode mode> class GroupBarrier {
 public:
     GroupBarrier(GM_ADDR workspace, uint32_t arriveSize, uint32_t waitSize)
-        : workspace_(ascsim::plain(workspace)), arrivers_(arriveSize), waiters_(waitSize) {}
+        : workspace_(ascsim::plain(workspace)), arrivers_(arriveSize), waiters_(waitSize) {
+        issue(ascsim::Op::GroupBarrier, 0, 0);
+    }
     void Arrive(uint32_t index) { issue(ascsim::Op::Arrive, index, arrivals_++); }
     void Wait(uint32_t index) { issue(ascsim::Op::Wait, index, waits_++); }
     uint64_t GetWorkspaceLen() { return std::max(arrivers_, waiters_) * 512; }
 
 private:
     ASCSIM_API void issue(ascsim::Op op, int64_t index, int64_t round) {
-        const ascsim::Operand workspace = ascsim::global_operand(workspace_);
+        const ascsim::Operand operands[] = {ascsim::global_operand(workspace_), ascsim::at<uint8_t>(0)};
         int64_t params[] = {index, arrivers_, waiters_, round};
-        ascsim::api().issue(op, &workspace, params);
+        ascsim::api().issue(op, operands, params);
     }
     uint8_t* workspace_;
     int64_t arrivers_, waiters_, arrivals_ = 0, waits_ = 0;
@@ -87,7 +89,7 @@ template <class T> struct TensorDesc {
     uint64_t GetShape(uint32_t dimension) { return shape_[dimension]; }
     __gm__ T* GetDataPtr() { return data_; }
     GlobalTensor<T> GetDataObj() {
-        uint64_t count = 1;
+        uint32_t count = sizeof(T); // the vendor's gives the size in bytes
         for (uint32_t i = 0; i < dimensions_; ++i) count *= shape_[i];
         GlobalTensor<T> tensor;
         return tensor.SetGlobalBuffer(data_, count), tensor;
@@ -107,10 +109,13 @@ public:
     template <class T> __gm__ T* GetDataPtr(uint32_t index) {
         return reinterpret_cast<__gm__ T*>(words_[words_[0] / 8 + index]);
     }
-    uint32_t GetSize() { return (words_[0] / 8 - 1) / record_words(); }
+    // Every record is taken to be as long as the first, whose index is the count unless it is 0.
+    uint32_t GetSize() {
+        return words_[1] >> 32 ? words_[1] >> 32 : (words_[words_[0] / 8 - record_words()] >> 32) + 1;
+    }
     template <class T> void GetDesc(TensorDesc<T>& desc, uint32_t index) {
         const uint64_t* record = words_ + 1 + index * record_words();
-        desc.dimensions_ = uint32_t(record[0]), desc.index_ = record[0] >> 32, desc.data_ = GetDataPtr<T>(index);
+        desc.dimensions_ = uint32_t(words_[1]), desc.index_ = index, desc.data_ = GetDataPtr<T>(index);
         std::copy_n(record + 1, desc.dimensions_, desc.shape_);
     }
 
@@ -133,8 +138,13 @@ template <class... Arguments> ASCSIM_API void fail_assertion(const char* file, i
 
 } // namespace ascsim
 
+// This header is compiled before a build's own macros, so NDEBUG and ASCENDC_DUMP=0 are looked up at each use.
+#define ASCSIM_SPELLED(...) #__VA_ARGS__
+#define ASCSIM_VALUE_OF(macro) ASCSIM_SPELLED(macro)
+#define ASCSIM_SKIPS_ASSERTIONS (ASCSIM_VALUE_OF(NDEBUG)[0] != 'N' || ASCSIM_VALUE_OF(ASCENDC_DUMP)[0] == '0')
 #define ASCSIM_ASSERT(condition, ...)                                                                                  \
-    ((condition) ? void() : ::ascsim::fail_assertion(__FILE__, __LINE__, #condition, ##__VA_ARGS__))
+    (ASCSIM_SKIPS_ASSERTIONS || (condition) ? void()                                                                   \
+                                            : ::ascsim::fail_assertion(__FILE__, __LINE__, #condition, ##__VA_ARGS__))
 #define ascendc_assert(...) ASCSIM_ASSERT(__VA_ARGS__)
 #undef assert
 #define assert(...) ASCSIM_ASSERT(__VA_ARGS__)
