@@ -124,7 +124,7 @@ def test_an_ascendc_library_installs_itself(workspace):
 def test_a_bug_is_found_through_bare_sources(workspace):
     workspace.write("fill.cpp", KERNEL)
     workspace.write("main.cpp", HOST)
-    outcome = workspace.run("main.cpp", "fill.cpp", "-DLENGTH=64")
+    outcome = workspace.run("main.cpp", "fill.cpp", "-DLENGTH=64", "-DHAVE_WORKSPACE", "-DHAVE_TILING")
     assert outcome.code == 1 and "out-of-bounds" in outcome.kinds
     assert outcome.report["findings"][0]["sites"][0]["line"] == workspace.line_of("fill.cpp", "DataCopy(yGm")
 

@@ -36,6 +36,7 @@ OP_ADD(Thin);
 #if defined(HIGH_PERFORMANCE) || HIGH_PRECISION != 1
 #error the wrong mode
 #endif
+template <int unused> __global__ __aicore__ void thin(GM_ADDR, GM_ADDR, GM_ADDR, GM_ADDR) {}
 __global__ __aicore__ void thin(GM_ADDR x, GM_ADDR y, GM_ADDR workspace, GM_ADDR tiling) {
     Add((DTYPE_X*)x, (DTYPE_Y*)y, *(float*)tiling);
 }
@@ -81,3 +82,19 @@ def test_functions_and_headers_come_from_the_operators_that_it_depends_on(tmp_pa
     # Python's numbers would lose digits as float16, which is declared first.
     y = ascsim.load_operator(tmp_path / "loss/thin")([0.125 + 2**-16], step=np.array(0.5))
     assert (y.dtype, y.tolist()) == (np.float32, [50.125 + 2**-16])
+
+
+def test_the_build_files_can_give_a_chip_another_tiling_folder_and_a_kernel_for_each_width(tmp_path):
+    files = {
+        "CMakeLists.txt": 'set(UNITS "ascend950" "ascend910b")\nadd(COMPUTE_UNIT ${UNITS} TILING_DIR other arch35)',
+        "op_host/config/ascend910b/thin_binary.json": '{"dtype": "int64", "dtype_match_mode": "DtypeByte"}',
+        "op_host/thin_def.cpp": FILES["loss/thin/op_host/thin_def.cpp"].replace("ge::DT_FLOAT16", "ge::DT_COMPLEX64"),
+        "op_host/arch35/tiling.cpp": '#include "register/op_impl_registry.h"\n'
+        "IMPL_OP_OPTILING(Thin).Tiling([](gert::TilingContext* context) { return context->SetBlockDim(1); });",
+        "op_kernel/thin.cpp": '#include "kernel_operator.h"\n'
+        "__global__ __aicore__ void thin(GM_ADDR x, GM_ADDR y, GM_ADDR, GM_ADDR) { *(DTYPE_Y*)y = *(DTYPE_X*)x; }",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert ascsim.load_operator(tmp_path)(np.array([1 + 2j], np.complex64), step=0.0).tolist() == [1 + 2j]

@@ -142,6 +142,13 @@ def _find_kernel(source: Source, name: str) -> tuple[str, list[str]]:
     return (name, kernels[name]) if name in kernels else kernels.popitem()
 
 
+def _plain_overloads(source: Source, name: str) -> list[int]:
+    """Where the name stands in each definition that is no template."""
+    bodies = (kernel.body for kernel in source.kernels() if kernel.name == name and not kernel.template_parameters)
+    places = [index for index in source.find(name) if source.words[index + 1] == "("]
+    return [index for body in bodies for index in places if source.skip(index + 1) == body.start]
+
+
 def cpp_name(element: Element) -> str:
     """Empty for a type that this chip's kernels cannot take."""
     own = (entry for entry in home().arch.dtypes.values() if entry.name == element.name)
@@ -196,6 +203,10 @@ def adapt(text: str, name: str, key: int, generated: Callable[[], tuple[str, str
     """`generated` gives the tiling structs that the host defines, and the name of the one for this key."""
     source = Source(text)
     name, parameters = _find_kernel(source, name)
+    # With no template key the vendor builds no instance, so a plain overload is the kernel.
+    if parameters and "ASCENDC_TPL_ARGS_DECL" not in text and (places := _plain_overloads(source, name)):
+        name, parameters = f"{name}_plain", []
+        source.edits |= dict.fromkeys(places, name)
     # A kernel such as `abs` is linked with no C library on the chip.
     if hasattr(libc, name):
         for index in source.find("__global__"):

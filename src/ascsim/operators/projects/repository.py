@@ -32,9 +32,25 @@ def _own_sources(folder: Path, arch: Arch) -> Iterator[Path]:
     return _sources(folder, re.compile(rf"op_api|tests?|build(_out)?|{_other_chips(arch)}|\..*"))
 
 
+def _tiling_folders(host_folder: Path, arch: Arch) -> Iterator[Path]:
+    """Those that the operator's CMake files pair with this chip, whichever chip they are named after."""
+    lists: dict[str, list[str]] = {}
+    for top in (host_folder.parent, host_folder):
+        for name, words, *_ in cmake_text.written(top / "CMakeLists.txt"):
+            words = [part.strip('"') for word in words for part in lists.get(word, [word])]
+            if name == "set" and words:
+                lists[f"${{{words[0]}}}"] = words[1:]
+            elif {"COMPUTE_UNIT", "TILING_DIR"} <= {*words}:
+                pairs = zip(*(words[words.index(key) + 1 :] for key in ("COMPUTE_UNIT", "TILING_DIR")), strict=False)
+                yield from (host_folder / place for unit, place in pairs if unit in arch.compute_units and place)
+
+
 def sources_in(folder: Path, arch: Arch) -> list[Path]:
     foreign = rf"aclnn_.*|fallback_.*|.*_({_other_chips(arch, 'apt|arch35|regbase')}|aicpu|aicpu_def)|\..*"
-    return sorted(path for path in _own_sources(folder, arch) if not re.fullmatch(foreign, path.stem))
+    found = {path for path in _own_sources(folder, arch) if not re.fullmatch(foreign, path.stem)}
+    for place in _tiling_folders(folder, arch) if folder.name == "op_host" else ():
+        found |= {path for path in _own_sources(place, arch) if re.fullmatch(_other_chips(arch), place.name)}
+    return sorted(found)
 
 
 def api_sources_in(folder: Path, arch: Arch) -> list[Path]:

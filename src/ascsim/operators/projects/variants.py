@@ -31,10 +31,12 @@ _WRAPPER = """#include "ascsim/graph_enums.h"
 _DEPTHS = ["/".join(["inner"] * depth) for depth in range(1, 7)]
 
 
-def _type_macros(definition: Definition, column: int) -> list[str]:
+def _type_macros(definition: Definition, column: int, goes_by_width: bool) -> list[str]:
     macros = []
     for parameter in (*definition.inputs, *definition.outputs):
         name, element = parameter.name.upper(), TYPES[parameter.dtypes[column]]
+        if goes_by_width and element.name.startswith("complex") and element.bits <= 64:
+            element = TYPES[f"int{element.bits}"]
         if not (cpp := entries.cpp_name(element)):
             raise Unsupported(f"`{parameter.name}` is {element.name}, which kernels for {home().arch.name} do not have")
         macros += [f"DTYPE_{name}={cpp}", f"ORIG_DTYPE_{name}={element.code}"]
@@ -82,6 +84,9 @@ class Variants:
             raise InvalidInput(f"a kernel cannot be built from {self._source}: its path has a quote or a line break")
         self._defines, self._neighbours = _with_mode([*own_defines, *defines], modes), project.neighbours
         self._asked = defines
+        # Such an operator has one binary for all types of a width, which is built with an integer.
+        lists = (project.folder.glob(f"op_host/config/{unit}/*_binary.json") for unit in project.arch.compute_units)
+        self._goes_by_width = any(b'"DtypeByte"' in path.read_bytes() for paths in lists for path in paths)
         self._includes = [*includes, project.kernel_folder, *own_includes, *project.host_includes[1:]]
         self._includes += [self._neighbours["common"]] if "common" in self._neighbours else []
         self._arch, self._links = project.arch, {}
@@ -133,14 +138,14 @@ class Variants:
 
         try:
             with building_for(self._arch):
-                self._build(_type_macros(definition, 0), 0, stop)
+                self._build(_type_macros(definition, 0, self._goes_by_width), 0, stop)
         except _Keys as found:
             return list(found.args[0])
         return []
 
     def get(self, definition: Definition, column: int, key: int) -> ctypes.CDLL:
         with building_for(self._arch):
-            macros = _type_macros(definition, column)
+            macros = _type_macros(definition, column, self._goes_by_width)
             if (*macros, key) not in self._built:
                 self._built[*macros, key] = self._build(macros, key)
         return self._built[*macros, key]
