@@ -75,6 +75,7 @@ void access_shared(const volatile void* pointer, size_t size, SharedAccess how, 
         if (!function) return scalar_atomic(core, address, size, frame);
         if (!function->block.is_running) return function->access(address, size, writes * WRITES, frame);
         Stream& stream = function->streams.at_site(frame, writes * WRITES | ATOMIC, true);
+        function->block.put_off(stream, address, size);
         if (!arena.is_on_a_device(address)) core.fail("bounds.host_memory", stream.site, {{"writes", writes}});
         if (address % size)
             function->streams.locate(stream, address),
@@ -99,9 +100,9 @@ void raw_access(const void* pointer, size_t size, int is_write, int shares_memor
     const Address address = Address(pointer);
     VectorFunction* function = running_function();
     if (!function) return plain.raw_access(pointer, size, is_write, shares_memory);
-    if (!arena.holds(address) &&
-        (is_kernels_own(*function->core, address, is_write) || shares_memory || !host::is_mapped(address)))
-        return;
+    if (!arena.holds(address) && (is_kernels_own(*function->core, address, is_write) || shares_memory)) return;
+    // It is about to crash, and what it has read so far may be why.
+    if (!arena.holds(address) && !host::is_mapped(address)) return function->block.close_log();
     if (is_write && function->block.is_signal() && size <= 8 && address % size == 0)
         return access_shared(pointer, size, SharedAccess::VOLATILE_STORE, frame);
     guarded(*function->core, [&] { function->access(address, size, is_write ? WRITES : 0, frame); });
@@ -109,6 +110,8 @@ void raw_access(const void* pointer, size_t size, int is_write, int shares_memor
 
 void* element_in(VectorFunction& function, const Operand& element, uint8_t flags, void* frame) {
     const Address address = resolve(*function.core, element).address;
+    // No hook has made this call.
+    if (ThreadLog* log = watch().log) log->caller = 0;
     guarded(*function.core, [&] { function.access(address, size_of(element.dtype), flags, frame); });
     return at(address);
 }

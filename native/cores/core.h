@@ -222,7 +222,9 @@ struct Core {
     void close_windows() {
         close_ub_windows();
         if (checked_accesses) close_lines();
+        if (function) close_thread_log();
     }
+    void close_thread_log();
     void close_lines() { checked_accesses = 0, open_lines.close_all(*this); }
     int64_t checked_accesses = 0; // of the scalar unit to GM, since lines were last closed
     void close_ub_windows() {

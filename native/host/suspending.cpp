@@ -5,7 +5,8 @@
 namespace ascsim::host {
 namespace {
 
-thread_local std::jmp_buf* outside;
+// One such call runs at a time in the process.
+std::jmp_buf* outside;
 
 // Not memcpy, which a sanitizer would stop at the gaps between variables.
 __attribute__((no_sanitize("address"))) void copy_words(volatile uint64_t* dst, const uint64_t* src, size_t count) {

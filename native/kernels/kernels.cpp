@@ -1,5 +1,6 @@
 #include "kernels/lane_math.h"
 #include "kernels/multiply.h"
+#include "kernels/register_lanes.h"
 
 namespace ascsim {
 namespace {
@@ -142,6 +143,6 @@ void multiply_any(const MatrixArgs& x) {
 
 } // namespace
 
-const Kernels KERNELS = {LANE_KERNELS, widen_any, narrow_any, add_pairs, pick_of_pairs, multiply_any};
+const Kernels KERNELS = {LANE_KERNELS, widen_any, narrow_any, add_pairs, pick_of_pairs, multiply_any, LANE_OPS, flush};
 
 } // namespace ascsim

@@ -17,6 +17,24 @@ using LaneKernel = void (*)(const LaneArgs&);
 // For all of dav-3510's: see units/registers/on_tensors.cpp.
 void lanes_on_registers(const LaneArgs&);
 
+// What the control registers and a call ask of dav-3510's arithmetic.
+struct Modes {
+    bool saturates_floats = false, saturates_integers = false, keeps_small_nan = false;
+    bool keeps_subnormals = false, rounds_shift = false;
+    AscendC::RoundMode rounding = AscendC::RoundMode::CAST_RINT;
+    bool is_half = false; // set by compute_lanes
+
+    // An intermediate value as a register of the operation's type holds it.
+    float stored(float value) const;
+};
+
+using Loop = void (*)(void* dst, const void* a, const void* b, int count, const Modes&);
+struct LaneOpInfo {
+    int sources, slots;
+    bool reads_dst, flushes, is_bitwise;
+    Loop (*loop_for)(DType);
+};
+
 // All sizes but `k` count tiles. `scratch` has room for A as floats, and then for a strip of B for each thread.
 struct MatrixArgs {
     DType dtype;
@@ -44,6 +62,9 @@ struct Kernels {
     void (*pick_of_pairs)(bool wants_largest, const float* values, const int32_t* lanes, float* picked,
                           int32_t* picked_lanes, int64_t pairs);
     void (*multiply)(const MatrixArgs&);
+    const LaneOpInfo* register_lanes; // by LaneOp
+    // Makes zeros of the values below `least`.
+    void (*flush)(const float* src, float* dst, int count, float least);
 };
 
 extern const Kernels kernels_portable, kernels_avx2, kernels_avx512;

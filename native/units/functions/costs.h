@@ -15,8 +15,9 @@ public:
     void add_block(const BlockCall& call);
     void add_barrier() { counts_.barriers += counts_.warps; }
     // Threads run one after another here. The accesses that one site makes for a warp are taken to be made together.
-    void add(const Stream& stream, int thread, Address address, int64_t size) {
-        ++counts_.accesses;
+    // In GM, one call may stand for `threads` of one warp, whose bytes have no gap.
+    void add(const Stream& stream, int thread, Address address, int64_t size, int threads = 1) {
+        counts_.accesses += threads;
         if (stream.flags == (WRITES | ATOMIC)) return add_atomic(stream, address);
         if (!stream.allocation) return add_local(stream, thread, address);
         if (std::exchange(warp_, thread / WARP) != thread / WARP) lines_.clear();

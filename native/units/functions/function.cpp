@@ -52,24 +52,17 @@ void VectorFunction::end(Core& core) {
 
 void VectorFunction::access(Address address, int64_t size, uint8_t flags, void* frame) {
     Stream& stream = streams.at_site(frame, flags, true);
+    if (block.is_running && block.put_off(stream, address, size)) return;
     if (!stream.holds(address, size)) {
         if (!arena.is_on_a_device(address)) core->fail("bounds.host_memory", stream.site, {{"writes", flags & WRITES}});
         if (arena.is_global(address) && !block.is_running) core->fail("vector.global_memory", stream.site);
     }
-    if (block.is_running) block.settle();
     if (!streams.check_bounds(stream, address, size)) return;
-    if (block.is_running) {
-        streams.touch_range(stream, address, size), block.access(stream, address, size);
-    } else {
-        transfers.scalar_access(stream, address, size);
-    }
-    if (flags & WRITES) {
-        size <= 32 ? set_defined_bits(address, size, ~0ull) : set_defined(address, size, true);
-    } else if (size <= 8 && !all_defined(address, size)) {
-        // Anything larger is a copy of a whole struct, whose padding may well be unset.
-        streams.report("uninitialized.scalar", stream, address, size);
-    }
+    if (block.is_running) return block.access(stream, address, size);
+    transfers.scalar_access(stream, address, size), streams.use_values(stream, address, size);
 }
+
+void Core::close_thread_log() { function->block.close_log(); }
 
 void scalar_atomic(Core& core, Address address, int64_t size, void* frame) {
     core.close_windows();

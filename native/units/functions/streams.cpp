@@ -36,7 +36,8 @@ Stream& Streams::at_site(void* frame, uint8_t flags, bool is_scalar) {
     uint32_t& place = by_site_[(uint64_t(site) << 9 | is_scalar << 8 | flags) + 1];
     if (!place) {
         if (stream_count_ > UINT16_MAX) core_->fail("unsupported.sites", site);
-        if (stream_count_ == streams_.size()) streams_.push_back(std::make_unique<Stream>());
+        if (stream_count_ == streams_.size()) streams_.push_back(std::make_unique<Stream>()), touches_of_.emplace_back();
+        touches_of_[stream_count_].clear();
         *streams_[stream_count_] = {site, uint16_t(stream_count_), flags, is_scalar};
         place = ++stream_count_;
     }
@@ -124,7 +125,7 @@ uint32_t Streams::find_page(const Stream& stream, Address page, uint64_t key) {
     if (!place) {
         const Address start = page * PAGE;
         Touch& touch = touches_.emplace_back(Touch{start, stream.index});
-        place = touches_.size();
+        touches_of_[stream.index].push_back(touches_.size() - 1), place = touches_.size();
         if (!arena.is_global(start)) {
             Address& touched = core_->touched[int(Memory::UB)];
             touched = std::max(touched, start + PAGE);
@@ -136,10 +137,11 @@ uint32_t Streams::find_page(const Stream& stream, Address page, uint64_t key) {
 }
 
 // The checks expect to see a write before its bytes change, so those that they may compare are put back meanwhile.
-void Streams::declare(const Stream& stream, Spans spans, std::span<const Touch*> touches) {
+void Streams::declare(const Stream& stream, Spans spans, std::span<const uint32_t> touches) {
     const auto swap_old = [&] {
-        for (const Touch* touch : touches)
-            if (touch->old) std::ranges::swap_ranges(old_pages_[touch->old - 1], std::span(at(touch->page), PAGE));
+        for (const uint32_t index : touches)
+            if (const Touch& touch = touches_[index]; touch.old)
+                std::ranges::swap_ranges(old_pages_[touch.old - 1], std::span(at(touch.page), PAGE));
     };
     Tensor tensor = tensor_of(stream);
     Registers registers = core_->registers;
@@ -157,42 +159,56 @@ void Streams::declare(const Stream& stream, Spans spans, std::span<const Touch*>
     step.finish();
 }
 
-void Streams::flush() {
-    std::vector<const Touch*> order;
-    order.reserve(touches_.size());
-    for (const Touch& touch : touches_) order.push_back(&touch);
-    std::ranges::sort(order, {}, [this](const Touch* touch) {
-        return std::tuple(streams_[touch->stream]->flags & WRITES, touch->stream, touch->page);
-    });
-    std::vector<Span> spans;
-    Stream place{};
-    Address origin = 0;
-    size_t first = 0;
-    const auto declare_up_to = [&](size_t last) {
-        if (!spans.empty()) declare(place, spans, std::span(order).subspan(first, last - first));
-        spans.clear();
+// `touches` are in the order of their pages.
+void Streams::flush(Stream& stream, std::span<const uint32_t> touches) {
+    Stream place = stream;
+    Address origin = place.high = 0;
+    size_t first = 0, current = 0;
+    const auto declare_spans = [&] {
+        if (!spans_.empty()) declare(place, spans_, touches.subspan(first, std::min(current + 1, touches.size()) - first));
+        spans_.clear();
     };
-    for (size_t i = 0; i < order.size(); ++i) {
-        const Touch& touch = *order[i];
-        if (!i || touch.stream != order[i - 1]->stream)
-            declare_up_to(i), place = *streams_[touch.stream], place.high = 0;
+    const auto add = [&](Address start, Address end) {
+        for (Address stop; start < end; start = stop) {
+            if (!place.holds(start, 1))
+                declare_spans(), locate(place, start), origin = tensor_of(place).address, first = current;
+            stop = std::min(end, std::max(place.high, start + 1));
+            const bool follows = !spans_.empty() && origin + spans_.back().offset + spans_.back().length == start;
+            follows ? void(spans_.back().length += stop - start)
+                    : spans_.push_back({int64_t(start - origin), int64_t(stop - start)});
+        }
+    };
+    spans_.clear(), add(stream.run_low, stream.run_high);
+    for (; current < touches.size(); ++current) {
+        const Touch& touch = touches_[touches[current]];
+        if (std::ranges::count(touch.bytes.words, ~0ull) == PAGE / 64) {
+            add(touch.page, touch.page + PAGE);
+            continue;
+        }
         for (int word = 0; word < PAGE / 64; ++word) {
             for (uint64_t bits = touch.bytes.words[word]; bits;) {
-                const int skipped = std::countr_zero(bits);
+                const int skipped = std::countr_zero(bits), length = std::countr_one(bits >> skipped);
                 const Address start = touch.page + 64 * word + skipped;
-                if (!place.holds(start, 1))
-                    declare_up_to(i + 1), locate(place, start), origin = tensor_of(place).address, first = i;
-                const int64_t length =
-                    std::min<int64_t>(std::countr_one(bits >> skipped), std::max(place.high, start + 1) - start);
-                bits &= ~low_bits(skipped + length);
-                const bool follows = !spans.empty() && origin + spans.back().offset + spans.back().length == start;
-                follows ? void(spans.back().length += length) : spans.push_back({int64_t(start - origin), length});
+                add(start, start + length), bits &= ~low_bits(skipped + length);
             }
         }
     }
-    declare_up_to(order.size());
+    declare_spans();
+    stream.page = stream.run_low = stream.run_high = 0;
+}
+
+void Streams::flush() {
+    for (const bool writes : {false, true}) {
+        for (size_t i = 0; i < stream_count_; ++i) {
+            Stream& stream = *streams_[i];
+            if (bool(stream.flags & WRITES) != writes) continue;
+            std::vector<uint32_t>& touches = touches_of_[i];
+            if (!touches.empty()) end_run(stream);
+            std::ranges::sort(touches, {}, [this](uint32_t index) { return touches_[index].page; });
+            flush(stream, touches), touches.clear();
+        }
+    }
     by_page_.clear(), touches_.clear(), old_pages_.clear();
-    for (size_t i = 0; i < stream_count_; ++i) streams_[i]->page = 0;
 }
 
 } // namespace ascsim

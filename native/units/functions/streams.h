@@ -41,6 +41,8 @@ struct Stream {
     Allocation* allocation = nullptr;
     Address last_end = 0, page = 0;
     uint32_t touch = 0;
+    // The bytes of UB that it has lately gone through without a gap. No page has them yet.
+    Address run_low = 0, run_high = 0;
 
     bool holds(Address address, int64_t size) const { return address >= low && address + size <= high; }
 };
@@ -65,6 +67,24 @@ public:
         touches_[stream.touch].bytes.words[block % PAGE / 64] |= uint64_t(bytes) << block % 64;
     }
     void touch_range(Stream& stream, Address address, int64_t size);
+    void touch_ub(Stream& stream, Address address, int64_t size) {
+        if (address - stream.run_low > stream.run_high - stream.run_low) end_run(stream), stream.run_low = address;
+        stream.run_high = std::max(stream.run_high, address + size);
+    }
+    // Whether touching these bytes may make a copy of what their pages hold.
+    bool keeps_old_bytes(const Stream& stream, Address address, int64_t size) const {
+        return stream.allocation && stream.flags == WRITES &&
+               std::any_of(&arena.page(address), &arena.page(address + size - 1) + 1, [](PageHistory lists) { return lists.writes; });
+    }
+    // A scalar store defines its bytes, and a load needs them defined.
+    void use_values(const Stream& stream, Address address, int64_t size) {
+        if (stream.flags & WRITES) {
+            size <= 32 ? set_defined_bits(address, size, ~0ull) : set_defined(address, size, true);
+        } else if (size <= 8 && !all_defined(address, size)) {
+            // Anything larger is a copy of a whole struct, whose padding may well be unset.
+            report("uninitialized.scalar", stream, address, size);
+        }
+    }
     // Hands all that has been touched to the core's own checks.
     void flush();
 
@@ -91,9 +111,13 @@ private:
             known = find_page(stream, page, key);
         stream.page = page, stream.touch = known;
     }
+    void end_run(Stream& stream) {
+        touch_range(stream, stream.run_low, stream.run_high - stream.run_low), stream.run_low = stream.run_high = 0;
+    }
     uint32_t find_page(const Stream& stream, Address page, uint64_t key);
     Tensor tensor_of(const Stream& stream) const;
-    void declare(const Stream& stream, Spans spans, std::span<const Touch*> touches);
+    void declare(const Stream& stream, Spans spans, std::span<const uint32_t> touches);
+    void flush(Stream& stream, std::span<const uint32_t> touches);
 
     Core* core_ = nullptr;
     std::vector<std::unique_ptr<Stream>> streams_;
@@ -102,6 +126,8 @@ private:
     std::array<uint32_t, 1024> recent_pages_{};
     KeyIndex by_site_, by_page_;
     std::vector<Touch> touches_;
+    std::vector<std::vector<uint32_t>> touches_of_; // each stream
+    std::vector<Span> spans_;
     std::vector<std::array<uint8_t, PAGE>> old_pages_;
 };
 
@@ -115,7 +141,12 @@ template <class Visit> void for_blocks(Address address, int64_t size, Visit visi
 }
 
 inline void Streams::touch_range(Stream& stream, Address address, int64_t size) {
-    for_blocks(address, size, [&](Address block, uint32_t bytes) { touch(stream, block, bytes); });
+    for (const Address end = address + size; address < end;) {
+        const Address stop = std::min(end, address / 64 * 64 + 64);
+        if (stream.page != address / PAGE) turn_page(stream, address / PAGE);
+        touches_[stream.touch].bytes.words[address % PAGE / 64] |= low_bits(stop - address) << address % 64;
+        address = stop;
+    }
 }
 
 } // namespace ascsim

@@ -30,6 +30,7 @@ public:
         const int size = size_of(dtype), length = REGISTER_BYTES << call_.dst.is_pair;
         Modes modes = arithmetic_modes(registers_);
         modes.keeps_subnormals = call_.option, modes.rounding = RoundMode(call_.option);
+        if (!call_.dst.is_pair && is_full(mask_, size) && lanes_in_place(op, info, size, modes)) return;
         Elements result = info.reads_dst ? masked(call_.dst) : blank(call_.dst);
         const Elements a = info.sources ? masked(call_.a) : blank(call_.dst);
         Elements b = call_.b.place ? masked(call_.b) : blank(call_.dst);
@@ -314,13 +315,30 @@ private:
     }
     bool is_active(const Elements& of, int lane) const { return bit_at(mask_.bits, of.mask_bit(lane)); }
 
+    // With every lane on and every source defined, there is nothing to blend, and so nothing to copy.
+    bool lanes_in_place(LaneOp op, const LaneOpInfo& info, int size, const Modes& modes) {
+        VectorRegister& dst = *registers_of(call_.dst.place);
+        const VectorRegister* const sources[] = {
+            info.reads_dst ? &dst : nullptr, info.sources ? registers_of(call_.a.place) : nullptr, registers_of(call_.b.place)};
+        for (const VectorRegister* source : sources)
+            if (source && !is_defined(*source)) return false;
+        for (const VectorRegister* source : sources)
+            if (source) newest_ = std::max(newest_, transfers_.use(*source, REGISTER_BYTES));
+        alignas(64) uint8_t scalars[REGISTER_BYTES];
+        if (!sources[2]) repeat_element(scalars, call_.scalar, size, REGISTER_BYTES);
+        const uint8_t* const b = sources[2] ? sources[2]->bytes : scalars;
+        const DType dtype = call_.dst.dtype;
+        compute_lanes(op, dtype, dtype, dst.bytes, sources[1] ? sources[1]->bytes : b, b,
+                      8 * REGISTER_BYTES >> std::countr_zero(unsigned(bits_of(dtype))), modes);
+        std::ranges::fill(dst.undefined, 0), dst.newest_load = newest_, dst.own_load = 0;
+        return true;
+    }
+
     // Lanes that are masked off come from `other`, from the destination if the call merges, or else are zero.
     void finish_masked(Elements& result, const Elements* other = nullptr) {
-        const uint64_t starts = lane_starts(result.mask_bit(1));
-        bool is_full = true;
-        for (int word = 0; word < 4; ++word) is_full &= (mask_.bits[word] & ~mask_.undefined[word] & starts) == starts;
-        if (is_full) return result.store(call_.dst.place, newest_);
+        if (is_full(mask_, result.mask_bit(1))) return result.store(call_.dst.place, newest_);
         const Elements rest = other ? *other : call_.merges ? whole(call_.dst) : blank(call_.dst);
+        if (!result.is_pair) return blend(result, rest), result.store(call_.dst.place, newest_);
         Elements blended = blank(call_.dst);
         for (int lane = 0; lane < result.count(); ++lane) {
             Element element = (is_active(result, lane) ? result : rest)[lane];
@@ -328,6 +346,19 @@ private:
             blended.set(lane, element);
         }
         blended.store(call_.dst.place, newest_);
+    }
+
+    void blend(Elements& result, const Elements& rest) const {
+        for (int word = 0; word < 4; ++word) {
+            const uint64_t on = over_lanes(mask_.bits[word], result.size);
+            result.undefined[word] = (result.undefined[word] & on) | (rest.undefined[word] & ~on) |
+                                     over_lanes(mask_.undefined[word], result.size);
+            for (uint64_t off = ~on; off;) {
+                const int first = std::countr_zero(off), length = std::countr_one(off >> first);
+                std::memcpy(result.bytes + 64 * word + first, rest.bytes + 64 * word + first, length);
+                off &= ~low_bits(first + length);
+            }
+        }
     }
 
     template <class Compute> void change_width(int size, int source_size, Compute compute) {
@@ -342,12 +373,13 @@ private:
         const int from = place(a, 0), from_step = a.count() / count, to = place(result, 0),
                   to_step = result.count() / count;
         alignas(64) uint8_t sources[2][MOST_LANE_BYTES];
-        for (int lane = 0; lane < count; ++lane) {
-            write_element(sources[0] + lane * source_size, source_size, a[from + lane * from_step].value);
-            if (call_.b.place)
-                write_element(sources[1] + lane * source_size, source_size, b[from + lane * from_step].value);
-        }
+        copy_elements(sources[0], 1, a.bytes + from * source_size, from_step, source_size, count);
+        if (call_.b.place) copy_elements(sources[1], 1, b.bytes + from * source_size, from_step, source_size, count);
         compute(dense.bytes, sources[0], sources[1], count);
+        if (!call_.merges && !from && is_full(mask_, a.mask_bit(from_step)) && a.is_defined() && b.is_defined()) {
+            copy_elements(result.bytes + to * size, to_step, dense.bytes, 1, size, count);
+            return result.store(call_.dst.place, newest_);
+        }
         const Elements old = call_.merges ? whole(call_.dst) : Elements(1, false);
         for (int lane = 0; lane < result.count() && call_.merges; ++lane)
             if (!is_active(result, lane)) result.set(lane, old[lane]);
@@ -413,6 +445,7 @@ private:
 
 void compute_on_registers(Core& core, Transfers& transfers, const RegisterCall& call, void* frame) {
     using enum RegisterOp;
+    if (call.op >= LOAD) return transfers.run(call, frame);
     Instruction instruction(core, transfers, call);
     const int size = call.option;
     switch (call.op) {
@@ -445,7 +478,7 @@ void compute_on_registers(Core& core, Transfers& transfers, const RegisterCall& 
         return instruction.move_mask_bits([=](int i) { return (i % 256 / size * 2 + i / 256) * size + i % size; });
     case MASK_PACK: return instruction.move_mask_bits([&](int i) { return i / 128 == call.mode ? i % 128 * 2 : -1; });
     case MASK_UNPACK: return instruction.move_mask_bits([&](int i) { return i % 2 ? -1 : i / 2 + 128 * call.mode; });
-    default: return transfers.run(call, frame);
+    default: return;
     }
 }
 

@@ -1,5 +1,6 @@
 // Registers and masks, lane by lane.
 #pragma once
+#include <algorithm>
 #include <bit>
 
 #include "units/registers/lane_ops.h"
@@ -31,6 +32,28 @@ inline int reach_of(const MaskRegister& mask, int size) {
         if (const uint64_t bits = mask.bits[word] & lane_starts(size))
             return 64 * word + std::bit_width(bits) - 1 + size;
     return 0;
+}
+
+// Whether the mask is known to enable every lane.
+inline bool is_full(const MaskRegister& mask, int size) {
+    uint64_t common = ~0ull;
+    for (int word = 0; word < 4; ++word) common &= mask.bits[word] & ~mask.undefined[word];
+    return !(~common & lane_starts(size));
+}
+
+inline bool is_defined(const VectorRegister& given) {
+    return !(given.undefined[0] | given.undefined[1] | given.undefined[2] | given.undefined[3]);
+}
+
+// The steps are in elements of `size` bytes.
+inline void copy_elements(uint8_t* dst, int dst_step, const uint8_t* src, int src_step, int size, int count) {
+    const auto copy = [&]<class T>(T) {
+#pragma GCC unroll 8
+        for (int i = 0; i < count; ++i)
+            reinterpret_cast<T*>(dst)[i * dst_step] = reinterpret_cast<const T*>(src)[i * src_step];
+    };
+    if (dst_step == 1 && src_step == 1) return void(std::memcpy(dst, src, size * count));
+    size == 1 ? copy(uint8_t()) : size == 2 ? copy(uint16_t()) : size == 4 ? copy(uint32_t()) : copy(uint64_t());
 }
 
 inline uint64_t read_element(const uint8_t* place, int size) {
@@ -65,6 +88,7 @@ struct Elements {
 
     int length() const { return REGISTER_BYTES << is_pair; }
     int count() const { return length() / size; }
+    bool is_defined() const { return std::ranges::none_of(undefined, std::identity()); }
     // The bit of a mask that a lane obeys.
     int mask_bit(int lane) const { return lane * size >> is_pair; }
     Element operator[](int lane) const {

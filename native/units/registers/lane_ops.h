@@ -1,33 +1,18 @@
 // The arithmetic of dav-3510's vector unit, on dense runs of elements. Registers and tensors both use it.
 #pragma once
 #include "ascsim/dav3510/abi.h"
+#include "kernels/kernels.h"
 #include "memory/arena.h"
 
 namespace ascsim {
 
 using AscendC::RoundMode;
 
-struct Modes {
-    bool saturates_floats = false, saturates_integers = false, keeps_small_nan = false;
-    bool keeps_subnormals = false, rounds_shift = false;
-    RoundMode rounding = RoundMode::CAST_RINT;
-    bool is_half = false; // set by compute_lanes
-
-    // An intermediate value as a register of the operation's type holds it.
-    float stored(float value) const;
-};
-
 Modes arithmetic_modes(const Registers& registers);
 // `saturates` is the call's own wish, which counts only while CTRL leaves the choice to it.
 Modes cast_modes(const Registers& registers, RoundMode rounding, bool saturates);
 
-using Loop = void (*)(void* dst, const void* a, const void* b, int count, const Modes&);
-struct LaneOpInfo {
-    int sources, slots;
-    bool reads_dst, flushes, is_bitwise;
-    Loop (*loop_for)(DType);
-};
-const LaneOpInfo& info_of(LaneOp op);
+inline const LaneOpInfo& info_of(LaneOp op) { return kernels->register_lanes[int(op)]; }
 
 constexpr int MOST_LANE_BYTES = 2 * REGISTER_BYTES;
 

@@ -12,7 +12,7 @@ Address& block_in_hand(const RegisterCall& call) { return *static_cast<Address*>
 
 void Transfers::begin(Core& core) {
     core_ = &core, base_ = core.base(Memory::UB), size_ = core.chip.memory_sizes[int(Memory::UB)];
-    for (auto* uses : {&stores_, &loads_}) uses->resize(std::max<size_t>(uses->size(), size_ / 32 + 1));
+    for (auto* uses : {&stores_, &loads_}) uses->resize(std::max<size_t>(uses->size(), size_ / 32 + 2));
     first_ = number_, tails_.clear();
     for (auto& row : fenced_) std::ranges::fill(row, number_);
 }
@@ -30,7 +30,7 @@ void Transfers::barrier(int source, int target) {
 
 bool Transfers::is_unordered(const Use& earlier, uint32_t bytes, const Stream& stream, const void* holder) {
     // One register keeps its own accesses in order, and so does the scalar unit.
-    return earlier.number > first_ && earlier.bytes & bytes && earlier.holder != holder &&
+    return earlier.number > first_ && earlier.bytes & bytes && earlier.holder != uint32_t(uintptr_t(holder)) &&
            earlier.number > fenced_[kind_of(streams_[earlier.stream])][kind_of(stream)];
 }
 
@@ -64,11 +64,19 @@ uint64_t Transfers::fetch(Stream& stream, Address address, int length, const voi
         const uint64_t defined = defined_bits(address + done, count) & low_bits(std::max(inside - done, 0));
         into.undefined[(place + done) / 64] |= (~defined & low_bits(count)) << (place + done) % 64;
     }
+    return open_load(stream, address, length, inside, holder, repeats);
+}
+
+inline uint64_t Transfers::open_load(Stream& stream, Address address, int length, int inside, const void* holder, bool repeats) {
     Load& load = open_[++number_ % open_.size()];
     if (load.number > first_ && !load.recorded) record(load.number, REGISTER_BYTES);
     load = {number_, &stream, holder, address, length, inside, 0, repeats, INT32_MAX, 0};
     if (last_store_ <= std::min(fenced_[VECTOR_STORE][kind_of(stream)], fenced_[SCALAR_STORE][kind_of(stream)]))
         return number_;
+    bool was_stored = false;
+    for (const Use *store = &stores_[block_of(address)], *end = &stores_[block_of(address + inside + 31)]; store < end; ++store)
+        was_stored |= store->number > first_;
+    if (!was_stored) return number_;
     for_blocks(address, inside, [&](Address block, uint32_t bytes) {
         if (const Use& store = stores_[block_of(block)]; !load.early_site && is_unordered(store, bytes, stream, holder))
             load.early = block + std::countr_zero(store.bytes & bytes) - address,
@@ -89,12 +97,32 @@ void Transfers::record(uint64_t number, int reach) {
         streams_.report("vector.store_then_load", place, load.address + load.early, needed - load.early, {},
                         load.early_site);
     }
-    for_blocks(load.address, load.recorded = needed, [&](Address block, uint32_t bytes) {
-        streams_.touch(stream, block, bytes);
+    streams_.touch_ub(stream, load.address, load.recorded = needed);
+    if (last_store_ < number && (load.address | needed) % 32 == 0)
+        return void(std::fill_n(&loads_[block_of(load.address)], needed / 32, use_of(number, load.holder, ~0u, stream)));
+    for_blocks(load.address, needed, [&](Address block, uint32_t bytes) {
         // A store that came in between has been judged without it.
         if (stores_[block_of(block)].number < number)
-            note(loads_[block_of(block)], {number, load.holder, bytes, stream.index});
+            note(loads_[block_of(block)], use_of(number, load.holder, bytes, stream));
     });
+}
+
+// Does all that `put` would with whole blocks, unless there may be something to report.
+inline bool Transfers::put_blocks(Stream& stream, Address address, const uint8_t* values, int length, const uint64_t* undefined,
+                           Source source) {
+    if (address % 32 || !stream.holds(address, length) || stream.allocation) return false;
+    const size_t first = block_of(address);
+    const uint64_t known = std::max(source.newest_load, first_);
+    bool is_in_doubt = false;
+    for (size_t block = first; block < first + length / 32; ++block)
+        is_in_doubt |= (loads_[block].number > known) | (stores_[block].number > known);
+    if (is_in_doubt) return false;
+    std::fill_n(&stores_[first], length / 32, use_of(last_store_ = ++number_, source.holder, ~0u, stream));
+    stream.last_end = address + length, streams_.touch_ub(stream, address, length);
+    std::memcpy(at(address), values, length);
+    auto* const defined = reinterpret_cast<uint64_t*>(arena.defined + (address - arena.base) / 8);
+    for (int word = 0; word < length / 64; ++word) defined[word] = ~undefined[word];
+    return true;
 }
 
 void Transfers::put_block(Stream& stream, Address block, const uint8_t* values, uint32_t bytes, uint32_t undefined,
@@ -113,7 +141,7 @@ void Transfers::put_block(Stream& stream, Address block, const uint8_t* values, 
         for (int i = 0; i < 32; ++i) differs |= (store.bytes & bytes) >> i & 1 && values[i] != at(block)[i];
         if (differs) report("vector.two_stores", store);
     }
-    note(store, {last_store_ = number_, source.holder, bytes, stream.index});
+    note(store, use_of(last_store_ = number_, source.holder, bytes, stream));
     streams_.touch(stream, block, bytes);
     if (!values) return;
     if (bytes == ~0u) {
@@ -174,9 +202,18 @@ Transfers::Source Transfers::source_of(const RegisterOperand& operand, const Mas
 // `mode` is a Spread, and `option` the bytes of the elements that it moves.
 void Transfers::load(const RegisterCall& call, Stream& stream) {
     const Spread spread = Spread(call.mode);
+    const Address address = call.scalar;
+    if (spread == Spread::PLAIN && call.op == RegisterOp::LOAD && !call.dst.is_pair && address % 32 == 0 &&
+        stream.holds(address, REGISTER_BYTES) && !stream.allocation) {
+        VectorRegister& dst = *registers_of(call.dst.place);
+        std::memcpy(dst.bytes, at(address), REGISTER_BYTES);
+        const auto* const defined = reinterpret_cast<const uint64_t*>(arena.defined + (address - arena.base) / 8);
+        for (int word = 0; word < 4; ++word) dst.undefined[word] = ~defined[word];
+        dst.newest_load = dst.own_load = open_load(stream, address, REGISTER_BYTES, REGISTER_BYTES, &dst, false);
+        return;
+    }
     const int size = call.option;
     const int length = call.dst.is_pair ? 512 : std::array{256, size, 32, 128, 512, 128, 64, 8 * size, 512}[call.mode];
-    const Address address = call.scalar;
     if (call.op == RegisterOp::LOAD) require_alignment(stream, address, std::min(32, length));
     Elements given(size, length > REGISTER_BYTES);
     const uint64_t number =
@@ -192,14 +229,18 @@ void Transfers::load(const RegisterCall& call, Stream& stream) {
     const auto fill = [&](int step, auto place_of) {
         for (int lane = 0; lane < result.count(); lane += step) result.set(lane, given[place_of(lane)]);
     };
+    const auto copy = [&](int step, int given_step) {
+        if (!given.is_defined()) return fill(step, [=](int lane) { return lane / step * given_step; });
+        copy_elements(result.bytes, step, given.bytes, given_step, size, result.count() / step);
+    };
     switch (spread) {
-    case Spread::ONE: fill(1, [](int) { return 0; }); break;
+    case Spread::ONE: copy(1, 0); break;
     case Spread::BLOCK: fill(1, [=](int lane) { return lane % (32 / size); }); break;
     case Spread::TWICE: fill(1, [](int lane) { return lane / 2; }); break;
-    case Spread::BY_TWO: fill(2, [](int lane) { return lane / 2; }); break;
-    case Spread::BY_FOUR: fill(4, [](int lane) { return lane / 4; }); break;
+    case Spread::BY_TWO: copy(2, 1); break;
+    case Spread::BY_FOUR: copy(4, 1); break;
     case Spread::TO_BLOCKS: fill(1, [=](int lane) { return lane * size / 32; }); break;
-    default: fill(1, [](int lane) { return 2 * lane; });
+    default: copy(1, 2);
     }
     result.store(call.dst.place, number, number);
     if (spread != Spread::TWO_REGISTERS) return;
@@ -217,6 +258,16 @@ void Transfers::store(const RegisterCall& call, Stream& stream) {
     const Address address = call.scalar;
     Source source = source_of(call.a, mask, size);
     require_alignment(stream, address, spread == Spread::ONE ? size : 32);
+    if (const VectorRegister& given = *registers_of(call.a.place); !call.a.is_pair && is_full(mask, size)) {
+        if (spread == Spread::PLAIN && put_blocks(stream, address, given.bytes, REGISTER_BYTES, given.undefined, source))
+            return;
+        if ((spread == Spread::BY_TWO || spread == Spread::BY_FOUR) && is_defined(given)) {
+            const int step = spread == Spread::BY_TWO ? 2 : 4;
+            uint8_t packed[REGISTER_BYTES / 2];
+            copy_elements(packed, 1, given.bytes, step, size / step, REGISTER_BYTES / size);
+            if (put_blocks(stream, address, packed, REGISTER_BYTES / step, given.undefined, source)) return;
+        }
+    }
     uint64_t enabled[8] = {};
     if ((spread == Spread::PLAIN || spread == Spread::ONE) && !call.a.is_pair) {
         const VectorRegister& given = *registers_of(call.a.place);

@@ -25,9 +25,8 @@ private:
     enum Kind { VECTOR_STORE, VECTOR_LOAD, SCALAR_STORE, SCALAR_LOAD, KINDS };
     // The latest load or store of a 32-byte block.
     struct Use {
-        uint64_t number;
-        const void* holder; // its register
-        uint32_t bytes, stream;
+        uint64_t number : 48, stream : 16;
+        uint32_t holder, bytes; // its register, by the low bits of where that lies
     };
     struct Load {
         uint64_t number = 0;
@@ -58,13 +57,19 @@ private:
     Kind kind_of(const Stream& stream) const { return Kind(2 * stream.is_scalar + !(stream.flags & WRITES)); }
     size_t block_of(Address address) const { return (address - base_) / 32; }
     bool is_unordered(const Use& earlier, uint32_t bytes, const Stream& stream, const void* holder);
+    static Use use_of(uint64_t number, const void* holder, uint32_t bytes, const Stream& stream) {
+        return {number, stream.index, uint32_t(uintptr_t(holder)), bytes};
+    }
     void note(Use& latest, const Use& use);
     void require_alignment(Stream& stream, Address address, int alignment);
     void barrier(int source, int target);
 
     uint64_t fetch(Stream& stream, Address address, int length, const void* holder, bool repeats, Elements& into,
                    int place = 0);
+    uint64_t open_load(Stream& stream, Address address, int length, int inside, const void* holder, bool repeats);
     void record(uint64_t number, int reach);
+    bool put_blocks(Stream& stream, Address address, const uint8_t* values, int length, const uint64_t* undefined,
+                    Source source);
     void put_block(Stream& stream, Address block, const uint8_t* values, uint32_t bytes, uint32_t undefined,
                    Source source);
     void put(Stream& stream, Address address, const uint8_t* values, int length, const uint64_t* enabled,

@@ -43,12 +43,26 @@ void Block::limit_threads(int64_t most, void* frame) {
     if (count_ > most) core_->fail("simt.threads", site_of(frame), {{"value", count_}, {"limit", most}});
 }
 
+bool Block::put_off(Stream& stream, Address address, int64_t size) {
+    shadow_.settle();
+    if (!has_fences_ && !(stream.flags & ATOMIC) && log_.add(stream, address, size)) return true;
+    // A stream that moves on takes its sites' bounds along.
+    stream.holds(address, size) ? log_.drain() : log_.close();
+    return false;
+}
+
+void Block::access(Stream& stream, Address address, int64_t size) {
+    log_.judge(stream, current_, address, size);
+    if (shadow_.has_suspect()) log_.close();
+}
+
 __attribute__((noinline)) void Block::enter(int index) {
     const Extents shape = call_.threads;
     const uint32_t flat = current_ = index;
     *call_.thread_index = flat < shape.x ? Extents{flat, 0, 0}
                                          : Extents{flat % shape.x, flat / shape.x % shape.y, flat / shape.x / shape.y};
     Thread& thread = threads_[index];
+    log_.turn_to(index);
     if (std::exchange(states_[index], State::READY) == State::FRESH) {
         thread.polled = 0, thread.has_fenced = thread.may_signal = false;
         thread.call.start(call_.run, call_.closure);
@@ -81,6 +95,7 @@ bool Block::run_warp(int warp) {
 
 // The chip runs the sides of a branch in turn, so the threads that are furthest behind go first.
 bool Block::release_warp_call(int warp) {
+    if (!has_warp_calls_) return false;
     const int first = warp * WARP;
     const std::span lanes(&threads_[first], std::min(WARP, count_ - first));
     const Path* least = nullptr;
@@ -94,6 +109,7 @@ bool Block::release_warp_call(int warp) {
         }
     }
     if (!least) return false;
+    log_.drain();
     if (lanes[std::countr_zero(active)].op != WarpOp::REJOIN) answer(lanes, active), shadow_.join_warp(warp);
     for (uint32_t left = active; left; left &= left - 1) states_[first + std::countr_zero(left)] = State::READY;
     return true;
@@ -135,7 +151,7 @@ uint64_t Block::in_warp(WarpOp op, DType dtype, uint64_t value, int lane, void* 
         if (link[0] <= uintptr_t(link) || link[0] >= thread.call.base()) break;
     }
     std::reverse(frames.begin(), frames.begin() + depth);
-    stop(State::IN_WARP_CALL);
+    has_warp_calls_ = true, stop(State::IN_WARP_CALL);
     return threads_[current_].value;
 }
 
@@ -152,7 +168,7 @@ void Block::pass_barrier() {
 }
 
 void Block::approach(Address address, int64_t size, SharedAccess how, void* frame) {
-    shadow_.settle();
+    shadow_.settle(), log_.drain();
     if (Thread& thread = threads_[current_]; how == SharedAccess::VOLATILE_STORE) {
         // The lanes of a warp take each such step together.
         stop(State::READY);
@@ -166,6 +182,7 @@ void Block::approach(Address address, int64_t size, SharedAccess how, void* fram
         if (repeats) thread.site = site_of(frame), poller_ = current_;
         if (repeats || how == SharedAccess::VOLATILE_LOAD) stop(State::READY);
     }
+    log_.drain();
     Launch& launch = core_->launch;
     const bool is_global = arena.is_global(address);
     if (how != SharedAccess::VOLATILE_STORE) {
@@ -201,12 +218,17 @@ void Block::run(Core& core, const BlockCall& call, void* frame) {
     core_ = &core, call_ = call, idle_polls_ = 0, acquired_ = nullptr;
     check_launch(site_of(frame)), costs_.add_block(call);
     if (std::ssize(threads_) < count_) threads_.resize(count_);
-    states_.assign(count_, State::FRESH), shadow_.clear(count_), is_running = true;
+    states_.assign(count_, State::FRESH), shadow_.clear(count_), log_.begin(core);
+    is_running = true, has_fences_ = has_warp_calls_ = false;
     for (;;) {
         // Other cores use the same variables.
         *call.thread_count = call.threads, *call.block_index = call.block, *call.block_count = call.grid;
         bool polls = false;
-        for (int warp = 0; warp * WARP < count_; ++warp) polls |= run_warp(warp);
+        for (int warp = 0; warp * WARP < count_; ++warp) {
+            polls |= run_warp(warp);
+            if (log_.is_long()) log_.drain();
+        }
+        log_.drain();
         if (polls) {
             let_others_run();
         } else if (std::ranges::count(states_, State::AT_BARRIER)) {
@@ -215,7 +237,7 @@ void Block::run(Core& core, const BlockCall& call, void* frame) {
             break;
         }
     }
-    is_running = false;
+    log_.close(), is_running = false;
 }
 
 } // namespace ascsim

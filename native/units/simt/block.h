@@ -1,26 +1,27 @@
 // One block of SIMT threads. Each runs until it ends or has to wait, and a warp runs until none of its threads can.
 #pragma once
 #include "host/suspending.h"
-#include "units/functions/costs.h"
-#include "units/simt/shadow.h"
+#include "units/simt/log.h"
 
 namespace ascsim {
 
 class Block {
 public:
-    Block(Streams& streams, Costs& costs) : streams_(streams), costs_(costs), shadow_(streams) {}
+    Block(Streams& streams, Costs& costs) : streams_(streams), costs_(costs), shadow_(streams), log_(streams, shadow_, costs) {}
     void run(Core& core, const BlockCall& call, void* frame);
     bool is_running = false;
 
     // These are for the thread that is running.
-    void settle() { shadow_.settle(); }
-    void access(Stream& stream, Address address, int64_t size) {
-        if (core_->chip.check) shadow_.access(stream, current_, address, size);
-        if (core_->record) costs_.add(stream, current_, address, size);
+    // Returns whether the access is left for later. If not, all before it have been judged.
+    bool put_off(Stream& stream, Address address, int64_t size);
+    void access(Stream& stream, Address address, int64_t size);
+    void close_log() {
+        if (is_running) log_.close();
     }
     void limit_threads(int64_t most, void* frame);
     void sync_threads(void* frame);
     void fence(bool for_all_blocks) {
+        log_.close(), has_fences_ = true;
         shadow_.fence(current_), threads_[current_].has_fenced |= for_all_blocks, threads_[current_].may_signal = true;
     }
     // Stores write through, so the first one after a fence can serve as a flag, whether it is volatile or not.
@@ -64,6 +65,8 @@ private:
     Streams& streams_;
     Costs& costs_;
     Shadow shadow_;
+    AccessLog log_;
+    bool has_fences_ = false; // a store may then be a signal, which cannot wait
     Core* core_ = nullptr;
     BlockCall call_;
     int count_ = 0, current_ = 0;
@@ -71,6 +74,7 @@ private:
     std::vector<State> states_;
     int64_t idle_polls_ = 0; // since anything last changed
     int poller_ = 0;
+    bool has_warp_calls_ = false;
     SharedClock acquired_;
 };
 

@@ -2,7 +2,8 @@
 
 namespace ascsim {
 
-constexpr size_t MOST_WAITING_READS = 1 << 22;
+constexpr size_t MOST_WAITING_READS = 1 << 22, MOST_SWEEPS_OF_A_PAGE = 32;
+constexpr int LARGEST_WAITING_READ = 511;
 
 void Shadow::clear(int threads) {
     joined_.assign(ceil_div(threads, WARP), 0), orders_.assign(threads, {});
@@ -31,7 +32,8 @@ Shadow::Page& Shadow::page_at(Address address) {
     uint32_t& place = index_[number = address / PAGE];
     if (!place) {
         if (page_count_ == pages_.size()) pages_.emplace_back();
-        pages_[page_count_].shift = 2, pages_[page_count_].cells.assign(PAGE / 4, {});
+        Page& fresh = pages_[page_count_];
+        fresh.start = number * PAGE, fresh.cells.clear(), fresh.sweeps.clear();
         place = ++page_count_;
     }
     return *(page = &pages_[place - 1]);
@@ -46,17 +48,75 @@ Shadow::Reads& Shadow::reads_of(const Allocation* allocation) {
     return reads;
 }
 
-void Shadow::access(Stream& stream, int thread, Address address, int64_t size) {
-    const bool writes = stream.flags & WRITES;
-    const Use use{time_, uint16_t(thread), stream.index};
-    if (Reads* reads = stream.allocation ? &reads_of(stream.allocation) : nullptr; reads && reads->is_open) {
-        if (!writes && size <= UINT16_MAX && reads->entries.size() < MOST_WAITING_READS)
-            return reads->entries.push_back({address - stream.allocation->start, uint64_t(size), use});
-        reads->is_open = false;
-        for (const Reads::Entry& entry : reads->entries)
-            add(entry.use, false, stream.allocation->start + entry.offset, entry.size, nullptr);
+// Any other use of an allocation ends the wait of its reads.
+bool Shadow::waits(const Sweep& sweep) {
+    if (!sweep.stream->allocation) return false;
+    Reads& reads = reads_of(sweep.stream->allocation);
+    if (reads.is_open && (sweep.stream->flags & WRITES || sweep.size > LARGEST_WAITING_READ || reads.entries.size() >= MOST_WAITING_READS))
+        close(reads);
+    return reads.is_open;
+}
+
+void Shadow::add_waiting(Reads& reads, const Sweep& sweep) {
+    reads.entries.push_back({sweep.start - reads.allocation->start, uint64_t(sweep.size), sweep.step != 0, uint64_t(sweep.count),
+                             {time_, uint16_t(sweep.thread), sweep.stream->index}});
+}
+
+void Shadow::close(Reads& reads) {
+    reads.is_open = false;
+    for (const Reads::Entry& entry : reads.entries) {
+        const KeptSweep sweep{{&streams_[entry.use.stream], reads.allocation->start + entry.offset, int(entry.size),
+                               int(entry.is_spread * entry.size), entry.use.thread, int(entry.count)}, entry.use.time};
+        for (Address start = sweep.start / PAGE * PAGE; start < sweep.start + sweep.length(); start += PAGE) {
+            Page& page = page_at(start);
+            if (page.sweeps.size() == MOST_SWEEPS_OF_A_PAGE) make_cells(page);
+            page.cells.empty() ? page.sweeps.push_back(sweep) : add_to_cells(sweep, page);
+        }
     }
-    add(use, writes, address, size, &stream);
+}
+
+void Shadow::add_to_cells(const KeptSweep& sweep, const Page& page) {
+    const int skipped = sweep.step && sweep.start < page.start ? (page.start - sweep.start) / sweep.step : 0;
+    for (int i = skipped; i < sweep.count && sweep.start + i * sweep.step < page.start + PAGE; ++i) {
+        const Address start = sweep.start + i * sweep.step, low = std::max(start, page.start);
+        add({sweep.time, uint16_t(sweep.thread + i), sweep.stream->index}, sweep.stream->flags & WRITES, low,
+            std::min(start + sweep.size, page.start + PAGE) - low, nullptr);
+    }
+}
+
+void Shadow::make_cells(Page& page) {
+    page.shift = 2, page.cells.assign(PAGE / 4, {});
+    for (const KeptSweep& sweep : page.sweeps) add_to_cells(sweep, page);
+    page.sweeps.clear();
+}
+
+bool Shadow::add_if_apart(std::span<const Sweep> sweeps) {
+    for (const Sweep& sweep : sweeps) waits(sweep);
+    const auto is_waiting = [this](const Sweep& sweep) {
+        return sweep.stream->allocation && reads_of(sweep.stream->allocation).is_open;
+    };
+    added_.clear();
+    for (const Sweep& sweep : sweeps) {
+        const Address end = is_waiting(sweep) ? 0 : sweep.start + sweep.length();
+        for (Address start = sweep.start / PAGE * PAGE; start < end; start += PAGE) {
+            Page& page = page_at(start);
+            if (!page.cells.empty() || page.sweeps.size() == MOST_SWEEPS_OF_A_PAGE ||
+                std::ranges::any_of(page.sweeps, [&](const Sweep& other) { return sweep.meets(other); })) {
+                for (Page* added : added_) added->sweeps.pop_back();
+                return false;
+            }
+            page.sweeps.push_back({sweep, time_}), added_.push_back(&page);
+        }
+    }
+    for (const Sweep& sweep : sweeps)
+        if (is_waiting(sweep)) add_waiting(reads_of(sweep.stream->allocation), sweep);
+    return true;
+}
+
+void Shadow::access(Stream& stream, int thread, Address address, int64_t size) {
+    const Sweep alone{&stream, address, int(std::min<int64_t>(size, INT32_MAX)), 0, thread, 1};
+    if (waits(alone)) return add_waiting(reads_of(stream.allocation), alone);
+    add({time_, uint16_t(thread), stream.index}, stream.flags & WRITES, address, size, &stream);
 }
 
 bool Shadow::races(Use earlier, Use later, const Stream& stream) {
@@ -69,6 +129,7 @@ bool Shadow::races(Use earlier, Use later, const Stream& stream) {
 void Shadow::add(Use use, bool writes, Address address, int64_t size, Stream* checked) {
     for (const Address end = address + size; address < end;) {
         Page& page = page_at(address);
+        if (page.cells.empty()) make_cells(page);
         while ((address | end) & low_bits(page.shift)) {
             page.cells.resize(2 * page.cells.size()), --page.shift;
             for (size_t i = page.cells.size(); i--;) page.cells[i] = page.cells[i / 2];
@@ -85,7 +146,7 @@ void Shadow::add(Use use, bool writes, Address address, int64_t size, Stream* ch
         }
         if (writes) {
             for (const Use read : {cell.read, cell.other_read})
-                if (races(read, use, *checked)) report(*checked, read, use, address, length);
+                if (checked && races(read, use, *checked)) report(*checked, read, use, address, length);
             cell.write = use;
         } else {
             const auto distance = [&](Use other) {

@@ -8,10 +8,28 @@ namespace ascsim {
 
 class Shadow {
 public:
+    // One access of `size` bytes by each of `count` threads in a row, `step` bytes apart. That is the size, or 0.
+    struct Sweep {
+        Stream* stream;
+        Address start;
+        int size, step, thread, count;
+
+        int64_t length() const { return (count - 1) * step + size; }
+        // Whether some byte that one of them writes may belong to two threads.
+        bool meets(const Sweep& other) const {
+            return (stream->flags | other.stream->flags) & WRITES && start < other.start + other.length() &&
+                   other.start < start + length() &&
+                   !(step && step == other.step && start - thread * step == other.start - other.thread * step);
+        }
+    };
+
     explicit Shadow(Streams& streams) : streams_(streams) {}
     // At the start of a block, and at each barrier.
     void clear(int threads);
     void access(Stream& stream, int thread, Address address, int64_t size);
+    // Adds them all if they are plainly free of races, or else none.
+    bool add_if_apart(std::span<const Sweep> sweeps);
+    bool has_suspect() const { return suspect_.stream; }
     // A store comes after its hook, so a write that is harmless if it changes nothing is judged at the next call.
     void settle() {
         if (suspect_.stream) judge_suspect();
@@ -33,9 +51,15 @@ private:
     struct Cell {
         Use write, read, other_read;
     };
+    struct KeptSweep : Sweep {
+        uint32_t time;
+    };
+    // It has sweeps until it needs cells.
     struct Page {
+        Address start;
         int shift; // a cell stands for 4 bytes until a narrower access comes
         std::vector<Cell> cells;
+        std::vector<KeptSweep> sweeps;
     };
     struct Order {
         uint32_t fenced, published, acquired;
@@ -43,7 +67,7 @@ private:
     // Most of GM is only read, and then its reads need no cells. They wait here until the allocation's first write.
     struct Reads {
         struct Entry {
-            uint64_t offset : 48, size : 16;
+            uint64_t offset : 42, size : 9, is_spread : 1, count : 12;
             Use use;
         };
         const Allocation* allocation;
@@ -61,6 +85,11 @@ private:
     std::span<Order> lanes_of(int warp);
     Page& page_at(Address address);
     Reads& reads_of(const Allocation* allocation);
+    bool waits(const Sweep& sweep);
+    void add_waiting(Reads& reads, const Sweep& sweep);
+    void close(Reads& reads);
+    void add_to_cells(const KeptSweep& sweep, const Page& page);
+    void make_cells(Page& page);
     void add(Use use, bool writes, Address address, int64_t size, Stream* checked);
     bool races(Use earlier, Use later, const Stream& stream);
     void report(const Stream& stream, Use earlier, Use later, Address address, int64_t size);
@@ -76,6 +105,7 @@ private:
     std::array<std::pair<Address, Page*>, 128> recent_{};
     std::vector<Reads> reads_;
     size_t reads_count_ = 0;
+    std::vector<Page*> added_;
     Suspect suspect_;
 };
 

@@ -8,7 +8,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t ABI_VERSION = 7;
+constexpr uint64_t ABI_VERSION = 8;
 
 struct Operand {
     uint64_t address; // a host address in GM, an offset in any other memory
@@ -72,6 +72,26 @@ struct Stretch {
     bool holds(uint64_t address) const { return address - start < size; }
 };
 
+// The accesses of SIMT threads are too many to call the engine for each. Those that stay inside the memory that their
+// call site has used before are written down, and judged together: see native/units/simt/log.h.
+struct ThreadLog {
+    static constexpr int SITE_BITS = 7;
+    static constexpr uint64_t LARGEST = 16; // access, in bytes
+    struct Site {
+        uint64_t caller;
+        Stretch starts; // at which an access may begin
+        uint64_t tag;   // goes into the top bits of its addresses
+    };
+
+    Stretch stack; // of the threads; empty while nothing is to be written down
+    uint64_t *next, *end;
+    uint8_t* old;    // takes the bytes that stores overwrite
+    uint64_t caller; // of the latest access that was not written down
+    Site sites[1 << SITE_BITS];
+
+    __attribute__((always_inline)) Site& site_of(uint64_t caller) { return sites[caller * 0x9E3779B97F4A7C15 >> (64 - SITE_BITS)]; }
+};
+
 // Which of compiled code's own loads and stores go to the engine: those in `watched`, but for two kinds.
 struct Watch {
     Stretch watched;
@@ -79,6 +99,7 @@ struct Watch {
     // Pinned memory has a byte for each granule, whose two bits say whether loads and stores go there.
     Stretch pinned;
     const uint8_t* checked;
+    ThreadLog* log;
 };
 constexpr uint64_t PINNED_GRANULE = 2 << 20;
 
