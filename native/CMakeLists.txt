@@ -33,6 +33,9 @@ list(FILTER ENGINE_SOURCES EXCLUDE REGEX "kernels/kernels.cpp$")
 # profilers and for the backtrace of a crash.
 nanobind_add_module(_engine NOMINSIZE NOSTRIP LTO ${ENGINE_SOURCES} "${GENERATED}/tables.cpp")
 add_dependencies(_engine tables)
+# Reading these is half of each file's compile.
+target_precompile_headers(_engine PRIVATE <algorithm> <atomic> <chrono> <deque> <functional> <list> <map> <memory> <numeric>
+                          <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <vector>)
 target_link_libraries(_engine PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Call sites are found by walking frame pointers from these entries.
 set_source_files_properties(bindings/api.cpp bindings/vector_api.cpp host/suspending.cpp units/simt/block.cpp
@@ -51,6 +54,9 @@ endfunction()
 add_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
     target_compile_options(_engine PRIVATE -msse4.2 -mpopcnt)
+    # g++ would copy and clear a few hundred bytes by `rep`, which takes longer to start than the C library to finish.
+    set(NO_REP -mmemcpy-strategy=libcall:-1:noalign -mmemset-strategy=libcall:-1:noalign)
+    target_compile_options(_engine PRIVATE "$<$<CXX_COMPILER_ID:GNU>:${NO_REP}>" -fno-plt)
     add_kernels(avx2 -mavx2 -mfma -mf16c)
     add_kernels(avx512 -mavx512f -mavx512bw -mavx512vl -mavx512dq -mfma -mf16c)
 endif()

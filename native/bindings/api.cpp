@@ -4,6 +4,7 @@
 #include "bindings/api.h"
 #include "bindings/python.h"
 #include "cores/host_side.h"
+#include "cores/loops.h"
 #include "cores/watch.h"
 #include "host/memory.h"
 #include "host/threads.h"
@@ -14,9 +15,9 @@ namespace {
 int64_t call_host(const char* name, const Argument* args, int count, void* frame) {
     Core* core = current_core;
     if (!core) return host_call(name, args, count, Sites::walk(-1, frame, host::stack_top()));
-    core->close_windows();
     const uintptr_t outer = std::exchange(calling_frame, uintptr_t(frame));
     const int64_t result = guarded(*core, [&]() -> int64_t {
+        core->close_windows();
         if (play_known_call(*core, name, {args, size_t(count)}, frame)) return 0;
         if (!std::string_view(name).starts_with("library.")) host::quit_if_copy();
         return host_call(name, args, count, Sites::walk(-1, frame, core->stack_top));
@@ -29,8 +30,8 @@ int64_t call_host(const char* name, const Argument* args, int count, void* frame
 int64_t api_issue(Op op, const Operand* operands, int64_t* params) {
     void* frame = FRAME;
     Core& core = running_core(frame);
-    return guarded(core,
-                   [&] { return issue(core, op, sites.capture(int(op), frame, core.stack_top), operands, params); });
+    return guarded_in_a_loop(core,
+                   [&] { return Loop::issue(core, op, sites.capture(int(op), frame, core.stack_top), operands, params); });
 }
 
 __attribute__((noinline)) uint64_t load_with_checks(Operand element, void* frame, uintptr_t caller) {
@@ -67,7 +68,7 @@ void api_raw_access(const void* pointer, size_t size, int is_write, int shares_m
         if (!arena.holds(address) && is_kernels_own(*core, address, is_write)) return;
         if (!arena.holds(address) && shares_memory) return core->launch.scouts.rule_out();
         // A pointer to nothing at all crashes, and is reported then.
-        if (!arena.holds(address) && !host::is_mapped(address)) return;
+        if (!arena.holds(address) && !host::is_mapped(address)) return guarded(*core, [] {});
         return guarded(*core,
                        [&] { raw_access(*core, address, size, is_write, frame, is_write ? 0 : caller_of(frame)); });
     }

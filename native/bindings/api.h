@@ -9,7 +9,7 @@ namespace ascsim {
 inline const size_t KERNELS_STACK = host::thread_stack_size() / 8 * 7;
 
 // Leaves the kernel without running its destructors, as a stopped core would.
-template <class Call> auto guarded(Core& core, Call call) {
+template <class Call> auto guarded_in_a_loop(Core& core, Call call) {
     try {
         if (void* frame = __builtin_frame_address(0); core.stack_top - uintptr_t(frame) > KERNELS_STACK) [[unlikely]]
             core.fail("bounds.pointer", sites.capture(-1, frame, core.stack_top), {{"address", int64_t(frame)}});
@@ -17,6 +17,10 @@ template <class Call> auto guarded(Core& core, Call call) {
     } catch (const Stop&) {
     }
     _longjmp(core.exit, 1);
+}
+
+template <class Call> auto guarded(Core& core, Call call) {
+    return guarded_in_a_loop(core, [&] { return core.end_loop(), call(); });
 }
 
 // Ends the program if the caller is no kernel.

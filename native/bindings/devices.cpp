@@ -10,6 +10,7 @@
 
 #include "bindings/interpreter.h"
 #include "cores/host_side.h"
+#include "cores/loops.h"
 #include "host/threads.h"
 #include "kernels/kernels.h"
 #include "tracing/tracer.h"
@@ -175,6 +176,7 @@ void bind_devices(nb::module_& module) {
     nb::list names;
     for (const auto& [name, usable] : usable_kernels()) names.append(name);
     module.attr("INSTRUCTION_SETS") = names;
+    module.def("periods_skipped", [] { return Loop::periods_skipped; });
     module.attr("DEVICES") = DEVICES, module.attr("ADDRESSES_OF_A_DEVICE") = arena.part_size;
     nb::class_<Device> device(module, "Device");
     device.def("connect", connect).def("configure", configure).def("configure_timing", configure_timing);

@@ -46,7 +46,7 @@ void Findings::add(std::string_view rule, uint32_t site, uint32_t other_site, in
         found = seen_.emplace(std::tuple(site, other_site, stops, first.rule), first).first;
         on_first(first, core, facts);
     }
-    ++found->second.count;
+    ++found->second.count, ++count_;
     found->second.cores.insert(core);
 }
 

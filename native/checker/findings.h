@@ -83,10 +83,12 @@ public:
         add(rule, site, other_site, core, facts, {}, true);
     }
     std::vector<Finding> take();
+    int64_t count() const { return count_; } // with every repeat, ever
     auto seen() { return std::views::values(seen_); }
 
 private:
     std::map<std::tuple<uint32_t, uint32_t, bool, std::string>, Finding, std::less<>> seen_;
+    int64_t count_ = 0;
 };
 
 } // namespace ascsim

@@ -279,6 +279,35 @@ void History::add_to_lists(const Access& access, PageHistory& lists, Address pag
     if (of_site % RECORDS_BEFORE_A_MERGE == 0 && clock) merge_alike(head, access);
 }
 
+bool History::has_conflict(const Access& access, Span span, const Clock& clock) const {
+    if (span.stride == span.length) span = {span.offset, span.length * span.count};
+    for (Address start = span.offset; span.count-- > 0; start += span.stride) {
+        for (Address page = start / PAGE * PAGE, end = start + span.length; page < end; page += PAGE) {
+            const PageHistory& lists = arena.page(page);
+            for (const uint32_t head : {lists.writes, access.flags & WRITES ? lists.reads : 0}) {
+                for (uint32_t i = head; i; i = records_[i].next) {
+                    const Access& earlier = records_[i].access;
+                    if (!(earlier.flags & DIRTY) && earlier.happened_before(access.core, clock, tasks)) continue;
+                    PageBytes own;
+                    own.add(std::max(start, page) - page, std::min(end, page + PAGE) - page);
+                    if (common(records_[i], {own.blocks(), &own}).blocks()) return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
+void History::visit_accesses(Address start, Address end, const std::function<void(Access&)>& visit) {
+    std::vector<uint32_t> heads;
+    for (Address page = start; page < end; page += PAGE)
+        if (const PageHistory lists = arena.page(page); page == start || lists != arena.page(page - PAGE))
+            heads.insert(heads.end(), {lists.writes, lists.reads});
+    std::ranges::sort(heads), heads.erase(std::ranges::unique(heads).begin(), heads.end());
+    for (const uint32_t head : heads)
+        for (uint32_t i = head; i; i = records_[i].next) visit(records_[i].access);
+}
+
 bool History::is_settled(Address address, bool writes, const Counts& known) const {
     const PageHistory& lists = arena.page(address);
     for (const uint32_t head : {lists.writes, writes ? lists.reads : 0})

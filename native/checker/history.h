@@ -81,6 +81,10 @@ public:
 
     // Adds an access. With a clock, also lists the earlier accesses that it may conflict with.
     void add(const Access& access, Address base, Spans spans, const Clock* clock, std::vector<Conflict>* conflicts);
+    // Whether `add` could find any, for a span whose offset is an address.
+    bool has_conflict(const Access& access, Span span, const Clock& clock) const;
+    // Calls `visit(access)` once for each record of these bytes' pages.
+    void visit_accesses(Address start, Address end, const std::function<void(Access&)>& visit);
     // Whether everything that a scalar access to this page of UB could conflict with has finished.
     bool is_settled(Address address, bool writes, const Counts& known) const;
     // The bytes of a 64-byte line at which a core's scalar access would have a conflict.

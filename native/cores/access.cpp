@@ -1,5 +1,5 @@
 // What every access is checked for, races aside: alignment, bounds and lifetime.
-#include "cores/step.h"
+#include "cores/loops.h"
 #include "tracing/hooks.h"
 #include "units/cube/mmad.h"
 
@@ -34,14 +34,12 @@ bool Step::read(int operand, Spans spans) {
     return true;
 }
 
-void Step::write(int operand, Spans spans) { touch(operand, spans, true); }
-
 void Step::require_alignment(int operand, int alignment) {
     if (const int64_t address = operands[operand].address - origin(operand); address & (alignment - 1))
         report("access.misaligned", operand, {{"address", address}, {"alignment", alignment}});
 }
 
-void Step::touch(int operand, Spans spans, bool writes) {
+void Step::check_access(int operand, Spans spans, bool writes) {
     Tensor& tensor = operands[operand];
     int64_t first = INT64_MAX, last = INT64_MIN, size = 0;
     for (const Span& span : spans) {
@@ -82,7 +80,10 @@ void Step::touch(int operand, Spans spans, bool writes) {
         if (tensor.buffer) wait_for_buffer(core.buffers.all[tensor.buffer], writes);
     }
     if (tracer) trace_access(*this, operand, spans, writes);
-    if (!core.chip.check) return;
+    const auto tell_loop = [&] {
+        if (core.loop && tensor.allocation) core.loop->note_global(*this, operand, spans, writes);
+    };
+    if (!core.chip.check) return tell_loop();
     if (core.has_spoilt(tensor.address + first, tensor.address + last)) check_spoilt(operand, spans, writes);
     if (info.has_apart && (!operand || info.operands[operand].is_apart))
         for (const Span& span : spans) apart_.emplace_back(operand, span);
@@ -96,6 +97,7 @@ void Step::touch(int operand, Spans spans, bool writes) {
     } else {
         check_races(operand, spans, writes, size);
     }
+    tell_loop();
     if (pipe != PIPE_S) access_flags &= ~UNCACHED;
 }
 

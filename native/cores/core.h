@@ -14,6 +14,7 @@
 namespace ascsim {
 
 class Launch;
+class Loop;
 class Script;
 struct VectorFunction;
 
@@ -95,6 +96,16 @@ struct Core {
     uint32_t current_site = 0;
     Script* script = nullptr;           // that records what Python issues
     Address touched[MEMORY_COUNT] = {}; // the end of what has been used of each memory
+
+    // loops.cpp
+    std::shared_ptr<Loop> loop;
+    int64_t calls_in_a_row = 0; // that a steady loop could have
+    // Before compiled code gets anything from the engine but another such call.
+    void end_loop() {
+        calls_in_a_row = 0;
+        if (loop) leave_loop();
+    }
+    void leave_loop();
 
     // Ordering. S has no instruction count: its entry rises each time that its work so far is published.
     Counts issued{1};

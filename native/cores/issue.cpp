@@ -1,5 +1,5 @@
 // From a call to a running instruction: operands, pipe, parameter limits and types, all by the table.
-#include "cores/step.h"
+#include "cores/loops.h"
 
 namespace ascsim {
 namespace {
@@ -164,6 +164,7 @@ int64_t issue(Core& core, Op op, uint32_t site, const Operand* given, int64_t* p
         Step step(core, op, site, pipe, operands, core.registers);
         step.signature = signature, step.access_flags = access_flags;
         if (execute(step, params)) {
+            if (core.loop) core.loop->note_step(step, params);
             if (core.held_pipes) core.release_held();
             return step.result;
         }

@@ -281,6 +281,7 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     if (plan.closure_size) reset_block_locals(run);
     try {
         if (!_setjmp(core.exit)) run(plan.closure);
+        if (!stopped) core.end_loop();
         core.close_windows();
         if (!stopped) core.finish();
     } catch (const Stop&) {

@@ -66,6 +66,7 @@ public:
     int64_t instructions = 0, written_bytes = 0;
     size_t checker_bytes = 0; // when all the cores that had started had first ended
     Scouts scouts{*this};
+    int64_t calls_before_a_loop = 64; // doubles each time that watching one has not paid
     std::vector<Allocation*> allocations;
     std::unique_ptr<Recording> recording;
     void drop_recording();

@@ -60,17 +60,25 @@ void Polling::hide(Core& core, const Access& read, const Access& write, std::spa
 }
 
 void Polling::note_release(Core& core, int pipe, uint32_t site) {
-    if (const uint64_t key = core_and_site(core.id, site); std::exchange(latest_key_, key) != key)
-        latest_releases_ = &releases_[core.id][site];
-    std::vector<Release>& releases = *latest_releases_;
-    Release& release = releases.size() < MAX_RELEASES ? releases.emplace_back() : releases.back();
-    release.seq = core.issued[pipe];
-    Clock& clock = release.clock = core.publish(pipe);
-    if (pipe == PIPE_S) return;
-    clock.own[PIPE_S] = core.issued[PIPE_S]++;
-    // The flag can overtake the pipe's earlier copies, unless a barrier lies between.
-    if (const uint32_t finished = core.known[pipe].own[pipe]; finished + 1 < clock.own[pipe])
-        clock.own[pipe] = finished;
+    Release release{core.issued[pipe], core.publish(pipe)};
+    if (Clock& clock = release.clock; pipe != PIPE_S) {
+        clock.own[PIPE_S] = core.issued[PIPE_S]++;
+        // The flag can overtake the pipe's earlier copies, unless a barrier lies between.
+        if (const uint32_t finished = core.known[pipe].own[pipe]; finished + 1 < clock.own[pipe])
+            clock.own[pipe] = finished;
+    }
+    add_release(core.id, site, std::move(release));
+}
+
+bool Polling::keeps_more_releases(uint32_t core, uint32_t site) {
+    if (const uint64_t key = core_and_site(core, site); std::exchange(latest_key_, key) != key)
+        latest_releases_ = &releases_[core][site];
+    return latest_releases_->size() < MAX_RELEASES;
+}
+
+void Polling::add_release(uint32_t core, uint32_t site, Release release) {
+    const bool is_new = keeps_more_releases(core, site);
+    (is_new ? latest_releases_->emplace_back() : latest_releases_->back()) = std::move(release);
 }
 
 // A clock cannot say that one copy has landed while an earlier one may not have.

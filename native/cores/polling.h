@@ -27,6 +27,12 @@ struct Doubt {
 
 class Polling {
 public:
+    // What a poll learns from a small write.
+    struct Release {
+        uint32_t seq;
+        Clock clock;
+    };
+
     std::unordered_set<uint32_t> sites;         // that have been seen to poll
     std::unordered_map<uint32_t, int> spinning; // how many cores are in a spin that each site leads
     std::unordered_set<uint32_t> exhausted_sites;
@@ -38,6 +44,10 @@ public:
     // Gives the reader the old bytes, until its next call.
     void hide(Core& core, const Access& read, const Access& write, std::span<const Conflict> conflicts);
     void note_release(Core& core, int pipe, uint32_t site);
+    void add_release(uint32_t core, uint32_t site, Release release);
+    const Release& latest_release() const { return latest_releases_->back(); }
+    // If not, each new one takes the place of the one before.
+    bool keeps_more_releases(uint32_t core, uint32_t site);
     bool was_polled(const Access& write) const;
     void add_to_horizon(uint32_t core, int pipe, Horizon& horizon) const;
 
@@ -46,11 +56,6 @@ public:
     void settle(Findings& findings);
 
 private:
-    // What a poll learns from a small write.
-    struct Release {
-        uint32_t seq;
-        Clock clock;
-    };
     // By core, and then by site: a line's first releases, and its latest.
     std::unordered_map<uint32_t, std::unordered_map<uint32_t, std::vector<Release>>> releases_;
     uint64_t latest_key_ = ~0ull;

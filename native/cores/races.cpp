@@ -1,5 +1,5 @@
 // The verdict on two accesses that nothing orders, and the synchronisation that the vendor's compiler would insert.
-#include "cores/step.h"
+#include "cores/loops.h"
 
 namespace ascsim {
 
@@ -18,12 +18,17 @@ void Step::wait_for_buffer(Buffer& buffer, bool writes) {
     (writes ? buffer.last_write : buffer.last_read)[pipe] = seq_;
 }
 
+Access Step::access_of(int operand, bool writes) const {
+    const bool is_atomic = writes && operands[operand].memory == Memory::GM && pipe != PIPE_S && registers.atomic_op;
+    const uint32_t flags = (access_flags & ~(writes ? UNCACHED : 0)) | (writes ? WRITES : 0) | (is_atomic ? ATOMIC : 0);
+    return {seq_, site, core.id, uint32_t(pipe), flags};
+}
+
 void Step::check_races(int operand, Spans spans, bool writes, int64_t size) {
     History& history = core.device.history;
     const Tensor& tensor = operands[operand];
-    const bool is_atomic = writes && tensor.memory == Memory::GM && pipe != PIPE_S && registers.atomic_op;
-    const uint32_t flags = (access_flags & ~(writes ? UNCACHED : 0)) | (writes ? WRITES : 0) | (is_atomic ? ATOMIC : 0);
-    const Access access{seq_, site, core.id, uint32_t(pipe), flags};
+    const Access access = access_of(operand, writes);
+    const uint32_t flags = access.flags;
     if (Allocation* allocation = tensor.allocation) {
         if (SharedScratch& scratch = core.launch.scratch; core.launch.core_count() > 1 && !history.tasks) {
             const Address start = tensor.address + (spans.empty() ? 0 : spans[0].offset);
@@ -101,6 +106,8 @@ void Step::judge(int operand, const Access& access, int64_t size, std::span<cons
     Launch& launch = core.launch;
     // What the launch has seen of other cores may decide this.
     if (earlier.core != core.id) host::quit_if_copy();
+    // Only what the vendor's compiler orders is the same whatever the values.
+    if (core.loop && (earlier.core != core.id || pipe != PIPE_V || earlier.pipe != PIPE_V)) core.loop->disturb();
     const bool writes = access.flags & WRITES, wrote = earlier.flags & WRITES;
 
     const char* rule = "race.pipes";

@@ -58,6 +58,7 @@ public:
     uint32_t traced = 0; // its place in the tracer's log, from 1
     uint8_t access_flags = 0;
     bool has_polled = false;
+    bool is_judged = false; // as part of a loop's run, so that only its values are left to work out
     int64_t result = 0;
     int64_t* answers = nullptr;
     Work work;
@@ -69,7 +70,7 @@ public:
     bool read(int operand, Span span) { return read(operand, {&span, 1}); }
     // For bytes that are moved together with their definedness.
     void read_to_move(int operand, Span span) { touch(operand, {&span, 1}, false); }
-    void write(int operand, Spans spans);
+    void write(int operand, Spans spans) { touch(operand, spans, true); }
     void write(int operand, Span span) { write(operand, {&span, 1}); }
     // Moves bytes into an operand, through the atomic unit if that is on.
     void deliver(int64_t offset, Address source, int64_t size, int operand = 0);
@@ -94,6 +95,7 @@ public:
     void check_global_bounds(int operand, Address low, Address high, bool writes);
     void require_alignment(int operand, int alignment);
     bool is_auto_synced() const { return core.launch.plan.auto_sync && !core.info.is_cube; }
+    Access access_of(int operand, bool writes) const;
     // The address from which findings count this operand's bytes.
     Address origin(int operand) const;
 
@@ -104,7 +106,10 @@ private:
         int count;
     };
 
-    void touch(int operand, Spans spans, bool writes);
+    void touch(int operand, Spans spans, bool writes) {
+        if (!is_judged) check_access(operand, spans, writes);
+    }
+    void check_access(int operand, Spans spans, bool writes);
     bool check_local_bounds(int operand, Address low, Address high, bool writes);
     void check_spoilt(int operand, Spans spans, bool writes);
     void check_apart();

@@ -28,11 +28,11 @@ struct Modes {
     float stored(float value) const;
 };
 
-using Loop = void (*)(void* dst, const void* a, const void* b, int count, const Modes&);
+using LaneLoop = void (*)(void* dst, const void* a, const void* b, int count, const Modes&);
 struct LaneOpInfo {
     int sources, slots;
     bool reads_dst, flushes, is_bitwise;
-    Loop (*loop_for)(DType);
+    LaneLoop (*loop_for)(DType);
 };
 
 // All sizes but `k` count tiles. `scratch` has room for A as floats, and then for a strip of B for each thread.

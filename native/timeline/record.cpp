@@ -8,8 +8,6 @@ namespace ascsim {
 namespace {
 
 constexpr size_t LONG_RECORD = 256;
-// A full queue is let run down by this much at a time, so that it takes few entries.
-constexpr uint32_t QUEUE_STEP = 8;
 constexpr int CACHE_PLACE_BITS = 11;
 
 // In one cycle a group serves one read and one write, and a bank serves one access.
@@ -128,7 +126,7 @@ Entry& CoreRecord::append(int pipe, const Counts& known, uint32_t site) {
             lane.large_advances.push_back(advance);
     }
     ++recording_.entries;
-    longest = std::max<size_t>(longest, ++lengths_[pipe]);
+    ++lengths_[pipe], longest = std::max(longest, lane.entries.size());
     return entry;
 }
 
@@ -237,7 +235,7 @@ void CoreRecord::add_post(int pipe, const Counts& needs, uint32_t& gate, uint32_
     ++recording_.gate_posts[gate], ++recording_.entries;
     take_count();
     Post& post = lanes[slot_of(pipe)].posts.emplace_back(Post{gate, site, float(scalar_cycles), needs});
-    post.needs[PIPE_S] = lanes[0].entries.size();
+    post.needs[PIPE_S] = lengths_[PIPE_S];
 }
 
 void CoreRecord::close() {
@@ -246,6 +244,33 @@ void CoreRecord::close() {
     for (Lane& lane : lanes)
         if (lane.entries.capacity() > lane.entries.size() + lane.entries.size() / 16) lane.entries.shrink_to_fit();
     cached_lines_ = std::vector<CachedLine>(), called_sites_ = std::vector<bool>();
+}
+
+Counts CoreRecord::kept_lengths() const {
+    Counts lengths{};
+    for (int slot = 0; slot < SLOTS; ++slot) lengths[slot] = lanes[slot].entries.size() - !slot;
+    return lengths;
+}
+
+bool CoreRecord::comes_again(const Counts& first, const Counts& middle) const {
+    const Counts last = kept_lengths();
+    for (int slot = 0; slot < SLOTS; ++slot) {
+        const uint32_t length = last[slot] - middle[slot];
+        if (middle[slot] - first[slot] != length) return false;
+        for (uint32_t i = first[slot]; i < middle[slot]; ++i) {
+            Entry earlier = lanes[slot].entries[i];
+            const Entry& later = lanes[slot].entries[i + length];
+            earlier.transfer.offset = later.transfer.offset;
+            if (std::memcmp(&earlier, &later, sizeof later)) return false;
+        }
+    }
+    return true;
+}
+
+void CoreRecord::repeat(const Counts& since, int64_t times) {
+    const Counts now = kept_lengths();
+    for (int slot = 0; slot < SLOTS; ++slot)
+        if (now[slot] != since[slot]) lanes[slot].repeats.push_back({now[slot], now[slot] - since[slot], times});
 }
 
 double CoreRecord::cycles_so_far() {
@@ -257,6 +282,26 @@ size_t CoreRecord::size() const {
     size_t bytes = 0;
     for (const Lane& lane : lanes) bytes += lane.entries.size() * sizeof(Entry) + lane.posts.size() * sizeof(Post);
     return bytes;
+}
+
+void Recording::write_out_repeats() {
+    for (CoreRecord& core : cores) {
+        for (Lane& lane : core.lanes) {
+            if (lane.repeats.empty()) continue;
+            const std::vector<Entry> kept = std::exchange(lane.entries, {});
+            size_t size = kept.size(), done = 0;
+            for (const Repeat& repeat : lane.repeats) size += repeat.length * repeat.times;
+            lane.entries.reserve(size);
+            for (const auto [place, length, times] : std::exchange(lane.repeats, {})) {
+                lane.entries.insert(lane.entries.end(), kept.begin() + std::exchange(done, place), kept.begin() + place);
+                for (int64_t time = 1; time <= times; ++time)
+                    for (uint32_t i = place - length; i < place; ++i)
+                        lane.entries.emplace_back(kept[i]).transfer.offset +=
+                            time * (int64_t(kept[i].transfer.offset) - int64_t(kept[i - length].transfer.offset));
+            }
+            lane.entries.insert(lane.entries.end(), kept.begin() + done, kept.end());
+        }
+    }
 }
 
 uint64_t Recording::digest() const {
@@ -272,7 +317,7 @@ uint64_t Recording::digest() const {
         add(std::array{core.cube_operations, core.vector_operations, core.tile_steps, core.repeats});
         for (const Lane& lane : core.lanes) {
             add(lane.entries);
-            if (!lane.entries.empty()) add(lane.large_advances), add(lane.used_ub);
+            if (!lane.entries.empty()) add(lane.large_advances), add(lane.used_ub), add(lane.repeats);
             add(lane.posts);
         }
     }

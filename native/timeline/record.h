@@ -67,8 +67,18 @@ struct Post {
     Counts needs;
 };
 
+// A full queue is let run down by this much at a time, so that it takes few entries.
+constexpr uint32_t QUEUE_STEP = 8;
+
+// The `length` entries before `place` come so many more times. Each time, a copy's offset moves as it did the last time.
+struct Repeat {
+    uint32_t place, length;
+    int64_t times;
+};
+
 struct Lane {
     std::vector<Entry> entries;
+    std::vector<Repeat> repeats; // until a replay needs them written out
     std::vector<uint32_t> large_advances;
     std::vector<Post> posts;
     Counts recorded{};
@@ -125,6 +135,15 @@ public:
 
     // Compiled code adds the issue slots that it has used to `counter`. See toolchain/scalar_work.py.
     void count_from(const uint64_t* counter) { counter_ = counter, counted_ = *counter; }
+    uint64_t count() const { return counter_ ? *counter_ : 0; }
+    // For calls that are issued later than they were made.
+    void pretend_count(uint64_t count) {
+        if (counter_ != &pretended_) true_counter_ = std::exchange(counter_, &pretended_);
+        pretended_ = count;
+    }
+    void stop_pretending() {
+        if (counter_ == &pretended_) counter_ = true_counter_;
+    }
     // The slots since the last call. The caller says whether they were the scalar unit's.
     uint64_t take_slots(bool are_scalar);
     void add_call(Op op, uint32_t site);
@@ -142,6 +161,13 @@ public:
     // Opens a new gate if `gate` is 0.
     void add_post(int pipe, const Counts& needs, uint32_t& gate, uint32_t site);
     void close();
+
+    // These are for LoopState. Lengths are by slot, and leave out the open stretch of scalar code.
+    template <class Fixed, class Total> void visit_state(Fixed fixed, Total total);
+    Counts kept_lengths() const;
+    // Whether the entries since `middle` are those between `first` and it, but for their offsets.
+    bool comes_again(const Counts& first, const Counts& middle) const;
+    void repeat(const Counts& since, int64_t times);
     // A running figure for GetSystemCycle: the busiest pipe's time.
     double cycles_so_far();
     size_t size() const;
@@ -159,8 +185,8 @@ private:
 
     Recording& recording_;
     Counts lengths_{}; // of the lanes, by pipe
-    const uint64_t* counter_ = nullptr;
-    uint64_t counted_ = 0;
+    const uint64_t *counter_ = nullptr, *true_counter_ = nullptr;
+    uint64_t counted_ = 0, pretended_ = 0;
     std::vector<CachedLine> cached_lines_;
     uint32_t fetched_lines_ = DATA_CACHE_LINES;
     std::vector<bool> called_sites_;
@@ -171,6 +197,7 @@ struct Recording {
 
     // Of all that a replay reads.
     uint64_t digest() const;
+    void write_out_repeats();
 
     const Pricing& pricing;
     int64_t entries = 0;
@@ -185,5 +212,12 @@ struct Recording {
     std::array<int, 2> chip_cores{};                                 // cube and vector
     std::vector<std::pair<Address, Address>> footprint;              // as offsets into the device's memory
 };
+
+template <class Fixed, class Total> void CoreRecord::visit_state(Fixed fixed, Total total) {
+    fixed(std::bit_cast<uint64_t>(scalar_cycles), count() - counted_, lanes[0].entries.back().transfer.flags);
+    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) fixed(lengths_[pipe] - lanes[0].recorded[pipe]), total(lengths_[pipe]);
+    for (Lane& lane : lanes) fixed(lane.large_advances.size()), total(lane.busy), std::ranges::for_each(lane.recorded, total);
+    total(counted_), total(recording_.entries), total(vector_operations), total(CoreWork::repeats);
+}
 
 } // namespace ascsim

@@ -328,6 +328,7 @@ private:
 } // namespace
 
 Timeline replay(Recording& recording, const Rates& rates, L2* l2, int64_t max_events) {
+    recording.write_out_repeats();
     std::unique_ptr<L2> warm;
     int64_t used = 0;
     for (const auto& [low, high] : recording.footprint) used += high - low;

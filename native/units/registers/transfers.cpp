@@ -110,6 +110,7 @@ void Transfers::record(uint64_t number, int reach) {
 // Does all that `put` would with whole blocks, unless there may be something to report.
 inline bool Transfers::put_blocks(Stream& stream, Address address, const uint8_t* values, int length, const uint64_t* undefined,
                            Source source) {
+    if (!stream.high && !stream.last_end) streams_.locate(stream, address);
     if (address % 32 || !stream.holds(address, length) || stream.allocation) return false;
     const size_t first = block_of(address);
     const uint64_t known = std::max(source.newest_load, first_);

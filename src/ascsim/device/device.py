@@ -33,7 +33,7 @@ MAX_LOCAL_MEMORY = 2 << 20
 DEFAULT_MEMORY = 64 << 30  # for a chip whose file gives none
 # The warnings for a value that means nothing, each with the error for an output that depends on it.
 _GUESSES = {"uninitialized.scalar": "uninitialized.used", "scalar.divide_by_zero": "scalar.quotient_used"}
-_SMALL_RECORD, _KEPT_ESTIMATES = 10_000, 1024
+_KEPT_ESTIMATES = 1024
 
 
 Uses: Any = engine.Uses  # the exact bytes that some work reads and writes
@@ -298,9 +298,9 @@ class Device:
     ) -> tuple[dict[str, Any], Profile | None]:
         """Returns the launch's fields that the timing model gives, as JSON, and its profile if one is wanted."""
         timing, profile = self._timing, None
-        # A small launch takes longer to sum up than to run, and a loop of them leaves the same record again and again.
+        # A launch may take longer to replay than to run, and a loop of them leaves the same record again and again.
         stands_alone = self.options.caches == "warm" and not (self.options.timeline or tasks)
-        key = (site, recording.digest()) if stands_alone and recording.entries < _SMALL_RECORD else None
+        key = (site, recording.digest()) if stands_alone else None
         if not (estimate := self._estimates.get(key)):
             before = dict(vars(launch))
             replayed = timing.replay(recording, launch.kernel, timeline=self.options.timeline)

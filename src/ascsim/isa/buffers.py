@@ -1,6 +1,6 @@
 """The engine's side of TPipe, queues, pools and tensors. Their C++ classes are in sdk/include/ascsim/."""
 
-from ascsim.isa.model import Family, native
+from ascsim.isa.model import Family, native, steady
 
 FAMILY = Family()
 instruction = FAMILY.instruction
@@ -13,23 +13,23 @@ instruction("Reset", native("reset_pool", "pool how"))
 instruction("InitBufPool", native("create_pool", "previous parent memory length maxBuffers shared"), traits=_GIVES)
 instruction("InitQueue", native("create_queue", "previous pool memory source target depth isPlain isLoop"))
 instruction("InitBuffer", native("add_buffer", "queue pool address length fromTop later"))
-instruction("LocalTensor", native("static_buffer", "memory address length isAllocator"), traits=_GIVES)
+instruction("LocalTensor", steady("static_buffer", "memory address length isAllocator"), traits=_GIVES)
 instruction("PopStackBuffer", native("spare_buffer", "memory"), traits=_GIVES)
-instruction("Get", native("get_buffer", "queue offset length hasLength elementBits"), traits=_GIVES)
-instruction("AllocTensor", native("alloc_tensor", "queue"), traits=_GIVES)
-instruction("FreeTensor", native("free_tensor", "queue buffer"))
-instruction("EnQue", native("enqueue", "queue buffer source target"))
-instruction("DeQue", native("dequeue", "queue buffer source target"), traits=_GIVES)
+instruction("Get", steady("get_buffer", "queue offset length hasLength elementBits"), traits=_GIVES)
+instruction("AllocTensor", steady("alloc_tensor", "queue"), traits=_GIVES)
+instruction("FreeTensor", steady("free_tensor", "queue buffer"))
+instruction("EnQue", steady("enqueue", "queue buffer source target"))
+instruction("DeQue", steady("dequeue", "queue buffer source target"), traits=_GIVES)
 instruction("FreeAllEvent", native("free_events", "queue"))
-instruction("QueryQueue", native("query_queue", "queue what"))
+instruction("QueryQueue", steady("query_queue", "queue what"))
 instruction("UserTag", native("user_tag", "buffer store value"))
 # The fourth word of its answer is the buffer's state.
 instruction("GetBufferAddr", native("find_buffer", "buffer length lease state"), traits=_GIVES)
 instruction("GetSize", native("size_unset"))
-instruction("EventID", native("event_id", "source target request id"))
+instruction("EventID", steady("event_id", "source target request id"))
 
 # Scalar accesses have their own entries into the engine. These name them in findings.
-_SCALAR = native("hint")
+_SCALAR = steady("hint")
 for _name in ("GetValue", "SetValue", "Load", "Store"):
     instruction(_name, _SCALAR, "S", "tensor:GM|UB@1")
 

@@ -3,16 +3,16 @@
 They are steps of a function. Whoever issues the instruction itself, as graphs and raw intrinsics do, gets none of them.
 """
 
-from ascsim.isa.model import Call, Family, native
+from ascsim.isa.model import Call, Family, steady
 
 FAMILY = Family()
 instruction = FAMILY.instruction
 
 _LEAVE = instruction(
-    "LeaveRegisters", native("leave_registers", "count index0 value0 index1 value1 index2 value2"), traits="internal"
+    "LeaveRegisters", steady("leave_registers", "count index0 value0 index1 value1 index2 value2"), traits="internal"
 )
-_BARRIER = instruction("InnerBarrier", native("barrier", "pipe"), traits="internal")
-_FOLLOW = instruction("Follow", native("follow", "source target"), traits="internal")
+_BARRIER = instruction("InnerBarrier", steady("barrier", "pipe"), traits="internal")
+_FOLLOW = instruction("Follow", steady("follow", "source target"), traits="internal")
 
 
 def leaves(**registers: object) -> Call:

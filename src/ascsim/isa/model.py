@@ -26,6 +26,9 @@ class Handler(NamedTuple):
     name: str
     params: tuple[Param, ...]
     is_native: bool
+    # What it touches and answers follows from its parameters and from the state of queues and flags, never from values.
+    # A loop of such calls can be taken as a run: see native/cores/loops.h.
+    is_steady: bool = False
 
 
 def _params(text: str) -> tuple[Param, ...]:
@@ -40,6 +43,10 @@ def _params(text: str) -> tuple[Param, ...]:
 
 def native(name: str, params: str = "") -> Handler:
     return Handler(name, _params(params), is_native=True)
+
+
+def steady(name: str, params: str = "") -> Handler:
+    return Handler(name, _params(params), is_native=True, is_steady=True)
 
 
 def routine(name: str, params: str = "") -> Handler:

@@ -1,7 +1,7 @@
 """Copies between memories."""
 
 from ascsim.isa.effects import barrier, follows, leaves
-from ascsim.isa.model import NOT_SIMULATED, Family, Relay, native, routine, same
+from ascsim.isa.model import NOT_SIMULATED, Family, Relay, native, routine, same, steady
 
 FAMILY = Family()
 instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.record
@@ -50,7 +50,7 @@ record(
 _UB_AND_GM = {("UB", "GM"): "MTE2", ("GM", "UB"): "MTE3", ("L1", "UB"): NOT_SIMULATED}
 COPY = instruction(
     "DataCopy",
-    native("copy", "blockCount:4095 blockLen srcStride dstStride count useCount"),
+    steady("copy", "blockCount:4095 blockLen srcStride dstStride count useCount"),
     _UB_AND_GM
     | {("UB", "UB"): "V", ("L1", "GM"): "MTE2", ("GM", "L1"): "MTE3", ("BT", "L1"): "MTE1", ("FB", "L1"): "FIX"}
     | {("L0C", "L1"): NOT_SIMULATED},
@@ -79,7 +79,7 @@ function(
 
 _COPY_PAD = instruction(
     "DataCopyPad",
-    native(
+    steady(
         "copy_pad",
         "blockCount:4095 blockLen:2097151 srcStride dstStride isPad leftPadding rightPadding paddingValue inWords",
     ),

@@ -1,12 +1,12 @@
 """Sums, maxima and minima over lanes."""
 
-from ascsim.isa.model import WHOLE_REPEAT, Family, native, same
+from ascsim.isa.model import WHOLE_REPEAT, Family, native, same, steady
 from ascsim.isa.vector import FLOATS, MASK, SET_MASK, SPLIT_FORM, count_form, mask_forms
 
 FAMILY = Family()
 instruction, function = FAMILY.instruction, FAMILY.function
 
-_REDUCE = native(
+_REDUCE = steady(
     "reduce", f"{MASK} repeatTime:255 dstRepStride:65535 srcBlkStride:65535 srcRepStride:65535 kind:2 scope order:3"
 )
 _STRIDES = "int32_t dstRepStride, int32_t srcBlkStride, int32_t srcRepStride"

@@ -1,12 +1,12 @@
 """Calls that set or read a mode register."""
 
-from ascsim.isa.model import Call, Family, native, routine
+from ascsim.isa.model import Call, Family, native, routine, steady
 
 FAMILY = Family()
 instruction, function = FAMILY.instruction, FAMILY.function
 
 T = "class T"
-SET_REGISTER = instruction("SetRegister", native("set_register", "index value"))
+SET_REGISTER = instruction("SetRegister", steady("set_register", "index value"))
 GET_REGISTER = instruction("GetRegister", native("get_register", "index"))
 READ_CONTROL = instruction("GetCtrl", native("read_control"))
 WRITE_CONTROL = instruction("SetCtrl", native("write_control", "mask value"))
@@ -20,7 +20,7 @@ def read_register(name: str) -> str:
     return f"::ascsim::control(Op::GetRegister, Register::{name}).result"
 
 
-SET_MASK = instruction("SetVectorMask", native("set_mask", "maskForm mask0 mask1"))
+SET_MASK = instruction("SetVectorMask", steady("set_mask", "maskForm mask0 mask1"))
 _MASK_TEMPLATE = "class T, MaskMode mode = MaskMode::NORMAL"
 function(
     "SetVectorMask",
@@ -39,7 +39,7 @@ function("ResetMask", "", _FULL_MASK)
 function("SetMaskCount", "", set_register("mask_counter", 1))
 function("SetMaskNorm", "", set_register("mask_counter", 0))
 
-_ATOMIC = instruction("SetAtomic", native("set_atomic", "operation dtype"))
+_ATOMIC = instruction("SetAtomic", steady("set_atomic", "operation dtype"))
 for _name, _operation in (("Add", "ADD"), ("Max", "MAX"), ("Min", "MIN")):
     function(f"SetAtomic{_name}", "", _ATOMIC(operation=f"AtomicOp::{_operation}", dtype="dtype_of<T>"), template=T)
 function("SetAtomicType", "", _ATOMIC(operation=read_register("atomic_op"), dtype="dtype_of<T>"), template=T)

@@ -2,7 +2,7 @@
 
 from ascsim.isa.effects import FULL_MASK, barrier, follows, leaves
 from ascsim.isa.enums import ENUMS, enum_values
-from ascsim.isa.model import Family, Signature, native, routine, same
+from ascsim.isa.model import Family, Signature, native, routine, same, steady
 from ascsim.isa.vector import (
     B16_B32,
     BINARY_TAIL,
@@ -138,7 +138,7 @@ function(
     "Brcb",
     "Local<T> dst, Local<T> src, uint8_t repeatTime, BrcbRepeatParams repeatParams",
     FULL_MASK,
-    instruction("Brcb", native("broadcast_blocks", _BLOCKS), "V", "dst src", same(B16_B32), apart="src")(),
+    instruction("Brcb", steady("broadcast_blocks", _BLOCKS), "V", "dst src", same(B16_B32), apart="src")(),
     template="class T",
 )
 

@@ -1,15 +1,15 @@
 """Flags, barriers, synchronisation between cores and cache control."""
 
 from ascsim.isa.effects import leaves
-from ascsim.isa.model import Family, native, routine
+from ascsim.isa.model import Family, native, routine, steady
 
 FAMILY = Family()
 instruction, function = FAMILY.instruction, FAMILY.function
 
 _FLAG = "source target eventID"
-SET_FLAG = instruction("SetFlag", native("set_flag", _FLAG))
-WAIT_FLAG = instruction("WaitFlag", native("wait_flag", _FLAG))
-BARRIER = instruction("PipeBarrier", native("barrier", "pipe"))
+SET_FLAG = instruction("SetFlag", steady("set_flag", _FLAG))
+WAIT_FLAG = instruction("WaitFlag", steady("wait_flag", _FLAG))
+BARRIER = instruction("PipeBarrier", steady("barrier", "pipe"))
 
 for _entry, _raw_name in ((SET_FLAG, "set_flag"), (WAIT_FLAG, "wait_flag")):
     function(
@@ -108,7 +108,7 @@ function(
 
 # These change only speed on the chip, or nothing at all outside a SuperKernel. Scalar accesses complete in order
 # here, so DataSyncBarrier has nothing left to wait for.
-HINT = instruction("Hint", native("hint"))
+HINT = instruction("Hint", steady("hint"))
 for _names, _arguments, _template in (
     ("DataSyncBarrier", "", "MemDsbT kind"),
     ("ICachePreLoad", "int64_t preFetchLen", ""),

@@ -35,6 +35,7 @@ from ascsim.isa.model import (
     native,
     routine,
     same,
+    steady,
 )
 
 FAMILY = Family()
@@ -42,7 +43,7 @@ instruction, function, record = FAMILY.instruction, FAMILY.function, FAMILY.reco
 
 MASK = "maskForm mask0 mask1"
 LANES = f"{MASK} repeatTime dense dstBlkStride dstRepStride src0BlkStride src0RepStride src1BlkStride src1RepStride"
-ELEMENTWISE = native("elementwise", f"{LANES} scalar mode")
+ELEMENTWISE = steady("elementwise", f"{LANES} scalar mode")
 
 FLOATS = "f16 f32"
 NUMBERS = "f16 f32 s16 s32"
@@ -293,7 +294,7 @@ _COPY = _elementwise(
     "a",
     "bits counts_repeat",
     raw="vcopy",
-    handler=native("elementwise", f"{LANES} scalar mode".replace("RepStride", "RepStride:4095")),
+    handler=steady("elementwise", f"{LANES} scalar mode".replace("RepStride", "RepStride:4095")),
 )
 for _mask, _how in mask_forms():
     function(
