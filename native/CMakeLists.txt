@@ -40,6 +40,8 @@ target_link_libraries(_engine PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 # Call sites are found by walking frame pointers from these entries.
 set_source_files_properties(bindings/api.cpp bindings/vector_api.cpp host/suspending.cpp units/simt/block.cpp
                             PROPERTIES COMPILE_OPTIONS "-fno-omit-frame-pointer;-fno-optimize-sibling-calls")
+# The table is one huge initialiser, which runs once and would take most of the link.
+set_source_files_properties("${GENERATED}/tables.cpp" PROPERTIES COMPILE_OPTIONS "-O1;-fno-lto" SKIP_PRECOMPILE_HEADERS ON)
 
 function(add_kernels name)
     add_library(kernels_${name} OBJECT kernels/kernels.cpp)

@@ -30,8 +30,8 @@ int64_t call_host(const char* name, const Argument* args, int count, void* frame
 int64_t api_issue(Op op, const Operand* operands, int64_t* params) {
     void* frame = FRAME;
     Core& core = running_core(frame);
-    return guarded_in_a_loop(core,
-                   [&] { return Loop::issue(core, op, sites.capture(int(op), frame, core.stack_top), operands, params); });
+    return guarded_in_a_loop(
+        core, [&] { return Loop::issue(core, op, sites.capture(int(op), frame, core.stack_top), operands, params); });
 }
 
 __attribute__((noinline)) uint64_t load_with_checks(Operand element, void* frame, uintptr_t caller) {
@@ -105,6 +105,7 @@ Api& api_table() {
         api_host_call,
         api_core,
         &windows,
+        &open_lines.quiet,
         api_count_from,
         {api_load_global<uint8_t>, api_load_global<uint16_t>, api_load_global<uint32_t>, api_load_global<uint64_t>}};
     return api;

@@ -21,17 +21,24 @@ nb::object issue_given(int64_t caller, PyObject* const* given, size_t count, nb:
         throw nb::type_error("wrong number of arguments for this instruction");
     Operand operands[MAX_OPERANDS];
     for (size_t i = 1; i < first_param; ++i) operands[i - 1] = nb::cast<const Operand&>(nb::handle(given[i]));
-    for (size_t i = first_param; i < count; ++i) params[i - first_param] = word_of(given[i]);
+    const auto take = [&](size_t place, PyObject* value) {
+        params[place] = word_of(value);
+        // See Bits in kernel/tracing.py.
+        if (core.script && !PyLong_CheckExact(value) && nb::hasattr(value, "pass_to_script"))
+            core.script->pass_number(nb::cast<int>(nb::handle(value).attr("pass_to_script")()), place);
+    };
+    for (size_t i = first_param; i < count; ++i) take(i - first_param, given[i]);
     int64_t site = 0;
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords.ptr()); ++i) {
         PyObject* name = PyTuple_GET_ITEM(keywords.ptr(), i);
         PyObject* found = PyDict_GetItem(PyList_GET_ITEM(keyword_places.ptr(), op), name);
         if (!found) nb::raise_type_error("this instruction has no parameter %s", PyUnicode_AsUTF8(name));
         const long place = PyLong_AsLong(found);
-        (place == SITE ? caller : place == WITHIN ? site : params[place]) = word_of(given[count + i]);
+        place >= 0 ? take(place, given[count + i]) : void((place == SITE ? caller : site) = word_of(given[count + i]));
     }
     const int named_op = caller == INSERTED ? int(Op::Hint) : op;
-    if (core.script && core.script->site) caller = core.script->site;
+    if (const Script* script = core.script; script && (script->site || script->inner_site))
+        caller = script->site ? script->site : script->inner_site;
     if (!site) site = caller > 0 ? sites.intern({named_op, sites[caller].frames}) : python_site(named_op);
     int64_t result;
     {

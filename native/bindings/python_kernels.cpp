@@ -89,6 +89,19 @@ uint64_t load(Operand element, nb::handle offset) {
     return load_element(core, element, &frame);
 }
 
+// The same as a step of the script that is being recorded. Gives the bits, and their number in it.
+nb::tuple load_for_script(Operand element, nb::handle offset) {
+    Core& core = running_core();
+    element.address += word_of(offset);
+    Frame frame;
+    uint64_t bits;
+    {
+        nb::gil_scoped_release unlocked;
+        bits = load_element(core, element, &frame);
+    }
+    return nb::make_tuple(bits, core.script ? core.script->add_load(element, bits, frame.return_address) : 0);
+}
+
 // `kept` marks bits of the element's byte that stay as they are. They may be uninitialised, so they are not checked.
 void store(Operand element, nb::handle offset, uint64_t value, uint8_t kept) {
     Core& core = running_core();
@@ -158,7 +171,7 @@ uint32_t python_site(int op) { return Frame().site(op); }
 void bind_python_kernels(nb::module_& module) {
     module.attr("RUN_PYTHON") = uintptr_t(&run_python);
     module.def("on_call_outside_kernel", [](nb::handle raise_error) { outside_kernel_error = raise_error.inc_ref(); });
-    module.def("load", load).def("store", store).def("interrupt", interrupt);
+    module.def("load", load).def("load_for_script", load_for_script).def("store", store).def("interrupt", interrupt);
     module.def("call_back", call_back).def("report", report).def("spoil", spoil);
     module.def("python_frames", python_frames).def("python_site", [] { return python_site(-1); });
     module.def("set_place", [](uintptr_t place) { current_place = place; });

@@ -32,16 +32,31 @@ void end() {
     guarded(*current_core, [] { VectorFunction::end(*current_core); });
 }
 
+[[gnu::noinline]] VectorFunction& find_function_on_registers(void* frame) {
+    return *(VectorFunction::on_registers =
+                 in_function(frame, false, [](VectorFunction& function) { return &function; }));
+}
+
 void on_registers(const RegisterCall* call) {
     void* frame = FRAME;
-    in_function(frame, false, [&](VectorFunction& function) {
-        function.costs.add(*call), compute_on_registers(*function.core, function.transfers, *call, frame);
-    });
+    // A function is its thread's, and the stack tells that much sooner than a thread's variable does.
+    VectorFunction* known = VectorFunction::on_registers.load(std::memory_order_relaxed);
+    VectorFunction& function =
+        known && known->stack_top - uintptr_t(frame) <= KERNELS_STACK ? *known : find_function_on_registers(frame);
+    try {
+        function.costs.add(*call);
+        return call->op >= RegisterOp::LOAD ? function.transfers.run(*call, frame)
+                                            : compute_on_registers(*function.core, function.transfers, *call);
+    } catch (const Stop&) {
+    }
+    _longjmp(function.core->exit, 1);
 }
 
 void run_block(const BlockCall* call) {
     void* frame = FRAME;
-    in_function(frame, false, [&](VectorFunction& function) { function.block.run(*function.core, *call, frame); });
+    in_function(frame, false, [&](VectorFunction& function) {
+        VectorFunction::on_registers = nullptr, function.block.run(*function.core, *call, frame);
+    });
 }
 
 void limit_threads(int64_t most) {

@@ -25,9 +25,9 @@ public:
     static Site walk(int op, void* frame, uintptr_t stack_top);
     __attribute__((always_inline)) uint32_t capture(int op, void* frame, uintptr_t stack_top) {
         constexpr uint64_t ODD = 0x9E3779B97F4A7C15;
-        uint64_t hash = op;
-        visit_frames(frame, stack_top, [&](size_t, uintptr_t address) { hash = hash * ODD + address; });
-        hash *= ODD;
+        // The factors are constants once the walk is unrolled, so no product waits for another.
+        uint64_t factor = ODD, hash = op * factor;
+        visit_frames(frame, stack_top, [&](size_t, uintptr_t address) { hash += address * (factor *= ODD); });
         const auto& [newer, older] = recent_[hash >> RECENT_SHIFT];
         return newer.hash == hash ? newer.id : older.hash == hash ? older.id : capture_anew(hash, op, frame, stack_top);
     }

@@ -72,7 +72,8 @@ template <class Archive> void BlockResult::transfer(Archive& archive) {
     for (auto& [finding, count, cores] : archive.each(findings_)) archive(finding, count, cores);
     for (auto& [is_cube, lanes, cube_operations, vector_operations, tile_steps, repeats] : archive.each(records_)) {
         archive(is_cube, cube_operations, vector_operations, tile_steps, repeats);
-        for (Lane& lane : lanes) archive(lane.entries, lane.repeats, lane.large_advances, lane.posts, lane.busy, lane.used_ub);
+        for (Lane& lane : lanes)
+            archive(lane.entries, lane.repeats, lane.large_advances, lane.posts, lane.busy, lane.used_ub);
     }
 }
 

@@ -172,10 +172,7 @@ struct Core {
     std::vector<std::pair<uint8_t*, uint8_t>> hidden_bytes;
 
     uint64_t inputs = 0; // a hash of the places in GM that it has read
-    void note_input(Address start, uint64_t size) {
-        const uint64_t mixed = (start + (size << 44)) * 0x9E3779B97F4A7C15;
-        inputs += mixed ^ mixed >> 29;
-    }
+    void note_input(Address start, uint64_t size) { inputs += QuietLoads::hash_of(start, size); }
     std::vector<Conflict> conflicts;
     std::vector<SuspectWrite> suspects;
     // On the chip's own memories, which of two writes wins matters only once something reads those bytes.
@@ -239,15 +236,19 @@ struct Core {
     void close_lines() { checked_accesses = 0, open_lines.close_all(*this); }
     int64_t checked_accesses = 0; // of the scalar unit to GM, since lines were last closed
     void close_ub_windows() {
-        ++calls, restore_hidden_bytes();
+        ++calls, restore_hidden_bytes(), open_lines.count_quiet_loads();
         if (untimed_accesses && record) record->add_accesses(std::exchange(untimed_accesses, 0));
         if (std::exchange(quick_accesses, 0) > QUICK_ACCESSES_BEFORE_A_WINDOW) clear_windows();
     }
     void time_open_access(OpenLine& line, uint64_t size) {
         if (!record) return;
         if (line.timed_at != record->fetched_lines())
-            record->add_global_access(line.start), line.timed_at = record->fetched_lines();
+            time_global_access(line.start, 1), line.timed_at = record->fetched_lines();
         untimed_accesses += (size + 7) / 8;
+    }
+    void time_global_access(Address address, int64_t size) {
+        const uint32_t before = record->fetched_lines();
+        if (record->add_global_access(address, size); record->fetched_lines() != before) open_lines.renew();
     }
     int64_t untimed_accesses = 0;
     void clear_windows();

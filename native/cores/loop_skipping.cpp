@@ -20,10 +20,11 @@ struct Extent {
 std::vector<Loop::Use> Loop::joined_uses() const {
     std::vector<Use> joined;
     for (const Use& use : uses_) {
-        const auto before = std::find_if(joined.rbegin(), joined.rend(), [&](const Use& other) { return other.access.site == use.access.site; });
-        if (before != joined.rend() && before->access.flags == use.access.flags && before->allocation == use.allocation &&
-            before->step == use.step && before->span.count == use.span.count && before->span.stride == use.span.stride &&
-            before->span.offset + before->span.length == use.span.offset) {
+        const auto before = std::find_if(joined.rbegin(), joined.rend(),
+                                         [&](const Use& other) { return other.access.site == use.access.site; });
+        if (before != joined.rend() && before->access.flags == use.access.flags &&
+            before->allocation == use.allocation && before->step == use.step && before->span.count == use.span.count &&
+            before->span.stride == use.span.stride && before->span.offset + before->span.length == use.span.offset) {
             before->span.length += use.span.length, before->access = use.access, before->known = use.known;
         } else {
             joined.push_back(use);
@@ -54,7 +55,8 @@ int64_t Loop::safe_periods(int64_t periods) const {
     if (core_.launch.scratch.awaits_reads()) return 0;
     // Another core may get its turn at some of the small reads.
     if (!uses_.empty())
-        periods = std::min<int64_t>(periods, (Core::LONGEST_TURN - 1 - core_.small_reads % Core::LONGEST_TURN) / uses_.size());
+        periods = std::min<int64_t>(periods,
+                                    (Core::LONGEST_TURN - 1 - core_.small_reads % Core::LONGEST_TURN) / uses_.size());
     const std::vector<Use> uses = joined_uses();
     const Allocation* checked = nullptr;
     for (const Use& use : uses) {
@@ -70,7 +72,8 @@ int64_t Loop::safe_periods(int64_t periods) const {
     for (const Use& use : uses)
         if (periods > 0 && !use.allocation->log.is_open())
             use.over(1, periods, [&](Span span) {
-                has_conflict = has_conflict || core_.device.history.has_conflict(use.access, span, core_.known[use.access.pipe]);
+                has_conflict =
+                    has_conflict || core_.device.history.has_conflict(use.access, span, core_.known[use.access.pipe]);
             });
     return has_conflict ? 0 : std::max<int64_t>(periods, 0);
 }
@@ -112,8 +115,9 @@ void Loop::enter_uses(int64_t periods) {
             enter(use, period, 1);
             if (!use.release) continue;
             const auto& [seq, clock] = *use.release;
-            launch.polling.add_release(core_.id, use.access.site,
-                                       {state_.later(seq, use.access.pipe, period), {state_.later(clock.own, period), clock.others}});
+            launch.polling.add_release(
+                core_.id, use.access.site,
+                {state_.later(seq, use.access.pipe, period), {state_.later(clock.own, period), clock.others}});
         }
     }
     // So do the last, which some clock may not know of yet.

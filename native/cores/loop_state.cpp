@@ -10,7 +10,6 @@ template <class Fixed, class Counted, class Total> void LoopState::visit(Fixed f
     const auto clock = [&](Clock& clock) { counted(clock.own), fixed(uintptr_t(clock.others.get())); };
     fixed(core.device.findings.count(), core.spin.has_value(), core.spoilt.size(), core.mixed_bytes.size(),
           core.unread_races.size(), core.inherited, core.has_shared_flags, bool(core.record));
-    for (size_t i = 0; i < core.register_sites.size(); ++i) fixed(core.register_at(Register(i)));
     total(core.instructions), total(core.calls), total(core.small_reads), total(core.progress);
     total(launch.global_version), total(launch.written_bytes);
 

@@ -1,4 +1,7 @@
-// All of a core's state that the calls of a steady loop read or change, as it was at the ends of three periods in a row.
+// All of a core's state that the calls of a steady loop read or change, as it was at the ends of three periods in a
+// row.
+//
+// The registers are left out. Those that steer a call are set from parameters, and so are the same in each period.
 #pragma once
 #include "cores/launch.h"
 

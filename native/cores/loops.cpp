@@ -18,8 +18,8 @@ constexpr int64_t LEAST_USEFUL_PERIODS = 2;
 constexpr uint64_t LEASE_BITS = 0xFFFFull << 8 * (offsetof(Operand, lease) - 8);
 
 bool is_allowed() {
-    // The first is for tests. A debugger must find memory as the kernel has left it.
-    static const bool allowed = !std::getenv("ASCSIM_EVERY_CALL") && !host::is_being_debugged();
+    // A debugger must find memory as the kernel has left it.
+    static const bool allowed = !takes_every_call && !host::is_being_debugged();
     return allowed && !tracer;
 }
 
@@ -38,7 +38,8 @@ inline bool Loop::is_expected(uint32_t site, const Operand* operands, const int6
     const Call& call = *next_;
     // A site has one instruction, and so these numbers of words.
     if (call.site != site) return false;
-    uint64_t differs = (call.count + period_ * count_step_ - count()) | (core_.info.calls_not_inlined ^ calls_not_inlined_);
+    uint64_t differs =
+        (call.count + period_ * count_step_ - count()) | (core_.info.calls_not_inlined ^ calls_not_inlined_);
     const auto* const given = reinterpret_cast<const uint64_t*>(operands);
     for (int i = 0; i < call.operand_words; ++i) differs |= given[i] ^ word(call.first + i, period_);
     const uint64_t* const expected = &words_[call.first + call.operand_words];
@@ -53,7 +54,8 @@ int64_t Loop::take(Op op, uint32_t site, const Operand* operands, int64_t* param
     const Call& call = *next_;
     if (call.answers) {
         const size_t first = call.first + call.operand_words + call.params;
-        params[0] = words_[first], params[1] = words_[first + 1], params[LEASE] = uint16_t(word(first + LEASE, period_));
+        params[0] = words_[first], params[1] = words_[first + 1],
+        params[LEASE] = uint16_t(word(first + LEASE, period_));
     }
     if (++next_ == calls_.data() + calls_.size()) next_ = calls_.data(), ++period_;
     return call.result;
@@ -77,10 +79,17 @@ int64_t Loop::take(Op op, uint32_t site, const Operand* operands, int64_t* param
 
 int64_t Loop::watch(Op op, uint32_t site, const Operand* operands, int64_t* params) {
     const OpInfo& info = OPS[int(op)];
-    const Call call{site, uint32_t(words_.size()), op, uint8_t(2 * info.operands.size()), uint8_t(info.params),
-                    uint8_t(info.traits & GIVES_MEMORY ? ANSWER_WORDS : 0), PIPE_S, count()};
+    const Call call{site,
+                    uint32_t(words_.size()),
+                    op,
+                    uint8_t(2 * info.operands.size()),
+                    uint8_t(info.params),
+                    uint8_t(info.traits & GIVES_MEMORY ? ANSWER_WORDS : 0),
+                    PIPE_S,
+                    count()};
     const auto* const given = reinterpret_cast<const uint64_t*>(operands);
-    words_.insert(words_.end(), given, given + call.operand_words), words_.insert(words_.end(), params, params + call.params);
+    words_.insert(words_.end(), given, given + call.operand_words),
+        words_.insert(words_.end(), params, params + call.params);
     calls_.push_back(call);
     const int64_t result = calls_.back().result = ascsim::issue(core_, op, site, operands, params);
     words_.insert(words_.end(), params, params + call.answers);
@@ -95,13 +104,16 @@ int64_t Loop::watch(Op op, uint32_t site, const Operand* operands, int64_t* para
 // Only addresses in GM and leases may move, and each by the same amount every time.
 bool Loop::repeats_after(size_t period) const {
     for (size_t i = period; i < calls_.size(); ++i) {
-        const Call &call = calls_[i], &before = calls_[i - period], *earliest = i >= 2 * period ? &before - period : nullptr;
+        const Call &call = calls_[i], &before = calls_[i - period],
+                   *earliest = i >= 2 * period ? &before - period : nullptr;
         if (call.site != before.site || call.result != before.result ||
             call.count - before.count != calls_[period].count - calls_[0].count)
             return false;
         for (uint32_t k = 0; k < call.words(); ++k) {
             const uint64_t now = words_[call.first + k], then = words_[before.first + k];
-            const auto is_global = [&] { return reinterpret_cast<const Operand&>(words_[call.first + k]).memory == Memory::GM; };
+            const auto is_global = [&] {
+                return reinterpret_cast<const Operand&>(words_[call.first + k]).memory == Memory::GM;
+            };
             const uint64_t moving = k >= call.operand_words ? (call.answers && k + 1 == call.words() ? ~0ull : 0)
                                     : k % 2                 ? LEASE_BITS
                                     : is_global()           ? ~0ull
@@ -121,7 +133,8 @@ bool Loop::find_period() {
     // The scalar unit waits for a full queue once in so many of its instructions, and that must come round too.
     int64_t times = 1;
     for (int pipe = PIPE_S + 1; pipe < PIPE_COUNT && core_.record; ++pipe)
-        times = std::max<int64_t>(times, QUEUE_STEP / std::gcd(QUEUE_STEP, std::ranges::count(last, pipe, &Call::pipe)));
+        times =
+            std::max<int64_t>(times, QUEUE_STEP / std::gcd(QUEUE_STEP, std::ranges::count(last, pipe, &Call::pipe)));
     std::vector<Call> calls;
     std::vector<uint64_t> words;
     const uint64_t count_step = calls_[period].count - calls_[0].count;

@@ -15,6 +15,9 @@
 
 namespace ascsim {
 
+// For tests: no loop is taken as a run, and no access of a thread waits in a log.
+inline const bool takes_every_call = std::getenv("ASCSIM_EVERY_CALL");
+
 class Loop {
 public:
     static inline int64_t periods_skipped = 0; // in all launches
@@ -24,9 +27,10 @@ public:
     static int64_t issue(Core& core, Op op, uint32_t site, const Operand* operands, int64_t* params) {
         if (core.loop) return core.loop->take(op, site, operands, params);
         core.calls_in_a_row = OPS[int(op)].is_steady ? core.calls_in_a_row + 1 : 0;
+        const int64_t result = ascsim::issue(core, op, site, operands, params);
         if (core.calls_in_a_row == core.launch.calls_before_a_loop) [[unlikely]]
             begin(core);
-        return ascsim::issue(core, op, site, operands, params);
+        return result;
     }
     // Once the core no longer has the loop.
     void catch_up();

@@ -1,6 +1,29 @@
 #include "cores/launch.h"
 
 namespace ascsim {
+namespace {
+
+void add_to_footprint(Core& core, Allocation& allocation, const OpenLine::Use& use, Address start, Spans spans) {
+    for (const Span& span : core.launch.plan.closure_size ? spans : Spans())
+        allocation.footprints[use.flags & WRITES ? WRITE : READ].add({int64_t(start) + span.offset, span.length},
+                                                                     use.site);
+}
+
+void add_to_history(Core& core, const OpenLine& line, const OpenLine::Use& use, Spans spans) {
+    const Access access{line.seq, use.site, core.id, PIPE_S, use.flags};
+    Allocation& allocation = *line.allocation;
+    allocation.log.is_open() ? allocation.log.add(core.device.history, access, line.start, spans, allocation.size())
+                             : core.device.history.add(access, line.start, spans, nullptr, nullptr);
+}
+
+bool is_used_whole(const OpenLine& line) { return line.cached && line.use_count == 1 && line.uses[0].latest == ~0ull; }
+
+bool goes_on(const OpenLine& line, const OpenLine& next) {
+    return is_used_whole(next) && next.start == line.start + OpenLine::SIZE && next.seq == line.seq &&
+           next.uses[0].site == line.uses[0].site && next.uses[0].flags == line.uses[0].flags;
+}
+
+} // namespace
 
 LineSpans::LineSpans(uint64_t bytes) {
     while (bytes) {
@@ -16,7 +39,8 @@ OpenLine::Use& OpenLine::add_use(Core& core, uint32_t site, uint8_t flags) {
 }
 
 // Stores go first: a load that is still among the latest came after them.
-void OpenLine::enter_uses(Core& core) {
+void OpenLine::enter_uses(Core& core, bool are_entered) {
+    end_quiet_loads();
     const std::span entered(uses, std::exchange(use_count, 0));
     for (const bool writes : {true, false}) {
         for (const Use& use : entered) {
@@ -27,17 +51,31 @@ void OpenLine::enter_uses(Core& core) {
             if (!cached) continue;
             (writes ? cached->dirty : cached->loaded) |= use.bytes;
             if (writes) cached->store_site = store_site, cached->store_time = seq;
-            if (const LineSpans all(use.bytes); core.launch.plan.closure_size)
-                for (const Span& span : all.spans())
-                    allocation->footprints[writes ? WRITE : READ].add({int64_t(start) + span.offset, span.length},
-                                                                      use.site);
-            const Access access{seq, use.site, core.id, PIPE_S, use.flags};
-            const LineSpans latest(use.latest);
-            allocation->log.is_open()
-                ? allocation->log.add(core.device.history, access, start, latest.spans(), allocation->size())
-                : core.device.history.add(access, start, latest.spans(), nullptr, nullptr);
+            if (are_entered) continue;
+            add_to_footprint(core, *allocation, use, start, LineSpans(use.bytes).spans());
+            add_to_history(core, *this, use, LineSpans(use.latest).spans());
         }
     }
+}
+
+void OpenLine::end_quiet_loads() {
+    if (!quiet_use) return;
+    const uint64_t loaded = std::exchange(open_lines.quiet.lines[QuietLoads::place_of(start)], {}).loaded;
+    quiet_use->bytes |= loaded, quiet_use->latest |= loaded, quiet_use = nullptr;
+}
+
+// Beside another site, it may only load again what it was the last to load.
+void OpenLines::allow_quiet_loads(OpenLine& line, OpenLine::Use& use) {
+    line.quiet_use = &use;
+    quiet.lines[QuietLoads::place_of(line.start)] = {line.start + use.caller, quiet.stamp,
+                                                     line.use_count == 1 ? line.allowed[0] : use.latest};
+    quiet.left = granted_ = Core::LONGEST_TURN - 1 - core->small_reads % Core::LONGEST_TURN;
+}
+
+void OpenLines::take_count() {
+    const uint64_t loads = std::exchange(granted_, quiet.left) - quiet.left;
+    core->small_reads += loads, core->inputs += std::exchange(quiet.inputs, 0);
+    if (core->record) core->untimed_accesses += loads;
 }
 
 OpenLine& OpenLines::open(Core& core, Address start, Allocation* allocation, CacheLine* cached) {
@@ -55,12 +93,26 @@ void OpenLines::close(Core& core, Address low, Address high) {
         if (OpenLine& line = place_of(address); count_ && address - line.start < OpenLine::SIZE) line.close(core);
 }
 
+// Lines in a row that one site has used from end to end are entered together.
 void OpenLines::close_all(Core& core) {
-    for (OpenLine* line : std::span(listed_, std::exchange(count_, 0))) line->close(core), line->is_listed = false;
+    const std::span lines(listed_, std::exchange(count_, 0));
+    std::ranges::for_each(lines, &OpenLine::end_quiet_loads), std::ranges::sort(lines, {}, &OpenLine::start);
+    for (size_t first = 0, end; first < lines.size(); first = end) {
+        const OpenLine& line = *lines[first];
+        for (end = first + 1; end < lines.size() && is_used_whole(line) && goes_on(*lines[end - 1], *lines[end]);)
+            ++end;
+        const Span whole{0, int64_t((end - first) * OpenLine::SIZE)};
+        if (end > first + 1)
+            add_to_footprint(core, *line.allocation, line.uses[0], line.start, {&whole, 1}),
+                add_to_history(core, line, line.uses[0], {&whole, 1});
+        for (OpenLine* each : lines.subspan(first, end - first))
+            each->enter_uses(core, end > first + 1), each->close(core), each->is_listed = false;
+    }
 }
 
 void OpenLines::abandon() {
     for (OpenLine* line : std::span(listed_, std::exchange(count_, 0))) *line = {};
+    renew(), granted_ = quiet.left = quiet.inputs = 0;
 }
 
 } // namespace ascsim

@@ -3,6 +3,9 @@
 // A line is opened by an access that has passed them all, for those bytes at which the same would hold. Nothing can
 // change that until the core makes another kind of call, or lets another core run. The accesses are then entered in
 // the history together, each under its own site.
+//
+// The site that has last loaded from an open line goes on doing so in compiled code, through QuietLoads. The engine
+// takes over what it has done before it does anything else with that line, or with the core's counts.
 #pragma once
 #include "memory/global_memory.h"
 
@@ -27,20 +30,30 @@ struct OpenLine {
     uint64_t allowed[2]; // to loads, and to stores
     Allocation* allocation;
     uint32_t use_count, timed_at;
+    Use* quiet_use; // that QuietLoads has
     Use uses[10];
     CacheLine* cached; // null without checks
     uint32_t seq, store_site;
     bool is_listed;
 
     Use& add_use(Core& core, uint32_t site, uint8_t flags);
-    void enter_uses(Core& core);
+    // With `are_entered`, the footprint and the history have them already.
+    void enter_uses(Core& core, bool are_entered = false);
+    void end_quiet_loads();
     void close(Core& core) { enter_uses(core), allowed[0] = allowed[1] = 0; }
 };
 
 class OpenLines {
 public:
     // Any line may be in this place.
-    OpenLine& place_of(Address address) { return lines_[address / OpenLine::SIZE * 0x9E3779B97F4A7C15 >> (64 - BITS)]; }
+    OpenLine& place_of(Address address) { return lines_[QuietLoads::place_of(address)]; }
+    // After a load of this use.
+    void allow_quiet_loads(OpenLine& line, OpenLine::Use& use);
+    void count_quiet_loads() {
+        if (quiet.left != granted_) take_count();
+    }
+    // The next load from each line then comes to the engine.
+    void renew() { ++quiet.stamp; }
     // Nothing is allowed in it yet.
     OpenLine& open(Core& core, Address start, Allocation* allocation, CacheLine* cached);
     void close(Core& core, Address low, Address high);
@@ -49,9 +62,13 @@ public:
     void abandon();
 
     Core* core; // whose they are
+    QuietLoads quiet;
 
 private:
-    static constexpr int BITS = 13;
+    static constexpr int BITS = QuietLoads::BITS;
+    void take_count();
+
+    uint64_t granted_;
     OpenLine lines_[1 << BITS];
     OpenLine* listed_[1 << BITS];
     int count_;
@@ -59,10 +76,7 @@ private:
 inline OpenLines open_lines;
 
 // Stands for the place in compiled code that has called the header's function or the hook, which has called the engine.
-inline uintptr_t caller_of(void* frame) {
-    const uintptr_t* const outer = *static_cast<uintptr_t**>(frame);
-    return outer[1] ^ uintptr_t(outer) << 20;
-}
+inline uintptr_t caller_of(void* frame) { return QuietLoads::caller_of(*static_cast<void**>(frame)); }
 
 // A span for each run of a line's bytes.
 class LineSpans {

@@ -136,9 +136,10 @@ void apply_mask(Core& core, uint32_t site, int64_t* params, int lane_bits);
 int checked_event_id(Step& step, int64_t id);
 
 // What every load through an open line does.
-inline void count_load(Core& core, OpenLine& line, Address address, uint64_t size) {
+inline void count_load(Core& core, OpenLine& line, OpenLine::Use& use, Address address, uint64_t size) {
     ++core.small_reads, core.note_input(address, size), line.allocation->was_read_last = true;
     core.time_open_access(line, size);
+    if (use.caller) open_lines.allow_quiet_loads(line, use);
 }
 
 // A load of up to 8 bytes from an open line, by a caller that has loaded from that line before.
@@ -146,6 +147,7 @@ inline bool load_again(Address address, uint64_t size, uintptr_t caller) {
     OpenLine& line = open_lines.place_of(address);
     const uint64_t offset = address - line.start, bytes = ((1ull << size) - 1) << offset % OpenLine::SIZE;
     if (offset > OpenLine::SIZE - size) return false;
+    line.end_quiet_loads(), open_lines.count_quiet_loads();
     const std::span uses(line.uses, line.use_count);
     for (OpenLine::Use& use : uses) {
         if (use.caller != caller) continue;
@@ -156,7 +158,7 @@ inline bool load_again(Address address, uint64_t size, uintptr_t caller) {
             for (OpenLine::Use& other : uses) other.latest &= other.flags & WRITES ? ~0ull : ~bytes;
             use.bytes |= bytes, use.latest |= bytes;
         }
-        return count_load(core, line, address, size), true;
+        return count_load(core, line, use, address, size), true;
     }
     return false;
 }

@@ -19,7 +19,7 @@ Watch& watch() {
     return current;
 }
 
-void watch_a_kernel() { watch().pinned.size = 0, watch().watched = {0, ~0ull}; }
+void watch_a_kernel() { watch().pinned.size = 0, watch().watched = {0, ~0ull}, watch().loads = &open_lines.quiet; }
 void watch_the_host() { watch() = of_the_host(); }
 
 // The host's statics lie among the kernel's. An argument that points at one tells it apart.

@@ -77,7 +77,12 @@ void set_defined(Address address, int64_t size, bool defined) {
 void copy_bytes(Address dst, Address src, int64_t size) {
     std::memmove(at(dst), at(src), size);
     if ((dst | src | size) % 8 == 0) {
-        std::memmove(arena.defined + (dst - arena.base) / 8, arena.defined + (src - arena.base) / 8, size / 8);
+        uint8_t *const to = arena.defined + (dst - arena.base) / 8, *const from =
+                                                                        arena.defined + (src - arena.base) / 8;
+        std::memmove(to, from, size / 8);
+        // The next tile's bits are too few for the host to foresee.
+        for (int64_t ahead = 0; ahead < std::min<int64_t>(size / 8, 2048); ahead += 64)
+            __builtin_prefetch(to + size / 8 + ahead + 64, 1), __builtin_prefetch(from + size / 8 + ahead + 64);
     } else if (all_defined(src, size)) {
         set_defined(dst, size, true);
     } else {

@@ -110,6 +110,7 @@ Entry& CoreRecord::append(int pipe, const Counts& known, uint32_t site) {
     Lane& lane = lanes[slot_of(pipe)];
     // Cores mostly do alike, and growing a long record by doubling takes longer than filling it.
     size_t& longest = recording_.longest[is_cube][slot_of(pipe)];
+    if (!lengths_[pipe]) lane.entries.reserve(std::min(longest, LONG_RECORD));
     if (lengths_[pipe] == LONG_RECORD) lane.entries.reserve(longest + longest / 64);
     Entry& entry = lane.entries.emplace_back();
     entry.site = site, entry.issued = scalar_cycles;
@@ -146,7 +147,7 @@ void CoreRecord::add_call(Op op, uint32_t site) {
     const Pricing& pricing = recording_.pricing;
     scalar_cycles += pricing.costs[int(op)].call;
     if (recording_.graph || (site < called_sites_.size() && called_sites_[site])) return;
-    if (site >= called_sites_.size()) called_sites_.resize(2 * site + 1);
+    if (site >= called_sites_.size()) called_sites_.resize(2 * site + 512);
     called_sites_[site] = true, scalar_cycles += pricing.rates.fetch_cycles;
 }
 
@@ -242,7 +243,7 @@ void CoreRecord::close() {
     take_count();
     lanes[0].entries.back().cycles = scalar_cycles;
     for (Lane& lane : lanes)
-        if (lane.entries.capacity() > lane.entries.size() + lane.entries.size() / 16) lane.entries.shrink_to_fit();
+        if (lane.entries.capacity() > lane.entries.size() + lane.entries.size() / 16 + 4) lane.entries.shrink_to_fit();
     cached_lines_ = std::vector<CachedLine>(), called_sites_ = std::vector<bool>();
 }
 
@@ -293,7 +294,8 @@ void Recording::write_out_repeats() {
             for (const Repeat& repeat : lane.repeats) size += repeat.length * repeat.times;
             lane.entries.reserve(size);
             for (const auto [place, length, times] : std::exchange(lane.repeats, {})) {
-                lane.entries.insert(lane.entries.end(), kept.begin() + std::exchange(done, place), kept.begin() + place);
+                lane.entries.insert(lane.entries.end(), kept.begin() + std::exchange(done, place),
+                                    kept.begin() + place);
                 for (int64_t time = 1; time <= times; ++time)
                     for (uint32_t i = place - length; i < place; ++i)
                         lane.entries.emplace_back(kept[i]).transfer.offset +=

@@ -70,7 +70,8 @@ struct Post {
 // A full queue is let run down by this much at a time, so that it takes few entries.
 constexpr uint32_t QUEUE_STEP = 8;
 
-// The `length` entries before `place` come so many more times. Each time, a copy's offset moves as it did the last time.
+// The `length` entries before `place` come so many more times. Each time, a copy's offset moves as it did the last
+// time.
 struct Repeat {
     uint32_t place, length;
     int64_t times;
@@ -215,8 +216,10 @@ struct Recording {
 
 template <class Fixed, class Total> void CoreRecord::visit_state(Fixed fixed, Total total) {
     fixed(std::bit_cast<uint64_t>(scalar_cycles), count() - counted_, lanes[0].entries.back().transfer.flags);
-    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe) fixed(lengths_[pipe] - lanes[0].recorded[pipe]), total(lengths_[pipe]);
-    for (Lane& lane : lanes) fixed(lane.large_advances.size()), total(lane.busy), std::ranges::for_each(lane.recorded, total);
+    for (int pipe = 0; pipe < PIPE_COUNT; ++pipe)
+        fixed(lengths_[pipe] - lanes[0].recorded[pipe]), total(lengths_[pipe]);
+    for (Lane& lane : lanes)
+        fixed(lane.large_advances.size()), total(lane.busy), std::ranges::for_each(lane.recorded, total);
     total(counted_), total(recording_.entries), total(vector_operations), total(CoreWork::repeats);
 }
 

@@ -148,6 +148,7 @@ template <bool writes> ASCSIM_INLINE bool use_open_line(Core& core, Op op, Addre
     OpenLine& line = open_lines.place_of(address);
     const uint64_t offset = address - line.start;
     if (offset >= LINE || size - 1 >= 32 || offset + size > LINE) return false;
+    line.end_quiet_loads(), open_lines.count_quiet_loads();
     const uint64_t bytes = ((1ull << size) - 1) << offset;
     if (bytes & ~line.allowed[writes] || (!writes && core.is_at_end_of_turn())) return false;
 
@@ -159,10 +160,11 @@ template <bool writes> ASCSIM_INLINE bool use_open_line(Core& core, Op op, Addre
     }
     if (!own) own = &line.add_use(core, site, flags_of(core, route, writes));
     own->bytes |= bytes, own->latest |= bytes, own->caller = caller;
-    if (!writes) return count_load(core, line, address, size), true;
+    if (!writes) return count_load(core, line, *own, address, size), true;
     set_defined_bits(address, size, ~0ull), line.allowed[0] |= bytes, line.store_site = site;
     ++core.launch.global_version, core.progress += std::exchange(core.last_written, address) != address;
-    line.allocation->was_read_last = false, core.time_open_access(line, size);
+    if (std::exchange(line.allocation->was_read_last, false)) open_lines.renew();
+    core.time_open_access(line, size);
     return true;
 }
 
@@ -183,7 +185,7 @@ Address access(Step& step, int64_t size, bool writes, Route route) {
     core.current_site = step.site;
     if (core.record && is_global)
         route == Route::BYPASS ? core.record->add_cycles(core.device.pricing.rates.read_latency)
-                               : core.record->add_global_access(tensor.address, size);
+                               : core.time_global_access(tensor.address, size);
     if (route != Route::TENSOR || core.info.calls_not_inlined) step.access_flags |= UNSEEN;
     // The compiler's wait for a buffer's writer never ends while that pipe is held.
     for (int pipe = 0; core.held_pipes >> pipe && tensor.buffer && route == Route::TENSOR && step.is_auto_synced();
@@ -270,7 +272,8 @@ Address element_address(Core& core, Op op, const Operand& element, int64_t size,
                         void* frame) {
     const bool is_global = element.memory == Memory::GM;
     core.close_ub_windows();
-    if (is_global) open_lines.close(core, element.address, element.address + size), core.conflicts.clear();
+    if (is_global)
+        open_lines.close(core, element.address, element.address + size), core.conflicts.clear(), open_lines.renew();
     Tensor tensor = resolve(core, element);
     Step step(core, op, sites.capture(int(op), frame, core.stack_top), PIPE_S, &tensor, core.registers);
     const Address address = access(step, size, writes, route);

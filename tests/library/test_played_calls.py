@@ -85,3 +85,60 @@ def test_a_loop_works_its_call_out_only_at_first(monkeypatch, insert_sync):
         kernel[1](x)
     assert report.findings == [] and 1 <= len(worked_out) <= 3
     np.testing.assert_allclose(x, expected, rtol=1e-5)
+
+
+SCALED = """
+__global__ __vector__ void rows(__gm__ half* x, __gm__ int8_t* y) {
+    GlobalTensor<half> xGm;
+    GlobalTensor<int8_t> yGm;
+    xGm.SetGlobalBuffer(x), yGm.SetGlobalBuffer(y);
+    TPipe pipe;
+    TBuf<> source, target;
+    pipe.InitBuffer(source, 128), pipe.InitBuffer(target, 64);
+    for (int row = 0; row < 40; ++row) {
+        DataCopy(source.Get<half>(), xGm, 64), PipeBarrier<PIPE_ALL>();
+        ClampMax(source.Get<half>(), source.Get<half>(), half(row + 5.5f), 64), PipeBarrier<PIPE_ALL>();
+        AscendQuant(target.Get<int8_t>(), source.Get<half>(), 0.03f * row, row - 20.0f, 64), PipeBarrier<PIPE_ALL>();
+        DataCopy(yGm[row * 64], target.Get<int8_t>(), 64), PipeBarrier<PIPE_ALL>();
+    }
+}
+
+int main() {
+    harness::Device device;
+    std::vector<half> values(64);
+    for (int i = 0; i < 64; ++i) values[i] = i;
+    harness::Buffer<half> x(values);
+    harness::Buffer<int8_t> y(40 * 64);
+    rows<<<1, 0, device.stream>>>(x.Data(), y.Data());
+    device.Wait();
+    for (const int value : y.Download()) printf("%d ", value);
+}
+"""
+
+
+def test_a_played_call_takes_new_scalars(workspace):
+    outcome, row = workspace.program(SCALED), np.arange(40, dtype=np.float32)[:, None]
+    clamped = np.minimum(np.arange(64), row + 5.5).astype(np.float16)
+    expected = np.rint(clamped * (np.float32(0.03) * row).astype(np.float16) + (row - 20).astype(np.float16))
+    assert outcome.kinds == []
+    np.testing.assert_array_equal(np.array(outcome.out.split(), int).reshape(40, 64), expected)
+
+
+def test_new_scalars_need_no_new_script(monkeypatch):
+    @asc.jit
+    def kernel(x: asc.GlobalAddress):
+        pipe, source, target = asc.TPipe(), asc.TBuf(), asc.TBuf()
+        pipe.init_buffer(source, 1248)
+        pipe.init_buffer(target, 1248)
+        a, b = source.get(asc.float16), target.get(asc.float16)
+        asc.duplicate(a, 1, 624)
+        asc.duplicate(b, 0, 624)
+        for row in range(20):
+            asc.adv.axpy(b, a, row.cast(asc.float32) / 4, 624)
+        asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.data_copy(asc.GlobalTensor(x), b, 624)
+
+    worked_out, real = [], tiles.with_own_mask
+    monkeypatch.setattr(tiles, "with_own_mask", lambda work: worked_out.append(1) or real(work))
+    kernel[1](x := np.zeros(624, np.float16))
+    assert len(worked_out) == 1 and (x == sum(range(20)) / 4).all()

@@ -141,6 +141,7 @@ void take_cube_ids(Step& step) {
 
 bool run_open_pipe(Step& step, const open_pipe_params&) {
     Buffers& buffers = step.core.buffers;
+    buffers.all.reserve(7), buffers.queues.reserve(8), buffers.live_queues.reserve(8);
     if (!buffers.live_pipes.empty())
         step.report("queue.second_pipe", -1, {}, buffers.pools[buffers.live_pipes.back()].pipe_site);
     const auto is_spare = [](const Pool& pool) { return pool.pipe_site && !pool.is_live; };

@@ -130,7 +130,7 @@ void Step::deliver(int64_t offset, Address source, int64_t size, int operand) {
         }
     }
     is_atomic ? deliver_atomically(registers, target, source, size) : copy_bytes(target, source, size);
-    if (!dst.allocation || !core.chip.check || all_defined(target, size)) return;
+    if (!dst.allocation || !core.chip.check || all_defined(is_atomic ? target : source, size)) return;
     const uint32_t defined = size == 32 && !is_atomic && moves_whole_blocks(info) ? defined_bits(target, 32) : 0;
     dst.allocation->taint(target, size, site, defined && !(defined & (defined + 1)));
 }

@@ -36,7 +36,7 @@ bool VectorFunction::begin(Core& core, void* frame, void (*run)(const void*), co
         return defer(core, site(), run, closure, size), false;
     // Its tables are large, and a thread runs one core at a time.
     thread_local VectorFunction& function = *new VectorFunction;
-    function.core = &core, function.depth = 1;
+    function.core = &core, function.stack_top = core.stack_top, function.depth = 1;
     function.streams.begin(core), function.transfers.begin(core), function.block.is_running = false;
     function.costs.begin(core), function.site = core.record ? site() : 0;
     core.function = &function, ++core.instructions;
@@ -47,7 +47,7 @@ void VectorFunction::end(Core& core) {
     VectorFunction& function = *core.function;
     if (--function.depth) return;
     function.transfers.end(), function.costs.charge(function.site), function.streams.flush();
-    core.function = nullptr;
+    core.function = on_registers = nullptr;
 }
 
 void VectorFunction::access(Address address, int64_t size, uint8_t flags, void* frame) {
@@ -62,7 +62,7 @@ void VectorFunction::access(Address address, int64_t size, uint8_t flags, void* 
     transfers.scalar_access(stream, address, size), streams.use_values(stream, address, size);
 }
 
-void Core::close_thread_log() { function->block.close_log(); }
+void Core::close_thread_log() { VectorFunction::on_registers = nullptr, function->block.close_log(); }
 
 void scalar_atomic(Core& core, Address address, int64_t size, void* frame) {
     core.close_windows();

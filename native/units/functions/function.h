@@ -13,7 +13,11 @@ struct VectorFunction {
     // A load or a store of the program's own.
     void access(Address address, int64_t size, uint8_t flags, void* frame);
 
+    // The one that has last used registers, until it ends or its core does anything else.
+    static inline std::atomic<VectorFunction*> on_registers;
+
     Core* core;
+    std::atomic<uintptr_t> stack_top;
     int depth; // one function may call another
     uint32_t site;
     Costs costs;

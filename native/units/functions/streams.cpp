@@ -17,18 +17,9 @@ void Streams::begin(Core& core) {
     by_site_.clear(), by_page_.clear(), touches_.clear(), old_pages_.clear();
 }
 
-Stream& Streams::at_site(void* frame, uint8_t flags, bool is_scalar) {
-    // The innermost frames tell sites apart at a fraction of the whole walk's cost. They are a hook's or a header's,
-    // the program's, and its caller's.
-    const auto* link = static_cast<const uintptr_t*>(frame);
-    uint64_t key = flags + uintptr_t(frame);
-    for (int depth = 0; depth < 3; ++depth, link = reinterpret_cast<const uintptr_t*>(link[0])) {
-        key = (key + link[1]) * 0x9E3779B97F4A7C15;
-        if (link[0] <= uintptr_t(link) || link[0] + 16 > core_->stack_top) break;
-    }
+Stream& Streams::at_new_site(void* frame, uint8_t flags, bool is_scalar, uint64_t key) {
     // Two places, or two sites of one loop that fell on the same would drive each other out at every access.
     Known &known = recent_[key >> 58], &older = recent_[key >> 58 ^ 1];
-    if (known.key == key) return *known.stream;
     if (older.key == key) return *older.stream;
     if (known.key) older = known;
 
@@ -36,7 +27,8 @@ Stream& Streams::at_site(void* frame, uint8_t flags, bool is_scalar) {
     uint32_t& place = by_site_[(uint64_t(site) << 9 | is_scalar << 8 | flags) + 1];
     if (!place) {
         if (stream_count_ > UINT16_MAX) core_->fail("unsupported.sites", site);
-        if (stream_count_ == streams_.size()) streams_.push_back(std::make_unique<Stream>()), touches_of_.emplace_back();
+        if (stream_count_ == streams_.size())
+            streams_.push_back(std::make_unique<Stream>()), touches_of_.emplace_back();
         touches_of_[stream_count_].clear();
         *streams_[stream_count_] = {site, uint16_t(stream_count_), flags, is_scalar};
         place = ++stream_count_;
@@ -165,7 +157,8 @@ void Streams::flush(Stream& stream, std::span<const uint32_t> touches) {
     Address origin = place.high = 0;
     size_t first = 0, current = 0;
     const auto declare_spans = [&] {
-        if (!spans_.empty()) declare(place, spans_, touches.subspan(first, std::min(current + 1, touches.size()) - first));
+        if (!spans_.empty())
+            declare(place, spans_, touches.subspan(first, std::min(current + 1, touches.size()) - first));
         spans_.clear();
     };
     const auto add = [&](Address start, Address end) {

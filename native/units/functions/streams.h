@@ -51,7 +51,19 @@ class Streams {
 public:
     void begin(Core& core);
     // `frame` is that of the engine's entry.
-    Stream& at_site(void* frame, uint8_t flags, bool is_scalar);
+    __attribute__((always_inline)) Stream& at_site(void* frame, uint8_t flags, bool is_scalar) {
+        // The innermost frames tell sites apart at a fraction of the whole walk's cost. They are a hook's or a
+        // header's, the program's, and its caller's.
+        const auto* link = static_cast<const uintptr_t*>(frame);
+        uint64_t key = flags + uintptr_t(frame);
+#pragma GCC unroll 3
+        for (int depth = 0; depth < 3; ++depth, link = reinterpret_cast<const uintptr_t*>(link[0])) {
+            key = (key + link[1]) * 0x9E3779B97F4A7C15;
+            if (link[0] <= uintptr_t(link) || link[0] + 16 > core_->stack_top) break;
+        }
+        const Known& known = recent_[key >> 58];
+        return known.key == key ? *known.stream : at_new_site(frame, flags, is_scalar, key);
+    }
     Stream& operator[](int index) { return *streams_[index]; }
 
     // Moves a stream to the buffer or allocation that holds an address.
@@ -74,7 +86,8 @@ public:
     // Whether touching these bytes may make a copy of what their pages hold.
     bool keeps_old_bytes(const Stream& stream, Address address, int64_t size) const {
         return stream.allocation && stream.flags == WRITES &&
-               std::any_of(&arena.page(address), &arena.page(address + size - 1) + 1, [](PageHistory lists) { return lists.writes; });
+               std::any_of(&arena.page(address), &arena.page(address + size - 1) + 1,
+                           [](PageHistory lists) { return lists.writes; });
     }
     // A scalar store defines its bytes, and a load needs them defined.
     void use_values(const Stream& stream, Address address, int64_t size) {
@@ -102,6 +115,7 @@ private:
         Stream* stream;
     };
 
+    Stream& at_new_site(void* frame, uint8_t flags, bool is_scalar, uint64_t key);
     bool check_bounds_anew(Stream& stream, Address address, int64_t size, Address before);
     // A thread that strides through memory comes back to the pages of the one before.
     void turn_page(Stream& stream, Address page) {

@@ -16,6 +16,37 @@ std::partial_ordering order_of(uint64_t a, uint64_t b, DType dtype) {
     return is_signed(dtype) ? extended(a, dtype) <=> extended(b, dtype) : a <=> b;
 }
 
+Modes lane_modes(const Registers& registers, const RegisterCall& call) {
+    Modes modes = arithmetic_modes(registers);
+    return modes.keeps_subnormals = call.option, modes.rounding = RoundMode(call.option), modes;
+}
+
+// With every lane on and every source defined, there is nothing to blend, and so nothing to copy.
+bool compute_in_place(const Registers& registers, Transfers& transfers, const RegisterCall& call) {
+    const LaneOpInfo& info = info_of(LaneOp(call.mode));
+    const DType dtype = call.dst.dtype;
+    const MaskRegister& mask = call.mask ? *call.mask : EVERY_LANE;
+    VectorRegister& dst = *registers_of(call.dst.place);
+    const VectorRegister* const sources[] = {info.reads_dst ? &dst : nullptr,
+                                             info.sources ? registers_of(call.a.place) : nullptr,
+                                             registers_of(call.b.place)};
+    const auto is_known = [](const VectorRegister* source) { return !source || is_defined(*source); };
+    if (call.dst.is_pair || !is_full(mask, size_of(dtype)) || !is_known(sources[0]) || !is_known(sources[1]) ||
+        !is_known(sources[2]))
+        return false;
+    uint64_t newest = mask.newest_load;
+#pragma GCC unroll 3
+    for (const VectorRegister* source : sources)
+        if (source) newest = std::max(newest, transfers.use(*source, REGISTER_BYTES));
+    alignas(64) uint8_t scalars[REGISTER_BYTES];
+    if (!sources[2]) repeat_element(scalars, call.scalar, size_of(dtype), REGISTER_BYTES);
+    const uint8_t* const b = sources[2] ? sources[2]->bytes : scalars;
+    compute_lanes(LaneOp(call.mode), dtype, dtype, dst.bytes, sources[1] ? sources[1]->bytes : b, b,
+                  8 * REGISTER_BYTES >> std::countr_zero(unsigned(bits_of(dtype))), lane_modes(registers, call));
+    std::ranges::fill(dst.undefined, 0), dst.newest_load = newest, dst.own_load = 0;
+    return true;
+}
+
 class Instruction {
 public:
     Instruction(Core& core, Transfers& transfers, const RegisterCall& call)
@@ -28,14 +59,12 @@ public:
         const LaneOpInfo& info = info_of(op);
         const DType dtype = call_.dst.dtype;
         const int size = size_of(dtype), length = REGISTER_BYTES << call_.dst.is_pair;
-        Modes modes = arithmetic_modes(registers_);
-        modes.keeps_subnormals = call_.option, modes.rounding = RoundMode(call_.option);
-        if (!call_.dst.is_pair && is_full(mask_, size) && lanes_in_place(op, info, size, modes)) return;
         Elements result = info.reads_dst ? masked(call_.dst) : blank(call_.dst);
         const Elements a = info.sources ? masked(call_.a) : blank(call_.dst);
         Elements b = call_.b.place ? masked(call_.b) : blank(call_.dst);
         if (!call_.b.place) repeat_element(b.bytes, call_.scalar, size, length);
-        compute_lanes(op, dtype, dtype, result.bytes, a.bytes, b.bytes, 8 * length / bits_of(dtype), modes);
+        compute_lanes(op, dtype, dtype, result.bytes, a.bytes, b.bytes, 8 * length / bits_of(dtype),
+                      lane_modes(registers_, call_));
         for (int word = 0; word < length / 64; ++word) {
             const uint64_t unknown = result.undefined[word] | a.undefined[word] | b.undefined[word];
             result.undefined[word] = info.is_bitwise ? unknown : any_in_lanes(unknown, size);
@@ -315,25 +344,6 @@ private:
     }
     bool is_active(const Elements& of, int lane) const { return bit_at(mask_.bits, of.mask_bit(lane)); }
 
-    // With every lane on and every source defined, there is nothing to blend, and so nothing to copy.
-    bool lanes_in_place(LaneOp op, const LaneOpInfo& info, int size, const Modes& modes) {
-        VectorRegister& dst = *registers_of(call_.dst.place);
-        const VectorRegister* const sources[] = {
-            info.reads_dst ? &dst : nullptr, info.sources ? registers_of(call_.a.place) : nullptr, registers_of(call_.b.place)};
-        for (const VectorRegister* source : sources)
-            if (source && !is_defined(*source)) return false;
-        for (const VectorRegister* source : sources)
-            if (source) newest_ = std::max(newest_, transfers_.use(*source, REGISTER_BYTES));
-        alignas(64) uint8_t scalars[REGISTER_BYTES];
-        if (!sources[2]) repeat_element(scalars, call_.scalar, size, REGISTER_BYTES);
-        const uint8_t* const b = sources[2] ? sources[2]->bytes : scalars;
-        const DType dtype = call_.dst.dtype;
-        compute_lanes(op, dtype, dtype, dst.bytes, sources[1] ? sources[1]->bytes : b, b,
-                      8 * REGISTER_BYTES >> std::countr_zero(unsigned(bits_of(dtype))), modes);
-        std::ranges::fill(dst.undefined, 0), dst.newest_load = newest_, dst.own_load = 0;
-        return true;
-    }
-
     // Lanes that are masked off come from `other`, from the destination if the call merges, or else are zero.
     void finish_masked(Elements& result, const Elements* other = nullptr) {
         if (is_full(mask_, result.mask_bit(1))) return result.store(call_.dst.place, newest_);
@@ -441,11 +451,8 @@ private:
     uint64_t newest_;
 };
 
-} // namespace
-
-void compute_on_registers(Core& core, Transfers& transfers, const RegisterCall& call, void* frame) {
+[[gnu::noinline]] void compute_lane_by_lane(Core& core, Transfers& transfers, const RegisterCall& call) {
     using enum RegisterOp;
-    if (call.op >= LOAD) return transfers.run(call, frame);
     Instruction instruction(core, transfers, call);
     const int size = call.option;
     switch (call.op) {
@@ -480,6 +487,13 @@ void compute_on_registers(Core& core, Transfers& transfers, const RegisterCall& 
     case MASK_UNPACK: return instruction.move_mask_bits([&](int i) { return i % 2 ? -1 : i / 2 + 128 * call.mode; });
     default: return;
     }
+}
+
+} // namespace
+
+void compute_on_registers(Core& core, Transfers& transfers, const RegisterCall& call) {
+    if (call.op != RegisterOp::LANES || !compute_in_place(core.registers, transfers, call))
+        compute_lane_by_lane(core, transfers, call);
 }
 
 } // namespace ascsim

@@ -13,7 +13,7 @@ Address& block_in_hand(const RegisterCall& call) { return *static_cast<Address*>
 void Transfers::begin(Core& core) {
     core_ = &core, base_ = core.base(Memory::UB), size_ = core.chip.memory_sizes[int(Memory::UB)];
     for (auto* uses : {&stores_, &loads_}) uses->resize(std::max<size_t>(uses->size(), size_ / 32 + 2));
-    first_ = number_, tails_.clear();
+    first_ = number_, tails_.clear(), stored_ = loaded_ = {};
     for (auto& row : fenced_) std::ranges::fill(row, number_);
 }
 
@@ -32,6 +32,17 @@ bool Transfers::is_unordered(const Use& earlier, uint32_t bytes, const Stream& s
     // One register keeps its own accesses in order, and so does the scalar unit.
     return earlier.number > first_ && earlier.bytes & bytes && earlier.holder != uint32_t(uintptr_t(holder)) &&
            earlier.number > fenced_[kind_of(streams_[earlier.stream])][kind_of(stream)];
+}
+
+inline void Transfers::note_whole(Use* latest, int blocks, Use use) {
+    using Words = uint64_t __attribute__((vector_size(16), aligned(8)));
+    const Words words = std::bit_cast<Words>(use);
+#pragma GCC unroll 8
+    for (int block = 0; block < blocks; ++block) reinterpret_cast<Words*>(latest)[block] = words;
+}
+
+inline bool Transfers::has_later(const Use* latest, int blocks, uint64_t number) {
+    return std::any_of(latest, latest + blocks, [=](const Use& use) { return use.number > number; });
 }
 
 void Transfers::note(Use& latest, const Use& use) {
@@ -67,16 +78,15 @@ uint64_t Transfers::fetch(Stream& stream, Address address, int length, const voi
     return open_load(stream, address, length, inside, holder, repeats);
 }
 
-inline uint64_t Transfers::open_load(Stream& stream, Address address, int length, int inside, const void* holder, bool repeats) {
+[[gnu::always_inline]] inline uint64_t Transfers::open_load(Stream& stream, Address address, int length, int inside,
+                                                            const void* holder, bool repeats) {
     Load& load = open_[++number_ % open_.size()];
     if (load.number > first_ && !load.recorded) record(load.number, REGISTER_BYTES);
     load = {number_, &stream, holder, address, length, inside, 0, repeats, INT32_MAX, 0};
-    if (last_store_ <= std::min(fenced_[VECTOR_STORE][kind_of(stream)], fenced_[SCALAR_STORE][kind_of(stream)]))
+    if (!stored_.meets(address, inside) ||
+        last_store_ <= std::min(fenced_[VECTOR_STORE][kind_of(stream)], fenced_[SCALAR_STORE][kind_of(stream)]) ||
+        !has_later(&stores_[block_of(address)], (address % 32 + inside + 31) / 32, first_))
         return number_;
-    bool was_stored = false;
-    for (const Use *store = &stores_[block_of(address)], *end = &stores_[block_of(address + inside + 31)]; store < end; ++store)
-        was_stored |= store->number > first_;
-    if (!was_stored) return number_;
     for_blocks(address, inside, [&](Address block, uint32_t bytes) {
         if (const Use& store = stores_[block_of(block)]; !load.early_site && is_unordered(store, bytes, stream, holder))
             load.early = block + std::countr_zero(store.bytes & bytes) - address,
@@ -88,6 +98,16 @@ inline uint64_t Transfers::open_load(Stream& stream, Address address, int length
 void Transfers::record(uint64_t number, int reach) {
     Load& load = open_[number % open_.size()];
     if (load.number != number || number <= first_) return;
+    if (reach != REGISTER_BYTES || load.length != REGISTER_BYTES || load.inside != REGISTER_BYTES || load.early_site ||
+        load.address % 32 || last_store_ > number)
+        return record_in_parts(load, reach);
+    if (std::exchange(load.recorded, REGISTER_BYTES) == REGISTER_BYTES) return;
+    streams_.touch_ub(*load.stream, load.address, REGISTER_BYTES), loaded_.add(load.address, REGISTER_BYTES);
+    note_whole(&loads_[block_of(load.address)], REGISTER_BYTES / 32, use_of(number, load.holder, ~0u, *load.stream));
+}
+
+[[gnu::noinline]] void Transfers::record_in_parts(Load& load, int reach) {
+    const uint64_t number = load.number;
     const int needed = std::min<int>(load.repeats ? reach : ceil_div(reach * load.length, REGISTER_BYTES), load.inside);
     if (needed <= load.recorded) return;
     Stream& stream = *load.stream;
@@ -97,9 +117,9 @@ void Transfers::record(uint64_t number, int reach) {
         streams_.report("vector.store_then_load", place, load.address + load.early, needed - load.early, {},
                         load.early_site);
     }
-    streams_.touch_ub(stream, load.address, load.recorded = needed);
+    streams_.touch_ub(stream, load.address, load.recorded = needed), loaded_.add(load.address, needed);
     if (last_store_ < number && (load.address | needed) % 32 == 0)
-        return void(std::fill_n(&loads_[block_of(load.address)], needed / 32, use_of(number, load.holder, ~0u, stream)));
+        return note_whole(&loads_[block_of(load.address)], needed / 32, use_of(number, load.holder, ~0u, stream));
     for_blocks(load.address, needed, [&](Address block, uint32_t bytes) {
         // A store that came in between has been judged without it.
         if (stores_[block_of(block)].number < number)
@@ -108,17 +128,17 @@ void Transfers::record(uint64_t number, int reach) {
 }
 
 // Does all that `put` would with whole blocks, unless there may be something to report.
-inline bool Transfers::put_blocks(Stream& stream, Address address, const uint8_t* values, int length, const uint64_t* undefined,
-                           Source source) {
+[[gnu::always_inline]] inline bool Transfers::put_blocks(Stream& stream, Address address, const uint8_t* values,
+                                                         int length, const uint64_t* undefined, Source source) {
     if (!stream.high && !stream.last_end) streams_.locate(stream, address);
     if (address % 32 || !stream.holds(address, length) || stream.allocation) return false;
     const size_t first = block_of(address);
     const uint64_t known = std::max(source.newest_load, first_);
-    bool is_in_doubt = false;
-    for (size_t block = first; block < first + length / 32; ++block)
-        is_in_doubt |= (loads_[block].number > known) | (stores_[block].number > known);
-    if (is_in_doubt) return false;
-    std::fill_n(&stores_[first], length / 32, use_of(last_store_ = ++number_, source.holder, ~0u, stream));
+    if ((loaded_.meets(address, length) && has_later(&loads_[first], length / 32, known)) ||
+        (stored_.meets(address, length) && has_later(&stores_[first], length / 32, known)))
+        return false;
+    note_whole(&stores_[first], length / 32, use_of(last_store_ = ++number_, source.holder, ~0u, stream));
+    stored_.add(address, length);
     stream.last_end = address + length, streams_.touch_ub(stream, address, length);
     std::memcpy(at(address), values, length);
     auto* const defined = reinterpret_cast<uint64_t*>(arena.defined + (address - arena.base) / 8);
@@ -143,7 +163,7 @@ void Transfers::put_block(Stream& stream, Address block, const uint8_t* values, 
         if (differs) report("vector.two_stores", store);
     }
     note(store, use_of(last_store_ = number_, source.holder, bytes, stream));
-    streams_.touch(stream, block, bytes);
+    streams_.touch(stream, block, bytes), stored_.add(block, 32);
     if (!values) return;
     if (bytes == ~0u) {
         std::memcpy(at(block), values, 32);
@@ -200,19 +220,29 @@ Transfers::Source Transfers::source_of(const RegisterOperand& operand, const Mas
     return source;
 }
 
+// Most loads and stores move one whole register as it is, inside their buffer.
+[[gnu::always_inline]] inline bool Transfers::load_whole(const RegisterCall& call, Stream& stream) {
+    const Address address = call.scalar;
+    if (call.dst.is_pair || address % 32 || !stream.holds(address, REGISTER_BYTES) || stream.allocation) return false;
+    VectorRegister& dst = *registers_of(call.dst.place);
+    std::memcpy(dst.bytes, at(address), REGISTER_BYTES);
+    const auto* const defined = reinterpret_cast<const uint64_t*>(arena.defined + (address - arena.base) / 8);
+    for (int word = 0; word < 4; ++word) dst.undefined[word] = ~defined[word];
+    dst.newest_load = dst.own_load = open_load(stream, address, REGISTER_BYTES, REGISTER_BYTES, &dst, false);
+    return true;
+}
+
+[[gnu::always_inline]] inline bool Transfers::store_whole(const RegisterCall& call, Stream& stream) {
+    if (call.a.is_pair || !is_full(*call.mask, call.option)) return false;
+    const VectorRegister& given = *registers_of(call.a.place);
+    const Source source{&given, std::max(call.mask->newest_load, use(given, REGISTER_BYTES))};
+    return put_blocks(stream, call.scalar, given.bytes, REGISTER_BYTES, given.undefined, source);
+}
+
 // `mode` is a Spread, and `option` the bytes of the elements that it moves.
 void Transfers::load(const RegisterCall& call, Stream& stream) {
     const Spread spread = Spread(call.mode);
     const Address address = call.scalar;
-    if (spread == Spread::PLAIN && call.op == RegisterOp::LOAD && !call.dst.is_pair && address % 32 == 0 &&
-        stream.holds(address, REGISTER_BYTES) && !stream.allocation) {
-        VectorRegister& dst = *registers_of(call.dst.place);
-        std::memcpy(dst.bytes, at(address), REGISTER_BYTES);
-        const auto* const defined = reinterpret_cast<const uint64_t*>(arena.defined + (address - arena.base) / 8);
-        for (int word = 0; word < 4; ++word) dst.undefined[word] = ~defined[word];
-        dst.newest_load = dst.own_load = open_load(stream, address, REGISTER_BYTES, REGISTER_BYTES, &dst, false);
-        return;
-    }
     const int size = call.option;
     const int length = call.dst.is_pair ? 512 : std::array{256, size, 32, 128, 512, 128, 64, 8 * size, 512}[call.mode];
     if (call.op == RegisterOp::LOAD) require_alignment(stream, address, std::min(32, length));
@@ -259,15 +289,13 @@ void Transfers::store(const RegisterCall& call, Stream& stream) {
     const Address address = call.scalar;
     Source source = source_of(call.a, mask, size);
     require_alignment(stream, address, spread == Spread::ONE ? size : 32);
-    if (const VectorRegister& given = *registers_of(call.a.place); !call.a.is_pair && is_full(mask, size)) {
-        if (spread == Spread::PLAIN && put_blocks(stream, address, given.bytes, REGISTER_BYTES, given.undefined, source))
-            return;
-        if ((spread == Spread::BY_TWO || spread == Spread::BY_FOUR) && is_defined(given)) {
-            const int step = spread == Spread::BY_TWO ? 2 : 4;
-            uint8_t packed[REGISTER_BYTES / 2];
-            copy_elements(packed, 1, given.bytes, step, size / step, REGISTER_BYTES / size);
-            if (put_blocks(stream, address, packed, REGISTER_BYTES / step, given.undefined, source)) return;
-        }
+    if (const VectorRegister& given = *registers_of(call.a.place);
+        (spread == Spread::BY_TWO || spread == Spread::BY_FOUR) && !call.a.is_pair && is_full(mask, size) &&
+        is_defined(given)) {
+        const int step = spread == Spread::BY_TWO ? 2 : 4;
+        uint8_t packed[REGISTER_BYTES / 2];
+        copy_elements(packed, 1, given.bytes, step, size / step, REGISTER_BYTES / size);
+        if (put_blocks(stream, address, packed, REGISTER_BYTES / step, given.undefined, source)) return;
     }
     uint64_t enabled[8] = {};
     if ((spread == Spread::PLAIN || spread == Spread::ONE) && !call.a.is_pair) {
@@ -448,6 +476,14 @@ void Transfers::end_stream(const void* state, bool is_lost) {
 }
 
 void Transfers::run(const RegisterCall& call, void* frame) {
+    if (Spread(call.mode) == Spread::PLAIN) {
+        if (call.op == RegisterOp::LOAD && load_whole(call, streams_.at_site(frame, 0, false))) return;
+        if (call.op == RegisterOp::STORE && store_whole(call, streams_.at_site(frame, WRITES, false))) return;
+    }
+    run_in_parts(call, frame);
+}
+
+[[gnu::noinline]] void Transfers::run_in_parts(const RegisterCall& call, void* frame) {
     using enum RegisterOp;
     const auto stream = [&](uint8_t flags) -> Stream& { return streams_.at_site(frame, flags, false); };
     switch (call.op) {

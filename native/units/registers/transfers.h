@@ -25,7 +25,7 @@ private:
     enum Kind { VECTOR_STORE, VECTOR_LOAD, SCALAR_STORE, SCALAR_LOAD, KINDS };
     // The latest load or store of a 32-byte block.
     struct Use {
-        uint64_t number : 48, stream : 16;
+        uint64_t stream : 16, number : 48;
         uint32_t holder, bytes; // its register, by the low bits of where that lies
     };
     struct Load {
@@ -38,6 +38,13 @@ private:
         // Its first byte that a store may not have reached, and that store.
         int early;
         uint32_t early_site;
+    };
+    // Around all of one function's loads, or its stores.
+    struct Extent {
+        Address low = ~0ull, high = 0;
+
+        void add(Address address, int length) { low = std::min(low, address), high = std::max(high, address + length); }
+        bool meets(Address address, int length) const { return address < high && low < address + length; }
     };
     // The last bytes of an unaligned stream, which wait for the rest of their block.
     struct Tail {
@@ -58,8 +65,10 @@ private:
     size_t block_of(Address address) const { return (address - base_) / 32; }
     bool is_unordered(const Use& earlier, uint32_t bytes, const Stream& stream, const void* holder);
     static Use use_of(uint64_t number, const void* holder, uint32_t bytes, const Stream& stream) {
-        return {number, stream.index, uint32_t(uintptr_t(holder)), bytes};
+        return {stream.index, number, uint32_t(uintptr_t(holder)), bytes};
     }
+    static void note_whole(Use* latest, int blocks, Use use);
+    static bool has_later(const Use* latest, int blocks, uint64_t number);
     void note(Use& latest, const Use& use);
     void require_alignment(Stream& stream, Address address, int alignment);
     void barrier(int source, int target);
@@ -76,6 +85,10 @@ private:
              const uint64_t* undefined, Source source);
     Source source_of(const RegisterOperand& operand, const MaskRegister& mask, int size);
 
+    bool load_whole(const RegisterCall& call, Stream& stream);
+    bool store_whole(const RegisterCall& call, Stream& stream);
+    void run_in_parts(const RegisterCall& call, void* frame);
+    void record_in_parts(Load& load, int reach);
     void load(const RegisterCall& call, Stream& stream);
     void store(const RegisterCall& call, Stream& stream);
     void gather(const RegisterCall& call, Stream& stream);
@@ -92,11 +105,12 @@ private:
     uint64_t number_ = 0, first_ = 0, last_store_ = 0;
     uint64_t fenced_[KINDS][KINDS]; // the last number that a barrier orders before all later ones of a kind
     std::vector<Use> stores_, loads_;
+    Extent stored_, loaded_;
     std::array<Load, 128> open_;
     std::vector<Tail> tails_;
 };
 
 // The instructions that touch no memory.
-void compute_on_registers(Core& core, Transfers& transfers, const RegisterCall& call, void* frame);
+void compute_on_registers(Core& core, Transfers& transfers, const RegisterCall& call);
 
 } // namespace ascsim

@@ -7,7 +7,8 @@ namespace ascsim {
 
 class Block {
 public:
-    Block(Streams& streams, Costs& costs) : streams_(streams), costs_(costs), shadow_(streams), log_(streams, shadow_, costs) {}
+    Block(Streams& streams, Costs& costs)
+        : streams_(streams), costs_(costs), shadow_(streams), log_(streams, shadow_, costs) {}
     void run(Core& core, const BlockCall& call, void* frame);
     bool is_running = false;
 

@@ -1,5 +1,6 @@
 #include "units/simt/log.h"
 
+#include "cores/loops.h"
 #include "cores/watch.h"
 #include "host/threads.h"
 
@@ -28,7 +29,8 @@ void AccessLog::close() {
 }
 
 bool AccessLog::add(Stream& stream, Address address, int64_t size) {
-    if (size > int64_t(ThreadLog::LARGEST) || stream.index >= MOST_STREAMS || address >> 48) return false;
+    if (size > int64_t(ThreadLog::LARGEST) || stream.index >= MOST_STREAMS || address >> 48 || takes_every_call)
+        return false;
     // Nothing in the log is of a stream that has no place yet.
     if (!stream.high && !stream.last_end) streams_.locate(stream, address);
     if (!stream.holds(address, size)) return false;
@@ -37,7 +39,7 @@ bool AccessLog::add(Stream& stream, Address address, int64_t size) {
     const uint64_t tag = std::bit_cast<uint64_t>(Logged{0, uint64_t(size), writes, stream.index});
     *shared_.next++ = address | tag;
     if (writes) std::memcpy(shared_.old, at(address), size), shared_.old += size;
-    if (const uint64_t caller = std::exchange(shared_.caller, 0); caller && shared_.stack.size)
+    if (const uint64_t caller = std::exchange(shared_.caller, 0); caller && watch().log)
         shared_.site_of(caller) = {caller, {stream.low, stream.high - stream.low - size + 1}, tag};
     const uint64_t depth = std::min<uint64_t>(host::thread_stack_size() / 2, 1 << 20);
     shared_.stack = {core_->stack_top - 16 - depth, depth}, watch().log = &shared_;
@@ -52,7 +54,9 @@ void AccessLog::judge(Stream& stream, int thread, Address address, int64_t size)
 }
 
 void AccessLog::seek(const uint64_t* entry) {
-    const auto swap = [this](Logged store) { std::swap_ranges(shared_.old, shared_.old + store.size, at(store.address)); };
+    const auto swap = [this](Logged store) {
+        std::swap_ranges(shared_.old, shared_.old + store.size, at(store.address));
+    };
     while (done_ > entry)
         if (const Logged access = decoded(*--done_); access.writes) shared_.old -= access.size, swap(access);
     while (done_ < entry)
@@ -76,6 +80,7 @@ bool AccessLog::find_sweeps(const Turn& first, int count, int length) {
     const uint64_t* const log = first.start;
     const auto bend = [&](int i) { return log[i] - 2 * log[i - length] + log[i - 2 * length]; };
     uint64_t bends = 0;
+#pragma GCC unroll 8
     for (int i = 2 * length; i < count * length; ++i) bends |= bend(i);
     sweeps_.clear();
     for (int place = 0; place < length; ++place) {
@@ -84,7 +89,8 @@ bool AccessLog::find_sweeps(const Turn& first, int count, int length) {
         bool is_even = step == access.size || (!step && !access.writes);
         for (int i = place + 2 * length; bends && is_even && i < count * length; i += length) is_even = !bend(i);
         if (is_even) {
-            sweeps_.push_back({&streams_[access.stream], access.address, int(access.size), int(step), first.thread, count});
+            sweeps_.push_back(
+                {&streams_[access.stream], access.address, int(access.size), int(step), first.thread, count});
             continue;
         }
         for (int i = 0; i < count; ++i) {

@@ -1,8 +1,8 @@
 // The loads and stores that threads have made, and that have not been judged yet.
 //
-// Threads mostly do alike: the nth access of each lies next to that of the one before. Such a sweep is judged as a whole,
-// if that shows that there is nothing to report. All else is judged one access at a time and in the order in which it
-// was made, with memory put back to what it held then.
+// Threads mostly do alike: the nth access of each lies next to that of the one before. Such a sweep is judged as a
+// whole, if that shows that there is nothing to report. All else is judged one access at a time and in the order in
+// which it was made, with memory put back to what it held then.
 #pragma once
 #include "units/functions/costs.h"
 #include "units/simt/shadow.h"

@@ -52,13 +52,17 @@ Shadow::Reads& Shadow::reads_of(const Allocation* allocation) {
 bool Shadow::waits(const Sweep& sweep) {
     if (!sweep.stream->allocation) return false;
     Reads& reads = reads_of(sweep.stream->allocation);
-    if (reads.is_open && (sweep.stream->flags & WRITES || sweep.size > LARGEST_WAITING_READ || reads.entries.size() >= MOST_WAITING_READS))
+    if (reads.is_open && (sweep.stream->flags & WRITES || sweep.size > LARGEST_WAITING_READ ||
+                          reads.entries.size() >= MOST_WAITING_READS))
         close(reads);
     return reads.is_open;
 }
 
 void Shadow::add_waiting(Reads& reads, const Sweep& sweep) {
-    reads.entries.push_back({sweep.start - reads.allocation->start, uint64_t(sweep.size), sweep.step != 0, uint64_t(sweep.count),
+    reads.entries.push_back({sweep.start - reads.allocation->start,
+                             uint64_t(sweep.size),
+                             sweep.step != 0,
+                             uint64_t(sweep.count),
                              {time_, uint16_t(sweep.thread), sweep.stream->index}});
 }
 
@@ -66,7 +70,8 @@ void Shadow::close(Reads& reads) {
     reads.is_open = false;
     for (const Reads::Entry& entry : reads.entries) {
         const KeptSweep sweep{{&streams_[entry.use.stream], reads.allocation->start + entry.offset, int(entry.size),
-                               int(entry.is_spread * entry.size), entry.use.thread, int(entry.count)}, entry.use.time};
+                               int(entry.is_spread * entry.size), entry.use.thread, int(entry.count)},
+                              entry.use.time};
         for (Address start = sweep.start / PAGE * PAGE; start < sweep.start + sweep.length(); start += PAGE) {
             Page& page = page_at(start);
             if (page.sweeps.size() == MOST_SWEEPS_OF_A_PAGE) make_cells(page);

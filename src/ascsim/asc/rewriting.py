@@ -11,7 +11,7 @@ import types
 from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
-from ascsim.asc import portability
+from ascsim.asc import passes, portability
 from ascsim.asc.matmul import Iteration
 from ascsim.errors import InvalidInput
 from ascsim.kernel.scalars import RunTimeRange, Scalar, at_run_time, int1
@@ -23,6 +23,7 @@ class _Helpers:
     """What the rewritten code calls."""
 
     at_run_time = staticmethod(at_run_time)
+    passes_of = staticmethod(passes.of_loop)
 
     @staticmethod
     def is_run_time(head: object) -> bool:
@@ -118,7 +119,13 @@ class _Rewriter(ast.NodeTransformer):
         settle = "if {0}:\n try: {1} = {2}.at_run_time({1})\n except NameError: pass"
         return [node, *(line for name in carried for line in _placed(settle.format(condition, name, _HELPER), node))]
 
-    visit_If = visit_For = visit_While = _block
+    visit_If = visit_While = _block
+
+    def visit_For(self, node: ast.For) -> list[ast.AST]:
+        could_be_played, statements = passes.could_be_played(node), self._block(node)
+        if could_be_played:
+            node.iter = _call("passes_of", node, node.iter)
+        return statements
 
     def visit_With(self, node: ast.With) -> Any:
         """`with matmul.iterate() as count:` runs its body once for each block of the result."""
@@ -145,6 +152,7 @@ def _definition(function: types.FunctionType) -> ast.FunctionDef:
 def rewritten(function: types.FunctionType, run_time_parameters: Collection[str]) -> Callable[..., Any]:
     definition, code = _definition(function), function.__code__
     portability.check(definition, function)
+    is_pure = not passes.changes_objects(definition.body)
     rewriter = _Rewriter(inspect.signature(function).parameters)
     definition.body = rewriter.generic_visit(ast.Module(definition.body, [])).body  # type: ignore[attr-defined]
     conversions = "\n".join(f"{name} = {_HELPER}.at_run_time({name})" for name in run_time_parameters)
@@ -160,6 +168,7 @@ def rewritten(function: types.FunctionType, run_time_parameters: Collection[str]
     outer.body.append(definition)
     module = compile(ast.fix_missing_locations(ast.Module([outer], [])), code.co_filename, "exec", dont_inherit=True)
     inner = _code_in(_code_in(module, "outer"), definition.name)
+    passes.note_function(inner, is_pure)
     closure = tuple(cells[name] for name in inner.co_freevars)
     result = types.FunctionType(inner, function.__globals__, function.__name__, function.__defaults__, closure)
     result.__kwdefaults__ = function.__kwdefaults__

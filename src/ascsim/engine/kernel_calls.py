@@ -9,7 +9,7 @@ from ascsim.engine.native import engine
 from ascsim.errors import InvalidInput
 
 # What a Python kernel calls: see native/bindings/python_kernels.cpp.
-load, store = engine.load, engine.store
+load, load_for_script, store = engine.load, engine.load_for_script, engine.store
 core_info, in_kernel, current_site = engine.core_info, engine.in_kernel, engine.python_site
 spend, cores_of_block, memory_size = engine.spend, engine.cores_of_block, engine.memory_size
 find_allocation = engine.find_allocation

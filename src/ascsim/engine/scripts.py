@@ -14,13 +14,16 @@ Note = TypeVar("Note")
 Script = Any  # its `play(site, owners)` says whether it has been played
 is_recording: Callable[[], bool] = engine.is_recording
 depends_on_data: Callable[[], None] = engine.depends_on_data
+new: Callable[[int], Script] = engine.Script
+state_of_queues: Callable[[], int] = engine.state_of_queues
+# Takes scripts by that state, the first index, its step and a count. Returns how many passes it has played.
+play_passes: Callable[[dict[int, Script], int, int, int], int] = engine.play_passes
 _MAX_STEPS = 200_000  # on one shelf, which is some 30 MB
 _STEPS_FOR_A_KEY = 16
 
 
-def record(work: Callable[[], Any], site: int, owners: Sequence[Operand]) -> tuple[Script | None, Any]:
+def record(work: Callable[[], Any], script: Script, owners: Sequence[Operand]) -> tuple[Script | None, Any]:
     """Runs `work`. Returns its script if that can be played, and its result."""
-    script = engine.Script(site)
     script.start()
     try:
         result = work()

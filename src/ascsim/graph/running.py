@@ -118,7 +118,7 @@ class _Runner:
         owners = [starts[buffer].moved(offset) for buffer, offset in arguments]
         if form not in self._scripts:
             owners = [owner.marked(slot) for slot, owner in enumerate(owners, 1)]
-            self._scripts[form], _ = scripts.record(lambda: self._issue(*form, owners), 0, owners)
+            self._scripts[form], _ = scripts.record(lambda: self._issue(*form, owners), scripts.new(0), owners)
         elif not ((script := self._scripts[form]) and script.play(0, owners)):
             self._issue(*form, owners)
 

@@ -23,6 +23,7 @@ class Core:
         self.load: Callable[..., int] = kernel_calls.load
         self.store: Callable[..., None] = kernel_calls.store
         self.inserted_sync: Any = None
+        self.tracing: Any = None  # while a pass of a loop is recorded. `load` then also gives the number in its script
         self.may_insert_sync = True  # unless the launch says insert_sync=False
         self.auto_buffers: dict[object, Any] = {}
         self.unrolled: list[int] = []  # the index of each static_range that is running

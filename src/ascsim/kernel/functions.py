@@ -1,5 +1,6 @@
 """The table's functions under their Python names. Each call picks its overload by the types of its arguments."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,12 +10,18 @@ from ascsim.findings.python_names import spelled
 from ascsim.isa import model
 from ascsim.isa.dav2201 import ARCH
 from ascsim.kernel.overloads import MISMATCH, Overload
+from ascsim.kernel.scalars import Scalar
 
 
 def _shown(value: Any) -> str:
     dtype = getattr(value, "dtype", None)
-    kind = str(dtype) if type(value).__name__ == "Scalar" else type(value).__name__
+    kind = str(dtype) if isinstance(value, Scalar) else type(value).__name__
     return f"{kind}[{dtype}]" if dtype and kind != str(dtype) else kind
+
+
+def _kind(value: Any) -> type:
+    """Every run-time number takes the same function, and so gives a call the same site."""
+    return Scalar if isinstance(value, Scalar) else type(value)
 
 
 def overloads_of(entries: Sequence[model.Function]) -> list[Overload]:
@@ -26,6 +33,13 @@ def overloads_of(entries: Sequence[model.Function]) -> list[Overload]:
 def _function(name: str, entries: Sequence[model.Function]) -> Callable[..., Any]:
     by_shape: dict[tuple[object, ...], list[Callable[..., Any]]] = {}
 
+    @functools.cache
+    def bound(positional: tuple[type, ...], named: tuple[tuple[str, type], ...]) -> list[Callable[..., Any]]:
+        return [made for form in overloads_of(entries) if (made := form.bind(positional, dict(named)))]
+
+    def candidates_for(arguments: Sequence[Any], keywords: dict[str, Any]) -> list[Callable[..., Any]]:
+        return bound(tuple(map(_kind, arguments)), tuple((name, _kind(value)) for name, value in keywords.items()))
+
     def call(*arguments: Any, **keywords: Any) -> Any:
         shape: tuple[object, ...] = tuple(map(type, arguments))
         if keywords:
@@ -33,8 +47,7 @@ def _function(name: str, entries: Sequence[model.Function]) -> Callable[..., Any
             shape += (*keywords, *map(type, keywords.values()))
         candidates = by_shape.get(shape)
         if candidates is None:
-            kinds = [*map(type, arguments)], {keyword: type(value) for keyword, value in keywords.items()}
-            candidates = by_shape[shape] = [made for form in overloads_of(entries) if (made := form.bind(*kinds))]
+            candidates = by_shape[shape] = candidates_for(arguments, keywords)
         for candidate in candidates:
             result = candidate(*arguments, **keywords)
             if result is not MISMATCH:

@@ -63,7 +63,7 @@ class DataType:
     def __call__(self, value: Number) -> "Scalar":
         if type(value) is Scalar and value.dtype is self:
             return value
-        return value if isinstance(value, _NaN) and value.dtype is self else Scalar(self.narrow(value), self)
+        return value.converted(self) if isinstance(value, Scalar) else Scalar(self.narrow(value), self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DataType, (self.name,)
@@ -235,6 +235,9 @@ class Scalar:
     def cast(self, dtype: DataType) -> "Scalar":
         return dtype(self)
 
+    def converted(self, dtype: DataType) -> "Scalar":
+        return Scalar(dtype.narrow(self), dtype)
+
     def ceildiv(self, other: Number) -> "Scalar":
         return self.dtype((self + other - 1) // other)
 
@@ -277,6 +280,9 @@ class _NaN(Scalar):
         super().__init__(math.nan, dtype)
         self._word = word
 
+    def converted(self, dtype: DataType) -> Scalar:
+        return self if dtype is self.dtype else super().converted(dtype)
+
     def bits(self) -> int:
         return self._word
 
@@ -310,16 +316,16 @@ class RunTimeRange:
     """A loop whose index is a run-time int32."""
 
     def __init__(self, *bounds: Number) -> None:
-        self._indices = range(*map(int32.narrow, bounds))
+        self.indices = range(*map(int32.narrow, bounds))
 
     def __iter__(self) -> Iterator[Scalar]:
-        return (Scalar(index, int32) for index in self._indices)
+        return (Scalar(index, int32) for index in self.indices)
 
     def __len__(self) -> int:
-        return len(self._indices)
+        return len(self.indices)
 
     def __getitem__(self, position: int) -> Scalar:
-        return Scalar(self._indices[position], int32)
+        return Scalar(self.indices[position], int32)
 
 
 class Array:

@@ -13,6 +13,7 @@ from ascsim.kernel import core, scalars
 from ascsim.kernel.core import Op
 from ascsim.kernel.enums import ENUMS, Hardware, Memory, TPosition, memory_of
 from ascsim.kernel.scalars import DataType, Number, Scalar, int32, uint32, uint64
+from ascsim.kernel.tracing import Traced
 
 MEMORY_WINDOW = 16 << 20  # as in abi.h
 MAX_DIMENSIONS = 8
@@ -105,13 +106,16 @@ class Tensor:
         if type(index) is slice:
             if index.stop is not None or index.step is not None:
                 raise InvalidInput("a tensor's slice has a start only, as in tensor[8:]; the call gives the count")
-            index = index.start or 0
-        offset = operator.index(index) * self.dtype.bitwidth >> 3
-        length = self.length
+            index = 0 if index.start is None else index.start
+        place, length = self.operand, self.length
+        if type(index) is Traced and self.position is _GM and index.dtype.is_int() and self.dtype.bitwidth >= 8:
+            place, offset = index.moved(place, self.dtype.sizeof())
+        else:
+            offset = operator.index(index) * self.dtype.bitwidth >> 3
         if self.position is not _GM:
             length = length - offset if 0 <= offset < length else 0
         moved = object.__new__(type(self))
-        moved.dtype, moved.operand, moved.length = self.dtype, self.operand.moved(offset), length
+        moved.dtype, moved.operand, moved.length = self.dtype, place.moved(offset), length
         moved.position, moved.shape, moved.shape_info = self.position, self.shape, self.shape_info
         return moved
 
@@ -128,7 +132,10 @@ class Tensor:
 
     def get_value(self, index: Number = None, *, offset: Number = None) -> Scalar:
         first_bit = operator.index(offset if index is None else index) * self.dtype.bitwidth
-        word = core.current().load(self.operand, first_bit >> 3)
+        running = core.current()
+        word: Any = running.load(self.operand, first_bit >> 3)
+        if running.tracing:
+            return running.tracing.loaded(self.dtype.from_bits(word[0] >> (first_bit & 7)), word[1])  # type: ignore[no-any-return]
         return self.dtype.from_bits(word >> (first_bit & 7))
 
     def set_value(self, index: Number = None, value: Number = None, *, offset: Number = None) -> None:

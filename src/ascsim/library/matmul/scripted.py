@@ -130,7 +130,7 @@ class Cube:
         marked = [_with_places(job, owners.marked) for job in jobs]
         place = place and owners.marked(place)
         self._catch_up().go_on_with(marked[0] if goes_on else None)
-        script, _ = scripts.record(lambda: work(lowering, marked, place), self.site, owners)
+        script, _ = scripts.record(lambda: work(lowering, marked, place), scripts.new(self.site), owners)
         self._state = _state_for(lowering.state())
         if script:
             _shelf.keep(key, script, (self._state, lowering.is_new_call))

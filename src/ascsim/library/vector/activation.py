@@ -48,7 +48,7 @@ def silu(dst: Tensor, src: Tensor, count: int, *, is_reuse_source: bool = False)
     run(lambda x: _gated(x, -x), "Silu", dst, [src], None, count, inside=None)
 
 
-@api("Swish")
+@api("Swish", passes_floats=True)
 def swish(dst: Tensor, src: Tensor, count: int, beta: Number, *, is_reuse_source: bool = False) -> None:
     run(lambda x: _gated(x, x * -beta), "Swish", dst, [src], None, count, inside=None)
 

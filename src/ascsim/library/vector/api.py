@@ -7,7 +7,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple, NoReturn, TypeVar, cast
 
@@ -18,6 +18,7 @@ from ascsim.kernel import core, scalars
 from ascsim.kernel.scalars import DataType, Scalar
 from ascsim.kernel.structs import Field, Struct
 from ascsim.kernel.tensors import LocalTensor
+from ascsim.kernel.tracing import Traced
 from ascsim.library import calls, replay
 from ascsim.library.vector import tiles
 
@@ -90,7 +91,14 @@ class Entry(NamedTuple):
 ENTRIES: list[Entry] = []
 
 
-def api(names: str, types: str = "T", *, on_registers: bool = False) -> Callable[[Function], Function]:
+def api(
+    names: str, types: str = "T", *, on_registers: bool = False, passes_floats: bool = False
+) -> Callable[[Function], Function]:
+    """A function that `passes_floats` only converts them and hands them to instructions. It may get them as Scalars."""
+
+    def as_argument(value: Any) -> Any:
+        return value if passes_floats and type(value) is Traced and value.dtype.is_float() else plain(value)
+
     def register(function: Function) -> Function:
         parameters = list(inspect.signature(function).parameters)
         name = names.split()[0]
@@ -104,10 +112,12 @@ def api(names: str, types: str = "T", *, on_registers: bool = False) -> Callable
                 return tiles.touch(arguments[0])
             running.library_call = name
 
-            def work() -> Any:
-                return tiles.with_own_mask(lambda: function(**{key: plain(value) for key, value in given.items()}))
+            def work(values: Mapping[str, Any]) -> Any:
+                return tiles.with_own_mask(
+                    lambda: function(**{key: as_argument(value) for key, value in values.items()})
+                )
 
-            return replay.run(function, given, work)
+            return replay.run(function, given, work, passes_floats=passes_floats)
 
         ENTRIES.append(Entry(names.split(), types.split(), call, on_registers))
         return cast(Function, call)

@@ -1,6 +1,7 @@
 """Mathematical functions, lane by lane. Halves are computed as floats wherever the vendor gives them scratch space."""
 
 import math
+from typing import Any
 
 from ascsim.kernel.scalars import float16, float32, int16, int32, uint16
 from ascsim.library.vector import approximations, formulas, needs, tiles
@@ -207,27 +208,27 @@ def exp(
         run(formulas.exp, "Exp", dst, [src], scratch, count, inside=None, factors=_NO_SCRATCH)
 
 
-@api("ClampMax")
+@api("ClampMax", passes_floats=True)
 def clamp_max(
     dst: Tensor, src: Tensor, scratch: Scratch, scalar: Number, count: int, *, is_reuse_source: bool = False
 ) -> None:
     run(lambda x: smaller(x, scalar), "Clamp", dst, [src], scratch, count, inside=None, factors=_NO_SCRATCH)
 
 
-@api("ClampMin")
+@api("ClampMin", passes_floats=True)
 def clamp_min(
     dst: Tensor, src: Tensor, scratch: Scratch, scalar: Number, count: int, *, is_reuse_source: bool = False
 ) -> None:
     run(lambda x: larger(x, scalar), "Clamp", dst, [src], scratch, count, inside=None, factors=_NO_SCRATCH)
 
 
-@api("Axpy", "T U")
+@api("Axpy", "T U", passes_floats=True)
 def axpy(
     dst: Tensor, src: TensorU, scalar: NumberU, scratch: Bytes, count: int, *, is_reuse_source: bool = False
 ) -> None:
     require_types(src, *FLOATS)
     require_types(dst, *(FLOATS if src.dtype is float16 else [float32]))
-    scale = src.dtype.narrow(scalar)
+    scale: Any = src.dtype(scalar)
     if src.dtype is float32:
         return tiles.lanewise("Axpy", tiles.Tile.of(dst, 1, count), tiles.Tile.of(src, 1, count), scalar=scale)
     return run(lambda y, x: x * scale + y, "Axpy", dst, [dst, src], scratch, count, is_mixed=True)

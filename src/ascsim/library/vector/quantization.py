@@ -1,6 +1,6 @@
 """To int8 and back."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from ascsim.kernel.scalars import DataType, bfloat16, float16, float32, int4, int8, uint64
 from ascsim.kernel.tensors import LocalTensor
@@ -71,7 +71,7 @@ def _quantize(
             work.spends(factor.at(0, 1, -(-cols // 2), 0))
 
 
-@api("AscendQuant")
+@api("AscendQuant", passes_floats=True)
 def quant(
     dst: Int8s,
     src: Tensor,
@@ -87,7 +87,7 @@ def quant(
     _quantize(dst, src, scratch, (scale, offset), count, count)
 
 
-@api("AscendQuant")
+@api("AscendQuant", passes_floats=True)
 def quant_whole_by_channel(
     dst: Int8s,
     src: Tensor,
@@ -101,7 +101,7 @@ def quant_whole_by_channel(
     _quantize(dst, src, scratch, (scale, offset), config.scale_count or _size(scale), config.calc_count or _size(src))
 
 
-@api("AscendQuant")
+@api("AscendQuant", passes_floats=True)
 def quant_by_channel(
     dst: Int8s,
     src: Tensor,
@@ -120,7 +120,7 @@ def quant_by_channel(
     _quantize(dst, src, scratch, (scale, offset), config.scale_count or scale_count, config.calc_count or count)
 
 
-@api("AscendDequant", "T U")
+@api("AscendDequant", "T U", passes_floats=True)
 def dequant(
     dst: Tensor,
     src: Ints,
@@ -173,7 +173,7 @@ def _float_scales(work: Work, given: Tile | float, count: int, length: int) -> T
     return scales
 
 
-@api("AscendAntiQuant", "U T")
+@api("AscendAntiQuant", "U T", passes_floats=True)
 def anti_quant(
     dst: Tensor,
     src: TensorU,
@@ -194,8 +194,9 @@ def anti_quant(
 
     def formula(x: Value, *values: Value | float) -> Value:
         given = iter(values)
-        *shift, weight = (next(given) if isinstance(f, LocalTensor) else dst.dtype.narrow(f) for f in factors)
-        return (x + shift[0] if shift else x) * weight
+        numbers: list[Any] = [next(given) if isinstance(f, LocalTensor) else dst.dtype(f) for f in factors]
+        *shift, weight = numbers
+        return (x.apply("Add", shift[0]) if shift else x).apply("Mul", weight)
 
     with Work(scratch) as work:
         target, source = work.operand(dst, 1, count), work.operand(src, 1, count)

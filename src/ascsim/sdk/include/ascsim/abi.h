@@ -5,6 +5,9 @@
 
 #include "ascsim/shared_tables.h"
 
+// For what the hooks and the API's uninstrumented functions do themselves.
+#define ASCSIM_PLAINLY __attribute__((always_inline, no_sanitize("thread")))
+
 namespace ascsim {
 
 // Raise this with any change below.
@@ -89,7 +92,42 @@ struct ThreadLog {
     uint64_t caller; // of the latest access that was not written down
     Site sites[1 << SITE_BITS];
 
-    __attribute__((always_inline)) Site& site_of(uint64_t caller) { return sites[caller * 0x9E3779B97F4A7C15 >> (64 - SITE_BITS)]; }
+    ASCSIM_PLAINLY Site& site_of(uint64_t caller) { return sites[caller * 0x9E3779B97F4A7C15 >> (64 - SITE_BITS)]; }
+};
+
+// Lines of GM from which compiled code loads by itself: see native/cores/open_lines.h.
+struct QuietLoads {
+    static constexpr int BITS = 13;
+    // It holds while its stamp is the current one. The masks have a bit for each of 64 bytes.
+    struct Line {
+        uint64_t key, stamp, allowed, loaded;
+    };
+
+    uint64_t stamp, left; // of loads, before the engine must hear of one
+    uint64_t inputs;      // a sum of their hashes
+    Line lines[1 << BITS];
+
+    ASCSIM_PLAINLY static uint64_t place_of(uint64_t address) {
+        return address / 64 * 0x9E3779B97F4A7C15 >> (64 - BITS);
+    }
+    // Stands for the place in compiled code that has called the function with this frame.
+    ASCSIM_PLAINLY static uint64_t caller_of(const void* frame) {
+        return (static_cast<const uint64_t*>(frame)[1] ^ uint64_t(frame) << 20) * 0xC2B2AE3D27D4EB4F;
+    }
+    ASCSIM_PLAINLY static uint64_t hash_of(uint64_t address, uint64_t size) {
+        const uint64_t mixed = (address + (size << 44)) * 0x9E3779B97F4A7C15;
+        return mixed ^ mixed >> 29;
+    }
+    // `size` is 1, 2, 4 or 8. A misaligned address has no line's key.
+    ASCSIM_PLAINLY bool admits(uint64_t address, uint64_t size, const void* frame) {
+        Line& line = lines[place_of(address)];
+        const uint64_t bytes = ((1ull << size) - 1) << address % 64;
+        if (__builtin_expect(line.key != (address & ~(64 - size)) + caller_of(frame) || line.stamp != stamp ||
+                                 bytes & ~line.allowed || !left,
+                             0))
+            return false;
+        return line.loaded |= bytes, --left, inputs += hash_of(address, size), true;
+    }
 };
 
 // Which of compiled code's own loads and stores go to the engine: those in `watched`, but for two kinds.
@@ -100,6 +138,7 @@ struct Watch {
     Stretch pinned;
     const uint8_t* checked;
     ThreadLog* log;
+    QuietLoads* loads;
 };
 constexpr uint64_t PINNED_GRANULE = 2 << 20;
 
@@ -115,6 +154,7 @@ struct Api {
     int64_t (*host_call)(const char* name, const Argument* arguments, int count);
     CoreInfo* (*core)(); // null outside a kernel
     Windows* windows;
+    QuietLoads* quiet_loads;
     // Tells the running core where its compiled code counts its operations.
     void (*count_from)(const uint64_t* counter);
     // `load` for GM, by the logarithm of the size. User code must be the caller of its caller.

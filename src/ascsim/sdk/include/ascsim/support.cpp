@@ -11,18 +11,24 @@ namespace {
 const ascsim::Api* engine;
 const ascsim::Watch nothing{}, *watch = &nothing;
 
-__attribute__((always_inline)) inline bool write_down(ascsim::ThreadLog& log, uint64_t address, size_t size, bool writes) {
+__attribute__((always_inline)) inline bool write_down(ascsim::ThreadLog& log, uint64_t address, size_t size,
+                                                      bool writes) {
     const uint64_t* const frame = static_cast<const uint64_t*>(__builtin_frame_address(0));
-    if (!log.stack.holds(frame[0])) return false;
+    // The C library's functions may have callers without a frame pointer.
+    if (!__builtin_constant_p(size) && !log.stack.holds(frame[0])) return false;
     // Two return addresses and the depth tell sites apart. A copy has a load and a store, and any size.
-    const uint64_t caller = frame[1] + (reinterpret_cast<const uint64_t*>(frame[0])[1] << 24) + (frame[0] << 44) + (size << 1 | writes) * 0x9E3779B1;
-    const ascsim::ThreadLog::Site& site = log.site_of(caller);
+    uint64_t caller = frame[1] + ((reinterpret_cast<const uint64_t*>(frame[0])[1] + (frame[0] << 20)) << 24);
+    if (!__builtin_constant_p(size)) caller += (size << 1 | writes) * 0x9E3779B1;
+    const ascsim::ThreadLog::Site* found = &log.site_of(caller);
+    // Or the compiler works its address out twice.
+    __asm__("" : "+r"(found));
+    const ascsim::ThreadLog::Site& site = *found;
     uint64_t* const next = log.next;
     if (__builtin_expect(site.caller != caller || !site.starts.holds(address) || next == log.end, 0))
         return log.caller = caller, false;
     *next = address | site.tag, log.next = next + 1;
     // Threads run one after another, so the host cannot foresee which lines the next ones will need.
-    __builtin_prefetch(reinterpret_cast<const void*>(address + 128));
+    if (__builtin_expect(address % 64 == 0, 0)) __builtin_prefetch(reinterpret_cast<const void*>(address + 128), 0, 2);
     if (!writes) return true;
     uint8_t* const old = log.old;
     if (__builtin_constant_p(size)) {
@@ -37,6 +43,9 @@ __attribute__((always_inline)) inline void see(const volatile void* pointer, siz
     const uint64_t address = uint64_t(pointer);
     if (__builtin_expect(!watch->watched.holds(address), 1) || !size) return;
     if (watch->log && write_down(*watch->log, address, size, writes)) return;
+    if (__builtin_constant_p(size) && size <= 8 && !writes && watch->loads &&
+        watch->loads->admits(address, size, __builtin_frame_address(0)))
+        return;
     // The last is quiet only for loads.
     for (int i = 0; i < 4 - writes; ++i)
         if (watch->quiet[i].holds(address)) return;

@@ -104,8 +104,12 @@ public:
     // At -O1 nothing else keeps these two from straddling the host's instruction fetches.
     ASCSIM_API __attribute__((aligned(64))) T GetValue(uint64_t index) const {
         if constexpr (std::is_same_v<Tensor<T>, AscendC::GlobalTensor<T>> && element_bits<T> == 8 * sizeof(T) &&
-                      sizeof(T) <= 8)
+                      sizeof(T) <= 8) {
+            const uint64_t address = view_.place.address + index * sizeof(T);
+            if (known_api && known_api->quiet_loads->admits(address, sizeof(T), __builtin_frame_address(0)))
+                return *(const T*)address;
             return from_bits<T>(api().load_global[__builtin_ctz(sizeof(T))](element(index)));
+        }
         ASCSIM_IF_IN_WINDOW(0) return ++window.accesses, *(const T*)place;
         return load(index);
     }
