@@ -50,7 +50,7 @@ int64_t Loop::periods_apart(const Allocation* allocation) const {
     return have_one_stride && width <= step ? std::max<int64_t>(std::abs(first.span.stride) / step, 0) : 0;
 }
 
-// How many of them can have no finding in GM.
+// How many of them can have no finding in GM. Each rule on where a copy may go there must have its part in this.
 int64_t Loop::safe_periods(int64_t periods) const {
     if (core_.launch.scratch.awaits_reads()) return 0;
     // Another core may get its turn at some of the small reads.
@@ -65,6 +65,10 @@ int64_t Loop::safe_periods(int64_t periods) const {
         extent.add(use.span);
         const int64_t room = use.step < 0 ? extent.low - allocation.start : allocation.end - extent.high;
         if (use.step) periods = std::min(periods, room / std::abs(use.step));
+        if (const Stretch taken = core_.launch.system_workspace; taken.size &&
+                                                                 taken.start - allocation.start < allocation.size() &&
+                                                                 (use.step < 0) == (int64_t(taken.start) < extent.low))
+            return 0;
         if (use.access.flags & WRITES && std::exchange(checked, &allocation) != &allocation)
             periods = std::min(periods, allocation.has_cached_stores ? 0 : periods_apart(&allocation));
     }

@@ -13,6 +13,17 @@ template <class D, class S, class Lane> void map_lanes(const LaneArgs& given) {
     const LaneArgs x = given;
     C a[CHUNK], b[CHUNK], d[CHUNK], scalar;
     widen((const S*)&x.scalar, &scalar, 1);
+    if constexpr (is<D, f32> && is<S, f32>) {
+        const float *const first = (const float*)x.sources[0], *const second = (const float*)x.sources[1];
+        float* const dst = (float*)x.dst;
+        // A destination is its source lane for lane, or else apart from it.
+#pragma GCC ivdep
+        for (s64 i = 0; i < x.count; ++i)
+            dst[i] = canonical(Lane::template apply<D, S, C>(Lane::sources > 0 ? first[i] : 0,
+                                                             Lane::sources > 1 ? second[i] : 0,
+                                                             Lane::reads_dst ? dst[i] : 0, scalar, x));
+        return;
+    }
     for (s64 done = 0; done < x.count; done += CHUNK) {
         const int count = x.count - done < CHUNK ? x.count - done : CHUNK;
         if (Lane::sources > 0) widen((const S*)x.sources[0] + done, a, count);

@@ -54,7 +54,10 @@ bool all_defined_long(Address address, int64_t size) {
     address += head, size -= head;
     const uint8_t* bits = arena.defined + (address - arena.base) / 8;
     uint64_t common = ~0ull;
-    for (int64_t i = 0; i < size / 64; ++i) {
+    // The C library compares with the host's widest vectors.
+    const int64_t compared = size >= 1024 ? size / 64 : 0;
+    if (compared && (bits[0] != 0xFF || std::memcmp(bits, bits + 1, 8 * compared - 1))) return false;
+    for (int64_t i = compared; i < size / 64; ++i) {
         uint64_t word;
         std::memcpy(&word, bits + 8 * i, 8);
         common &= word;
