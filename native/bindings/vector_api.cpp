@@ -125,8 +125,6 @@ void raw_access(const void* pointer, size_t size, int is_write, int shares_memor
 
 void* element_in(VectorFunction& function, const Operand& element, uint8_t flags, void* frame) {
     const Address address = resolve(*function.core, element).address;
-    // No hook has made this call.
-    if (ThreadLog* log = watch().log) log->caller = 0;
     guarded(*function.core, [&] { function.access(address, size_of(element.dtype), flags, frame); });
     return at(address);
 }

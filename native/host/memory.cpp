@@ -5,6 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <cstring>
 #include <new>
@@ -57,6 +61,15 @@ void discard(uintptr_t start, uint64_t size) {
 void prepare_to_write(uintptr_t start, uint64_t size) {
     constexpr int POPULATE_WRITE = 23; // older headers lack it
     if (size > 4 * PAGE_BYTES) madvise((void*)page_below(start), start + size - page_below(start), POPULATE_WRITE);
+}
+
+void copy_past_the_cache(uintptr_t dst, uintptr_t src, uint64_t size) {
+#ifdef __x86_64__
+    for (uint64_t done = 0; done < size; done += 16)
+        _mm_stream_si128((__m128i*)(dst + done), _mm_loadu_si128((const __m128i*)(src + done)));
+#else
+    std::memcpy((void*)dst, (const void*)src, size);
+#endif
 }
 
 void prefer_huge_pages(uintptr_t start, uint64_t size, bool prefer) {

@@ -16,6 +16,8 @@ void zero(uintptr_t start, uint64_t size);
 void discard(uintptr_t start, uint64_t size);
 // Takes the faults of a large write at one go, where the host can.
 void prepare_to_write(uintptr_t start, uint64_t size);
+// For whole lines of the host that will not be read soon. It saves reading them first.
+void copy_past_the_cache(uintptr_t dst, uintptr_t src, uint64_t size);
 void prefer_huge_pages(uintptr_t start, uint64_t size, bool prefer = true);
 
 // A stretch of a loaded module. `size` is 0 if there is none.

@@ -77,8 +77,9 @@ void set_defined(Address address, int64_t size, bool defined) {
     if (size % 8) set_defined_bits(address + size / 8 * 8, size % 8, -uint64_t(defined));
 }
 
-void copy_bytes(Address dst, Address src, int64_t size) {
-    std::memmove(at(dst), at(src), size);
+void copy_bytes(Address dst, Address src, int64_t size, bool is_for_later) {
+    is_for_later && (dst | size) % 64 == 0 ? host::copy_past_the_cache(dst, src, size)
+                                           : void(std::memmove(at(dst), at(src), size));
     if ((dst | src | size) % 8 == 0) {
         uint8_t *const to = arena.defined + (dst - arena.base) / 8, *const from =
                                                                         arena.defined + (src - arena.base) / 8;

@@ -74,6 +74,6 @@ inline bool all_defined(Address address, int64_t size) {
 }
 void set_defined(Address address, int64_t size, bool defined);
 // Copies values together with their definedness.
-void copy_bytes(Address dst, Address src, int64_t size);
+void copy_bytes(Address dst, Address src, int64_t size, bool is_for_later = false);
 
 } // namespace ascsim

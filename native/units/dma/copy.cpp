@@ -129,7 +129,9 @@ void Step::deliver(int64_t offset, Address source, int64_t size, int operand) {
             set_defined(dst.allocation->start + bytes.first, bytes.last - bytes.first, true);
         }
     }
-    is_atomic ? deliver_atomically(registers, target, source, size) : copy_bytes(target, source, size);
+    // An output larger than the host's caches is gone from them by the time that it is read.
+    const bool is_for_later = dst.allocation && dst.allocation->size() > 32 << 20 && size >= 256;
+    is_atomic ? deliver_atomically(registers, target, source, size) : copy_bytes(target, source, size, is_for_later);
     if (!dst.allocation || !core.chip.check || all_defined(is_atomic ? target : source, size)) return;
     const uint32_t defined = size == 32 && !is_atomic && moves_whole_blocks(info) ? defined_bits(target, 32) : 0;
     dst.allocation->taint(target, size, site, defined && !(defined & (defined + 1)));

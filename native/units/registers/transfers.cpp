@@ -30,25 +30,25 @@ void Transfers::barrier(int source, int target) {
 
 bool Transfers::is_unordered(const Use& earlier, uint32_t bytes, const Stream& stream, const void* holder) {
     // One register keeps its own accesses in order, and so does the scalar unit.
-    return earlier.number > first_ && earlier.bytes & bytes && earlier.holder != uint32_t(uintptr_t(holder)) &&
-           earlier.number > fenced_[kind_of(streams_[earlier.stream])][kind_of(stream)];
+    return earlier.number() > first_ && earlier.bytes & bytes && earlier.holder != uint32_t(uintptr_t(holder)) &&
+           earlier.number() > fenced_[kind_of(streams_[earlier.stream()])][kind_of(stream)];
 }
 
 inline void Transfers::note_whole(Use* latest, int blocks, Use use) {
     using Words = uint64_t __attribute__((vector_size(16), aligned(8)));
-    const Words words = std::bit_cast<Words>(use);
+    const Words words = {use.stamp, use.holder | uint64_t(use.bytes) << 32};
 #pragma GCC unroll 8
     for (int block = 0; block < blocks; ++block) reinterpret_cast<Words*>(latest)[block] = words;
 }
 
 inline bool Transfers::has_later(const Use* latest, int blocks, uint64_t number) {
-    return std::any_of(latest, latest + blocks, [=](const Use& use) { return use.number > number; });
+    return std::any_of(latest, latest + blocks, [=](const Use& use) { return use.number() > number; });
 }
 
 void Transfers::note(Use& latest, const Use& use) {
-    const bool goes_on = latest.number == use.number ||
-                         (latest.stream == use.stream && latest.number > fenced_[VECTOR_STORE][VECTOR_LOAD] &&
-                          streams_[use.stream].flags);
+    const bool goes_on = latest.number() == use.number() ||
+                         (latest.stream() == use.stream() && latest.number() > fenced_[VECTOR_STORE][VECTOR_LOAD] &&
+                          streams_[use.stream()].flags);
     const uint32_t before = goes_on ? latest.bytes : 0;
     latest = use, latest.bytes |= before;
 }
@@ -90,7 +90,7 @@ uint64_t Transfers::fetch(Stream& stream, Address address, int length, const voi
     for_blocks(address, inside, [&](Address block, uint32_t bytes) {
         if (const Use& store = stores_[block_of(block)]; !load.early_site && is_unordered(store, bytes, stream, holder))
             load.early = block + std::countr_zero(store.bytes & bytes) - address,
-            load.early_site = streams_[store.stream].site;
+            load.early_site = streams_[store.stream()].site;
     });
     return number_;
 }
@@ -122,7 +122,7 @@ void Transfers::record(uint64_t number, int reach) {
         return note_whole(&loads_[block_of(load.address)], needed / 32, use_of(number, load.holder, ~0u, stream));
     for_blocks(load.address, needed, [&](Address block, uint32_t bytes) {
         // A store that came in between has been judged without it.
-        if (stores_[block_of(block)].number < number)
+        if (stores_[block_of(block)].number() < number)
             note(loads_[block_of(block)], use_of(number, load.holder, bytes, stream));
     });
 }
@@ -152,12 +152,12 @@ void Transfers::put_block(Stream& stream, Address block, const uint8_t* values, 
     const auto report = [&](std::string_view rule, const Use& earlier) {
         const uint32_t common = earlier.bytes & bytes;
         streams_.report(rule, stream, block + std::countr_zero(common),
-                        std::bit_width(common) - std::countr_zero(common), {}, streams_[earlier.stream].site);
+                        std::bit_width(common) - std::countr_zero(common), {}, streams_[earlier.stream()].site);
     };
     // A value cannot be stored before the loads that it comes from.
-    if (source.newest_load < load.number && is_unordered(load, bytes, stream, source.holder))
+    if (source.newest_load < load.number() && is_unordered(load, bytes, stream, source.holder))
         report("vector.load_then_store", load);
-    if (values && source.newest_load < store.number && is_unordered(store, bytes, stream, source.holder)) {
+    if (values && source.newest_load < store.number() && is_unordered(store, bytes, stream, source.holder)) {
         bool differs = false;
         for (int i = 0; i < 32; ++i) differs |= (store.bytes & bytes) >> i & 1 && values[i] != at(block)[i];
         if (differs) report("vector.two_stores", store);

@@ -25,8 +25,11 @@ private:
     enum Kind { VECTOR_STORE, VECTOR_LOAD, SCALAR_STORE, SCALAR_LOAD, KINDS };
     // The latest load or store of a 32-byte block.
     struct Use {
-        uint64_t stream : 16, number : 48;
+        uint64_t stamp;         // its number, and then 16 bits for its stream
         uint32_t holder, bytes; // its register, by the low bits of where that lies
+
+        uint64_t number() const { return stamp >> 16; }
+        uint16_t stream() const { return stamp; }
     };
     struct Load {
         uint64_t number = 0;
@@ -65,7 +68,7 @@ private:
     size_t block_of(Address address) const { return (address - base_) / 32; }
     bool is_unordered(const Use& earlier, uint32_t bytes, const Stream& stream, const void* holder);
     static Use use_of(uint64_t number, const void* holder, uint32_t bytes, const Stream& stream) {
-        return {stream.index, number, uint32_t(uintptr_t(holder)), bytes};
+        return {number << 16 | stream.index, uint32_t(uintptr_t(holder)), bytes};
     }
     static void note_whole(Use* latest, int blocks, Use use);
     static bool has_later(const Use* latest, int blocks, uint64_t number);

@@ -24,8 +24,8 @@ void AccessLog::begin(Core& core) {
 
 void AccessLog::close() {
     drain();
-    watch().log = nullptr;
-    if (std::exchange(shared_.stack.size, 0)) std::ranges::fill(shared_.sites, ThreadLog::Site{});
+    for (; !open_sites_.empty(); open_sites_.pop_back()) *open_sites_.back() = {};
+    watch().log = nullptr, shared_.missed = nullptr;
 }
 
 bool AccessLog::add(Stream& stream, Address address, int64_t size) {
@@ -39,8 +39,10 @@ bool AccessLog::add(Stream& stream, Address address, int64_t size) {
     const uint64_t tag = std::bit_cast<uint64_t>(Logged{0, uint64_t(size), writes, stream.index});
     *shared_.next++ = address | tag;
     if (writes) std::memcpy(shared_.old, at(address), size), shared_.old += size;
-    if (const uint64_t caller = std::exchange(shared_.caller, 0); caller && watch().log)
-        shared_.site_of(caller) = {caller, {stream.low, stream.high - stream.low - size + 1}, tag};
+    if (ThreadLog::Site* site = std::exchange(shared_.missed, nullptr)) {
+        if (!site->starts.size) open_sites_.push_back(site);
+        *site = {shared_.caller, {stream.low, stream.high - stream.low - size + 1}, tag};
+    }
     const uint64_t depth = std::min<uint64_t>(host::thread_stack_size() / 2, 1 << 20);
     shared_.stack = {core_->stack_top - 16 - depth, depth}, watch().log = &shared_;
     return true;

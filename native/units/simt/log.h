@@ -32,7 +32,7 @@ public:
     void close();
 
 private:
-    static constexpr int CAPACITY = 1 << 18, LONG = 1 << 12;
+    static constexpr int CAPACITY = 1 << 18, LONG = 1 << 14;
     struct Turn {
         int thread;
         const uint64_t* start;
@@ -53,6 +53,7 @@ private:
     std::unique_ptr<uint64_t[]> entries_ = std::make_unique_for_overwrite<uint64_t[]>(CAPACITY);
     std::unique_ptr<uint8_t[]> old_ = std::make_unique_for_overwrite<uint8_t[]>(CAPACITY * ThreadLog::LARGEST);
     ThreadLog shared_{.next = entries_.get(), .end = entries_.get() + CAPACITY, .old = old_.get()};
+    std::vector<ThreadLog::Site*> open_sites_;
     std::vector<Turn> turns_;
     std::vector<Shadow::Sweep> sweeps_;
     const uint64_t* done_ = nullptr; // where `seek` stands

@@ -28,7 +28,7 @@ _FILES = {
     "kernel/scalars.py kernel/tracing.py".split()
 }
 _METHODS = {
-    getattr(kind, name).__code__
+    id(getattr(kind, name).__code__)
     for kind, names in (
         (tensors.Tensor, "__getitem__ get_value get_size reinterpret_cast"),
         (buffers.TQueBind, "alloc_tensor free_tensor enque deque"),
@@ -36,14 +36,13 @@ _METHODS = {
         (buffers.TPipe, "alloc_event_id fetch_event_id release_event_id"),
     )
     for name in names.split()
-} | {core.static_range.__code__}
+} | {id(core.static_range.__code__)}
 _BUILT_INS = (abs, isinstance, len, max, min)
 _FORBIDDEN = (ast.Delete, ast.Global, ast.Nonlocal, ast.Yield, ast.YieldFrom, ast.With, ast.Try, ast.NamedExpr)
 
-# The code of kernels and helpers, with whether it leaves every object as it is.
-_is_pure = weakref.WeakKeyDictionary[types.CodeType, bool]()
-# By code: the lines of its loops that have turned out unfit.
-_refused = weakref.WeakKeyDictionary[types.CodeType, set[int]]()
+# Both are by the identity of the code of a kernel or a helper, since code is slow to hash.
+_is_pure: dict[int, bool] = {}  # whether it leaves every object as it is
+_refused: dict[int, set[int]] = {}  # the lines of its loops that have turned out unfit
 
 
 def changes_objects(statements: Sequence[ast.AST]) -> bool:
@@ -56,7 +55,9 @@ def changes_objects(statements: Sequence[ast.AST]) -> bool:
 
 
 def note_function(code: types.CodeType, is_pure: bool) -> None:
-    _is_pure[code] = is_pure
+    _is_pure[id(code)] = is_pure
+    for by_code in (_is_pure, _refused):
+        weakref.finalize(code, by_code.pop, id(code), None)
     for inner in code.co_consts:
         if isinstance(inner, types.CodeType):
             note_function(inner, is_pure)
@@ -98,15 +99,19 @@ def could_be_played(loop: ast.For) -> bool:
 def _watch(tracing: Tracing) -> Any:
     """A profile function, which sees every call that the pass makes."""
 
+    # A tensor that a queue fills in place may be carried to the next pass.
+    fills_in_place = id(tensors.Tensor._become.__code__)
+
     def watch(frame: types.FrameType, event: str, called: Any) -> None:
-        code = frame.f_code
-        if event == "c_call" and code in _is_pure:
-            tracing.is_sound &= called in _BUILT_INS
-        elif event == "call" and (code in _is_pure or code is tensors.Tensor._become.__code__):
-            # A tensor that a queue fills in place may be carried to the next pass.
-            tracing.is_sound &= _is_pure.get(code, False)
-        elif event == "call" and frame.f_back and frame.f_back.f_code in _is_pure:
-            tracing.is_sound &= code in _METHODS or code.co_filename in _FILES
+        if event == "c_call":
+            if id(frame.f_code) in _is_pure:
+                tracing.is_sound &= called in _BUILT_INS
+        elif event == "call":
+            code = id(frame.f_code)
+            if code in _is_pure or code == fills_in_place:
+                tracing.is_sound &= _is_pure.get(code, False)
+            elif frame.f_back and id(frame.f_back.f_code) in _is_pure:
+                tracing.is_sound &= code in _METHODS or frame.f_code.co_filename in _FILES
 
     return watch
 
@@ -149,7 +154,7 @@ def of_loop(values: Iterable[Any]) -> Iterable[Any]:
     if type(values) is not RunTimeRange or len(values) < _LEAST_PASSES or not kernel_calls.in_kernel():
         return values
     frame = sys._getframe(1)
-    refused = _refused.setdefault(frame.f_code, set())
+    refused = _refused.setdefault(id(frame.f_code), set())
     # A debugger or a profiler expects to see every pass.
     if frame.f_lineno in refused or scripts.is_recording() or sys.gettrace() or sys.getprofile():
         return values

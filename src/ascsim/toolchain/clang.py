@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ascsim.errors import InvalidInput
-from ascsim.toolchain import cache, diagnostics, processes, scalar_work
+from ascsim.toolchain import cache, diagnostics, processes, scalar_work, thread_sites
 from ascsim.toolchain.home import home
 from ascsim.toolchain.source import ADDRESS_SPACES
 
@@ -138,7 +138,8 @@ def compile_text(text: str, flags: Sequence[str], has_spaces: bool, is_repeatabl
             header = ("-include-pch", _precompiled(flags, has_spaces), *_UNCHECKED)
             source = (*header, "-fdebug-compilation-dir=/", "-xc++", scratch / "in.ii")
             _run(*options, "-S", "-emit-llvm", *source, "-o", code := scratch / "in.ll")
-            code.write_text(scalar_work.with_counts(code.read_text("latin-1"), str(home().include)), "latin-1")
+            counted = scalar_work.with_counts(code.read_text("latin-1"), str(home().include))
+            code.write_text(thread_sites.with_sites(counted), "latin-1")
             _run(*flags, "-Xclang", "-disable-llvm-passes", "-c", code, "-o", folder / "out.o")
 
     get = cache.entry if is_repeatable else cache.fresh

@@ -6,10 +6,13 @@ latencies if that is more. Our own headers' code is not the chip's, so a use of 
 the engine adds what the vendor's call would take.
 """
 
+import functools
 import re
 from collections.abc import Iterator
 
-VERSION = "4"  # for the cache: raise it with any change of the counts
+from ascsim.toolchain import llvm_text
+
+VERSION = "5"  # for the cache: raise it with any change of the counts, or of thread_sites.py
 # Both are in ascsim/kernel.h: the thread's counter, and the function through which every kernel is entered.
 COUNTER, _ENTRY = "ascsim_scalar_work", "6ascsim8run_bodyI"
 
@@ -29,14 +32,11 @@ _FREE = {
 }
 _ENDS = {"br", "switch", "ret", "invoke", "unreachable", "resume", "indirectbr"}
 
-_FUNCTION = re.compile(r'^define [^@\n]*@("[^"]*"|[\w.$]+)([^\n]*)\n(.*?)^}$', re.M | re.S)
-_GLOBAL = re.compile(r'@("[^"]*"|[\w.$]+)')
 _VALUE = re.compile(r"%[\w.]+")
 _INDEX = re.compile(r", i\d+ %")
 _INSTRUCTION = re.compile(r"  (?:(%[\w.]+) = )?(?:(?:tail|notail|musttail) )?([a-z]+)\b(.*?)(?:, !dbg !(\d+)(.*))?$")
 _NODE = re.compile(r"^!(\d+) = (?:distinct )?!DI(?:Location|Subprogram|LexicalBlock|LexicalBlockFile|File)\((.*)", re.M)
 _FIELD = re.compile(r'\b(scope|file|inlinedAt|filename|name): (?:!(\d+)|"([^"]*)")')
-_CHECKED = re.compile(r"^attributes (#\d+) = [^\n]* sanitize_thread", re.M)
 _NOT_CODE = re.compile(r"__tsan_|__ubsan_|llvm\.(?:lifetime|dbg|assume|experimental|threadlocal|mem|invariant|expect)")
 _ELEMENT = re.compile(r"TensorOfI.*(?:(8GetValue|Ecl)|8SetValue)")
 _SLOW_MATH = re.compile(r"(?:llvm\.)?sqrt")
@@ -138,7 +138,7 @@ def _counted(body: str, origins: _Origins) -> Iterator[str]:
         elif not has_counter:
             has_counter = True
             yield f"  %work = call ptr @llvm.threadlocal.address.p0(ptr @{COUNTER})"
-        called = _GLOBAL.search(operands) if opcode in ("call", "invoke") else None
+        called = llvm_text.GLOBAL.search(operands) if opcode in ("call", "invoke") else None
         callee = called[1] if called else ""
         is_ours = "!nosanitize" in (notes or "") or _NOT_CODE.match(callee)
         use = origins.own_use(location) if location else use
@@ -182,21 +182,5 @@ def _counted(body: str, origins: _Origins) -> Iterator[str]:
 
 def with_counts(module: str, headers: str) -> str:
     """`module` is LLVM's text, and `headers` the folder of ours. Only what a kernel can reach is changed."""
-    # The API's own functions are those without the checks' hooks, and what they call is not the user's work either.
-    checked = set(_CHECKED.findall(module))
-    functions = {found[1]: found for found in _FUNCTION.finditer(module) if checked.intersection(found[2].split())}
-    reached = {name for name in functions if _ENTRY in name}
-    if not reached:
-        return module
-    pending = list(reached)
-    while pending:
-        called = (set(_GLOBAL.findall(functions[pending.pop()][3])) & functions.keys()) - reached
-        reached |= called
-        pending += called
-    origins = _Origins(module, headers)
-    pieces, end = [], 0
-    for name, function in functions.items():
-        if name in reached:
-            pieces += [module[end : function.start(3)], "\n".join(_counted(function[3], origins))]
-            end = function.end(3)
-    return "".join((*pieces, module[end:]))
+    origins = functools.cache(lambda: _Origins(module, headers))
+    return llvm_text.with_bodies(module, _ENTRY, lambda body: "\n".join(_counted(body, origins())))

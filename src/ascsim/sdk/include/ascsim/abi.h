@@ -11,7 +11,7 @@
 namespace ascsim {
 
 // Raise this with any change below.
-constexpr uint64_t ABI_VERSION = 8;
+constexpr uint64_t ABI_VERSION = 9;
 
 struct Operand {
     uint64_t address; // a host address in GM, an offset in any other memory
@@ -88,8 +88,11 @@ struct ThreadLog {
 
     Stretch stack; // of the threads; empty while nothing is to be written down
     uint64_t *next, *end;
-    uint8_t* old;    // takes the bytes that stores overwrite
-    uint64_t caller; // of the latest access that was not written down
+    uint8_t* old; // takes the bytes that stores overwrite
+    // Of the latest access that was not written down.
+    Site* missed;
+    uint64_t caller;
+    // For copies. Each other access has a Site in its module: see toolchain/thread_sites.py.
     Site sites[1 << SITE_BITS];
 
     ASCSIM_PLAINLY Site& site_of(uint64_t caller) { return sites[caller * 0x9E3779B97F4A7C15 >> (64 - SITE_BITS)]; }

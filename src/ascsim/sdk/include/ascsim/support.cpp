@@ -11,21 +11,20 @@ namespace {
 const ascsim::Api* engine;
 const ascsim::Watch nothing{}, *watch = &nothing;
 
-__attribute__((always_inline)) inline bool write_down(ascsim::ThreadLog& log, uint64_t address, size_t size,
+using Site = ascsim::ThreadLog::Site;
+
+// The frame of the program's function, and what has called that, tell the uses of one site apart.
+__attribute__((always_inline)) inline uint64_t outer_caller() {
+    const uint64_t* const frame = *static_cast<uint64_t**>(__builtin_frame_address(0));
+    return frame[1] + (uint64_t(frame) << 20);
+}
+
+__attribute__((always_inline)) inline bool write_down(const Site& site, uint64_t caller, uint64_t address, size_t size,
                                                       bool writes) {
-    const uint64_t* const frame = static_cast<const uint64_t*>(__builtin_frame_address(0));
-    // The C library's functions may have callers without a frame pointer.
-    if (!__builtin_constant_p(size) && !log.stack.holds(frame[0])) return false;
-    // Two return addresses and the depth tell sites apart. A copy has a load and a store, and any size.
-    uint64_t caller = frame[1] + ((reinterpret_cast<const uint64_t*>(frame[0])[1] + (frame[0] << 20)) << 24);
-    if (!__builtin_constant_p(size)) caller += (size << 1 | writes) * 0x9E3779B1;
-    const ascsim::ThreadLog::Site* found = &log.site_of(caller);
-    // Or the compiler works its address out twice.
-    __asm__("" : "+r"(found));
-    const ascsim::ThreadLog::Site& site = *found;
+    if (__builtin_expect(!site.starts.holds(address) || site.caller != caller, 0)) return false;
+    ascsim::ThreadLog& log = *watch->log;
     uint64_t* const next = log.next;
-    if (__builtin_expect(site.caller != caller || !site.starts.holds(address) || next == log.end, 0))
-        return log.caller = caller, false;
+    if (__builtin_expect(next == log.end, 0)) return false;
     *next = address | site.tag, log.next = next + 1;
     // Threads run one after another, so the host cannot foresee which lines the next ones will need.
     if (__builtin_expect(address % 64 == 0, 0)) __builtin_prefetch(reinterpret_cast<const void*>(address + 128), 0, 2);
@@ -39,10 +38,19 @@ __attribute__((always_inline)) inline bool write_down(ascsim::ThreadLog& log, ui
     return log.old = old + size, true;
 }
 
-__attribute__((always_inline)) inline void see(const volatile void* pointer, size_t size, bool writes) {
+__attribute__((always_inline)) inline void see(const volatile void* pointer, size_t size, bool writes,
+                                               Site* site = nullptr) {
     const uint64_t address = uint64_t(pointer);
     if (__builtin_expect(!watch->watched.holds(address), 1) || !size) return;
-    if (watch->log && write_down(*watch->log, address, size, writes)) return;
+    const uint64_t* const frame = static_cast<const uint64_t*>(__builtin_frame_address(0));
+    ascsim::ThreadLog* const log = site || !__builtin_constant_p(size) ? watch->log : nullptr;
+    // A copy's caller may be another thread, or have no frame pointer.
+    const bool is_logged = log && log->stack.holds(frame[0]);
+    uint64_t caller = is_logged ? outer_caller() : 0;
+    if (is_logged && !site) {
+        caller = frame[1] + (caller << 24) + (size << 1 | writes) * 0x9E3779B1, site = &log->site_of(caller);
+        if (write_down(*site, caller, address, size, writes)) return;
+    }
     if (__builtin_constant_p(size) && size <= 8 && !writes && watch->loads &&
         watch->loads->admits(address, size, __builtin_frame_address(0)))
         return;
@@ -52,7 +60,9 @@ __attribute__((always_inline)) inline void see(const volatile void* pointer, siz
     if (watch->pinned.holds(address) &&
         !(watch->checked[(address - watch->pinned.start) / ascsim::PINNED_GRANULE] >> writes & 1))
         return;
+    if (is_logged) log->missed = site, log->caller = caller;
     engine->raw_access((const void*)address, size, writes, ascsim::is_cpu_debugging);
+    if (is_logged) log->missed = nullptr;
 }
 
 } // namespace
@@ -70,7 +80,19 @@ HOOK void __tsan_init() {
     ACCESSES(prefix, 1) ACCESSES(prefix, 2) ACCESSES(prefix, 4) ACCESSES(prefix, 8) ACCESSES(prefix, 16)
 SIZES()
 SIZES(unaligned_)
-HOOK void __tsan_read_range(void* address, size_t size) { see(address, size, false); }
+
+// The same in the code of SIMT threads.
+#define AT_SITE(name, size, writes)                                                                                    \
+    HOOK void ascsim_##name##size(void* address, Site* site) {                                                         \
+        if (!write_down(*site, outer_caller(), uint64_t(address), size, writes)) see(address, size, writes, site);     \
+    }
+#define AT_SITES(size) AT_SITE(read, size, false) AT_SITE(write, size, true)
+AT_SITES(1)
+AT_SITES(2) AT_SITES(4) AT_SITES(8) AT_SITES(16)
+
+    HOOK void __tsan_read_range(void* address, size_t size) {
+    see(address, size, false);
+}
 HOOK void __tsan_write_range(void* address, size_t size) { see(address, size, true); }
 HOOK void __tsan_vptr_update(void**, void*) {}
 HOOK void __tsan_vptr_read(void**) {}
