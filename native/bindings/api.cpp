@@ -61,7 +61,22 @@ void* api_reference(Operand element) {
 }
 
 void api_raw_access(const void* pointer, size_t size, int is_write, int shares_memory) {
-    void* frame = FRAME;
+    raw_access_from(FRAME, pointer, size, is_write, shares_memory);
+}
+
+int64_t api_host_call(const char* name, const Argument* args, int count) { return call_host(name, args, count, FRAME); }
+
+CoreInfo* api_core() { return current_core ? &current_core->info : nullptr; }
+
+void api_count_from(const uint64_t* counter) {
+    if (current_core->record) current_core->record->count_from(counter);
+}
+
+} // namespace
+
+void refuse_call_on_host(void* frame) { call_host("bridge.refusals:device_call_on_host", nullptr, 0, frame); }
+
+void raw_access_from(void* frame, const void* pointer, size_t size, int is_write, int shares_memory) {
     const Address address = Address(pointer);
     if (Core* core = current_core) {
         if (!is_write && size <= 8 && load_again(address, size, caller_of(frame))) return;
@@ -81,18 +96,6 @@ void api_raw_access(const void* pointer, size_t size, int is_write, int shares_m
             call_host("acl.memory:pinned_memory_misused", args, 3, frame);
     }
 }
-
-int64_t api_host_call(const char* name, const Argument* args, int count) { return call_host(name, args, count, FRAME); }
-
-CoreInfo* api_core() { return current_core ? &current_core->info : nullptr; }
-
-void api_count_from(const uint64_t* counter) {
-    if (current_core->record) current_core->record->count_from(counter);
-}
-
-} // namespace
-
-void refuse_call_on_host(void* frame) { call_host("bridge.refusals:device_call_on_host", nullptr, 0, frame); }
 
 Api& api_table() {
     static Api api{

@@ -31,6 +31,9 @@ inline Core& running_core(void* frame) {
     return *current_core;
 }
 
+// Outside a vector function. `frame` is that of the entry which the hook has called.
+void raw_access_from(void* frame, const void* pointer, size_t size, int is_write, int shares_memory);
+
 Api& api_table();
 
 } // namespace ascsim

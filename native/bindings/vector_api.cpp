@@ -110,17 +110,23 @@ void shared_access(const volatile void* pointer, size_t size, SharedAccess how) 
     access_shared(pointer, size, how, FRAME);
 }
 
-void raw_access(const void* pointer, size_t size, int is_write, int shares_memory) {
-    void* frame = FRAME;
+void access_in(VectorFunction* function, const void* pointer, size_t size, int is_write, int shares_memory,
+               void* frame) {
     const Address address = Address(pointer);
-    VectorFunction* function = running_function();
-    if (!function) return plain.raw_access(pointer, size, is_write, shares_memory);
     if (!arena.holds(address) && (is_kernels_own(*function->core, address, is_write) || shares_memory)) return;
     // It is about to crash, and what it has read so far may be why.
     if (!arena.holds(address) && !host::is_mapped(address)) return function->block.close_log();
     if (is_write && function->block.is_signal() && size <= 8 && address % size == 0)
         return access_shared(pointer, size, SharedAccess::VOLATILE_STORE, frame);
     guarded(*function->core, [&] { function->access(address, size, is_write ? WRITES : 0, frame); });
+}
+
+void raw_access(const void* pointer, size_t size, int is_write, int shares_memory) {
+    VectorFunction* function = running_function();
+    if (!function) return raw_access_from(FRAME, pointer, size, is_write, shares_memory);
+    // From the hook's frame on, since a hook may make this call in several places.
+    access_in(function, pointer, size, is_write, shares_memory, *static_cast<void**>(FRAME));
+    if (ThreadLog* log = watch().log) log->missed = nullptr;
 }
 
 void* element_in(VectorFunction& function, const Operand& element, uint8_t flags, void* frame) {

@@ -26,8 +26,6 @@ __attribute__((always_inline)) inline bool write_down(const Site& site, uint64_t
     uint64_t* const next = log.next;
     if (__builtin_expect(next == log.end, 0)) return false;
     *next = address | site.tag, log.next = next + 1;
-    // Threads run one after another, so the host cannot foresee which lines the next ones will need.
-    if (__builtin_expect(address % 64 == 0, 0)) __builtin_prefetch(reinterpret_cast<const void*>(address + 128), 0, 2);
     if (!writes) return true;
     uint8_t* const old = log.old;
     if (__builtin_constant_p(size)) {
@@ -62,7 +60,6 @@ __attribute__((always_inline)) inline void see(const volatile void* pointer, siz
         return;
     if (is_logged) log->missed = site, log->caller = caller;
     engine->raw_access((const void*)address, size, writes, ascsim::is_cpu_debugging);
-    if (is_logged) log->missed = nullptr;
 }
 
 } // namespace
@@ -81,14 +78,24 @@ HOOK void __tsan_init() {
 SIZES()
 SIZES(unaligned_)
 
-// The same in the code of SIMT threads.
+// The same in the code of SIMT threads. The slow half is jumped to, so that it has the frames of any other hook, and
+// the quick half saves no registers.
+#ifdef __clang__
+#define JUMPING
+#define JUMP __attribute__((musttail)) return
+#else
+#define JUMPING __attribute__((optimize("optimize-sibling-calls", "no-omit-frame-pointer")))
+#define JUMP return
+#endif
 #define AT_SITE(name, size, writes)                                                                                    \
-    HOOK void ascsim_##name##size(void* address, Site* site) {                                                         \
-        if (!write_down(*site, outer_caller(), uint64_t(address), size, writes)) see(address, size, writes, site);     \
+    __attribute__((noinline)) static void name##size(void* address, Site* site) { see(address, size, writes, site); }  \
+    HOOK JUMPING void ascsim_##name##size(void* address, Site* site) {                                                 \
+        if (!write_down(*site, outer_caller(), uint64_t(address), size, writes)) JUMP name##size(address, site);       \
     }
 #define AT_SITES(size) AT_SITE(read, size, false) AT_SITE(write, size, true)
 AT_SITES(1)
-AT_SITES(2) AT_SITES(4) AT_SITES(8) AT_SITES(16)
+AT_SITES(2)
+AT_SITES(4) AT_SITES(8) AT_SITES(16)
 
     HOOK void __tsan_read_range(void* address, size_t size) {
     see(address, size, false);
