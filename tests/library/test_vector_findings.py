@@ -84,14 +84,48 @@ def test_values_that_were_kept_in_scratch_space_are_gone():
     np.testing.assert_array_equal(run(body(192), [Out(64), Out(8), X], 1024)[1], 1)
 
 
-@pytest.mark.parametrize(("offset", "kinds"), [(1024, ["uninitialized"]), (1088, [])])
-def test_the_vendors_buffers_are_spread_over_the_whole_scratch_space(offset, kinds):
-    def body(y, kept, x, tmp):
-        asc.duplicate(tmp.reinterpret_cast(asc.float32)[offset:], 1.0, 8)
-        maths.cosh(y, x, tmp, 64)
-        asc.adds(kept, tmp.reinterpret_cast(asc.float32)[offset:], 0, 8)
+@pytest.mark.parametrize(
+    ("call", "lost", "spared"),
+    [
+        (lambda y, x, tmp: maths.cosh(y, x, tmp, 64), 1024, 1088),
+        (lambda y, x, tmp: maths.asin(y, x, tmp, 64), 512, 576),
+        (lambda y, x, tmp: maths.sign(y, x, tmp, 64), 720, 784),
+        (lambda y, x, tmp: maths.asinh(y, x, tmp, 64), 184, 672),
+        (lambda y, x, tmp: maths.power(y, x, x, tmp, 64), 1624, 1520),
+        (lambda y, x, tmp: softmax.softmax_alone(y, x, tmp, None, SHAPE), 568, 576),
+        (lambda y, x, tmp: softmax.softmax_grad(y, x, x, tmp, None, False, SHAPE), 632, 640),
+        (lambda y, x, tmp: layout.broadcast(y, x, [13, 37], [13, 1], tmp, dim=2, axis=1), 616, 648),
+    ],
+)
+def test_the_vendors_buffers_are_spread_over_the_whole_scratch_space(call, lost, spared):
+    def kinds(offset):
+        def body(kept, x, tmp):
+            floats = tmp.reinterpret_cast(asc.float32)
+            asc.duplicate(floats[offset:], 1.0, 8)
+            call(x[512:], x, tmp)
+            asc.adds(kept, floats[offset:], 0, 8)
 
-    assert [finding.kind for finding in launch(body, [Out(64), Out(8), X], 8192)[1]] == kinds
+        return [finding.kind for finding in launch(body, [Out(8), uniform(1024)], 8192)[1]]
+
+    assert (kinds(lost), kinds(spared)) == (["uninitialized"], [])
+
+
+@pytest.mark.parametrize(("scratch", "kinds"), [(64, ["out-of-bounds"]), (128, [])])
+def test_mean_of_a_long_row_needs_more_than_its_helper_says(scratch, kinds):
+    def body(y, x, tmp):
+        reduction.mean_rows(y, x, tmp, records.MeanParams(outter=1, inner=2048, n=2048))
+
+    findings = launch(body, [Out(1), uniform(2048)], scratch)[1]
+    assert [finding.kind for finding in findings] == kinds
+
+
+def test_poles_and_an_infinite_base():
+    def body(poles, powers, x, tmp):
+        maths.digamma(poles, x, tmp, 8)
+        maths.power(powers, x, 1.5, tmp, 8)
+
+    poles, powers = run(body, [Out(8), Out(8), np.array([-1, -20, -np.inf, *[1] * 5], np.float32)], 8192)[:2]
+    assert np.isnan([*poles[:2], *powers[:2]]).all() and powers[2] == np.inf
 
 
 @pytest.mark.parametrize("waits", [False, True])

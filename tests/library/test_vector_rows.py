@@ -373,7 +373,8 @@ def test_sum_and_mean_of_rows(shape, dtype):
         scratch_size("Sum", LEAST, shape[1], x.itemsize, False),
     )
     assert_close(y, x.sum(1, dtype=float), tree)
-    room = scratch_size("Mean", LEAST, shape[1], x.itemsize, 4, False)
+    # Its helper allows one byte for each partial sum, which takes four.
+    room = scratch_size("Mean", LEAST, shape[1], x.itemsize, 4, False) + shape[1] // 512 * 32
     y, _ = run(lambda *tensors: reduction.mean_rows(*tensors, params, accumulator=asc.float32), arrays, room)
     assert_close(y, x.mean(1, dtype=float), 1e-6)
 

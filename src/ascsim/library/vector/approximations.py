@@ -7,6 +7,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.polynomial import Chebyshev, Polynomial
 
+from ascsim.kernel.scalars import int32
 from ascsim.library.vector.formulas import (
     Value,
     clip,
@@ -131,7 +132,9 @@ def psi(x: Value) -> Value:
     value = series - (steps & (positive - _SHIFT) >> 31)
     fraction = x - whole(x)
     cotangent = _sine_of_reduced((0.5 - abs(fraction)) * math.pi) / _sine_of_reduced(fraction * math.pi)
-    return if_negative(x, value - cotangent * math.pi, value)
+    # This is 0 only at a negative whole number, where the result is NaN.
+    gap = abs(fraction) + larger(x + 0.5, 0)
+    return if_negative(x, value - cotangent * math.pi * (gap / gap), value)
 
 
 def float_power(base: Value, exponent: Value) -> Value:
@@ -139,7 +142,10 @@ def float_power(base: Value, exponent: Value) -> Value:
     exponent = clip(exponent, _LARGE)
     size = exp(clip(ln(abs(base)), _LARGE) * exponent)
     # The root of a negative number is NaN, which a negative base gives with a fractional exponent.
-    signed = size * _parity(exponent) + sqrt(-abs(exponent - whole(exponent)))
+    root = sqrt(-abs(exponent - whole(exponent)))
+    # But minus infinity gives none: its bits, less those of infinity, are 0.
+    is_finite = Value("Adds", int32, abs(base), scalar=-0x7F800000) >> 31
+    signed = if_negative(0 - abs(_parity(exponent) + 1), size, -size) + (root & is_finite)
     return if_negative(base + 0.0, signed, size)
 
 

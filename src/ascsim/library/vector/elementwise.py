@@ -1,9 +1,10 @@
 """What the lane-by-lane functions share: their scratch space, and the signature that most of them have."""
 
+import functools
 from collections.abc import Callable
 
 from ascsim.errors import InvalidInput
-from ascsim.kernel.scalars import DataType, float32
+from ascsim.kernel.scalars import DataType, float32, int32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
 from ascsim.library.vector import needs
@@ -13,8 +14,29 @@ from ascsim.library.vector.needs import FACTORS, Factors
 from ascsim.library.vector.tiles import BLOCK, REPEAT, align
 from ascsim.library.vector.work import Work
 
-# These do not cut their scratch space into equal buffers of 32 floats or more.
-_OWN_LAYOUT = ("Asin", "Acos", "Sign", "Power", "Exp", "Fmod", "SwiGLU", "GeGLU", "Sigmoid", "Xor")
+# These keep their buffers together at the start of the scratch space. The first pad each to whole repeats of floats.
+_PADDED = ("Tan", "Asinh", "Acosh", "Atanh", "Round")
+_TOGETHER = (*_PADDED, "Exp", "Fmod", "SwiGLU", "GeGLU", "Sigmoid", "Xor")
+
+
+def _spread(name: str, size: int, width: int, buffers: int, count: int, length: int) -> list[tuple[int, int]]:
+    """The start and size of the vendor's buffers in `length` bytes. Most have `width` bytes for an element."""
+    start, share = 0, length // (buffers * 32 * width) * 32
+    places = [(index * width, width) for index in range(buffers)]
+    if name in ("Asin", "Acos"):
+        share = length // (32 * (12 if size == 2 else 16)) * 32
+        places = [(4, 4), (8, 2), (10, 2)] if size == 2 else [(4, 4)]
+    elif name == "Sign":
+        share = length // (3 * 32 * size) * 32
+        start, places = 2 * align(share // 8, BLOCK), [(0, size), (size, size)]
+    elif name == "Power":
+        start, share = REPEAT, max(length - REPEAT, 0) // (buffers * 128) * 32
+    elif name == "Lgamma" and size == 2:
+        places = [*places[:6], *places[7:], places[6]]
+    # The last buffer of these holds four masks.
+    first_mask, used = places.pop()[0] if name in ("Power", "Lgamma", "Digamma") else None, min(count, share)
+    masks = [] if first_mask is None else [(start + (first_mask + i) * share, -(-used // 8)) for i in range(4)]
+    return masks + [(start + place * share, used * each) for place, each in places]
 
 
 def run(
@@ -57,9 +79,13 @@ def run(
         work.require(factors.step(size, reuse))
         work.claim(used)
         work.compute(target, formula, *operands, inside=inside)
-        if name not in _OWN_LAYOUT and used:
-            width = size if name == "Gelu" and inside is None else 4
-            work.claim_parts(max(factors.step(size, reuse) // (32 * width), 1), 32 * width, count * width)
+        width = size if name == "Gelu" and inside is None else 4
+        step = factors.factor(size) * 32 * size if name == "Power" else factors.step(size, reuse)
+        buffers = max(step // (32 * width), 1)
+        if name in _PADDED and used:
+            work.claim_parts(lambda length: [(0, min((buffers - 1) * align(4 * count, REPEAT) + 4 * count, length))])
+        elif name not in _TOGETHER and used and inside is not int32:
+            work.claim_parts(functools.partial(_spread, name, size, width, buffers, count))
         if name in FACTORS:
             work.expect(min(used, needs.lanes(name, 0, size, reuse).least))
         if is_shared:

@@ -154,7 +154,9 @@ def broadcast(
         target, source = work.operand(dst, rows, cols), work.operand(src, 1, math.prod(given))
         if not rows * cols:
             return
-        work.uses(needs.broadcast([1, *given][-2:], (rows, cols), src.dtype.sizeof()).least)
+        need = needs.broadcast([1, *given][-2:], (rows, cols), src.dtype.sizeof())
+        work.uses(need.least)
+        work.claim(need.most)
         if given == wanted:
             tiles.convert(target.flat(), source)
         elif src.dtype.sizeof() > 1:

@@ -151,6 +151,7 @@ def dequant(
         source = work.operand(src, rows, stride)
         given = work.operand(scale, 1, cols) if isinstance(scale, LocalTensor) else scale
         work.uses((tiles.align(cols, 8) + stride) * 4)
+        work.claim((tiles.align(cols, 8) + rows * stride) * 4)
         scales = _float_scales(work, given, cols, stride)
         work.compute(target, Value.__mul__, source, scales.down(rows))
         tails = (tile.columns(0, rest) for tile in (target.part(rows, 1), source.part(rows, 1), scales))

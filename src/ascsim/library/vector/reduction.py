@@ -79,9 +79,11 @@ def mean_rows(
     with Work(scratch) as work:
         means, matrix = work.operand(dst, 1, params.outter), _matrix(work, src, params)
         if accumulator is not float32 or src.dtype is float32:
+            work.overruns(needs.row_sum(params.n, src.dtype.sizeof()) * (tiles.strip_count(params.n, src.dtype) > 1))
             work.reduce("Add", means, matrix)
             tiles.lanewise("Muls", means, means, scalar=1 / params.n)
             return Mask(params.outter) if tiles.strip_count(params.n, src.dtype) > 1 else None
+        work.overruns(4 * params.inner + needs.row_sum(params.n, 4))
         for cut in work.groups(RowNeed(1, 2), matrix.rows, matrix.cols):
             mean = work.row_means(lambda x: x, cut(matrix), length=params.n)
             work.store_stat(cut(means.at(0, matrix.rows, 1, 1)), mean)

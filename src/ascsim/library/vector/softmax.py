@@ -70,16 +70,26 @@ class _Rows(Work):
             refuse(f"oriSrcK is {self.length}, more than the {self.cols} of srcK", "srcK is the padded length")
         self._is_nz, self._is_compact = is_nz, bool(config and config.mode == SoftmaxMode.SOFTMAX_OUTPUT_WITHOUT_BRC)
         self._is_copied = is_nz or src.dtype is float16
+        self._is_basic, self._split = False, 0
         # The vendor makes a new tiling if this one is for another shape.
         if tiling and not self.on_registers and (tiling.src_m, tiling.src_k) == (self.rows, self.cols):
             if not tiling.split_m:
                 refuse(
                     "its tiling has splitM 0, so it computes nothing", "give the TilingFunc at least the minimum size"
                 )
+            self._split = tiling.split_m
             partial_sums = 64 * (self.cols > 64 and current_name() != "SimpleSoftMax")
             self.require(tiling.split_m * (self.cols * self._is_copied + partial_sums) * 4)
 
+    def claim_rows(self, name: str, floats: int) -> None:
+        """The vendor's function overwrites so many `floats` for each of the rows that it takes at once."""
+        if not (self._is_nz or self._is_basic or self._is_compact or self.on_registers):
+            fitting = self.room // (4 * needs.softmax_row(name, self.cols, 2 if self._is_copied else 4))
+            rows = self._split or (self.rows if fitting >= self.rows else fitting // 8 * 8 or fitting)
+            self.claim(4 * rows * floats)
+
     def basic(self, is_basic_block: bool) -> "_Rows":
+        self._is_basic = is_basic_block
         if is_basic_block and not self._is_nz and not self.on_registers:
             check_basic_block(8 if self._is_compact else self.rows, self.cols, self.length)
         return self
@@ -150,6 +160,8 @@ def _softmax(
         work.reserves(needs.softmax_on_registers("SoftMax", work.rows, work.cols, src.dtype.sizeof()).least)
         if reuse and src.dtype is float32 and not work.on_registers:
             work.spends(sources, targets)
+        stats = 8 * sum(stat.dtype is float16 for stat in kept) if kept else 8
+        work.claim_rows("SoftMax", (work.cols * (src.dtype is float16) + min(work.cols, 64) + stats) * (not is_log))
         for cut in work.each_group(SOFTMAX):
             y, x = work.start(cut(targets), cut(sources))
             highest = work.row_stat("Max", x)
@@ -249,6 +261,9 @@ def _flash(
     with work:
         targets, sources = map(work.matrix, matrices)
         sums, maxima, *others = (work.stats(tensor, may_be_compact=True) for tensor in (*outputs, *update))
+        is_half, narrow = sources.dtype is float16, 1 + (sums.dtype is float16)
+        stats = 16 * (narrow - 1) + 8 * narrow * bool(update)
+        work.claim_rows("SoftMaxFlashV2", (work.cols * is_half + min(work.cols, 64) + stats) * (not divides))
         for cut in work.each_group(FLASH):
             y, x = work.start(cut(targets), cut(sources))
             highest = work.row_stat("Max", x)
@@ -407,6 +422,7 @@ def _grad(work: _Rows, dst: LocalTensor, grad: LocalTensor, src: LocalTensor, is
             work.matrix(grad),
             work.matrix(src),
         )
+        work.claim_rows("SoftMaxGrad", 3 * work.cols + 32 if src.dtype is float16 else work.cols + 16 * (not is_front))
         for cut in work.each_group(GRAD):
             x = work.load(cut(sources))
             y = work.load(cut(gradients))

@@ -131,16 +131,23 @@ class Work:
         self._peak = size
         self._check_clear(Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, size))
 
-    def claim_parts(self, parts: int, unit: int, size: int) -> None:
-        """The vendor cuts a given tensor into equal parts, of whole `unit`s of bytes, and uses `size` of each."""
+    def claim_parts(self, parts_of: Callable[[int], list[tuple[int, int]]]) -> None:
+        """The vendor spreads its buffers over a given tensor. `parts_of` its length gives their starts and sizes."""
         if not self._is_given or self.on_registers:
             return
-        stride = self._space.length // (parts * unit) * unit
-        first = Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, min(size, stride))
-        for part in (first.columns(index * stride, first.cols) for index in range(1, parts)):
-            if part.end > first.address + self._peak:
-                self._check_clear(part)
+        whole = Tile.of(self._space.reinterpret_cast(scalars.uint8), 1, self._space.length)
+        for start, size in parts_of(whole.cols):
+            if size and start + size > self._peak:
+                self._check_clear(part := whole.columns(start, size))
                 self._spent.append(part)
+
+    def overruns(self, size: int) -> None:
+        """The vendor's function overwrites `size` bytes, which can be more than its helper asks for."""
+        if size and not self.on_registers:
+            if self._is_given and self._space.length < size:
+                message = f"{current_name()} writes {size - self._space.length} bytes past the end of its scratch space"
+                calls.report("out-of-bounds", message, f"give it {size} bytes, whatever its helper says", "warning")
+            self._overwrite(size)
 
     def _check_clear(self, space: Tile) -> None:
         if any(space.overlaps(operand) for operand in self._operands):
