@@ -62,12 +62,16 @@ class _Rows(Work):
         require_aligned("a row", cols, x.dtype)
         if not 0 < length <= cols:
             refuse(f"its rows hold {length} elements in the room of {cols}", "fill the tiling with its helper")
-        self.rows, self.cols, self.length = rows, cols, length
+        self.rows, self.cols, self.length, self._planned = rows, cols, length, planned
         self.require(planned * 4)
 
     @classmethod
     def tiled(cls, x: LocalTensor, scratch: Scratch, tiling: Any, planned: int) -> "_Rows":
         return cls(x, scratch, tiling.b_length * tiling.s_length, tiling.h_length, tiling.original_h_length, planned)
+
+    def fill_plan(self) -> None:
+        """The vendor's function overwrites all that its tiling plans. Call it last."""
+        self.claim(self._planned * 4)
 
     def matrix(self, tensor: LocalTensor) -> Tile:
         return self.operand(tensor, self.rows, self.cols)
@@ -133,6 +137,7 @@ def _layer_norm(
             variance = work.centre(centred, source, cut(means))
             work.store_stat(cut(variances), variance)
             work.scale(cut(y), centred, work.inverse_root(variance, epsilon), gamma, beta)
+        work.fill_plan()
 
 
 @api("LayerNorm")
@@ -308,6 +313,7 @@ def group_norm(
                 inverse = work.inverse_root(own_variance, epsilon).down(channels).across(work.cols)
                 own = (work.load_stat(w.part(group % tiling.g * channels, channels)).across(work.cols) for w in weights)
                 work.compute(targets.part(group * channels, channels), _normalized, source, centre, inverse, *own)
+        work.fill_plan()
 
 
 def _normalized(x: Value, mean: Value, inverse: Value, gamma: Value, beta: Value) -> Value:
@@ -359,6 +365,7 @@ def batch_norm(
                 work.inverse_root(own_variance, epsilon)
                 others = (centre, own_variance.down(batch), *(weight.across(count) for weight in weights))
                 work.compute(targets.columns(first, count), _normalized, source, *others)
+        work.fill_plan()
 
 
 @api("LayerNormGrad")

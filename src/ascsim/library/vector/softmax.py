@@ -161,7 +161,7 @@ def _softmax(
         if reuse and src.dtype is float32 and not work.on_registers:
             work.spends(sources, targets)
         stats = 8 * sum(stat.dtype is float16 for stat in kept) if kept else 8
-        work.claim_rows("SoftMax", (work.cols * (src.dtype is float16) + min(work.cols, 64) + stats) * (not is_log))
+        work.claim_rows("SoftMax", work.cols * (src.dtype is float16) + min(work.cols, 64) + stats)
         for cut in work.each_group(SOFTMAX):
             y, x = work.start(cut(targets), cut(sources))
             highest = work.row_stat("Max", x)
