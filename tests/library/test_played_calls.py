@@ -78,7 +78,7 @@ def test_a_loop_works_its_call_out_only_at_first(monkeypatch, insert_sync):
             asc.pipe_barrier(asc.PipeID.PIPE_ALL)
 
     worked_out, real = [], tiles.with_own_mask
-    monkeypatch.setattr(tiles, "with_own_mask", lambda work: worked_out.append(1) or real(work))
+    monkeypatch.setattr(tiles, "with_own_mask", lambda *given: worked_out.append(1) or real(*given))
     x = np.linspace(-2, 2, 20 * 296, dtype=np.float32)
     expected = np.cosh(x)
     with ascsim.simulate() as report:
@@ -139,6 +139,6 @@ def test_new_scalars_need_no_new_script(monkeypatch):
         asc.data_copy(asc.GlobalTensor(x), b, 624)
 
     worked_out, real = [], tiles.with_own_mask
-    monkeypatch.setattr(tiles, "with_own_mask", lambda work: worked_out.append(1) or real(work))
+    monkeypatch.setattr(tiles, "with_own_mask", lambda *given: worked_out.append(1) or real(*given))
     kernel[1](x := np.zeros(624, np.float16))
     assert len(worked_out) == 1 and (x == sum(range(20)) / 4).all()

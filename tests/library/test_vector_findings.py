@@ -58,6 +58,7 @@ def test_scratch_space_that_holds_an_operand(name):
         def call(y, x, tmp):
             moved = tmp.reinterpret_cast(asc.float32)[offset:]
             asc.adds(moved, x, 0, 512)
+            asc.pipe_barrier(asc.PipeID.PIPE_V)
             if name == "Sin":
                 maths.sin(y, moved, tmp, 512)
             else:
@@ -285,3 +286,25 @@ def test_the_mask_that_a_call_leaves(call, lanes):
         asc.duplicate(ones, 1.0, 0, 1, 1, 8, is_set_mask=False)
 
     assert np.flatnonzero(run(body, [Out(64), Out(512), X], 256)[0]).tolist() == [*lanes]
+
+
+@pytest.mark.parametrize(
+    ("call", "before", "after"),
+    [
+        (maths.sign, [], []),
+        (maths.sin, ["race"], []),
+        (maths.acos, ["race"], ["race"]),
+        (maths.floor, ["race"], ["race"]),
+    ],
+)
+def test_with_auto_sync_off_a_call_has_only_the_vendors_barriers(call, before, after):
+    def kinds(missing):
+        def body(y, x, tmp):
+            for step, work in enumerate([lambda: asc.abs(x, x, 64), lambda: call(y, x, tmp, 64)]):
+                work()
+                step == missing or asc.pipe_barrier(asc.PipeID.PIPE_V)
+            asc.abs(y, y, 64)
+
+        return sorted({finding.kind for finding in launch(body, [Out(64), X / 8], 8192)[1]})
+
+    assert [kinds(0), kinds(1), kinds(None)] == [before, after, []]

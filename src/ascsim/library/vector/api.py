@@ -114,7 +114,8 @@ def api(
 
             def work(values: Mapping[str, Any]) -> Any:
                 return tiles.with_own_mask(
-                    lambda: function(**{key: as_argument(value) for key, value in values.items()})
+                    lambda: function(**{key: as_argument(value) for key, value in values.items()}),
+                    getattr(next(iter(values.values())), "dtype", None),
                 )
 
             return replay.run(function, given, work, passes_floats=passes_floats)

@@ -1,4 +1,4 @@
-"""Matrices in UB, and vector instructions over them. Each instruction is followed by a barrier."""
+"""Matrices in UB, and vector instructions over them. A barrier lies between any two."""
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +15,7 @@ from ascsim.kernel.enums import ENUMS, TPosition
 from ascsim.kernel.scalars import DataType, float16, float32
 from ascsim.kernel.tensors import LocalTensor
 from ascsim.library import calls
+from ascsim.library.vector import edges
 
 BLOCK, REPEAT = 32, 256
 MAX_REPEATS = MAX_STRIDE = 255
@@ -113,8 +114,14 @@ class Tile(NamedTuple):
 
 
 def issue(op: int, *operands: Operand, **params: int) -> int:
-    result = core.current().issue(op, *operands, **params)
-    calls.barrier()
+    running = core.current()
+    if running.owes_barrier:
+        calls.barrier()
+    result = running.issue(op, *operands, **params)
+    if running.owes_barrier is None:
+        calls.barrier()
+    else:
+        running.owes_barrier = True
     return result
 
 
@@ -130,7 +137,7 @@ class Mask(NamedTuple):
     is_counter: bool = False
 
 
-def with_own_mask(work: Callable[[], Any]) -> Any:
+def with_own_mask(work: Callable[[], Any], dtype: object = None) -> Any:
     """An empty count form leaves the normal mode and a full mask, unless `work` returns a `Mask`."""
     if calls.on_registers():
         _shelve_mask()
@@ -139,8 +146,14 @@ def with_own_mask(work: Callable[[], Any]) -> Any:
         _shelve_mask(restores=True)
         return None if isinstance(result, Mask) else result
     _reset_mask()
-    calls.barrier()
-    result = work()
+    running = core.current()
+    if edges.waits_at_start(running.library_call):
+        calls.barrier()
+    running.owes_barrier = None if edges.waits_at_end(running.library_call, dtype) else False
+    try:
+        result = work()
+    finally:
+        running.owes_barrier = None
     _reset_mask()
     if not isinstance(result, Mask):
         return result
