@@ -85,9 +85,10 @@ def test_a_register_can_be_printed(kernel, capfd):
     assert f"desc=7, data_type=float32, position=REG, dump_size=2\n[{X[0]:f}, {X[1]:f}]" in capfd.readouterr().out
 
 
-def test_what_differs_from_dav_2201_is_not_run_as_there(kernel):
-    with pytest.raises(ascsim.Unsupported, match=r"Gather.* is not simulated"), ascsim.simulate(SOC):
-        kernel[1](X, np.zeros(256, np.float32), 31)
+@pytest.mark.parametrize(("which", "name"), [(31, "Gather"), (43, "beside its own threads")])
+def test_what_is_not_simulated_says_so(kernel, which, name):
+    with pytest.raises(ascsim.Unsupported, match=f"{name}.* is not simulated"), ascsim.simulate(SOC):
+        kernel[1](X, np.zeros(256, np.float32), which)
 
 
 def test_a_kernel_runs_only_on_the_architecture_that_it_is_built_for(kernel):

@@ -64,7 +64,7 @@ __attribute__((noinline)) void Block::enter(int index) {
     Thread& thread = threads_[index];
     log_.turn_to(index);
     if (std::exchange(states_[index], State::READY) == State::FRESH) {
-        thread.polled = 0, thread.has_fenced = thread.may_signal = false;
+        thread.polled = {}, thread.has_fenced = thread.may_signal = false;
         thread.call.start(call_.run, call_.closure);
     } else {
         thread.call.resume();
@@ -172,12 +172,14 @@ void Block::approach(Address address, int64_t size, SharedAccess how, void* fram
     if (Thread& thread = threads_[current_]; how == SharedAccess::VOLATILE_STORE) {
         // The lanes of a warp take each such step together.
         stop(State::READY);
-        if (thread.polled != address) idle_polls_ = 0;
+        if (thread.polled[0].first != address) idle_polls_ = 0;
     } else {
         uint64_t value = 0;
         if (all_defined(address, 1)) std::memcpy(&value, at(address), std::min<int64_t>(size, 8));
-        const bool repeats =
-            (std::exchange(thread.polled, address) == address) & (std::exchange(thread.seen, value) == value);
+        const auto last = std::ranges::find(thread.polled.begin(), thread.polled.end() - 1, address,
+                                            &std::pair<Address, uint64_t>::first);
+        const bool repeats = *last == std::pair(address, value);
+        std::move_backward(thread.polled.begin(), last, last + 1), thread.polled[0] = {address, value};
         idle_polls_ = repeats ? idle_polls_ + 1 : 0;
         if (repeats) thread.site = site_of(frame), poller_ = current_;
         if (repeats || how == SharedAccess::VOLATILE_LOAD) stop(State::READY);
@@ -193,6 +195,7 @@ void Block::approach(Address address, int64_t size, SharedAccess how, void* fram
             streams_.flush(), core_->acquire(PIPE_V, acquired_ = found->second.clock);
     }
     if (how == SharedAccess::VOLATILE_LOAD) return;
+    if (!is_global) signalled_.set(address / 4 % signalled_.size());
     shadow_.publish(current_), threads_[current_].may_signal = false;
     if (is_global && std::exchange(threads_[current_].has_fenced, false)) {
         streams_.flush();
@@ -211,7 +214,13 @@ void Block::let_others_run() {
     // The cores share one count of slots.
     costs_.charge(threads_[poller_].site), core_->launch.yield(*core_), costs_.begin_again();
     if (core_->launch.instructions != before) idle_polls_ = 0;
-    if (idle_polls_ >= POLLS_OF_A_HANG) core_->fail("simt.poll", threads_[poller_].site, {{"thread", poller_}});
+    if (idle_polls_ < POLLS_OF_A_HANG) return;
+    // On the chip, the scalar code after the call runs meanwhile, and may be what writes the word.
+    for (const auto& [address, value] : threads_[poller_].polled)
+        if (!call_.is_whole_kernel && address && !arena.is_global(address) &&
+            !signalled_[address / 4 % signalled_.size()])
+            core_->fail("unsupported.served_threads", threads_[poller_].site);
+    core_->fail("simt.poll", threads_[poller_].site, {{"thread", poller_}});
 }
 
 void Block::run(Core& core, const BlockCall& call, void* frame) {
@@ -219,6 +228,7 @@ void Block::run(Core& core, const BlockCall& call, void* frame) {
     check_launch(site_of(frame)), costs_.add_block(call);
     if (std::ssize(threads_) < count_) threads_.resize(count_);
     states_.assign(count_, State::FRESH), shadow_.clear(count_), log_.begin(core);
+    if (!call.is_whole_kernel) signalled_.reset();
     is_running = true, has_fences_ = has_warp_calls_ = false;
     for (;;) {
         // Other cores use the same variables.

@@ -1,5 +1,7 @@
 // One block of SIMT threads. Each runs until it ends or has to wait, and a warp runs until none of its threads can.
 #pragma once
+#include <bitset>
+
 #include "host/suspending.h"
 #include "units/simt/log.h"
 
@@ -47,8 +49,8 @@ private:
         int lane;
         uint64_t value;
         // Its latest atomic or volatile read.
-        Address polled;
-        uint64_t seen;
+        // The last words that it has read, newest first, with their values. A loop may poll several.
+        std::array<std::pair<Address, uint64_t>, 4> polled;
         bool has_fenced; // for other blocks, since its last atomic or volatile write to GM
         bool may_signal; // it has stored nothing since a fence
     };
@@ -75,6 +77,7 @@ private:
     std::vector<State> states_;
     int64_t idle_polls_ = 0; // since anything last changed
     int poller_ = 0;
+    std::bitset<1 << 16> signalled_; // the words of UB that a thread has written, by an atomic or as volatile
     bool has_warp_calls_ = false;
     SharedClock acquired_;
 };

@@ -91,6 +91,8 @@ RULES = {
         "unsupported.type": "{op} is not simulated yet for {types} on this chip",
         "unsupported.bias_type": "this copy is simulated only into a bias table of float or int32_t",
         "unsupported.scaled_vector": "a product with scales and an m of 1 is simulated only with disableGemv",
+        "unsupported.served_threads": "these threads wait for a word of UB that none of them writes. Scalar code that "
+        "runs beside its own threads is not simulated yet",
         "unsupported.narrow_lanes": "{op} with a mask is not simulated yet for 8-bit elements",
         "unsupported.held_scope": "a vector function that stands behind a wait whose set comes later is simulated "
         "only when asc_vf_call starts it",
