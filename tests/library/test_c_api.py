@@ -24,6 +24,9 @@ def test_values_on_several_cores():
     y, findings = launch(0)
     assert not findings
     for found, (a, b) in zip(y, X.astype(float), strict=True):
+        for place, truth in ((found[7, 16:20], a < b), (found[7, 24:28], a >= 1)):
+            assert place.tobytes() == np.packbits(truth, bitorder="little").tobytes()
+            place[:] = 0
         towards_zero = (a.astype(np.float32).view(np.uint32) & 0xFFFFE000).view(np.float32)
         rows = [a - b, a * b, np.exp(a), a - 2, towards_zero, np.floor(a), a.reshape(2, 64).max(1)]
         rows += [a.reshape(16, 8).sum(1), np.repeat(a[:16], 8), a * a + b]

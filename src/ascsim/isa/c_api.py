@@ -90,6 +90,22 @@ def _reductions(arch: Arch) -> Iterator[Function]:
     yield from _with_sync("brcb", args, brcb(**_operands(brcb)))
 
 
+def _comparisons(arch: Arch) -> Iterator[Function]:
+    """Those that write bits to UB. They take whole repeats, whatever the mask."""
+    pair = next(entry for entry in arch.instructions if entry.name == "Compare" and len(entry.operands) == 3)
+    single = _instruction(arch, "Compares")
+    strides = [f"{role}{step}Stride" for step in ("Blk", "Rep") for role in ("dst", "src0", "src1")]
+    six = ", ".join(f"uint8_t {stride}" for stride in strides)
+    four = ", ".join(f"uint16_t {stride}" for stride in strides if "src1" not in stride)
+    for mode in "lt gt eq le ge ne".split():
+        how = {"cmpMode": f"CMPMODE::{mode.upper()}", "maskForm": "MaskForm::UNUSED"}
+        args = f"uint8_t* dst, T* src0, T* src1, uint8_t repeatTime, {six}"
+        yield from _with_sync(mode, args, pair(**how, **_operands(pair)))
+        args = f"uint8_t* dst, T* src0, {_VALUE}, uint8_t repeatTime, {four}"
+        call = single(**how, **_operands(single), scalar="::ascsim::bits(value)", useScalar=1)
+        yield from _with_sync(f"{mode}_scalar", args, call)
+
+
 def _copies(arch: Arch) -> Iterator[Function]:
     """Sizes are in bytes."""
     ends, pad = _operands(movement.COPY), _instruction(arch, "DataCopyPad")
@@ -162,6 +178,6 @@ def c_functions(arch: Arch) -> list[Function]:
         _reductions,
         _copies,
         _control,
-        *[_stepped_copies, _scale_loads] * arch.has_vector_functions,
+        *([_stepped_copies, _scale_loads] if arch.has_vector_functions else [_comparisons]),
     )
     return [entry for part in parts for entry in part(arch)]
