@@ -39,14 +39,14 @@ def bit_mask(active):
 class Lanes:
     """`repeat` and `lane` number each active lane. `arguments` follow the tensors: a count, or a mask and repeats."""
 
-    def __init__(self, case, form, dtype, step=1, repeats=None):
-        """`dtype` is the widest type. Lanes are chosen in groups of `step`."""
+    def __init__(self, case, form, dtype, step=1, repeats=None, least=1):
+        """`dtype` is the widest type. Lanes are chosen in groups of `step`, at `least` so many."""
         self.case, self.per_repeat = case, 2048 // BITS[dtype]
         self.is_dense = form.endswith("count")
         self.is_preset = "preset" in form
         self.repeats = repeats or case.pick(1, 2, 3, 5)
         groups = self.per_repeat // step
-        leading = step * (groups if case.chance(0.3) else case.between(1, groups))
+        leading = step * (groups if case.chance(0.3) else case.between(least, groups))
         self.active = np.tile(np.arange(self.per_repeat) < leading, (self.repeats, 1))
         repeats, is_counter = self.repeats, "count" in form
         if is_counter:

@@ -34,7 +34,7 @@ function(
     instruction("GetUserWorkspace", routine("miss_system_workspace"))().when(
         "!core().workspace && uint64_t(workspace) != RESERVED_WORKSPACE"
     ),
-    "return (uint8_t*)(uint64_t(core().workspace) + RESERVED_WORKSPACE);",
+    "return core().workspace ? core().workspace + RESERVED_WORKSPACE : reinterpret_cast<uint8_t*>(RESERVED_WORKSPACE);",
     returns="uint8_t*",
 )
 

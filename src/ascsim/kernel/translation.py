@@ -32,6 +32,7 @@ _WORDS = {
 }
 # Templates, as formats of their template arguments.
 _TEMPLATES = {"dtype_of": "{}.index", "is_same_v": "({} is {})", "at": "at({})", "from_bits": "{}.from_bits"}
+_TEMPLATES["is_integral_v"] = "(not {}.is_float())"
 # Functions that kernel/overloads.py offers to the translated code.
 HELPERS = (
     "bits control core global_operand operand pointer_operand sizeof source_of target_of unsupported Operand "
@@ -173,7 +174,7 @@ class Translator:
             return token.rstrip("uUlL")
         if token[:1] == '"':
             return token
-        if token == "static_cast":
+        if token in ("static_cast", "reinterpret_cast"):
             while self._tokens[-1] and self._tokens.pop() != ">":
                 pass
             return self._primary()

@@ -219,7 +219,7 @@ def duplicate(case, dtype, form):
 
 @recipe(NUMBERS, ("count", "mask", "bits"))
 def create_index(case, dtype, form):
-    lanes = Lanes(case, form, dtype)
+    lanes = Lanes(case, form, dtype, least=16 if form == "mask" else 1)
     dst, first = lanes.destination(dtype), case.between(-300, 300) + 0.5 * is_float(dtype)
     case.call("CreateVecIndex", dst.tensor, NUMPY[dtype](first), *fill_tail(lanes, dst))
     dst.put(first + lanes.number)
@@ -228,7 +228,7 @@ def create_index(case, dtype, form):
 @recipe(("count", "mask", "bits"), holes=False)
 def create_index_rounds_each_step(case, form):
     """Each block follows from the one before it, except under a mask of bits, and so does each repeat."""
-    lanes, first = Lanes(case, form, "f16", repeats=40), np.float16(case.pick(0.3, 2001, 30001))
+    lanes, first = Lanes(case, form, "f16", repeats=40, least=16), np.float16(case.pick(0.3, 2001, 30001))
     dst, blocks = lanes.destination("f16"), [stored(float(first) + np.arange(128 if form == "bits" else 16), "f16")]
     case.call("CreateVecIndex", dst.tensor, first, *fill_tail(lanes, dst))
     while len(blocks) * len(blocks[0]) < 128:
