@@ -49,9 +49,9 @@ MemorySystem::Outcome MemorySystem::copy(const Copy& copy, double start) {
     const auto cost_of = [&](const Requests& requests) { return requests.bytes + requests.count * overhead; };
     const Requests whole{bytes / LINE, 0, bytes};
     const Requests requests = copy.is_merged ? whole : requests_of(transfer, copy.is_aligned);
-    const double cost = cost_of(requests);
     const bool is_ragged = (transfer.offset | (transfer.count > 1 ? transfer.stride : 0)) % SECTOR;
-    const double misaligned = is_ragged ? std::max(cost - cost_of(requests_of(transfer, true)), 0.0) : 0;
+    const double surplus = is_ragged ? std::max(cost_of(requests) - cost_of(requests_of(transfer, true)), 0.0) : 0;
+    const double misaligned = rates_.ragged_share * surplus, cost = cost_of(requests) - (surplus - misaligned);
 
     const double rate = stores         ? (copy.is_cube ? rates_.fixpipe_rate : rates_.store_rate)
                         : copy.is_cube ? rates_.cube_core_rate

@@ -25,7 +25,9 @@ void Costs::add(const RegisterCall& call) {
         if (slots > 1 && bits_of(dtype) == 16) slots *= 2;
         if (!is_real(dtype) && !info_of(LaneOp(call.mode)).is_bitwise) slots *= 2;
         // Each is made of several instructions on the halves.
-        if (bits_of(dtype) == 64) slots *= LaneOp(call.mode) == LaneOp::Div ? (call.dst.is_pair ? 54 : 80) : 3;
+        if (bits_of(dtype) == 64) slots *= 3;
+        if (LaneOp(call.mode) == LaneOp::Div && dtype <= DType::u64)
+            slots = 0, ++counts_.divisions[bits_of(dtype) < 64 ? 0 : 1 + call.dst.is_pair];
         counts_.lanes += 8 * REGISTER_BYTES * parts / bits_of(dtype), ++counts_.registers;
     }
     counts_.slots += slots;
@@ -63,12 +65,15 @@ void Costs::charge(uint32_t site) {
     if (!core.record) return;
     const Rates& rates = core.device.pricing.rates;
     const Counts& n = counts_;
-    const double thread_slots = core.record->take_slots(false) * bool(n.warps);
+    take_slots();
     const double parts[] = {rates.function_cycles,
                             rates.register_cycles * n.slots,
+                            rates.division_cycles * n.divisions[0],
+                            rates.long_division_cycles * n.divisions[1],
+                            rates.pair_division_cycles * n.divisions[2],
                             rates.transfer_cycles * n.transfers,
                             rates.thread_setup_cycles * n.sets_up,
-                            rates.thread_slot_cycles * thread_slots / WARP,
+                            rates.thread_slot_cycles * n.thread_slots * bool(n.warps) / WARP,
                             rates.thread_access_cycles * n.accesses / WARP,
                             rates.thread_conflict_cycles * n.conflicts / WARP,
                             rates.thread_barrier_cycles * n.barriers,

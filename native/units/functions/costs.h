@@ -11,6 +11,10 @@ public:
     void begin_again() {
         if (core_->record) core_->record->take_slots(false);
     }
+    // Before the core's record hears of anything, as it would take the slots so far for the scalar unit's.
+    void take_slots() {
+        if (core_->record) counts_.thread_slots += core_->record->take_slots(false);
+    }
     void add(const RegisterCall& call);
     void add_block(const BlockCall& call);
     void add_barrier() { counts_.barriers += counts_.warps; }
@@ -31,7 +35,8 @@ private:
     static constexpr Address LINE = 128;
     struct Counts {
         int64_t slots, transfers, lanes, registers, warps, barriers, accesses, conflicts, lines[2], local_atomics;
-        int64_t hottest_line;
+        int64_t hottest_line, thread_slots;
+        int64_t divisions[3]; // of integers: up to 32 bits, 64 bits, and 64 bits in a pair of registers
         bool sets_up;
     };
     // The first access that each site has made for the latest thread.

@@ -1,5 +1,7 @@
 #include "units/functions/streams.h"
 
+#include "units/functions/function.h"
+
 #include <bit>
 
 namespace ascsim {
@@ -191,6 +193,7 @@ void Streams::flush(Stream& stream, std::span<const uint32_t> touches) {
 }
 
 void Streams::flush() {
+    core_->function->costs.take_slots();
     for (const bool writes : {false, true}) {
         for (size_t i = 0; i < stream_count_; ++i) {
             Stream& stream = *streams_[i];

@@ -34,9 +34,12 @@ void Block::check_launch(uint32_t site) {
     const Buffers& buffers = core_->buffers;
     const int64_t piped =
         buffers.live_pipes.empty() ? 0 : buffers.pools[buffers.live_pipes.back()].used[int(Memory::UB)];
-    const int64_t taken = call_.static_bytes + std::max<int64_t>(call_.dynamic_bytes, piped);
-    if (const int64_t room = core_->chip.usable(Memory::UB) - LEAST_CACHE; taken > room)
+    // The launch fails by what it declares. It does not know of a TPipe's buffers, which may be idle by now.
+    const int64_t room = core_->chip.usable(Memory::UB) - LEAST_CACHE;
+    if (const int64_t taken = call_.static_bytes + call_.dynamic_bytes; taken > room)
         core_->report("simt.no_room_for_cache", site, {{"taken", taken}, {"limit", room}});
+    else if (const int64_t taken = call_.static_bytes + piped; taken > room)
+        core_->report("simt.buffers_in_cache", site, {{"taken", taken}, {"limit", room}});
 }
 
 void Block::limit_threads(int64_t most, void* frame) {

@@ -48,6 +48,8 @@ RULES = {
     ("capacity", "warning"): {
         "vector.reserved_ub": "this buffer ends at byte {high} of UB, in the top 8 KiB, where vector functions spill "
         "their registers | keep to the first {size} bytes, or build with --cce-disable-vf-stack-reserved-ubuf",
+        "simt.buffers_in_cache": "buffers take {taken} bytes of UB, and the threads' data cache may overwrite all past "
+        "{limit} | take less, or keep nothing there while threads run",
     },
     ("capacity", "error"): {
         "simt.no_room_for_cache": "a kernel with SIMT threads takes {taken} bytes of UB, and may take {limit} | "

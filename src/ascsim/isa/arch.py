@@ -81,6 +81,10 @@ class Rates(NamedTuple):
     write_line_cycles: float = 0
     local_atomic_cycles: float = 0
     global_atomic_cycles: float = 0
+    division_cycles: float = 0
+    long_division_cycles: float = 0
+    pair_division_cycles: float = 0
+    ragged_share: float = 1  # how much a burst pays for the further requests that its misalignment makes
 
 
 @dataclass(eq=False, repr=False)
