@@ -24,15 +24,9 @@ _BASICS = (TARGET, "-std=gnu++17", "-w", "-Wno-c++11-narrowing", "-ferror-limit=
 _TOLERATED = "register missing-template-arg-list-after-template-kw invalid-constexpr invalid-specialization"
 LANGUAGE = (*_BASICS, *(f"-Wno-{name}" for name in _TOLERATED.split()))
 _CODE = (
-    *(
-        "-O1",
-        "-gline-tables-only",
-        "-gdwarf-4",
-        "-gdwarf-aranges",
-        "-fPIC",
-        "-fno-strict-aliasing",
-        "-ffp-contract=off",
-    ),
+    *("-O1", "-fPIC", "-fno-strict-aliasing", "-ffp-contract=off"),
+    # The last of these decides how much there is, and the first alone would describe every type.
+    *("-gdwarf-4", "-gdwarf-aranges", "-gline-tables-only"),
     # Call sites are found by walking frame pointers.
     *("-fno-omit-frame-pointer", "-mno-omit-leaf-frame-pointer", "-fno-optimize-sibling-calls"),
     # So that support.cpp sees them.
