@@ -115,3 +115,22 @@ def test_a_builds_architecture_picks_the_chip(workspace):
     workspace.write("more.asc", "int more() { return 1; }\n")
     outcome = workspace.run(".")
     assert (outcome.code, outcome.out, outcome.report["soc"]) == (0, "the histogram is right\n", SOC)
+
+
+def test_global_memory_is_filled_with_bytes_and_with_long_integers(tmp_path):
+    (tmp_path / "fill.asc").write_text("""
+#include "kernel_operator.h"
+template <class T> __aicore__ void set(__gm__ T* data, T value) {
+    AscendC::GlobalTensor<T> tensor;
+    tensor.SetGlobalBuffer(data), AscendC::InitGlobalMemory(tensor, 37, value);
+}
+__global__ __vector__ void fill(__gm__ uint8_t* bytes, __gm__ int64_t* words) {
+    AscendC::TPipe pipe;
+    set<uint8_t>(bytes, 201), AscendC::PipeBarrier<PIPE_ALL>(), set<int64_t>(words, -(1ll << 40));
+}
+""")
+    small, large = np.zeros(40, np.uint8), np.zeros(40, np.int64)
+    with ascsim.simulate(SOC) as report:
+        ascsim.load_kernel(tmp_path / "fill.asc")[1](small, large)
+    assert (small.tolist(), large.tolist()) == ([201] * 37 + [0] * 3, [-(1 << 40)] * 37 + [0] * 3)
+    assert not report.findings

@@ -150,11 +150,12 @@ for _ends in (_IN, _OUT):
     )
 
 _FILL_TYPES = same("s16 u16 f16 bf16 s32 u32 f32")
+WIDE_FILL_TYPES = (*_FILL_TYPES, *same("s8 u8 s64 u64"))  # dav-3510's
 # These fill the first `stackSize` bytes of UB that the TPipe has not given out, and copy them to GM again and again.
 STORE_VALUE = instruction(
-    "InitOutput", routine("store_value", "size value stackSize"), "MTE3", "dst:GM stack", _FILL_TYPES
+    "InitOutput", routine("store_value", "size value stackSize"), "MTE3", "dst:GM stack", WIDE_FILL_TYPES
 )
-_FILL_GM = instruction(
+FILL_GM = instruction(
     "InitOutput", routine("fill_global", "size:0x7fffffffff value stackSize"), "S", "dst:GM", _FILL_TYPES
 )
 for _names, _arguments, _stack_size, _after in (
@@ -166,7 +167,7 @@ for _names, _arguments, _stack_size, _after in (
         f"Global<T> dst, {_arguments}",
         leaves(mask_low=-1, mask_high=-1, mask_counter=0),
         follows("MTE3", "V"),
-        _FILL_GM(value="::ascsim::bits(value)", stackSize=_stack_size),
+        FILL_GM(value="::ascsim::bits(value)", stackSize=_stack_size),
         *_after,
         template=T,
     )

@@ -30,7 +30,7 @@ _LOOPS = {
 }
 
 _IN_PLACE = {entry: lanes.IN_PLACE_OF[entry.name] for entry in vector.FAMILY.instructions if lanes.is_replaced(entry)}
-_IN_PLACE |= {movement.COPY: own_movement.COPY(), **cube.IN_PLACE}
+_IN_PLACE |= {movement.COPY: own_movement.COPY(), movement.FILL_GM: own_movement.FILL_GM(), **cube.IN_PLACE}
 _IN_PLACE |= {entry: own_movement.COPY_PAD() for entry in movement.FAMILY.instructions if entry.name == "DataCopyPad"}
 _IN_PLACE |= {vector.DEQUANTIZE: lanes.DEQUANTIZE()}
 

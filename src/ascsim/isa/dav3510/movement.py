@@ -34,6 +34,7 @@ for _size, _bindings in (("uint32_t count", {"useCount": 1}), ("DataCopyParams r
         COPY(**_bindings, subBlockId="subBlockId"),
         template="class T, uint8_t subBlockId = 0",
     )
+FILL_GM = instruction("InitOutput", movement.FILL_GM.handler, "S", "dst:GM", movement.WIDE_FILL_TYPES)
 # With `inSteps`, a stride is the bytes from the start of one burst to the start of the next.
 COPY_PAD = instruction(
     "DataCopyPad",
