@@ -281,12 +281,14 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     if (plan.closure_size) reset_block_locals(run);
     try {
         if (!_setjmp(core.exit)) run(plan.closure);
-        if (!stopped) core.end_loop();
+        core.end_loop();
         core.close_windows();
         if (!stopped) core.finish();
     } catch (const Stop&) {
     }
     core.close_windows();
+    // A vector function that was cut short has not said what it has written.
+    if (core.function) core.touched[int(Memory::UB)] = core.base(Memory::UB) + chip.memory_sizes[int(Memory::UB)];
     if (core.spin) core.end_spin();
     trace_end_of_core(core);
     if (Allocation* workspace = device.memory.find(Address(core.info.workspace))) workspace->mark_as_workspace();

@@ -13,7 +13,7 @@ enum class Arithmetic : uint8_t { CONVERT, ADD, SUBTRACT, MULTIPLY, DIVIDE, REMA
 
 struct Number {
     DType dtype;
-    int64_t whole = 0;
+    int64_t whole = 0; // of a NaN that has been loaded, its bits
     double real = 0;
 
     bool is_real() const { return dtype == DType::f16 || dtype == DType::f32 || dtype == DType::f64; }
@@ -32,10 +32,11 @@ struct Number {
     }
     static Number of_bits(DType dtype, uint64_t bits) {
         if (!Number{dtype}.is_real()) return of_whole(dtype, bits);
-        return {dtype, 0, dtype == DType::f16 ? half_to_float(bits) : std::bit_cast<float>(uint32_t(bits))};
+        const double value = dtype == DType::f16 ? half_to_float(bits) : std::bit_cast<float>(uint32_t(bits));
+        return value == value ? Number{dtype, 0, value} : Number{dtype, int64_t(bits), __builtin_nan("")};
     }
     uint64_t bits() const {
-        if (!is_real()) return whole & low_bits(bits_of(dtype));
+        if (!is_real() || whole) return whole & low_bits(bits_of(dtype));
         return dtype == DType::f16 ? half_of(real) : std::bit_cast<uint32_t>(float(real));
     }
 
@@ -52,7 +53,11 @@ struct Number {
     }
 
 private:
-    static uint16_t half_of(double value) { return encoded(value, FLOAT16, AscendC::RoundMode::CAST_RINT, false); }
+    static uint16_t half_of(double value) {
+        return value == value             ? encoded(value, FLOAT16, AscendC::RoundMode::CAST_RINT, false)
+               : __builtin_signbit(value) ? 0xFE00
+                                          : 0x7E00;
+    }
 };
 
 } // namespace ascsim

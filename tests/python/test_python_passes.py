@@ -36,6 +36,8 @@ def rows(x, y, last, count: int, dtype: asc.ConstExpr, form: asc.ConstExpr[str])
         a, b = load(inputs, x_gm[place // 2 :][place - place // 2 :], dtype), outputs.alloc_tensor(dtype)
         if form == "by its first":
             asc.muls(b, a, 3 / a.get_value(0) - row.cast(dtype), WIDTH)
+        elif form == "its first":
+            asc.duplicate(b, a.get_value(0), WIDTH)
         elif form == "by its sign" and a.get_value(1) > 0:
             asc.muls(b, a, -1, WIDTH)
         elif form == "clamped":
@@ -67,6 +69,8 @@ def carries(y):
 
 def outcome(form, dtype, count):
     x = np.random.default_rng(1).integers(-9, 9, (ROWS + 50, WIDTH)).astype(dtype)
+    if dtype.startswith("float"):
+        x.view(f"u{x.itemsize}")[::7, 0] = 0xFD01 if dtype == "float16" else 0xFF800001  # NaN with a payload
     y, last = np.zeros((ROWS, WIDTH), dtype), np.zeros(1, np.int32)
     with ascsim.simulate() as report:
         rows[2](x, y, last, count, getattr(asc, dtype), form)
@@ -80,6 +84,8 @@ def outcome(form, dtype, count):
         ("backwards", "int16", ROWS, True),
         ("by its first", "float32", ROWS, True),
         ("by its first", "float16", ROWS, True),
+        ("its first", "float16", ROWS, True),
+        ("its first", "float32", ROWS, True),
         ("wraps", "int32", ROWS, True),
         ("clamped", "float32", ROWS, True),
         ("plain", "float32", ROWS + 9, True),
@@ -105,3 +111,33 @@ def test_played_passes_change_nothing(monkeypatch, form, dtype, count, is_played
 def test_a_variable_that_is_carried_keeps_the_loop_in_python():
     carries[1](y := np.zeros(8, np.int32))
     assert y[0] == sum(range(ROWS - 1))
+
+
+@asc.jit
+def keeps_state(y, form: asc.ConstExpr[str]):
+    log, counts, last, tile = [], iter([*range(ROWS)]), 0, asc.LocalTensor(asc.int32, asc.TPosition.VECCALC, 0, 8)
+    y_gm = asc.GlobalTensor(y)
+
+    def previous():
+        return last
+
+    for row in range(ROWS * (form == "list")):
+        alias = log
+        alias += [0]
+        asc.duplicate(tile, len(alias) - 1, 8), asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.data_copy(y_gm[row * 8 :], tile, 8), asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+    for row in range(ROWS * (form == "iterator")):
+        for _, count in zip((0,), counts, strict=False):
+            asc.duplicate(tile, count, 8), asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+            asc.data_copy(y_gm[row * 8 :], tile, 8), asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+    for row in range(ROWS * (form == "closure")):
+        asc.duplicate(tile, previous(), 8), asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        asc.data_copy(y_gm[row * 8 :], tile, 8), asc.pipe_barrier(asc.PipeID.PIPE_ALL)
+        last = row + 1
+
+
+@pytest.mark.filterwarnings("ignore::ascsim.asc.PortabilityWarning")
+@pytest.mark.parametrize("form", ["list", "iterator", "closure"])
+def test_so_does_state_that_is_kept_in_other_ways(form):
+    keeps_state[1](y := np.zeros((ROWS, 8), np.int32), form)
+    assert y[:, 0].tolist() == [*range(ROWS)]

@@ -45,13 +45,34 @@ _is_pure: dict[int, bool] = {}  # whether it leaves every object as it is
 _refused: dict[int, set[int]] = {}  # the lines of its loops that have turned out unfit
 
 
+def _is_fresh(values: ast.expr) -> bool:
+    """Whether going over these uses up no iterator that lives on."""
+    called = values.func if isinstance(values, ast.Call) else None
+    name = getattr(called, "id", "") or getattr(called, "attr", "")
+    return isinstance(values, ast.Tuple | ast.List) or name in ("range", "static_range")
+
+
 def changes_objects(statements: Sequence[ast.AST]) -> bool:
     return any(
         isinstance(node, _FORBIDDEN)
         or (isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store))
+        or (isinstance(node, ast.For | ast.comprehension) and not _is_fresh(node.iter))
         for statement in statements
         for node in ast.walk(statement)
     )
+
+
+def note_update(value: object) -> None:
+    """Before `+=` and its kin, which change a list or an array in place."""
+    if (hasattr(value, "__iadd__") or hasattr(value, "__ior__")) and kernel_calls.in_kernel():
+        scripts.depends_on_data()
+
+
+def names_in_closures(function: ast.FunctionDef) -> set[str]:
+    """They may be read in any pass, wherever the code stands."""
+    nodes = (node for statement in function.body for node in ast.walk(statement))
+    closures = (node for node in nodes if isinstance(node, ast.FunctionDef | ast.Lambda | ast.GeneratorExp))
+    return {name for closure in closures for name in _names(closure, ast.Load)}
 
 
 def note_function(code: types.CodeType, is_pure: bool) -> None:
@@ -88,12 +109,12 @@ def _unset_reads(statements: Sequence[ast.stmt], assigned: set[str]) -> Iterator
             assigned |= stored
 
 
-def could_be_played(loop: ast.For) -> bool:
+def could_be_played(loop: ast.For, in_closures: set[str]) -> bool:
     nodes = [node for statement in loop.body for node in ast.walk(statement)]
     if changes_objects(loop.body) or any(isinstance(node, ast.Break | ast.Continue | ast.Return) for node in nodes):
         return False
     stored = {name for statement in loop.body for name in _names(statement, ast.Store)}
-    return stored.isdisjoint(_unset_reads(loop.body, _names(loop.target, ast.Store)))
+    return stored.isdisjoint(in_closures.union(_unset_reads(loop.body, _names(loop.target, ast.Store))))
 
 
 def _watch(tracing: Tracing) -> Any:

@@ -24,6 +24,7 @@ class _Helpers:
 
     at_run_time = staticmethod(at_run_time)
     passes_of = staticmethod(passes.of_loop)
+    note_update = staticmethod(passes.note_update)
 
     @staticmethod
     def is_run_time(head: object) -> bool:
@@ -73,14 +74,18 @@ def _stored(statements: Collection[ast.AST]) -> Iterator[str]:
 
 
 class _Rewriter(ast.NodeTransformer):
-    def __init__(self, parameters: Collection[str]) -> None:
-        self._bound = set(parameters)
+    def __init__(self, parameters: Collection[str], in_closures: set[str]) -> None:
+        self._bound, self._in_closures = set(parameters), in_closures
         self._heads: list[str] = []  # the variables that hold the conditions of the blocks around this place
 
     def visit_Name(self, node: ast.Name) -> ast.AST:
         if isinstance(node.ctx, ast.Store):
             self._bound.add(node.id)
         return node
+
+    def visit_AugAssign(self, node: ast.AugAssign) -> list[ast.AST]:
+        name = node.target.id if isinstance(node.target, ast.Name) else ""
+        return [*_placed(f"{_HELPER}.note_update({name})" * bool(name), node), self.generic_visit(node)]
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
         self.generic_visit(node)
@@ -122,7 +127,7 @@ class _Rewriter(ast.NodeTransformer):
     visit_If = visit_While = _block
 
     def visit_For(self, node: ast.For) -> list[ast.AST]:
-        could_be_played, statements = passes.could_be_played(node), self._block(node)
+        could_be_played, statements = passes.could_be_played(node, self._in_closures), self._block(node)
         if could_be_played:
             node.iter = _call("passes_of", node, node.iter)
         return statements
@@ -153,7 +158,7 @@ def rewritten(function: types.FunctionType, run_time_parameters: Collection[str]
     definition, code = _definition(function), function.__code__
     portability.check(definition, function)
     is_pure = not passes.changes_objects(definition.body)
-    rewriter = _Rewriter(inspect.signature(function).parameters)
+    rewriter = _Rewriter(inspect.signature(function).parameters, passes.names_in_closures(definition))
     definition.body = rewriter.generic_visit(ast.Module(definition.body, [])).body  # type: ignore[attr-defined]
     conversions = "\n".join(f"{name} = {_HELPER}.at_run_time({name})" for name in run_time_parameters)
     definition.body[:0] = _placed(conversions, definition)

@@ -7,7 +7,9 @@ from ascsim.toolchain import llvm_text
 _ENTRY = "6ascsim10run_threadI"
 _HOOK = re.compile(r"@__tsan_(?:unaligned_)?((?:read|write)\d+)\((ptr [^()\n]*)\)")
 # These are constant for each thread: see ascsim/dav3510/threads.h.
-_OF_A_BUILT_IN = re.compile(r"^ +call void @__tsan_read4\(.*@ascsim_(?:threadIdx|blockIdx|blockDim|gridDim)\b.*\n", re.M)
+_OF_A_BUILT_IN = re.compile(
+    r"^ +call void @__tsan_read4\(.*@ascsim_(?:threadIdx|blockIdx|blockDim|gridDim)\b.*\n", re.M
+)
 
 
 def with_sites(module: str) -> str:
