@@ -1,5 +1,6 @@
 """Each rule of dav-3510, with a broken kernel and its repair."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -50,3 +51,21 @@ def test_every_rule_has_a_fault():
     rules = {rule for (kind, _), texts in vector_rules.RULES.items() if kind != "unsupported" for rule in texts}
     on_the_cube = re.findall(r"// \w+: (cube\.\w+)", SOURCE.with_name("cube.asc").read_text())
     assert rules <= {*on_the_cube, *(rule for _, marked in MARKS.values() for rule in marked)}
+
+
+def test_a_pure_simt_kernel_is_not_loaded_as_scalar_code(tmp_path):
+    (tmp_path / "k.asc").write_text('#include "kernel_operator.h"\n__global__ void k(float* y) { y[threadIdx.x] = 1; }')
+    with ascsim.simulate(SOC), pytest.raises(ascsim.Unsupported, match="pure SIMT kernel k"):
+        ascsim.load_kernel(tmp_path / "k.asc")
+
+
+def test_a_stopped_vector_function_leaves_nothing_in_ub():
+    with ascsim.simulate(SOC):
+        kernel = ascsim.load_kernel(SOURCE.with_name("stopping.asc"))
+    y = np.zeros(64, np.float32)
+    with ascsim.simulate(SOC) as report, contextlib.suppress(ascsim.Error):
+        kernel[1](y, True)
+    assert [finding.kind for finding in report.findings] == ["out-of-bounds"]
+    with ascsim.simulate(SOC) as report:
+        kernel[1](y, False)
+    assert [finding.kind for finding in report.findings] == ["uninitialized"] and 42 not in y

@@ -118,7 +118,7 @@ def kernels_in(source: Path, settings: Settings) -> list[Kernel]:
     check_readable(source)
     with cache.scratch_folder() as scratch:
         text = _preprocess(source.absolute(), settings, settings.core or "vector", scratch)
-    return Source(specializations.respelled(text)).kernels()
+    return rewrite.kernels_of(Source(specializations.respelled(text)), home().arch, settings.has_threads)
 
 
 def compile_source(source: Path, settings: Settings, adapt: Callable[[str], str] = str) -> Compiled:

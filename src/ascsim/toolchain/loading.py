@@ -14,7 +14,7 @@ import numpy as np
 from ascsim.bridge.entries import KernelEntry
 from ascsim.device import session, visits
 from ascsim.device.server import server
-from ascsim.errors import InvalidInput
+from ascsim.errors import InvalidInput, Unsupported
 from ascsim.isa import arch_of
 from ascsim.kernel import scalars
 from ascsim.kernel.arguments import Arrays, is_array
@@ -135,6 +135,8 @@ def _load(source: Path, name: str | None, defines: Sequence[str], includes: Sequ
         close = difflib.get_close_matches(bare_name, kernels, n=1)
         problem = f"has no kernel {name}" if name else "needs a kernel's name" if kernels else "has no kernel"
         raise InvalidInput(f"{source} {problem}" + (f"; it has {', '.join(close or kernels)}" if kernels else ""))
+    if kernels[bare_name].has_threads:
+        raise Unsupported(f"load_kernel of the pure SIMT kernel {name} is not simulated; launch it from C++")
     if re.search(r'["\n]', str(source.absolute())):
         raise InvalidInput(f"a kernel cannot be loaded from {source}, since its path has a quote or a line break")
     text = os.fsencode(f'#include "{source.absolute()}"{rewrite.entry(name)}')
