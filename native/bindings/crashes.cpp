@@ -79,8 +79,7 @@ void on_signal(const host::Signal& signal) {
     Crash crash{signal.number, signal.is_stack_overflow()};
     signal.unwind(crash.site.frames);
     if (core && signal.is_bad_access() && !std::exchange(core->launch.stopped, true)) {
-        core->device.findings.add_stop("bounds.pointer", sites.intern(crash.site), 0, core->id,
-                                       {{"address", int64_t(signal.address)}});
+        core->wild_access = Core::WildAccess{sites.intern(crash.site), int64_t(signal.address)};
         _longjmp(core->exit, 1);
     }
     if (guarded_call && signal.number != host::TIME_IS_UP) guarded_call->crash = crash, _longjmp(guarded_call->exit, 1);

@@ -84,6 +84,12 @@ struct Core {
     const uint32_t id;
     CoreInfo info;
     std::jmp_buf exit;
+    struct WildAccess {
+        uint32_t site;
+        int64_t address;
+    };
+    // It is reported after the findings that a loop still holds back.
+    std::optional<WildAccess> wild_access;
     uintptr_t stack_top = 0;
     int callbacks = 0; // that the library has called and that are running
     bool is_dividing_by_zero = false;

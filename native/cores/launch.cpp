@@ -287,6 +287,8 @@ __attribute__((noinline)) Launch::Task* Launch::execute(Task& task, Worker& work
     } catch (const Stop&) {
     }
     core.close_windows();
+    if (const auto wild = std::exchange(core.wild_access, {}))
+        device.findings.add_stop("bounds.pointer", wild->site, 0, core.id, {{"address", wild->address}});
     // A vector function that was cut short has not said what it has written.
     if (core.function) core.touched[int(Memory::UB)] = core.base(Memory::UB) + chip.memory_sizes[int(Memory::UB)];
     if (core.spin) core.end_spin();
