@@ -23,6 +23,7 @@ class Run(NamedTuple):
     seconds: float  # of the quickest launch
     launch: dict[str, Any]  # the report's record of the last
     peak_bytes: int
+    first_seconds: float  # of the first launch, which records calls and makes the estimate
 
 
 def simulate(name: str, *options: str, threads: int | None = None) -> Run:
@@ -41,7 +42,8 @@ def simulate(name: str, *options: str, threads: int | None = None) -> Run:
         if status:
             sys.exit(errors.read_text())
         launch = json.loads(report.read_text())["launches"][-1]
-        return Run(min(map(float, times.split())), launch, usage.ru_maxrss * 1024)
+        each = [float(word) for word in times.split()]
+        return Run(min(each), launch, usage.ru_maxrss * 1024, each[0])
 
 
 def launch_time(name: str, *options: str, threads: int | None = None) -> float:

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 import torch
-from measuring import compare, launch_time, seconds
+from measuring import Run, compare, launch_time, seconds, simulate
 from torch.nn import functional
 
 Work = Callable[[], object]
@@ -72,16 +72,18 @@ def main(names: list[str]) -> None:
     for program, rival, make in ROWS:
         if names and not program.startswith(tuple(names)):
             continue
-        times: list[float] = []
+        runs: list[Run] = []
 
-        def on_one_thread(program: str = program, times: list[float] = times) -> float:
-            times.append(launch_time(*program.split(), threads=1))
-            return times[-1]
+        def on_one_thread(program: str = program, runs: list[Run] = runs) -> float:
+            runs.append(simulate(*program.split(), threads=1))
+            return runs[-1].seconds
 
         compare(program, on_one_thread, rival, partial(seconds, make(), 6), ROUNDS)
+        quickest, first = min(run.seconds for run in runs), min(run.first_seconds for run in runs)
+        print(f"{program}: the first launch takes {first / quickest:.2f} times as long as the quickest")
         if program in ON_TWO_THREADS:
             on_two = min(launch_time(*program.split(), threads=2) for _ in range(ROUNDS))
-            print(f"{program}: two threads are {min(times) / on_two:.2f} times as fast as one ({on_two * 1e3:.4g} ms)")
+            print(f"{program}: two threads are {quickest / on_two:.2f} times as fast as one ({on_two * 1e3:.4g} ms)")
 
 
 if __name__ == "__main__":

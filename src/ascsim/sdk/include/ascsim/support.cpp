@@ -95,11 +95,11 @@ SIZES(unaligned_)
 #define AT_SITES(size) AT_SITE(read, size, false) AT_SITE(write, size, true)
 AT_SITES(1)
 AT_SITES(2)
-AT_SITES(4) AT_SITES(8) AT_SITES(16)
+AT_SITES(4)
+AT_SITES(8)
+AT_SITES(16)
 
-    HOOK void __tsan_read_range(void* address, size_t size) {
-    see(address, size, false);
-}
+HOOK void __tsan_read_range(void* address, size_t size) { see(address, size, false); }
 HOOK void __tsan_write_range(void* address, size_t size) { see(address, size, true); }
 HOOK void __tsan_vptr_update(void**, void*) {}
 HOOK void __tsan_vptr_read(void**) {}
