@@ -33,7 +33,9 @@ def test_launch_finds_its_callee(before, callee):
     ("qualifier", "mode"), [("", "0"), ("__schedmode__(1)", "(1)"), ("__schedmode__(A|B)", "(A|B)")]
 )
 def test_the_schedule_mode_goes_into_the_launch(qualifier, mode):
-    assert f"KERNEL_TYPE_AIV_ONLY,1,1,{mode},nullptr" in squeezed(f"{qualifier} __global__ __vector__ void k() {{}}")
+    assert f"KERNEL_TYPE_AIV_ONLY,1,1,{mode},ascsim_system" in squeezed(
+        f"{qualifier} __global__ __vector__ void k() {{}}"
+    )
 
 
 def test_operators_in_the_configuration_stay_whole():

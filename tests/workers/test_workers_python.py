@@ -38,10 +38,10 @@ if __name__ == "__main__":
 """
 
 
-def test_every_kind_of_worker_reaches_the_verdict(workspace):
+def test_every_kind_of_worker_reaches_the_verdict(workspace, tmp_path_factory):
     workspace.write("main.py", EVERY_WAY)
     workspace.write("site/sitecustomize.py", "OWN = 'own'")
-    (temporary := workspace.path / "tmp").mkdir()
+    temporary = tmp_path_factory.mktemp("t")  # the forkserver's socket needs a short path
     environment = {"PYTHONPATH": str(workspace.path / "site"), "TMPDIR": str(temporary)}
     outcome = workspace.ascsim("run", "main.py", "--report", "report.json", "--soc", "Ascend910B3", env=environment)
     assert (outcome.code, outcome.out) == (1, "Ascend910B3 own\n")
