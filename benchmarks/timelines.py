@@ -24,8 +24,8 @@ def long_launch(folder: Path) -> None:
 
 if __name__ == "__main__":
     for name in ("add.asc", "matmul.asc"):
-        untimed = partial(launch_time, name, "--no-timing")
-        compare(f"{name} with timing", partial(launch_time, name), "a checked run without", untimed)
+        once = partial(launch_time, name, "-DLAUNCHES=1")  # later launches keep the first's estimate
+        compare(f"{name} with timing", once, "a checked run without", partial(once, "--no-timing"))
     for name in ("add.asc", "matmul.asc", "scalar.asc"):
         launch = simulate(name, "-DLAUNCHES=1").launch
         print(f"the record of {name}: {launch['record_bytes']} bytes for {launch['instructions']} instructions")
